@@ -1,0 +1,151 @@
+"""Giving terms values: finding their variables, substituting for them, and computing."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from tilescope.symbolic import intervals, runtime
+from tilescope.symbolic.intervals import ANYTHING, Interval
+from tilescope.symbolic.printing import readable
+from tilescope.symbolic.terms import (
+    ARITHMETIC,
+    VARIABLES,
+    Expr,
+    ExpressionError,
+    ExprLike,
+    Kind,
+    as_expr,
+    fold,
+    subterms,
+    with_args,
+)
+
+
+class UnboundError(ExpressionError):
+    """A variable has no value."""
+
+
+@lru_cache(maxsize=4096)
+def name_of(variable: Expr) -> str:
+    """The name under which a variable is bound, such as `i`, `x.shape[0]` or `lengths[i]`."""
+    return readable(variable)
+
+
+def _formula_operands(term: Expr) -> Sequence[Expr]:
+    """Operands, where a known call is its formula and any other call is a variable with none."""
+    if term.kind is not Kind.CALL:
+        return term.args
+    formula = runtime.definition(term)
+    return (formula,) if formula else ()
+
+
+def variables(terms: Iterable[Expr]) -> list[Expr]:
+    """The symbols, sizes, elements and unknown calls that the terms need values for, in order of appearance."""
+    return [
+        term
+        for term in subterms(terms, _formula_operands)
+        if term.kind in (Kind.SYMBOL, Kind.CALL) and not runtime.definition(term)
+    ]
+
+
+class Substitution:
+    """Replaces variables, found by name, with terms. It remembers each term, so one can serve a whole graph."""
+
+    def __init__(self, values: Mapping[str, ExprLike]) -> None:
+        self._values = values
+        self._memo: dict[Expr, Expr] = {}
+
+    def __call__(self, term: Expr) -> Expr:
+        return fold(term, self._visit, self._memo) if self._values else term
+
+    def _visit(self, term: Expr, args: list[Expr]) -> Expr:
+        rebuilt = with_args(term, args)
+        if term.kind in (Kind.SYMBOL, Kind.CALL) and not runtime.definition(term):
+            for spelling in (rebuilt, term):
+                if (value := self._values.get(name_of(spelling))) is not None:
+                    return as_expr(value)
+        return rebuilt
+
+
+def substitute(term: Expr, values: Mapping[str, ExprLike]) -> Expr:
+    return Substitution(values)(term)
+
+
+def element_name(tensor: str, indices: Iterable[int]) -> str:
+    return f"{tensor}[{', '.join(map(str, indices))}]"
+
+
+class Evaluator:
+    """Values of terms at one binding. An element may be bound as `lengths[2]`, or as `lengths[i]` for every i."""
+
+    def __init__(self, values: Mapping[str, int]) -> None:
+        self.values = values
+        self._memo: dict[Expr, int] = {}
+
+    def __call__(self, term: Expr) -> int:
+        return fold(term, self._visit, self._memo, _formula_operands)
+
+    def shape(self, shape: Sequence[Expr] | None) -> tuple[int | None, ...] | None:
+        """Each dimension's value, or None where it has none."""
+        return None if shape is None else tuple(map(self.attempt, shape))
+
+    def attempt(self, term: Expr) -> int | None:
+        try:
+            return self(term)
+        except ExpressionError:
+            return None
+
+    def _visit(self, term: Expr, args: list[int]) -> int:
+        if term.constant is not None:
+            return term.constant
+        if term.kind not in VARIABLES:
+            return ARITHMETIC[term.kind](*args)
+        return args[0] if args else self.look_up(term)
+
+    def look_up(self, variable: Expr) -> int:
+        if (tensor := runtime.indexed_tensor(variable)) is not None:
+            indices = [self.attempt(index) for index in variable.args[1:]]
+            known = [index for index in indices if index is not None]
+            if len(known) == len(indices) and (name := element_name(tensor, known)) in self.values:
+                return self.values[name]
+        if variable.kind is Kind.UNKNOWN or name_of(variable) not in self.values:
+            raise UnboundError(f"{name_of(variable)} has no value")
+        return self.values[name_of(variable)]
+
+
+def evaluate(term: Expr, values: Mapping[str, int]) -> int:
+    return Evaluator(values)(term)
+
+
+class RangeEvaluator:
+    """Bounds on terms while some symbols run over ranges and the other variables have values."""
+
+    def __init__(self, values: Mapping[str, int], ranges: Mapping[str, Interval]) -> None:
+        self._ranges = ranges
+        points = {name: bounds.point for name, bounds in ranges.items() if bounds.point is not None}
+        self._at = Evaluator({name: value for name, value in values.items() if name not in ranges} | points)
+        self._memo: dict[Expr, Interval] = {}
+
+    def __call__(self, term: Expr) -> Interval:
+        return fold(term, self._visit, self._memo, _formula_operands)
+
+    def _visit(self, term: Expr, args: list[Interval]) -> Interval:
+        if term.constant is not None:
+            return Interval(term.constant, term.constant)
+        if term.kind not in VARIABLES:
+            return intervals.apply(term.kind, args)
+        if args:
+            return args[0]
+        if term.kind is Kind.SYMBOL and term.name in self._ranges:
+            return self._ranges[term.name]
+        if self._depends_on_position(term):
+            return ANYTHING
+        value = self._at.look_up(term)
+        return Interval(value, value)
+
+    def _depends_on_position(self, term: Expr) -> bool:
+        """Whether the term is an element whose index is not fixed, of a tensor that is bound element by element."""
+        tensor = runtime.indexed_tensor(term)
+        if tensor is None or all(self._at.attempt(index) is not None for index in term.args[1:]):
+            return False
+        prefix = f"{tensor}["
+        return any(name.startswith(prefix) and name[len(prefix)].isdigit() for name in self._at.values)

@@ -1,0 +1,131 @@
+"""Questions for z3: can this condition hold, and at which smallest values? Imported only when one is asked."""
+
+import operator
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from functools import reduce
+from typing import Any, NamedTuple
+
+import z3
+
+from tilescope.symbolic import runtime
+from tilescope.symbolic.assumptions import Assumptions
+from tilescope.symbolic.evaluate import name_of
+from tilescope.symbolic.terms import VARIABLES, Expr, Kind, fold
+
+TIMEOUT_MS = 2000
+
+_RELATIONS: dict[Kind, Callable[[Any, Any], Any]] = {
+    Kind.EQ: operator.eq, Kind.NE: operator.ne, Kind.LT: operator.lt,
+    Kind.LE: operator.le, Kind.GT: operator.gt, Kind.GE: operator.ge,
+}  # fmt: skip
+
+
+class Verdict(StrEnum):
+    POSSIBLE = "possible"
+    IMPOSSIBLE = "impossible"
+    UNDECIDED = "undecided"
+
+
+class Answer(NamedTuple):
+    verdict: Verdict
+    values: dict[str, int]
+
+
+class Translation:
+    """Terms as z3 formulas, in a context of their own, since threads cannot share one."""
+
+    def __init__(self, signed: frozenset[Expr] = frozenset()) -> None:
+        self.context = z3.Context()
+        self.variables: dict[Expr, Any] = {}
+        self._signed = signed
+        self._memo: dict[Expr, Any] = {}
+
+    def number(self, term: Expr) -> Any:
+        return self._as_number(fold(term, self._visit, self._memo, self._operands))
+
+    def truth(self, term: Expr) -> Any:
+        return _as_truth(fold(term, self._visit, self._memo, self._operands))
+
+    def signs(self) -> list[Any]:
+        """That the sizes and symbols met so far are not negative."""
+        return [
+            variable >= 0
+            for term, variable in self.variables.items()
+            if (runtime.sized_tensor(term) is not None if term.kind is Kind.CALL else term not in self._signed)
+        ]
+
+    @staticmethod
+    def _operands(term: Expr) -> Sequence[Expr]:
+        if term.kind is Kind.CALL:
+            return [formula] if (formula := runtime.definition(term)) else []
+        return term.args
+
+    def _as_number(self, value: Any) -> Any:
+        return z3.If(value, z3.IntVal(1, self.context), z3.IntVal(0, self.context)) if z3.is_bool(value) else value
+
+    def _visit(self, term: Expr, args: list[Any]) -> Any:
+        if term.constant is not None:
+            return z3.IntVal(term.constant, self.context)
+        if term.kind in VARIABLES:
+            if args:
+                return args[0]
+            self.variables[term] = z3.Int(term.name if term.has_unknown else name_of(term), self.context)
+            return self.variables[term]
+        match term.kind:
+            case Kind.NOT:
+                return z3.Not(_as_truth(args[0]))
+            case Kind.AND | Kind.OR:
+                return (z3.And if term.kind is Kind.AND else z3.Or)([_as_truth(arg) for arg in args])
+            case Kind.SELECT:
+                return z3.If(_as_truth(args[0]), self._as_number(args[1]), self._as_number(args[2]))
+            case Kind.MUL:
+                return reduce(self._times, args)
+        return _arithmetic(term.kind, [self._as_number(arg) for arg in args])
+
+    def _times(self, a: Any, b: Any) -> Any:
+        # A factor that is a comparison becomes a choice, which keeps the formula linear.
+        if z3.is_bool(b):
+            a, b = b, a
+        if z3.is_bool(a):
+            return z3.If(a, self._as_number(b), z3.IntVal(0, self.context))
+        return a * b
+
+
+def _as_truth(value: Any) -> Any:
+    return value if z3.is_bool(value) else value != 0
+
+
+def _arithmetic(kind: Kind, args: list[Any]) -> Any:
+    match kind:
+        case Kind.NEG:
+            return -args[0]
+        case Kind.ADD:
+            return z3.Sum(args)
+        case Kind.SUB:
+            return args[0] - args[1]
+        case Kind.DIV | Kind.MOD:
+            a, b = args
+            # z3 divides so that the remainder is never negative, which is C's way only for a >= 0.
+            quotient = z3.If(a >= 0, a / b, -((-a) / b))
+            return quotient if kind is Kind.DIV else a - b * quotient
+        case Kind.MIN:
+            return reduce(lambda a, b: z3.If(a <= b, a, b), args)
+        case Kind.MAX:
+            return reduce(lambda a, b: z3.If(a >= b, a, b), args)
+    return _RELATIONS[kind](*args)
+
+
+def find(condition: Expr, assumptions: Assumptions, timeout_ms: int = TIMEOUT_MS) -> Answer:
+    """Values at which the condition and the assumptions hold."""
+    translation = Translation(assumptions.signed)
+    solver = z3.Solver(ctx=translation.context)
+    solver.set(timeout=timeout_ms)
+    solver.add([translation.truth(term) for term in (condition, *assumptions.conditions)])
+    solver.add(translation.signs())
+    outcome = solver.check()
+    if outcome != z3.sat:
+        return Answer(Verdict.IMPOSSIBLE if outcome == z3.unsat else Verdict.UNDECIDED, {})
+    model = solver.model()
+    values = {name_of(term): model.eval(variable, True).as_long() for term, variable in translation.variables.items()}
+    return Answer(Verdict.POSSIBLE, values)

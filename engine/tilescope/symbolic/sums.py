@@ -1,0 +1,96 @@
+"""Sums of products: the polynomial part of the normal form. Every term here is already simplified."""
+
+from collections.abc import Iterable
+from math import gcd
+from typing import NamedTuple
+
+from tilescope.symbolic.terms import Expr, Kind, integer, node, order
+
+# Past these, multiplying out would cost more than it can reveal.
+_MAX_EXPANDED_TERMS = 16
+_MAX_FACTORS = 8
+
+
+class Sum(NamedTuple):
+    """`constant` plus each monomial times its coefficient."""
+
+    terms: dict[Expr, int]
+    constant: int
+
+
+class Scaled(NamedTuple):
+    """`scale * base + shift`, where all multiples and shifts of one sum have the same base."""
+
+    base: Expr
+    scale: int
+    shift: int
+
+
+def _factors(monomial: Expr) -> tuple[Expr, ...]:
+    return monomial.args if monomial.kind is Kind.MUL else (monomial,)
+
+
+def _monomial(factors: tuple[Expr, ...]) -> Expr:
+    return factors[0] if len(factors) == 1 else node(Kind.MUL, factors)
+
+
+def split(term: Expr) -> Sum:
+    terms, constant = {}, 0
+    for part in term.args if term.kind is Kind.ADD else (term,):
+        if part.constant is not None:
+            constant = part.constant
+        elif part.kind is Kind.MUL and (coefficient := part.args[0].constant) is not None:
+            terms[_monomial(part.args[1:])] = coefficient
+        else:
+            terms[part] = 1
+    return Sum(terms, constant)
+
+
+def join(terms: dict[Expr, int], constant: int = 0) -> Expr:
+    parts = [
+        monomial if terms[monomial] == 1 else node(Kind.MUL, (integer(terms[monomial]), *_factors(monomial)))
+        for monomial in sorted(terms, key=order)
+        if terms[monomial]
+    ]
+    if constant or not parts:
+        parts.append(integer(constant))
+    return parts[0] if len(parts) == 1 else node(Kind.ADD, parts)
+
+
+def combination(weighted: Iterable[tuple[int, Expr]], constant: int = 0) -> Expr:
+    terms: dict[Expr, int] = {}
+    for weight, term in weighted:
+        part = split(term)
+        constant += weight * part.constant
+        for monomial, coefficient in part.terms.items():
+            terms[monomial] = terms.get(monomial, 0) + weight * coefficient
+    return join(terms, constant)
+
+
+def difference(a: Expr, b: Expr) -> Expr:
+    return combination([(1, a), (-1, b)])
+
+
+def multiply(a: Expr, b: Expr) -> Expr:
+    if a.constant is not None:
+        return combination([(a.constant, b)])
+    if b.constant is not None:
+        return combination([(b.constant, a)])
+    left, right = split(a), split(b)
+    degree = sum(max(len(_factors(monomial)) for monomial in side.terms) for side in (left, right))
+    if len(left.terms) * len(right.terms) > _MAX_EXPANDED_TERMS or degree > _MAX_FACTORS:
+        return node(Kind.MUL, sorted((a, b), key=order))
+    products = [
+        (j * k, _monomial(tuple(sorted(_factors(m) + _factors(n), key=order))))
+        for m, j in left.terms.items()
+        for n, k in right.terms.items()
+    ]
+    return combination([*products, (left.constant, b), (right.constant, join(left.terms))])
+
+
+def factor(term: Expr) -> Scaled:
+    """Take the shift and the common factor out of a term that is not a constant."""
+    terms, shift = split(term)
+    lead = min(terms, key=lambda monomial: (abs(terms[monomial]), order(monomial)))
+    scale = gcd(*terms.values()) * (1 if terms[lead] > 0 else -1)
+    return Scaled(join({monomial: coefficient // scale for monomial, coefficient in terms.items()}), scale, shift)

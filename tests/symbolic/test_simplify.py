@@ -1,0 +1,152 @@
+import random
+
+import pytest
+
+from tilescope.symbolic import (
+    Assumptions,
+    ExpressionError,
+    Kind,
+    Simplifier,
+    apply,
+    call,
+    clamp,
+    evaluate,
+    integer,
+    maximum,
+    parse,
+    raw,
+    readable,
+    simplify,
+    symbol,
+)
+from tilescope.symbolic.evaluate import RangeEvaluator
+from tilescope.symbolic.intervals import Interval
+from tilescope.symbolic.printing import MAX_TEXT
+from tilescope.symbolic.terms import COMPARISONS, node
+
+TAIL = "min(RUNTIME_GetInputShapeDim(ARG_x, 0) - i*32, 32)"
+VIEW = "RUNTIME_GetViewValidShapeDim"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{VIEW}({VIEW}({VIEW}({TAIL}, 0, 16), 0, 16), 0, 16)", "clamp(x.shape[0] - 32*i, 0, 16)"),
+        (f"{VIEW}({VIEW}({TAIL}, 16, 16), 0, 16)", "clamp(x.shape[0] - 32*i - 16, 0, 16)"),
+        (f"{VIEW}({TAIL}, 32, 16)", "0"),
+        (f"{VIEW}({VIEW}(min(n - i, m - i), 0, 32), 16, 16)", "clamp(min(m - i, n - i) - 16, 0, 16)"),
+        ("max(clamp(n, 0, 16), (clamp(n - 16, 0, 16) + 16) * (clamp(n - 16, 0, 16) != 0))", "min(n, 32)"),
+        ("max(m, 0, clamp(n - i, 0, 8), clamp(n - i, 0, 4))", "max(m, min(n - i, 8))"),
+        ("clamp(n - 16, 0, 16) != 0", "n >= 17"),
+        ("(n + 32 - 1) / 32", "(n + 31) / 32"),
+        ("(16*i + 3) % 16", "3"),
+        ("(16*i - 3) % 16", "(16*i - 3) % 16"),
+        ("(32*i + n) / 16", "2*i + n / 16"),
+        ("(n - 32*i) / 16", "(n - 32*i) / 16"),
+        ("n / 4 / 8", "n / 32"),
+        ("2*n / 8", "n / 4"),
+        ("-7 / 2", "-3"),
+        ("-7 % 2", "-1"),
+        ("(a + b) * (a - b) + b*b", "a*a"),
+        ("max(n, 0)", "n"),
+        ("max(lengths[i], 0)", "max(lengths[i], 0)"),
+        ("RUNTIME_TernaryOP(RUNTIME_IsLoopBegin(i, 0), 4, n)", "select(i == 0, 4, n)"),
+        ("!RUNTIME_IsLoopEnd(i, n - 1)", "i <= n - 2"),
+        ("RUNTIME_COA_GET_PARAM_VALID_SHAPE(2, 10, 1)", "args[18]"),
+        ("RUNTIME_Mystery(n + 1 - 1)", "RUNTIME_Mystery(n)"),
+        ("n / 0", "n / 0"),
+    ],
+)
+def test_prints_as_a_person_would(text, expected):
+    assert readable(simplify(parse(text))) == expected
+
+
+@pytest.mark.parametrize(
+    ("facts", "text", "expected"),
+    [
+        (["i < (n + 31) / 32"], "clamp(n - 32*i, 0, 16)", "min(n - 32*i, 16)"),
+        (["i < n / 32"], "clamp(n - 32*i, 0, 32)", "32"),
+        (["i < min(n, 4)"], "min(i, 3)", "i"),
+        (["i != 0"], "max(i, 1)", "i"),
+        (["i == 0"], "i > 0", "0"),
+        (["p < (lengths[s] + 31) / 32 / 2 * 2"], "clamp(lengths[s] - 32*p, 0, 16)", "min(lengths[s] - 32*p, 16)"),
+    ],
+)
+def test_uses_assumptions(facts, text, expected):
+    assert readable(simplify(parse(text), Assumptions(tuple(map(parse, facts))))) == expected
+
+
+def test_a_signed_symbol_may_be_negative():
+    assert readable(simplify(parse("max(i, 0)"), Assumptions(signed=frozenset({symbol("i")})))) == "max(i, 0)"
+
+
+LEAVES = [parse(text) for text in ("n", "m", "i", "n - 4*i", "n - 4*i", "data[0]")]
+BINARY = [Kind.ADD, Kind.SUB, Kind.MUL, Kind.DIV, Kind.MOD, Kind.AND, Kind.OR, *[Kind.MIN, Kind.MAX] * 3]
+
+
+def random_term(rng, depth, leaves):
+    if depth == 0 or rng.random() < 0.15:
+        return rng.choice(leaves) if rng.random() < 0.55 else integer(rng.choice([-4, -1, 0, 0, 1, 2, 3, 4, 8]))
+    a, b, c = (random_term(rng, depth - 1 - k, leaves) if depth > k else integer(rng.randint(-1, 6)) for k in range(3))
+    roll = rng.random()
+    if roll < 0.65:
+        return node(rng.choice(BINARY), rng.sample([a, b], 2))
+    if roll < 0.75:
+        return node(rng.choice(sorted(COMPARISONS)), [a, b])
+    if roll < 0.8:
+        return node(rng.choice([Kind.NEG, Kind.NOT]), [a])
+    return call(VIEW, a, b, c) if roll < 0.95 else node(Kind.SELECT, [c, a, b])
+
+
+def random_values(rng):
+    return {"n": rng.randint(0, 20), "m": rng.randint(0, 9), "i": rng.randint(0, 4), "data[0]": rng.randint(-12, 12)}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_simplifying_and_printing_never_change_a_value(seed):
+    rng, compared = random.Random(seed), 0
+    for _ in range(150):
+        leaves = rng.sample(LEAVES, rng.choice([1, 1, 2, 6]))
+        facts = tuple(node(rng.choice(sorted(COMPARISONS)), [random_term(rng, 2, leaves), rng.choice(LEAVES)])
+                      for _ in range(rng.choice([0, 0, 1, 2])))  # fmt: skip
+        term = random_term(rng, rng.randint(1, 5), leaves)
+        simplifier = Simplifier(Assumptions(facts))
+        forms = [simplifier(term), parse(readable(simplifier(term))), parse(readable(term)), parse(raw(term))]
+        for _ in range(20):
+            values = random_values(rng)
+            try:
+                expected = evaluate(term, values)
+                if not all(evaluate(fact, values) for fact in facts):
+                    continue
+            except ExpressionError:  # A division by zero has no value to keep.
+                continue
+            assert [evaluate(form, values) for form in forms] == [expected] * 4, (raw(term), facts, values)
+            assert simplifier.bounds(term).low <= expected <= simplifier.bounds(term).high
+            over = RangeEvaluator(values, {"i": Interval(0, 4)})(term)
+            assert over.low <= expected <= over.high
+            compared += 1
+    assert compared > 1000
+
+
+def test_a_thousand_tiles_in_any_order_join_to_one_clamp():
+    rows, extent = parse("n - 16000*i"), integer(0)
+    for offset in random.Random(0).sample(range(0, 16000, 16), 1000):
+        tile = clamp(rows - offset, 0, 16)
+        extent = maximum(extent, (tile + offset) * apply(Kind.NE, tile, 0))
+    assert readable(simplify(extent)) == "clamp(n - 16000*i, 0, 16000)"
+
+
+def test_a_deep_term_needs_no_recursion():
+    term = parse("n - 32*i")
+    for _ in range(5000):
+        term = call(VIEW, term, 0, 16)
+    assert readable(simplify(term)) == "clamp(n - 32*i, 0, 16)"
+    assert evaluate(term, {"n": 70, "i": 2}) == 6
+
+
+def test_a_term_that_doubles_at_each_step_stays_cheap():
+    term = parse("n")
+    for k in range(200):
+        term = (term // 3 + symbol("m")) % (term + (k + 2))
+    assert len(readable(simplify(term))) == MAX_TEXT
+    assert evaluate(simplify(term), {"n": 9, "m": 5}) == evaluate(term, {"n": 9, "m": 5})
