@@ -1,0 +1,1 @@
+"""Differential tests of Tilescope against the PyPTO compiler, on seeded random kernels."""

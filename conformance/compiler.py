@@ -1,0 +1,134 @@
+"""Compile kernels with PyPTO, one process for each, and cache the runs on disk."""
+
+import hashlib
+import multiprocessing
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from conformance.worker import compile_file
+
+COMPILER_VERSION = "0.2.0"
+DEFAULT_CACHE = Path("build/conformance")
+TIMEOUT_SECONDS = 120.0
+KEPT_FILES = (
+    "program.json",
+    "*/*_TensorGraph.json",
+    "*/*_TileGraph.json",
+    "*/*_BlockGraph_*.json",
+    "Pass_*_InferDynShape/*.json",
+    "Pass_*_SubgraphToFunction/*.json",
+)
+
+
+class CompilerMissingError(RuntimeError):
+    """A kernel is not in the cache, and this environment cannot compile it."""
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """One entry of the cache: a kernel, and what the compiler made of it."""
+
+    folder: Path
+
+    @property
+    def source(self) -> Path:
+        """The kernel's file, at the path that the dumps name."""
+        return self.folder / "kernel.py"
+
+    @property
+    def output(self) -> Path:
+        """The run, in the compiler's own layout."""
+        return self.folder / "output"
+
+    @property
+    def verdict(self) -> Path:
+        """Written last, so that an interrupted compilation is repeated. Empty if the kernel compiled."""
+        return self.folder / "refusal.txt"
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the compiler refused the kernel, or None if it compiled."""
+        return self.verdict.read_text() or None
+
+    def pairs(self) -> list[tuple[Path, Path]]:
+        """The dumps before and after InferDynShape, for each function."""
+        befores = sorted(self.output.glob("Pass_*_InferDynShape/Before_*.json"))
+        return [(before, before.with_name(before.name.replace("Before", "After", 1))) for before in befores]
+
+
+def compile_kernels(
+    sources: Iterable[str], cache: Path = DEFAULT_CACHE, jobs: int = 1, timeout: float = TIMEOUT_SECONDS
+) -> Iterator[Compiled]:
+    """Yield the run of each source, in order. Only a source that is not in the cache needs the compiler."""
+    # The compiler keeps global state, so each kernel gets a fork of a server that has paid for the imports.
+    multiprocessing.set_forkserver_preload(["torch", "pypto"])
+    ordered = list(sources)
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        runs = {source: pool.submit(_cached, source, cache, timeout) for source in dict.fromkeys(ordered)}
+        for source in ordered:
+            yield runs[source].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def cache_entry(source: str, cache: Path = DEFAULT_CACHE) -> Compiled:
+    """Where the run of `source` is, or will be."""
+    return Compiled(cache.resolve() / hashlib.sha256(f"{COMPILER_VERSION}\n{source}".encode()).hexdigest()[:16])
+
+
+def _cached(source: str, cache: Path, timeout: float) -> Compiled:
+    entry = cache_entry(source, cache)
+    if not entry.verdict.exists() or (entry.refusal or "").startswith("timed out"):
+        _require_compiler()
+        shutil.rmtree(entry.folder, ignore_errors=True)
+        entry.folder.mkdir(parents=True)
+        entry.source.write_text(source)
+        entry.verdict.write_text(_compile(entry, timeout))
+    return entry
+
+
+def _require_compiler() -> None:
+    """Stop before a missing package is cached as the refusal of every kernel."""
+    try:
+        found = version("pypto")
+        version("torch")
+    except PackageNotFoundError as error:
+        raise CompilerMissingError(f"{error.name} is not installed") from error
+    if found != COMPILER_VERSION:
+        raise CompilerMissingError(f"pypto is {found}, not {COMPILER_VERSION}")
+
+
+def _compile(entry: Compiled, timeout: float) -> str:
+    """Fill `entry.output`, and return the reason for a refusal or an empty string."""
+    log = entry.folder / "compiler.log"
+    with tempfile.TemporaryDirectory() as scratch:
+        context = multiprocessing.get_context("forkserver")
+        process = context.Process(target=compile_file, args=(entry.source, Path(scratch), log))
+        process.start()
+        process.join(timeout)
+        if process.is_alive():
+            process.kill()
+            process.join()
+            return f"timed out after {timeout:g} s"
+        for run in Path(scratch).glob("output/*"):
+            _keep(run, entry.output)
+    if process.exitcode == 0 and entry.pairs() and (entry.output / "program.json").exists():
+        return ""
+    # The compiler gives an error code on one line, and the reason on the next. Later errors come from unwinding.
+    errors = re.findall(r"\w*Error: (?:Errcode: .*\n)?.*", log.read_text(errors="replace"))
+    return " ".join(errors[0].split())[:300] if errors else f"exit status {process.exitcode}, with no complete run"
+
+
+def _keep(run: Path, output: Path) -> None:
+    for pattern in KEPT_FILES:
+        for file in run.glob(pattern):
+            target = output / file.relative_to(run)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(file, target)
