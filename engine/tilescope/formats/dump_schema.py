@@ -1,0 +1,75 @@
+"""The fields of a PyPTO dump that are read. Large, repeated values stay `Raw`, to be decoded once each."""
+
+from typing import Any
+
+from msgspec import Raw, Struct
+
+VERSION = "2.0"
+NOTHING = Raw()
+
+
+class LoopRecord(Struct):
+    itername: str
+    begin: list[Any]
+    end: list[Any]
+    step: list[Any]
+    paths: list[tuple[int, list[tuple[list[Any], bool]]]] = []
+
+
+class FunctionRecord(Struct):
+    funcmagic: int
+    func_magicname: str
+    operations: Raw
+    tensors: Raw
+    rawtensors: Raw
+    hash: str | int = ""
+    graphtype: int | None = None
+    functype: int | None = None
+    parent_funcmagic: int | None = None
+    root_func_magic: int | None = None
+    incasts: list[int | tuple[int, list[int]]] = []
+    outcasts: list[int | tuple[int, list[int]]] = []
+    dynamic: LoopRecord | None = None
+
+
+class RawTensorRecord(Struct, gc=False):
+    rawmagic: int
+    datatype: int
+    rawshape: tuple[int, ...]
+    symbol: str = ""
+
+
+class MemoryRecord(Struct, gc=False):
+    asis: int
+
+
+class TensorRecord(Struct, gc=False):
+    magic: int
+    rawtensor: int
+    shape: tuple[int, ...]
+    offset: tuple[int, ...] = ()
+    validshape: tuple[int, ...] | None = None
+    dynvalidshape: Raw = NOTHING
+    mem_type: MemoryRecord | None = None
+    mem_range: tuple[int, int] | None = None
+    subgraphid: int = -1
+    subgraph_boundary: bool | None = None
+
+
+class LabelRecord(Struct, gc=False):
+    label: str = ""
+
+
+class OperationRecord(Struct, gc=False):
+    opmagic: int
+    opcode: str
+    ioperands: tuple[int, ...]
+    ooperands: tuple[int, ...]
+    subgraphid: int = -1
+    semantic_label: LabelRecord | str | None = None
+    file: str = ""
+    line: int | None = None
+    attr: Raw = NOTHING
+    op_attr: Raw = NOTHING
+    itokens: Raw = NOTHING
+    otokens: Raw = NOTHING

@@ -1,0 +1,55 @@
+"""One file's functions. Their headers are cheap; their bodies are built when they are first asked for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from tilescope.diagnostics import InputError
+from tilescope.graph.model import Function, GraphKind
+from tilescope.graph.scope import Loop, Scope
+from tilescope.symbolic import Expr
+
+
+class Header(NamedTuple):
+    name: str
+    kind: GraphKind
+    magic: int = 0
+    hash: str = ""
+    parent: int | None = None
+    root: int | None = None
+    """The execute graph that a tile graph became."""
+    loop: Loop | None = None
+    branches: Mapping[int, tuple[Expr, ...]] = {}
+    """In a loop, the conditions under which each of its calls runs."""
+    weight: int = 0
+    """Grows with the number of operations."""
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    headers: Sequence[Header]
+    build: Callable[[Header], Function]
+    content: bytes
+    """The file, unpacked, as UTF-8."""
+    is_dump: bool = True
+    file: str = ""
+    scope: Scope | None = None
+    """The loops and assumptions that one of our own graphs states."""
+    _built: dict[tuple[int, str], Function] = field(default_factory=dict)
+
+    @cached_property
+    def by_magic(self) -> Mapping[int, Header]:
+        return {header.magic: header for header in self.headers}
+
+    def function(self, header: Header) -> Function:
+        """Files with equal bytes share what has been built, and differ only in the name that messages give."""
+        if (header.magic, self.file) not in self._built:
+            twin = next((built for (magic, _), built in list(self._built.items()) if magic == header.magic), None)
+            try:
+                function = twin or self.build(header)
+            except InputError as error:
+                raise error.in_file(self.file) from None
+            problems = tuple(replace(found, place=found.place._replace(file=self.file)) for found in function.problems)
+            self._built[header.magic, self.file] = replace(function, file=self.file, problems=problems)
+        return self._built[header.magic, self.file]

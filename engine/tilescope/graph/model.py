@@ -1,0 +1,169 @@
+"""A graph is a value: inference and edits return new objects and never change these."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from tilescope.diagnostics import Diagnostic, Place
+from tilescope.symbolic import Expr, Shape
+
+TensorId: TypeAlias = int | str
+StaticShape: TypeAlias = tuple[int, ...]
+Elements: TypeAlias = tuple[Expr | float, ...]
+"""The elements of a small tensor, flat. Integers are expressions."""
+
+DYNAMIC = -1
+"""A static dimension whose size is known only at run time."""
+NO_SUBGRAPH = -1
+
+
+class Lost(Enum):
+    """The value of an attribute that the compiler had and did not write down."""
+
+    LOST = "not in the dump"
+
+
+LOST = Lost.LOST
+
+
+class Version(StrEnum):
+    """The PyPTO whose formulas apply."""
+
+    RELEASE = "0.2.0"
+    MASTER = "master"
+
+
+class GraphKind(StrEnum):
+    TENSOR = "tensor graph"
+    TILE = "tile graph"
+    ROOT = "execute graph"
+    LEAF = "block graph"
+    CONTROL = "control flow"
+    MODEL = "ONNX model"
+    OTHER = "graph"
+
+
+class SourceLine(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file.replace(chr(92), '/').rpartition('/')[2]}:{self.line}"
+
+
+class Tensor(Struct, frozen=True, gc=False):
+    id: TensorId
+    shape: StaticShape | None = None
+    """The static shape. None where the file gives none, or the rank is unknown."""
+    declared: Shape | None = None
+    """The valid shape that the file gives."""
+    name: str = ""
+    dtype: str = ""
+    memory: str = ""
+    unpadded: StaticShape | None = None
+    """The static shape before it was padded for alignment."""
+    subgraph: int = NO_SUBGRAPH
+    buffer: TensorId | None = None
+    """The raw tensor on which this one is a window, at `offset`."""
+    buffer_shape: StaticShape | None = None
+    offset: StaticShape = ()
+    address: tuple[int, int] | None = None
+    format: str = ""
+    """A layout such as NCHW. Empty for the plain one."""
+    values: Elements | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} #{self.id}" if self.name else self.id if isinstance(self.id, str) else f"#{self.id}"
+
+
+class Operation(Struct, frozen=True, gc=False):
+    id: int
+    opcode: str
+    inputs: tuple[TensorId, ...] = ()
+    outputs: tuple[TensorId, ...] = ()
+    attributes: Mapping[str, object] = {}
+    """By `attribute_name`. Offsets and shapes are tuples of expressions."""
+    subgraph: int = NO_SUBGRAPH
+    label: str = ""
+    source: SourceLine | None = None
+
+    def expressions(self, name: str) -> Shape | None:
+        value = self.attributes.get(name)
+        return value if isinstance(value, tuple) and value and isinstance(value[0], Expr) else None
+
+    @property
+    def is_call(self) -> bool:
+        return self.opcode in ("CALL", "BLOCK_CALL")
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Whether it only allocates or synchronises, and so moves no data."""
+        return _is_bookkeeping(self.opcode)
+
+
+@lru_cache(maxsize=1024)
+def _is_bookkeeping(opcode: str) -> bool:
+    return re.fullmatch(r"\w+_ALLOC|(\w+_)?SYNC_\w+|BAR\.\w+|PHASE\d*|NOP", opcode) is not None
+
+
+@lru_cache(maxsize=1024)
+def attribute_name(spelling: str) -> str:
+    """One name for `op_attr_validShape`, `validShape` and `VALID_SHAPE`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", spelling.removeprefix("op_attr_")).lower()
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    tensors: Mapping[TensorId, Tensor]
+    operations: Sequence[Operation]
+    incasts: tuple[TensorId, ...] = ()
+    outcasts: tuple[TensorId, ...] = ()
+    kind: GraphKind = GraphKind.OTHER
+    version: Version = Version.RELEASE
+    file: str = ""
+    magic: int = 0
+    hash: str = ""
+    about: str = ""
+    slots: Mapping[TensorId, tuple[int, ...]] = field(default_factory=dict)
+    """For each incast and outcast, numbers that name the same variable in every function of a kernel."""
+    problems: tuple[Diagnostic, ...] = ()
+    """What the reader could not use. The rest of the graph is whole."""
+
+    @cached_property
+    def writers(self) -> Mapping[TensorId, Sequence[Operation]]:
+        """The operations that put data in each tensor. An allocation is none."""
+        found: dict[TensorId, list[Operation]] = {}
+        for operation in self.operations:
+            if not operation.is_bookkeeping:
+                for tensor in dict.fromkeys(operation.outputs):
+                    found.setdefault(tensor, []).append(operation)
+        return found
+
+    @cached_property
+    def readers(self) -> Mapping[TensorId, Sequence[Operation]]:
+        found: dict[TensorId, list[Operation]] = {}
+        for operation in self.operations:
+            for tensor in dict.fromkeys(operation.inputs):
+                found.setdefault(tensor, []).append(operation)
+        return found
+
+    @cached_property
+    def operation_by_id(self) -> Mapping[int, Operation]:
+        return {operation.id: operation for operation in self.operations}
+
+    @cached_property
+    def boundary(self) -> Mapping[TensorId, str]:
+        """`incast` or `outcast`, for the tensors that are one."""
+        return dict.fromkeys(self.incasts, "incast") | dict.fromkeys(self.outcasts, "outcast")
+
+    def place(self, operation: Operation | None = None, tensor: TensorId | None = None) -> Place:
+        if operation is None:
+            return Place(self.file, self.name, tensor=tensor)
+        return Place(self.file, self.name, operation.id, operation.opcode, tensor)

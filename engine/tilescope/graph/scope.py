@@ -1,0 +1,107 @@
+"""What is known where a function runs: its loops, its branch, and the arguments of the call that reached it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import structs
+
+from tilescope.graph.model import Function, Operation, Tensor, TensorId
+from tilescope.symbolic import Assumptions, Expr, Kind, Shape, Simplifier, Substitution, apply, symbol
+from tilescope.symbolic.terms import node
+
+
+@dataclass(frozen=True)
+class Loop:
+    """`for index in range(begin, end, step)`"""
+
+    index: str
+    begin: Expr
+    end: Expr
+    step: Expr
+
+    @property
+    def limits(self) -> Shape:
+        return self.begin, self.end, self.step
+
+    @property
+    def runs_once(self) -> bool:
+        """The compiler wraps every kernel in such a loop."""
+        return (self.begin.constant, self.end.constant) == (0, 1)
+
+    @property
+    def descends(self) -> bool:
+        return (self.step.constant or 0) < 0
+
+    def conditions(self) -> list[Expr]:
+        index = symbol(self.index)
+        starts, stops = (Kind.LE, Kind.GT) if self.descends else (Kind.GE, Kind.LT)
+        found = [apply(starts, index, self.begin), apply(stops, index, self.end)]
+        if self.step.constant not in (1, -1):
+            found.append(apply(Kind.EQ, (index - self.begin) % self.step, 0))
+        return found
+
+
+class CallSite(NamedTuple):
+    caller: str
+    operation: int
+    subgraph: int
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    loops: tuple[Loop, ...] = ()
+    """Outermost first."""
+    conditions: tuple[Expr, ...] = ()
+    has_ranges: bool = False
+    """Whether `loops` is complete. A single dump does not hold its loops."""
+    call: CallSite | None = None
+    arguments: Mapping[int | None, Mapping[str, Expr]] = field(default_factory=dict)
+    """The value of each `args[n]`, by subgraph. The key None serves a whole leaf."""
+    leaf_sizes: Mapping[str, Expr] = field(default_factory=dict)
+    """What each `sym_…` stands for."""
+    operands: Mapping[TensorId, Shape] = field(default_factory=dict)
+    """The valid shapes of the tensors that this call passes for a leaf's incasts and outcasts."""
+
+    @cached_property
+    def assumptions(self) -> Assumptions:
+        known = Assumptions()
+        for loop in self.loops:
+            lowest = loop.end + 1 if loop.descends else loop.begin
+            signed = () if Simplifier(known).bounds(lowest).low >= 0 else (symbol(loop.index),)
+            known = Assumptions((*known.conditions, *loop.conditions()), known.signed.union(signed))
+        return known._replace(conditions=(*known.conditions, *self.conditions))
+
+    def specialise(self, function: Function) -> Function:
+        """The function with its call parameters replaced by what they stand for in the kernel."""
+        if not (self.arguments or self.leaf_sizes or self.operands):
+            return function
+        sizes = Substitution(self.leaf_sizes)
+        calls = {subgraph: Substitution(values) for subgraph, values in self.arguments.items()}
+
+        def resolve(shape: Shape, subgraph: int) -> Shape:
+            bind = calls.get(None) or calls.get(subgraph) or sizes
+            return tuple(_still_symbolic(size, bind(sizes(size))) for size in shape)
+
+        def resolve_tensor(tensor: Tensor) -> Tensor:
+            if tensor.id in self.operands or tensor.declared is None:
+                return structs.replace(tensor, declared=self.operands.get(tensor.id))
+            writers = function.writers.get(tensor.id)
+            subgraph = writers[0].subgraph if writers else tensor.subgraph
+            return structs.replace(tensor, declared=resolve(tensor.declared, subgraph))
+
+        def resolve_operation(op: Operation) -> Operation:
+            shapes = {name: resolve(shape, op.subgraph) for name in op.attributes if (shape := op.expressions(name))}
+            return structs.replace(op, attributes={**op.attributes, **shapes})
+
+        return replace(
+            function,
+            tensors={tensor.id: resolve_tensor(tensor) for tensor in function.tensors.values()},
+            operations=[resolve_operation(operation) for operation in function.operations],
+        )
+
+
+def _still_symbolic(written: Expr, value: Expr) -> Expr:
+    """A parameter is no constant to the elementwise rule, even in a call that passes a constant for it."""
+    return node(Kind.ADD, [value]) if written.constant is None and value.constant is not None else value
