@@ -1,0 +1,33 @@
+"""Infer, check and draw the valid shapes of tiled operator graphs."""
+
+from tilescope.api import infer, load
+from tilescope.diagnostics import Diagnostic, InputError
+from tilescope.graph.facts import (
+    element_count,
+    has_unknown_dimension,
+    size_product,
+    subgraphs_by_label,
+    tensor_role,
+    tensor_subgraph,
+)
+from tilescope.graph.run import Run
+from tilescope.inference.context import Output, RuleContext, RuleError
+from tilescope.inference.registry import rule
+from tilescope.inference.result import Result
+from tilescope.symbolic import (
+    Expr,
+    ExpressionError,
+    clamp,
+    evaluate,
+    maximum,
+    minimum,
+    parse,
+    simplify,
+    substitute,
+)
+
+__all__ = [
+    "Diagnostic", "Expr", "ExpressionError", "InputError", "Output", "Result", "RuleContext", "RuleError", "Run",
+    "clamp", "element_count", "evaluate", "has_unknown_dimension", "infer", "load", "maximum", "minimum", "parse",
+    "rule", "simplify", "size_product", "subgraphs_by_label", "substitute", "tensor_role", "tensor_subgraph",
+]  # fmt: skip

@@ -1,0 +1,59 @@
+"""The public functions."""
+
+from os import PathLike
+from pathlib import Path
+
+from tilescope import rules as _builtin_rules  # noqa: F401  (importing registers them)
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats.runs import open_path
+from tilescope.graph.calls import scopes_of
+from tilescope.graph.model import Version
+from tilescope.graph.run import Run
+from tilescope.graph.scope import Scope
+from tilescope.inference.driver import infer_function
+from tilescope.inference.result import Policy, Result
+
+
+def load(
+    path: str | PathLike[str], *, run: str | None = None, pass_name: str | None = None, function: str | None = None
+) -> Run:
+    """Open a dump, one of our graphs, or a compiler output folder or its zip or tar.
+
+    `run` chooses one where the path holds several. `pass_name` and `function` choose the graph that `infer` takes;
+    the default is the largest function after InferDynShape. Raises InputError for input that cannot be used.
+    """
+    runs = open_path(Path(path))
+    names = [name for name in runs if name == run] or [
+        name for name in runs if (run or "").casefold() in name.casefold()
+    ]
+    if len(names) != 1:
+        cause = "no run matches {run}" if not names else "it holds {count} runs"
+        hint = Message("Choose one with --run:\n{names}", names="\n".join(f"  {name}" for name in names or runs))
+        raise InputError(Place(str(path)), Message(cause, run=run, count=len(names)), hint)
+    return runs[names[0]].choose(pass_name, function)
+
+
+def infer(
+    run: Run,
+    policy: str = "keep",
+    *,
+    pass_name: str | None = None,
+    function: str | None = None,
+    call: int = 1,
+    version: str | None = None,
+) -> Result:
+    """Infer the valid shapes of one function of a run.
+
+    `policy` is "keep", "overwrite" or "derive". `call` chooses among the calls of a leaf, from 1. `version`, "0.2.0"
+    or "master", overrides the PyPTO version that the file's fields imply. What is wrong with single operations is in
+    the result's `diagnostics`.
+    """
+    graph = run.choose(pass_name, function).function
+    scope = chosen_call(scopes_of(run, graph), call, graph.place())
+    return infer_function(graph, scope, Policy(policy), Version(version) if version else None)
+
+
+def chosen_call(scopes: list[Scope], call: int, place: Place) -> Scope:
+    if not 1 <= call <= len(scopes):
+        raise InputError(place, Message("there is no call {call}; it has {count}", call=call, count=len(scopes)))
+    return scopes[call - 1]

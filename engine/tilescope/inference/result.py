@@ -1,0 +1,64 @@
+"""What inference returns: each tensor's valid shape, and where it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from tilescope.diagnostics import Diagnostic, Message, Severity
+from tilescope.graph.model import Function, Operation, StaticShape, TensorId, Version
+from tilescope.graph.scope import Scope
+from tilescope.symbolic import Shape, Simplifier
+
+
+class Policy(StrEnum):
+    """When a rule's result replaces the valid shape that the file declares."""
+
+    KEEP = "keep"
+    OVERWRITE = "overwrite"
+    DERIVE = "derive"
+
+
+class Origin(StrEnum):
+    INPUT = "input"
+    RULE = "rule"
+    KEPT = "kept"
+    FALLBACK = "fallback"
+
+
+class Inferred(NamedTuple):
+    """One tensor. Its shapes are simplified, and None where the rank is unknown or the file declares none."""
+
+    valid: Shape | None
+    declared: Shape | None
+    raw: Shape | None
+    """`valid` as the file or the rule spelled it."""
+    static: StaticShape | None
+    dtype: str
+    origin: Origin
+    reason: Message | None
+    """Why no rule gave the shape."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    function: Function
+    """The graph as its file has it."""
+    scope: Scope
+    policy: Policy
+    version: Version
+    shapes: Mapping[TensorId, Inferred]
+    """By tensor, in the order in which they are computed."""
+    diagnostics: tuple[Diagnostic, ...]
+    specialised: Function
+    """The graph in the kernel's own terms."""
+    order: tuple[Operation, ...]
+    simplify: Simplifier
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity is Severity.ERROR]
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity is Severity.WARNING]

@@ -1,0 +1,33 @@
+"""Quantisation, which only PyPTO's master has."""
+
+from tilescope.inference.context import RuleContext, RuleResult
+from tilescope.inference.registry import rule
+from tilescope.rules.tile.common import with_axis
+from tilescope.symbolic import ceil_div, product
+
+_GROUP = 32
+_SCRATCH_ALIGNMENT = 8
+
+
+@rule("QUANTIZE_SYM", "QUANTIZE_ASYM", version="master")
+def quantize(op: RuleContext) -> RuleResult:
+    """out = in0; so is the scratch output, whose rows are rounded up to 8 when axis is -2"""
+    shape = op.valid(0)
+    if op.integer("axis", -1) != -2 or len(shape) < 2:
+        return shape
+    return [shape, with_axis(shape, -2, ceil_div(shape[-2], _SCRATCH_ALIGNMENT) * _SCRATCH_ALIGNMENT)]
+
+
+@rule("QUANT_MX", version="master")
+def quantize_in_groups(op: RuleContext) -> RuleResult:
+    """out = in; the exponents, maxima and scales have one item for each group of 32 along mx_quant_axis"""
+    shape = op.valid(0, least_rank=1)
+    if op.axis("mx_quant_axis", len(shape)) == len(shape) - 2:
+        # Down the rows, the exponents of two groups lie side by side.
+        *outer, rows, columns = shape
+        groups = (*outer, rows // _GROUP, columns)
+        return [shape, (*outer, rows // (2 * _GROUP), columns * 2), groups, groups]
+    by_row = with_axis(shape, -1, ceil_div(shape[-1], _GROUP))
+    flat = (*by_row[:-2], product(by_row[-2:]))
+    scales = with_axis(flat, -1, flat[-1] * 2) if op.input(0).dtype == "FP32" else flat
+    return [shape, flat if op.flag("mx_quant_performance_mode") else by_row, flat, scales]
