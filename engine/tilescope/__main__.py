@@ -1,0 +1,5 @@
+import sys
+
+from tilescope.cli import main
+
+sys.exit(main())

@@ -1,0 +1,32 @@
+"""The `tilescope` command."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from tilescope.cli.arguments import build_parser
+from tilescope.cli.output import BAD_INPUT, tell
+from tilescope.diagnostics import InputError
+
+__all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = build_parser().parse_args(arguments)
+    try:
+        status: int = options.command(options)
+        sys.stdout.flush()
+    except InputError as error:
+        tell(error.diagnostic)
+        return BAD_INPUT
+    except BrokenPipeError:
+        # Python flushes stdout again on exit, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

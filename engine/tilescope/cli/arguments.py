@@ -1,0 +1,113 @@
+"""The command line's grammar. Each command's code is imported only when it runs."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from tilescope.graph.model import Version
+from tilescope.inference.result import Policy
+
+_EXAMPLES = """examples:
+  tilescope serve output/
+  tilescope infer graph.json --bind 'x.shape[0]=70' --bind i=2
+  tilescope infer output/ --pass tensor --name 'n=x.shape[0]' --bind n=70
+  tilescope render output.zip -o graph.svg
+"""
+
+
+def _command(name: str) -> Callable[[Namespace], int]:
+    def run(options: Namespace) -> int:
+        status: int = getattr(import_module(f"tilescope.cli.{name}"), f"run_{name}")(options)
+        return status
+
+    return run
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**16:
+        raise ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+    return int(text)
+
+
+def _add_choice_of_graph(parser: ArgumentParser) -> None:
+    parser.add_argument("--run", metavar="NAME", help="which run, where the path holds several")
+    parser.add_argument(
+        "--pass",
+        dest="pass_name",
+        metavar="PASS",
+        help="a pass's name or number, such as 26 or before:InferDynShape, or tensor, tile, block, execute or program"
+        " (default: after InferDynShape)",
+    )
+    parser.add_argument("--function", metavar="NAME", help="a function's name, or a part that only it has")
+
+
+def _add_rules(parser: ArgumentParser) -> None:
+    text = "run this Python file first, for the rules that it registers"
+    parser.add_argument("--rules", type=Path, action="append", default=[], metavar="FILE.py", help=text)
+
+
+def _add_graph(parser: ArgumentParser) -> None:
+    text = "a dump, one of our graphs, or a compiler output folder or its zip or tar"
+    parser.add_argument("path", type=Path, metavar="GRAPH", help=text)
+    _add_choice_of_graph(parser)
+    _add_rules(parser)
+    text = "use this version's formulas (default: the one that the file's fields imply)"
+    parser.add_argument("--pypto-version", type=str.lower, choices=[v.value for v in Version], help=text)
+
+
+def _add_inference(parser: ArgumentParser) -> None:
+    _add_graph(parser)
+    text = "when a rule's result replaces the declared valid shape (default: keep)"
+    parser.add_argument("--policy", type=str.lower, choices=[p.value for p in Policy], default="keep", help=text)
+    parser.add_argument("--call", type=int, metavar="N", help="which call of a leaf, from 1")
+    text = "give a size, index or element a value, as in 'x.shape[0]=70'"
+    parser.add_argument("--bind", action="append", default=[], metavar="SYM=INT", help=text)
+    text = "give a size a short name, as in 'n=x.shape[0]'"
+    parser.add_argument("--name", action="append", default=[], metavar="NAME=SYM", help=text)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="tilescope",
+        description="Infer, check and draw the valid shapes of tiled operator graphs.",
+        epilog=_EXAMPLES,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, module: str | None = None) -> ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(command=_command(module or name))
+        return command
+
+    serve = add("serve", "open the app in a browser")
+    serve.add_argument("path", type=Path, nargs="?", metavar="PATH", help="a graph, run or archive to open first")
+    _add_choice_of_graph(serve)
+    serve.add_argument("--port", type=_port, metavar="N", help="(default: the first free one from 8501)")
+    serve.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="(default: %(default)s)")
+    serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
+
+    infer = add("infer", "print each tensor's valid shape")
+    _add_inference(infer)
+    text = "dump prints the input again with the resulting valid shapes (default: table)"
+    infer.add_argument("--format", type=str.lower, choices=["table", "json", "csv", "dump"], default="table", help=text)
+
+    render = add("render", "draw a graph as SVG, PNG or DOT")
+    _add_inference(render)
+    render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="its suffix gives the format")
+    text = "overview folds subgraphs of the same structure (default: whole, unless the graph is large)"
+    render.add_argument("--view", choices=["whole", "overview"], help=text)
+    render.add_argument("--subgraph", type=int, metavar="ID", help="draw only this subgraph")
+    render.add_argument("--operations-only", action="store_true", help="leave out the tensor nodes")
+    render.add_argument("--top-down", action="store_true", help="instead of left to right")
+
+    listing = add("list", "list the runs, passes and functions at a path", "listing")
+    listing.add_argument("path", type=Path, metavar="PATH")
+    _add_choice_of_graph(listing)
+
+    rules = add("rules", "list each opcode's formula and the evidence for it")
+    rules.add_argument("opcodes", nargs="*", metavar="OPCODE", help="only those whose names contain this")
+    _add_rules(rules)
+    rules.add_argument("--format", type=str.lower, choices=["table", "json", "csv"], default="table")
+    return parser

@@ -1,0 +1,124 @@
+"""`tilescope infer`"""
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+import msgspec
+
+from tilescope.analysis.comparison import Agreement
+from tilescope.cli.output import tell_all, write_bytes
+from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
+from tilescope.diagnostics import Diagnostic, InputError, Message, Place
+from tilescope.formats.dump_writer import with_valid_shapes
+from tilescope.graph.model import TensorId
+from tilescope.graph.run import Run
+from tilescope.graph.scope import Scope
+from tilescope.inference.result import Origin, Policy
+from tilescope.render import wording
+from tilescope.render.table import Row, TensorTable
+from tilescope.render.text import aligned, as_csv, printable
+from tilescope.symbolic import Expr, Shape, Substitution, raw
+
+JSON_VERSION = 1
+
+
+def run_infer(options: Namespace) -> int:
+    run = open_run(options)
+    if options.format == "dump":
+        return _print_dump(run, options)
+    functions = [entry.load() for entry in run.entries]
+    inspections = [inspect(f, scope, options) for f in functions for scope in chosen_scopes(run, f, options)]
+    values, names = values_and_names(inspections, options)
+    tables = [TensorTable(inspection, values, names) for inspection in inspections]
+    if options.format == "table":
+        print("\n\n".join(map(_as_text, tables)))
+    elif options.format == "csv":
+        rows = [(t.inspection.function.name, wording.call_text(t.inspection), *row) for t in tables for row in t.rows()]
+        write_bytes(as_csv(("function", "call", *Row._fields), rows).encode())
+    else:
+        report = {"version": JSON_VERSION, "policy": options.policy, "functions": list(map(_as_json, tables))}
+        write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    return tell_all(found for inspection in inspections for found in inspection.result.diagnostics)
+
+
+def _print_dump(run: Run, options: Namespace) -> int:
+    """In the file's own symbols, so with no call's arguments and no loop's range."""
+    document = run.entries[0].read()
+    if not document.is_dump:
+        hint = Message("Use --format json for one of our own graphs.")
+        raise InputError(Place(document.file), Message("--format dump needs a PyPTO dump"), hint)
+    if any(entry.header is None for entry in run.entries[1:]):
+        hint = Message("Choose one with --function: {names}", names=", ".join(entry.name for entry in run.entries[:12]))
+        raise InputError(Place(run.name), Message("--format dump prints one file, and this pass has several"), hint)
+    inspections = [inspect(entry.load(), Scope(), options) for entry in run.entries]
+    bind = Substitution(values_and_names(inspections, options)[0])
+    shapes = {
+        result.function.magic: {
+            tensor: result.simplify.shape(map(bind, found.valid or ())) for tensor, found in result.shapes.items()
+        }
+        for result in (inspection.result for inspection in inspections)
+    }
+    write_bytes(with_valid_shapes(document, shapes) + b"\n")
+    return tell_all(found for inspection in inspections for found in inspection.result.diagnostics)
+
+
+def _as_text(table: TensorTable) -> str:
+    inspection, result = table.inspection, table.inspection.result
+    lines = [f"{result.function.name}: {result.function.kind}, policy {result.policy}, PyPTO {result.version} rules"]
+    if call := wording.call_text(inspection):
+        lines.append(f"called as {call}")
+    if assumed := wording.assumptions(inspection, table.printer, table.names):
+        lines.append(f"assuming {'; '.join(assumed)}")
+    rows = []
+    for tensor, row in zip(result.shapes, table.rows(), strict=True):
+        # Under keep, nearly every row would repeat the same reason.
+        is_plain = result.policy is Policy.KEEP and result.shapes[tensor].origin is Origin.KEPT and not row.differs
+        is_routine = (is_plain and "lost" not in row.note) or row.role == "scratch"
+        cells = row._asdict() | {"share": wording.share_text(row.share), "note": "" if is_routine else row.note}
+        cells["declared"] = "same" if row.declared == row.inferred else row.declared
+        rows.append(list(cells.values()))
+    return "\n".join([*map(printable, lines), aligned(Row._fields, rows)])
+
+
+def _as_json(table: TensorTable) -> dict[str, object]:
+    inspection, result = table.inspection, table.inspection.result
+    call = result.scope.call
+    return {
+        "name": result.function.name,
+        "kind": result.function.kind,
+        "pypto_version": result.version,
+        "call": call._asdict() if call else None,
+        "assumptions": wording.assumptions(inspection, table.printer, table.names),
+        "variables": [{"name": variable.name, "role": variable.role} for variable in inspection.variables],
+        "tensors": [_tensor_json(table, tensor) for tensor in result.shapes],
+        "diagnostics": list(map(diagnostic_json, result.diagnostics)),
+    }
+
+
+def _tensor_json(table: TensorTable, tensor: TensorId) -> dict[str, object]:
+    def size(term: Expr) -> int | str:
+        return term.constant if term.constant is not None else -1 if term.has_unknown else table.printer(term)
+
+    def sizes(shape: Shape | None) -> Sequence[int | str]:
+        return [-2] if shape is None else list(map(size, shape))
+
+    inspection = table.inspection
+    found, comparison = inspection.result.shapes[tensor], inspection.compare(tensor)
+    written = inspection.function.tensors[tensor]
+    return {"id": tensor} | table.row(tensor)._asdict() | {
+        "name": written.name,
+        "static": [-2] if found.static is None else found.static,
+        "declared": None if found.declared is None else sizes(found.declared),
+        "declared_raw": written.declared and list(map(raw, written.declared)),
+        "inferred": sizes(found.valid),
+        "derived": sizes(comparison.derived),
+        "witness": comparison.witness if comparison.agreement is Agreement.DIFFERS else None,
+        "value": table.values(tensor),
+    }  # fmt: skip
+
+
+def diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:
+    place = {field: value for field, value in diagnostic.place._asdict().items() if value not in ("", None)}
+    hint = str(diagnostic.hint) if diagnostic.hint else None
+    return {"code": diagnostic.code, "severity": diagnostic.severity, "message": str(diagnostic.message),
+            "hint": hint, "place": place}  # fmt: skip

@@ -1,0 +1,58 @@
+"""From the options that the commands share to inferred graphs."""
+
+import runpy
+import traceback
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from tilescope import api
+from tilescope.analysis.bindings import read_names, read_values
+from tilescope.analysis.inspection import Inspection
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.graph.calls import scopes_of
+from tilescope.graph.model import Function, Version
+from tilescope.graph.run import Run
+from tilescope.graph.scope import Scope
+from tilescope.inference.driver import infer_function
+from tilescope.inference.result import Policy
+
+
+def load_rules(files: Sequence[Path]) -> None:
+    for file in files:
+        if not file.is_file():
+            raise InputError(Place(str(file)), Message("there is no such file"))
+        try:
+            runpy.run_path(str(file))
+        except Exception as error:  # The file is the user's own program, and can raise anything.
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
+            line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+            text = error.msg if isinstance(error, SyntaxError) else error
+            cause = Message("the rules cannot be loaded: {kind}: {text}", kind=type(error).__name__, text=text)
+            raise InputError(Place(str(file), within=f"line {line}" if line else ""), cause) from None
+
+
+def open_run(options: Namespace) -> Run:
+    load_rules(options.rules)
+    return api.load(options.path, run=options.run, pass_name=options.pass_name, function=options.function)
+
+
+def inspect(function: Function, scope: Scope, options: Namespace) -> Inspection:
+    version = Version(options.pypto_version) if options.pypto_version else None
+    return Inspection(infer_function(function, scope, Policy(options.policy), version))
+
+
+def chosen_scopes(run: Run, function: Function, options: Namespace) -> list[Scope]:
+    scopes = scopes_of(run, function)
+    return scopes if options.call is None else [api.chosen_call(scopes, options.call, function.place())]
+
+
+def values_and_names(inspections: Sequence[Inspection], options: Namespace) -> tuple[dict[str, int], dict[str, str]]:
+    if not options.bind and not options.name:
+        return {}, {}
+    known = {variable.name: variable for inspection in inspections for variable in inspection.variables}
+    try:
+        names = read_names(options.name, known)
+        return read_values(options.bind, known, names), names
+    except InputError as error:
+        raise error.in_file(str(options.path)) from None

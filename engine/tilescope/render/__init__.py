@@ -1,0 +1,1 @@
+"""Tables, DOT and pictures. Nothing here knows Streamlit."""

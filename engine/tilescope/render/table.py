@@ -1,0 +1,131 @@
+"""The tensor table: one row for each tensor, at some values of the sizes."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from tilescope.analysis.bindings import valid_share
+from tilescope.analysis.comparison import Agreement
+from tilescope.analysis.inspection import Inspection
+from tilescope.analysis.iterations import Sizes, TooManyGroupsError
+from tilescope.graph import facts
+from tilescope.graph.model import TensorId
+from tilescope.render import wording
+from tilescope.symbolic import Evaluator, ExpressionError, Printer, Shape
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Row(NamedTuple):
+    tensor: str
+    producer: str
+    subgraph: int | None
+    role: str
+    dtype: str
+    memory: str
+    static: str
+    declared: str
+    inferred: str
+    source: str
+    differs: str
+    """Whether the declared and the derived shape can differ in value."""
+    value: str
+    share: float | None
+    iterations: str
+    note: str
+
+
+class TensorTable:
+    def __init__(
+        self, inspection: Inspection, values: Mapping[str, int], names: Mapping[str, str] | None = None,
+        *, hold_indices: bool = True,
+    ) -> None:  # fmt: skip
+        """Without `hold_indices`, the iterations column covers every iteration although `values` picks one."""
+        self.inspection = inspection
+        self.names = names or {}
+        self.printer = Printer(self.names)
+        self.runs = inspection.runs_at(values)
+        self._evaluate = Evaluator(values)
+        indices = () if hold_indices else [loop.index for loop in inspection.iterations.loops]
+        self._sizes = {name: value for name, value in values.items() if name not in indices}
+        self._iterations: dict[Shape | None, str] = {None: ""}
+
+    def values(self, tensor: TensorId) -> tuple[int | None, ...] | None:
+        return self._evaluate.shape(self.inspection.result.shapes[tensor].valid) if self.runs else None
+
+    def value_text(self, tensor: TensorId) -> str:
+        values = self.values(tensor)
+        if not self.runs:
+            return wording.DOES_NOT_RUN
+        return "" if values is None or None in values else wording.sizes_text(values)
+
+    def share(self, tensor: TensorId) -> float | None:
+        if facts.is_scratch(self.inspection.function, tensor):
+            return None
+        return valid_share(self.values(tensor), self.inspection.result.shapes[tensor].static)
+
+    def iterations(self, tensor: TensorId) -> str:
+        shape = self.inspection.result.shapes[tensor].valid
+        if shape is not None and shape not in self._iterations:
+            try:
+                outcome = self.inspection.iterations.group(shape, self._sizes)
+                self._iterations[shape] = "" if isinstance(outcome, Sizes) else wording.iterations_text(outcome)
+            except ExpressionError as error:
+                self._iterations[shape] = str(error) if isinstance(error, TooManyGroupsError) else ""
+        return self._iterations[shape]
+
+    def producer(self, tensor: TensorId) -> str:
+        writers = self.inspection.function.writers.get(tensor, ())
+        more = f" and {len(writers) - 1} more" if len(writers) > 1 else ""
+        return f"{writers[0].opcode} {writers[0].id}{more}" if writers else ""
+
+    def role(self, tensor: TensorId) -> str:
+        function = self.inspection.function
+        return "scratch" if facts.is_scratch(function, tensor) else facts.tensor_role(function, tensor)
+
+    def differs(self, tensor: TensorId) -> str:
+        agreement = self.inspection.compare(tensor).agreement
+        if agreement is Agreement.DIFFERS:
+            return "yes" if self.inspection.is_marked(tensor) else "unread"
+        return "undecided" if agreement is Agreement.UNDECIDED else ""
+
+    def note(self, tensor: TensorId) -> str:
+        found, comparison = self.inspection.result.shapes[tensor], self.inspection.compare(tensor)
+        notes = [str(found.reason)] if found.reason else []
+        if comparison.agreement is Agreement.DIFFERS:
+            at = wording.values_text(comparison.witness, self.names)
+            notes.insert(0, f"derived {self.printer.shape(comparison.derived)} differs" + (at and f" at {at}"))
+        return "; ".join(notes)
+
+    def row(self, tensor: TensorId, *, with_iterations: bool = True) -> Row:
+        function, found = self.inspection.function, self.inspection.result.shapes[tensor]
+        subgraph = facts.tensor_subgraph(function, tensor)
+        call = self.inspection.result.scope.call
+        return Row(
+            tensor=function.tensors[tensor].title,
+            producer=self.producer(tensor),
+            subgraph=call.subgraph if call else subgraph if subgraph >= 0 else None,
+            role=self.role(tensor),
+            dtype=found.dtype,
+            memory=function.tensors[tensor].memory,
+            static=wording.static_text(found.static),
+            declared="" if found.declared is None else self.printer.shape(found.declared),
+            inferred=self.printer.shape(found.valid),
+            source=found.origin.value,
+            differs=self.differs(tensor),
+            value=self.value_text(tensor),
+            share=self.share(tensor),
+            iterations=self.iterations(tensor) if with_iterations else "",
+            note=self.note(tensor),
+        )
+
+    def rows(self) -> list[Row]:
+        return [self.row(tensor) for tensor in self.inspection.result.shapes]
+
+
+def as_frame(rows: Iterable[Row], tensors: Iterable[TensorId]) -> "pd.DataFrame":
+    """The rows in pandas, indexed by tensor ID."""
+    import pandas as pd
+
+    frame = pd.DataFrame(list(rows), columns=list(Row._fields), index=pd.Index(list(tensors), name="id"))
+    return frame.astype({"subgraph": "Int64", "share": "float64"})

@@ -1,0 +1,68 @@
+"""Shapes, iterations and assumptions in words, the same in every table and picture."""
+
+from collections.abc import Mapping, Sequence
+
+from tilescope.analysis.inspection import Inspection
+from tilescope.analysis.iterations import Outcome, flattened
+from tilescope.graph.model import LOST, Operation
+from tilescope.symbolic import Printer, Simplifier
+
+DOES_NOT_RUN = "does not run"
+_LISTED_GROUPS = 24
+
+
+def static_text(shape: Sequence[int] | None) -> str:
+    return "[-2]" if shape is None else f"[{', '.join(map(str, shape))}]"
+
+
+def sizes_text(values: Sequence[int | None] | None) -> str:
+    if values is None:
+        return ""
+    return " × ".join("?" if value is None else str(value) for value in values) or "scalar"
+
+
+def share_text(share: float | None) -> str:
+    """Never 0% or 100% for a tile that is only nearly empty or full."""
+    if share is None:
+        return ""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def iterations_text(outcome: Outcome) -> str:
+    """`i = 0…1: 16 × 128; i = 2: 6 × 128`"""
+    groups = [
+        ": ".join(filter(None, (", ".join(map(str, spans)), sizes_text(sizes)))) for spans, sizes in flattened(outcome)
+    ]
+    if len(groups) > _LISTED_GROUPS:
+        groups[_LISTED_GROUPS:] = [f"and {len(groups) - _LISTED_GROUPS} more"]
+    return "; ".join(groups) or DOES_NOT_RUN
+
+
+def values_text(values: Mapping[str, int], names: Mapping[str, str]) -> str:
+    return ", ".join(f"{names.get(name, name)} = {value}" for name, value in values.items())
+
+
+def assumptions(inspection: Inspection, printer: Printer, names: Mapping[str, str]) -> list[str]:
+    """Everything that simplification took for granted."""
+    lines = []
+    for loop in inspection.iterations.loops:
+        if not loop.runs_once:
+            begin, end, step = map(printer, loop.limits)
+            index = names.get(loop.index, loop.index)
+            span = f"{begin} >= {index} > {end}" if loop.descends else f"{begin} <= {index} < {end}"
+            lines.append(span if step == "1" else f"{span}, step {step}")
+    return lines + [printer(condition) for condition in inspection.iterations.conditions if condition.constant != 1]
+
+
+def call_text(inspection: Inspection) -> str:
+    call = inspection.result.scope.call
+    return f"subgraph {call.subgraph} of {call.caller} (CALL {call.operation})" if call else ""
+
+
+def attributes(operation: Operation, simplify: Simplifier, printer: Printer) -> dict[str, str]:
+    def text(name: str, value: object) -> str:
+        if shape := operation.expressions(name):
+            return printer.shape(simplify.shape(shape))
+        return LOST.value if value is LOST else str(value)
+
+    return {name: text(name, value) for name, value in operation.attributes.items()}
