@@ -1,9 +1,13 @@
 """Operations that repeat values along an axis."""
 
+from tilescope.diagnostics import Message
+from tilescope.graph.model import LOST
 from tilescope.inference.context import Output, RuleContext, RuleResult
 from tilescope.inference.registry import rule
 from tilescope.rules.tile.common import BLOCK_BYTES, changed_axes, requested, sizes_of, with_axis
 from tilescope.symbolic import Shape
+
+_NOTHING_STANDS_IN = Message("the dump has lost the attribute valid_shape, so the expanded axis is taken as whole")
 
 
 @rule("EXPAND")
@@ -14,6 +18,9 @@ def expand(op: RuleContext) -> RuleResult:
         return request
     target = sizes_of(request) if request else op.output().full()
     source, static = op.valid(0, rank=len(target)), op.input(0).static_shape(unpadded=True)
+    if not request and op.attributes.get("valid_shape") is LOST:
+        sizes = zip(source, target, static, strict=True)
+        return Output([have if n == whole.constant else whole for have, whole, n in sizes], kept=_NOTHING_STANDS_IN)
     follows = changed_axes(op) if request else [True] * len(source)
     return Output(
         [

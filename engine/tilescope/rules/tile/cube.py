@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tilescope.graph.model import LOST
 from tilescope.inference.context import RuleContext, RuleError
 from tilescope.inference.registry import rule
 from tilescope.rules.tile.common import swapped
@@ -54,6 +55,9 @@ def _tile_attribute(op: RuleContext, name: str) -> Shape:
 @rule("L1_COPY_IN_CONV")
 def convolution_to_l1(op: RuleContext) -> Shape:
     """out = l1_tile_shape"""
+    # The compiler sets it to the result's static shape. The declared one is no stand-in: it can be that of a matrix.
+    if op.attributes.get("l1_tile_shape") is LOST:
+        return op.output().full(unpadded=True)
     return _tile_attribute(op, "l1_tile_shape")
 
 
