@@ -49,11 +49,13 @@ class Score:
     already_right: int = 0
     """How many tensors the engine's input had right: the score of an engine that does nothing."""
     disagreements: list[Disagreement] = field(default_factory=list)
+    crashes: int = 0
 
     def add(self, other: "Score") -> None:
         self.tensors += other.tensors
         self.already_right += other.already_right
         self.disagreements += other.disagreements
+        self.crashes += other.crashes
 
 
 def compare(pair: Pair, mode: Mode, engine: Engine) -> Score:
@@ -68,6 +70,7 @@ def compare(pair: Pair, mode: Mode, engine: Engine) -> Score:
     except Exception as error:
         inferred, failure = {}, f"the engine failed: {error!r}"
     score = Score(len(expected), sum(not difference(shape, declared.get(key, ())) for key, shape in expected.items()))
+    score.crashes = int(failure is not None)
     # In the order of the operations, so that the first disagreement tends to be a cause and not a consequence.
     for key in dict.fromkeys([*written, *expected]):
         if key in expected and (reason := failure or difference(expected[key], inferred.get(key, ()))):

@@ -1,6 +1,6 @@
 """Read valid shapes from a dump, and erase those that the compiler's pass would compute again."""
 
-import copy
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,9 +18,7 @@ READS_DECLARED_SHAPE = frozenset(
 # PyPTO 0.2.0 has no rule for these: the pass keeps a declared shape, and else takes the static one.
 HAS_NO_RULE = frozenset({"RESHAPE_COPY_IN", "RESHAPE_COPY_OUT"})
 # Their rules read a symbolic attribute, for which a dump holds only a placeholder.
-READS_LOST_ATTRIBUTE = frozenset(
-    {"EXPAND", "RESHAPE", "VEC_DUP", "L1_COPY_IN_CONV", "IMG2COL", "LOAD2D", "L0C_COPY_OUT_CONV"}
-)
+READS_LOST_ATTRIBUTE = frozenset({"EXPAND", "RESHAPE", "VEC_DUP", "IMG2COL", "LOAD2D", "L0C_COPY_OUT_CONV"})
 
 
 def operations(dump: Json) -> Iterator[tuple[int, Json]]:
@@ -51,7 +49,7 @@ def writers(dump: Json) -> dict[TensorKey, list[Json]]:
 
 def strip(dump: Json) -> Json:
     """A copy of a dump from before the pass, without the valid shapes that do not bear on the pass's result."""
-    stripped = copy.deepcopy(dump)
+    stripped: Json = json.loads(json.dumps(dump))
     by_key = tensors(stripped)
     for key, ops in writers(stripped).items():
         if all(_is_recomputed(op, by_key[key]) for op in ops):

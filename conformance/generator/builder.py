@@ -70,8 +70,11 @@ class Builder:
 
     def parameter(self, axes: Axes, dtype: DType, name: str | None = None) -> str:
         """Declare a tensor that holds `axes` for all iterations."""
+        return self.declare([axis.extent for axis in axes], dtype, name)
+
+    def declare(self, extents: Sequence[int | None], dtype: DType, name: str | None = None) -> str:
         name = name or f"p{len(self.parameters)}"
-        shape = ", ".join(str(axis.extent or "pypto.DYNAMIC") for axis in axes)
+        shape = ", ".join(str(extent or "pypto.DYNAMIC") for extent in extents)
         self.parameters.append(f"{name}: pypto.Tensor([{shape}], {dtype})")
         return name
 

@@ -16,6 +16,8 @@ from conformance.generator.steps.reductions import reduce_axis
 FEATURED = (*STRUCTURAL, *ELEMENTWISE, *STRUCTURAL)
 CHAINABLE = tuple(step for step in STRUCTURAL if not step.alone)
 MAX_DRAFTS = 20_000
+# A suite has one round of all the faults for this many correct kernels.
+CORRECT_PER_ROUND = 60
 
 
 def generate(seed: int, fault: Fault | str | None = None) -> Kernel:
@@ -32,6 +34,15 @@ def generate(seed: int, fault: Fault | str | None = None) -> Kernel:
         source, lines = draft.builder.render()
         return Kernel(seed, source, tuple(draft.steps), planted, lines)
     raise RuntimeError(f"seed {seed}: no kernel fits {featured.name if featured else planted}")
+
+
+def generate_suite(count: int, seed: int = 0) -> list[Kernel]:
+    """`count` correct kernels from consecutive seeds, and then a few with each kind of fault.
+
+    Only a faulty kernel shows what the compiler does with operands that disagree, or a size beyond its tile.
+    """
+    planted = [generate(seed + number, fault) for number in range(count // CORRECT_PER_ROUND) for fault in Fault]
+    return [*(generate(seed + number) for number in range(count)), *planted]
 
 
 class _Draft:

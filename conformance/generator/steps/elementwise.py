@@ -17,7 +17,7 @@ UNARY = (
 )
 BINARY = ("add", "sub", "mul", "div", "maximum", "minimum", "fmod", "remainder", "pow")
 BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift")
-REFUSED_AT_RANK_ONE = ("clip", "expm1", "triu", "tril")
+REFUSED_AT_RANK_ONE = ("clip", "exp2", "expm1", "round", "triu", "tril")
 COMPARISONS = ("gt", "ge", "lt", "le", "eq", "ne")
 
 # {a} is the value so far, and {b} a block of another input.
@@ -75,7 +75,7 @@ def select(mask: str | None, selection: str | None, builder: Builder, value: Val
 
 
 def scalar_unit(template: str, builder: Builder, value: Value) -> Value:
-    require(value.rank == 2 and not value.is_partial)
+    require(value.rank == 2)
     value = builder.convert(value, DType.F32)
     builder.tile(value.axes, value.dtype)
     call = _fill_in(builder, template, value)

@@ -103,7 +103,7 @@ def _cache_for(builder: Builder, value: Value) -> tuple[Value, str]:
     """The value as rows, and a parameter that they update in place."""
     require(value.rank == 2 and value.axes[1].plain and value.axes[1].size % 8 == 0)
     value = builder.convert(value, DType.F32)
-    return value, builder.parameter((Axis(TABLE_ROWS), value.axes[1]), value.dtype)
+    return value, builder.declare((builder.rng.choice((TABLE_ROWS, None)), value.axes[1].size), value.dtype)
 
 
 def index_put(builder: Builder, value: Value) -> Value:

@@ -1,0 +1,61 @@
+"""Compare Tilescope's valid shapes with the PyPTO compiler's, on seeded random kernels."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from conformance.compiler import DEFAULT_CACHE, Compiled, CompilerMissingError, compile_kernels
+from conformance.generator import generate_suite
+from conformance.report import examine
+
+DEFAULT_KERNELS = 360
+PROGRESS_EVERY = 20
+EVIDENCE = Path(__file__).resolve().parents[1] / "engine/tilescope/rules/tile/evidence.json"
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return number
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m conformance", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("--kernels", type=positive, default=DEFAULT_KERNELS, metavar="N", help="correct kernels")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="the first kernel's seed; the others follow")
+    parser.add_argument("--jobs", type=positive, default=1, metavar="J", help="compilations at a time")
+    parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="where compiled runs are kept")
+    parser.add_argument("--write-evidence", action="store_true", help="record the compared opcodes, if the run passes")
+    arguments = parser.parse_args(argv)
+    if arguments.write_evidence and arguments.kernels < DEFAULT_KERNELS:
+        parser.error(f"--write-evidence needs at least {DEFAULT_KERNELS} kernels")
+    return arguments
+
+
+def with_progress(runs: Iterable[Compiled], total: int) -> Iterator[Compiled]:
+    for number, run in enumerate(runs, 1):
+        yield run
+        if number % PROGRESS_EVERY == 0:
+            print(f"{number} of {total} kernels", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse_arguments(argv)
+    sources = [kernel.source for kernel in generate_suite(arguments.kernels, arguments.seed)]
+    try:
+        report = examine(with_progress(compile_kernels(sources, arguments.cache, arguments.jobs), len(sources)))
+    except CompilerMissingError as error:
+        print(f"{error}. Install conformance/requirements.txt, or run `make conformance`.", file=sys.stderr)
+        return 2
+    failures = list(report.failures(full_size=arguments.kernels >= DEFAULT_KERNELS))
+    print(*report.lines(), *(f"FAILED: {failure}" for failure in failures), sep="\n")
+    if arguments.write_evidence and not failures:
+        EVIDENCE.write_text(report.evidence())
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
