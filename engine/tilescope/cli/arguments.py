@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
+from tilescope.cli.op_arguments import add_op_arguments
 from tilescope.graph.model import Version
 from tilescope.inference.result import Policy
 
@@ -110,4 +111,8 @@ def build_parser() -> ArgumentParser:
     rules.add_argument("opcodes", nargs="*", metavar="OPCODE", help="only those whose names contain this")
     _add_rules(rules)
     rules.add_argument("--format", type=str.lower, choices=["table", "json", "csv"], default="table")
+
+    op = add("op", "infer one CANN operator's output shapes, ranges and dtypes")
+    add_op_arguments(op)
+    _add_rules(op)
     return parser

@@ -1,0 +1,80 @@
+"""The formulas that many operators share, as plain functions on shapes. Each dialect builds its rules on these."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+from tilescope.inference.context import RuleError
+from tilescope.symbolic import Expr, ExprLike, Kind, Shape, apply, as_expr, integer
+
+ONE = integer(1)
+
+
+class Refusal(RuleError):
+    """An operator does not accept an input or attribute."""
+
+    def __init__(self, subject: str, expected: object, found: object) -> None:
+        super().__init__(
+            "{subject}: expected {expected}, found {found}", subject=subject, expected=expected, found=found
+        )
+
+
+def shape_text(shape: Iterable[ExprLike] | None) -> str:
+    sizes = [integer(-2)] if shape is None else map(as_expr, shape)
+    return f"[{', '.join('-1' if size.has_unknown else str(size) for size in sizes)}]"
+
+
+def differ(a: ExprLike, b: ExprLike) -> bool:
+    """Whether two sizes are numbers, and not the same number."""
+    first, second = as_expr(a).constant, as_expr(b).constant
+    return first is not None and second is not None and first != second
+
+
+def best_known(a: Expr, b: Expr) -> Expr:
+    """Of two sizes that must be equal, a number before a name, and a name before an unknown."""
+    return min(a, b, key=lambda size: (size.constant is None, size.has_unknown))
+
+
+def same_shape(shapes: Sequence[Shape | None], subject: str = "the inputs") -> Shape | None:
+    """The one shape that all must have, with each size from the input that knows it best."""
+    known = [shape for shape in shapes if shape is not None]
+    result = known[0] if known else None
+    for shape in known[1:]:
+        if result is None or len(shape) != len(result) or any(map(differ, shape, result)):
+            raise Refusal(subject, "the same shape", " and ".join(map(shape_text, shapes)))
+        result = tuple(map(best_known, result, shape))
+    return result
+
+
+def broadcast_size(a: Expr, b: Expr) -> Expr:
+    """The size that two sizes broadcast to, given that they do."""
+    if a is b or b is ONE:
+        return a
+    if a is ONE or b.constant is not None:
+        return b
+    # Not max(a, b): 0 and 1 broadcast to 0.
+    return a if a.constant is not None else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
+
+
+def broadcast(shapes: Sequence[Shape | None], subject: str = "the inputs") -> Shape | None:
+    """Aligned at the last axis, where 1 stretches to the other size. One unknown rank makes the result's unknown."""
+    known = [shape for shape in shapes if shape is not None]
+    if len(known) < len(shapes):
+        return None
+    rank = max(map(len, known), default=0)
+    columns = list(zip(*[(ONE,) * (rank - len(shape)) + shape for shape in known], strict=True))
+    if any(len({size.constant for size in column} - {None, 1}) > 1 for column in columns):
+        raise Refusal(subject, "shapes that broadcast", " and ".join(map(shape_text, known)))
+    return tuple(reduce(broadcast_size, column) for column in columns)
+
+
+def checked_axis(axis: int, rank: int, subject: str = "axis") -> int:
+    """The axis counted from the front."""
+    if not -rank <= axis < rank:
+        raise Refusal(subject, f"an axis from {-rank} to {rank - 1}" if rank else "no axis, for a scalar", axis)
+    return axis % rank
+
+
+def reduced(shape: Shape, axes: Iterable[int], *, keep: bool, subject: str = "axes") -> Shape:
+    """The shape without these axes, or with 1 for each. Axes may repeat, and a scalar counts as having one."""
+    chosen = {checked_axis(axis, max(len(shape), 1), subject) for axis in axes}
+    return tuple(ONE if d in chosen else size for d, size in enumerate(shape) if keep or d not in chosen)
