@@ -1,6 +1,6 @@
 """Infer, check and draw the valid shapes of tiled operator graphs."""
 
-from tilescope.api import infer, load
+from tilescope.api import infer, load, table
 from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.graph.facts import (
     element_count,
@@ -29,5 +29,6 @@ from tilescope.symbolic import (
 __all__ = [
     "Diagnostic", "Expr", "ExpressionError", "InputError", "Output", "Result", "RuleContext", "RuleError", "Run",
     "clamp", "element_count", "evaluate", "has_unknown_dimension", "infer", "load", "maximum", "minimum", "parse",
-    "rule", "simplify", "size_product", "subgraphs_by_label", "substitute", "tensor_role", "tensor_subgraph",
+    "rule", "simplify", "size_product", "subgraphs_by_label", "substitute", "table", "tensor_role",
+    "tensor_subgraph",
 ]  # fmt: skip

@@ -1,7 +1,9 @@
 """The public functions."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tilescope import rules as _builtin_rules  # noqa: F401  (importing registers them)
 from tilescope.diagnostics import InputError, Message, Place
@@ -13,6 +15,9 @@ from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy, Result
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 def load(
     path: str | PathLike[str], *, run: str | None = None, pass_name: str | None = None, function: str | None = None
@@ -23,14 +28,7 @@ def load(
     the default is the largest function after InferDynShape. Raises InputError for input that cannot be used.
     """
     runs = open_path(Path(path))
-    names = [name for name in runs if name == run] or [
-        name for name in runs if (run or "").casefold() in name.casefold()
-    ]
-    if len(names) != 1:
-        cause = "no run matches {run}" if not names else "it holds {count} runs"
-        hint = Message("Choose one with --run:\n{names}", names="\n".join(f"  {name}" for name in names or runs))
-        raise InputError(Place(str(path)), Message(cause, run=run, count=len(names)), hint)
-    return runs[names[0]].choose(pass_name, function)
+    return runs[chosen_run_name(runs, run, str(path))].choose(pass_name, function)
 
 
 def infer(
@@ -57,3 +55,20 @@ def chosen_call(scopes: list[Scope], call: int, place: Place) -> Scope:
     if not 1 <= call <= len(scopes):
         raise InputError(place, Message("there is no call {call}; it has {count}", call=call, count=len(scopes)))
     return scopes[call - 1]
+
+
+def chosen_run_name(runs: dict[str, Run], wanted: str | None, path: str) -> str:
+    names = [wanted] if wanted in runs else [name for name in runs if (wanted or "").casefold() in name.casefold()]
+    if len(names) != 1:
+        cause = Message("it holds {count} runs" if names else "no run matches {run}", run=wanted, count=len(names))
+        hint = Message("Choose one with --run:\n{names}", names="\n".join(f"  {name}" for name in names or runs))
+        raise InputError(Place(path), cause, hint)
+    return str(names[0])
+
+
+def table(result: Result, values: Mapping[str, int] | None = None) -> "pd.DataFrame":
+    """The tensor table, indexed by tensor ID, with the values at sizes such as `{"x.shape[0]": 70, "i": 2}`."""
+    from tilescope.analysis.inspection import Inspection
+    from tilescope.render.table import TensorTable, as_frame
+
+    return as_frame(TensorTable(Inspection(result), values or {}).rows(), result.shapes)

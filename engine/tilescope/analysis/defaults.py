@@ -47,6 +47,28 @@ def last_iteration(spans: list[Span]) -> dict[str, int]:
     return values
 
 
+def settle_indices(
+    iterations: Iterations, values: Mapping[str, int], wanted: Mapping[str, int]
+) -> tuple[dict[str, int], dict[str, range]]:
+    """An iteration in which the graph runs, as near to `wanted` as can be, and each index's range around it."""
+    indices = {loop.index for loop in iterations.loops}
+    spans = iterations.runs({name: value for name, value in values.items() if name not in indices}) or []
+    held, choices = {}, dict.fromkeys(indices, range(0))
+    while spans:
+        index, step = spans[0].index, spans[0].values.step
+        target = wanted.get(index, spans[-1].values[-1])
+        options = [(_nearest(span.values, target), span) for span in spans]
+        held[index], span = min(options, key=lambda option: abs(option[0] - target))
+        choices[index] = range(spans[0].values[0], spans[-1].values[-1] + step, step)
+        spans = span.inside if isinstance(span.inside, list) else []
+    return held, choices if held else {}
+
+
+def _nearest(values: range, target: int) -> int:
+    last = (values[-1] - values[0]) // values.step
+    return values[max(0, min((target - values[0]) // values.step, last))]
+
+
 def _sampled_tiles(result: Result) -> list[tuple[Shape, StaticShape]]:
     function = result.function
     distinct = {

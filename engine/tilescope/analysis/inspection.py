@@ -7,6 +7,7 @@ from tilescope.analysis.bindings import Variable, free_variables
 from tilescope.analysis.comparison import Agreement, Comparer
 from tilescope.analysis.defaults import default_values
 from tilescope.analysis.iterations import Iterations
+from tilescope.analysis.structure import Structure, fold_by_structure
 from tilescope.graph import facts
 from tilescope.graph.model import TensorId
 from tilescope.inference.result import Result
@@ -27,6 +28,10 @@ class Inspection:
     @cached_property
     def defaults(self) -> dict[str, int]:
         return default_values(self.result, self.variables)
+
+    @cached_property
+    def structure(self) -> Structure:
+        return fold_by_structure(self.function, self.result.order)
 
     def is_marked(self, tensor: TensorId) -> bool:
         """Whether the declared and derived shapes can differ on a tensor that something reads."""

@@ -22,11 +22,12 @@ _GRAPH_FILE = re.compile(r"(Begin|End)_(Tensor|Tile|Block)Graph(_\d+)?\.json(?:\
 _GRAPHS = ["Tensor", "Tile", "Block"]
 
 
-def open_path(path: Path) -> dict[str, Run]:
-    """The runs in a file, folder or archive, by name."""
-    with reading(str(path)):
+def open_path(path: Path, name: str | None = None) -> dict[str, Run]:
+    """The runs in a file, folder or archive, by name. Messages call the path `name`."""
+    name = name or str(path)
+    with reading(name):
         members = folder_members(path) if path.is_dir() else archive_members(path) if path.is_file() else None
-        return {path.name: open_graph(read_file(path), str(path))} if members is None else _runs(members, str(path))
+        return {path.name: open_graph(read_file(path), name)} if members is None else _runs(members, name)
 
 
 def open_bytes(data: bytes, name: str) -> dict[str, Run]:

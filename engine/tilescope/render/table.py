@@ -64,6 +64,11 @@ class TensorTable:
             return None
         return valid_share(self.values(tensor), self.inspection.result.shapes[tensor].static)
 
+    def value_line(self, tensor: TensorId) -> str:
+        """The value and the share, as a picture shows them."""
+        value, share = self.value_text(tensor), wording.share_text(self.share(tensor))
+        return value and (f"= {value}" if self.runs else value) + (share and f"  {share}")
+
     def iterations(self, tensor: TensorId) -> str:
         shape = self.inspection.result.shapes[tensor].valid
         if shape is not None and shape not in self._iterations:
@@ -102,7 +107,7 @@ class TensorTable:
         subgraph = facts.tensor_subgraph(function, tensor)
         call = self.inspection.result.scope.call
         return Row(
-            tensor=function.tensors[tensor].title,
+            tensor=wording.short_title(function.tensors[tensor]),
             producer=self.producer(tensor),
             subgraph=call.subgraph if call else subgraph if subgraph >= 0 else None,
             role=self.role(tensor),

@@ -1,14 +1,22 @@
 """Shapes, iterations and assumptions in words, the same in every table and picture."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.iterations import Outcome, flattened
-from tilescope.graph.model import LOST, Operation
+from tilescope.graph.model import LOST, Operation, Tensor
 from tilescope.symbolic import Printer, Simplifier
 
 DOES_NOT_RUN = "does not run"
 _LISTED_GROUPS = 24
+_MADE_UP_NAME = re.compile(r"^(View|Assemble)_|CAST_LOCAL_BUF|^[ab]L[01]Tensor$|^TensorC$")
+
+
+def short_title(tensor: Tensor) -> str:
+    """Without a name that the compiler made up, such as `View_OUTCAST_LOCAL_BUF0`."""
+    return f"#{tensor.id}" if _MADE_UP_NAME.search(tensor.name) else tensor.title
 
 
 def static_text(shape: Sequence[int] | None) -> str:
@@ -66,3 +74,9 @@ def attributes(operation: Operation, simplify: Simplifier, printer: Printer) -> 
         return LOST.value if value is LOST else str(value)
 
     return {name: text(name, value) for name, value in operation.attributes.items()}
+
+
+def numbers_text(numbers: Sequence[int]) -> str:
+    """Sorted numbers with their runs shortened: `0…3, 7`."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])]
+    return ", ".join(f"{run[0]}…{run[-1]}" if len(run) > 3 else ", ".join(map(str, run)) for run in runs)

@@ -1,0 +1,107 @@
+"""Cuts a graph into pieces that are small enough to read, and folds those of the same structure."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from tilescope.graph import facts
+from tilescope.graph.model import NO_SUBGRAPH, Function, Operation, TensorId
+
+MAX_PIECE = 150
+"""Operations that can still be read in one picture."""
+_MAX_FOLDS = 200
+_HUB_READERS = 32
+
+
+class Piece(NamedTuple):
+    """A subgraph or, before partitioning, connected operations with one label. A large one comes in parts."""
+
+    title: str
+    subgraph: int
+    operations: Sequence[Operation]
+
+
+class Structure(NamedTuple):
+    folds: list[list[Piece]]
+    flows: Counter[tuple[int, int]]
+    """How many tensors pass from one fold to another."""
+    is_exact: bool
+    """False where there were too many structures, and pieces were folded by their opcodes alone."""
+
+
+def fold_by_structure(function: Function, order: Sequence[Operation]) -> Structure:
+    pieces = list(_pieces(function, [operation for operation in order if not operation.is_bookkeeping]))
+    signatures: list[Callable[[Piece], Hashable]] = [
+        lambda piece: _signature(function, piece),
+        # With too many structures to draw, settle for less and less likeness.
+        lambda piece: frozenset(operation.opcode for operation in piece.operations),
+        lambda piece: piece.operations[-1].opcode,
+    ]
+    for signature in signatures:
+        folds: dict[Hashable, list[Piece]] = {}
+        for piece in pieces:
+            folds.setdefault(signature(piece), []).append(piece)
+        if len(folds) <= _MAX_FOLDS:
+            break
+    return Structure(list(folds.values()), _flows(function, list(folds.values())), signature is signatures[0])
+
+
+def _pieces(function: Function, order: Sequence[Operation]) -> Iterator[Piece]:
+    by_subgraph = facts.is_partitioned(function)
+    groups: dict[tuple[int, str], list[Operation]] = {}
+    for op in order:
+        groups.setdefault((max(op.subgraph, NO_SUBGRAPH), "" if by_subgraph else op.label), []).append(op)
+    for (subgraph, label), operations in sorted(groups.items(), key=lambda group: group[0][0]):
+        title = f"subgraph {subgraph}" if subgraph >= 0 else label or ("no subgraph" if by_subgraph else "no label")
+        connected = _connected(function, operations) if len(operations) > MAX_PIECE else [operations]
+        parts = [part[k : k + MAX_PIECE] for part in connected for k in range(0, len(part), MAX_PIECE)]
+        for number, part in enumerate(parts, 1):
+            yield Piece(title if len(parts) == 1 else f"{title}, part {number}", subgraph, part)
+
+
+def _connected(function: Function, operations: list[Operation]) -> list[list[Operation]]:
+    """Connected groups, each in order. A tensor that feeds very many, such as an input, connects nothing."""
+    members, group_of = {op.id for op in operations}, dict[int, int]()
+    crossed: set[TensorId] = set()
+    for start in operations:
+        stack = [] if start.id in group_of else [start]
+        while stack:
+            operation = stack.pop()
+            group_of[operation.id] = start.id
+            for tensor in {*operation.inputs, *operation.outputs} - crossed:
+                crossed.add(tensor)
+                writers, readers = function.writers.get(tensor, ()), function.readers.get(tensor, ())
+                if writers and 0 < len(readers) <= _HUB_READERS:
+                    stack.extend(op for op in (*writers, *readers) if op.id in members and op.id not in group_of)
+    groups: dict[int, list[Operation]] = {}
+    for operation in operations:
+        groups.setdefault(group_of[operation.id], []).append(operation)
+    return list(groups.values())
+
+
+def _signature(function: Function, piece: Piece) -> Hashable:
+    """Opcodes, static shapes and inner edges, whatever the order and the IDs."""
+    numbers: dict[TensorId, int] = {}
+
+    def shape(tensor: TensorId) -> Hashable:
+        return function.tensors[tensor].shape if tensor in function.tensors else None
+
+    steps = []
+    for op in piece.operations:
+        inputs = tuple(numbers.get(tensor) or shape(tensor) for tensor in op.inputs)
+        steps.append(hash((op.opcode, inputs, tuple(map(shape, op.outputs)))))
+        for position, tensor in enumerate(op.outputs):
+            numbers[tensor] = numbers.get(tensor, 0) + hash((steps[-1], position))
+    return tuple(sorted(steps))
+
+
+def _flows(function: Function, folds: list[list[Piece]]) -> Counter[tuple[int, int]]:
+    home = {op.id: (k, piece.title) for k, fold in enumerate(folds) for piece in fold for op in piece.operations}
+    flows: Counter[tuple[int, int]] = Counter()
+    for tensor, writers in function.writers.items():
+        sources = {home[op.id] for op in writers}
+        targets = {
+            home[op.id][0] for op in function.readers.get(tensor, ()) if op.id in home and home[op.id] not in sources
+        }
+        flows.update((source, target) for source in {fold for fold, _ in sources} for target in targets)
+    return flows

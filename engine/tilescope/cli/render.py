@@ -1,0 +1,68 @@
+"""`tilescope render`"""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from tilescope.analysis.inspection import Inspection
+from tilescope.cli.output import say, tell_all
+from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.render.colours import Colouring
+from tilescope.render.dot import to_dot
+from tilescope.render.layout import lay_out
+from tilescope.render.scene import MAX_DRAWN, Scene, detail_scene, is_large, overview_scene
+from tilescope.render.table import TensorTable
+from tilescope.symbolic import Printer
+
+_FORMATS = {".svg": "svg", ".png": "png", ".dot": "dot", ".gv": "dot"}
+
+
+def run_render(options: Namespace) -> int:
+    if (image_format := _FORMATS.get(options.output.suffix.lower())) is None:
+        raise InputError(Place(str(options.output)), Message("the name must end in .svg, .png or .dot"))
+    run = open_run(options)
+    function = run.function
+    if len(run.entries) > 1:
+        say(f"note: drawing {function.name}, one of {len(run.entries)} functions. Choose with --function.")
+    inspection = inspect(function, chosen_scopes(run, function, options)[0], options)
+    table = TensorTable(inspection, *values_and_names([inspection], options))
+    scene = _scene(inspection, table.printer, options, needs_layout=image_format != "dot")
+    dot = to_dot(scene, table.value_line, top_down=options.top_down, with_legend=True)
+    try:
+        picture = dot.encode() if image_format == "dot" else lay_out(dot, image_format)
+    except InputError as error:
+        raise error.in_file(function.file) from None
+    _replace(options.output, picture)
+    return tell_all(inspection.result.diagnostics)
+
+
+def _scene(inspection: Inspection, printer: Printer, options: Namespace, *, needs_layout: bool) -> Scene:
+    function, operations = inspection.function, inspection.result.order
+    if options.subgraph is not None:
+        colouring = Colouring(function, inspection.result.scope)
+        operations = tuple(op for op in operations if colouring.subgraph(op) == options.subgraph)
+        if not operations:
+            raise InputError(function.place(), Message("there is no subgraph {id}", id=options.subgraph))
+    elif options.view == "overview" or (options.view is None and is_large(inspection)):
+        if options.view is None:
+            say("note: the graph is large, so this is its overview. See --view whole and --subgraph.")
+        return overview_scene(inspection)
+    if needs_layout and len(operations) > MAX_DRAWN:
+        cause = Message(
+            "{n:,} operations are more than the {limit:,} of one picture", n=len(operations), limit=MAX_DRAWN
+        )
+        raise InputError(function.place(), cause, Message("Use --view overview or --subgraph, or write DOT."))
+    return detail_scene(inspection, operations, printer, with_tensors=not options.operations_only)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """An earlier file stays whole until the new one is."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        if draft.exists():
+            draft.unlink()
+        raise InputError(Place(str(path)), Message("it cannot be written: {cause}", cause=error.strerror)) from None
