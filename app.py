@@ -1,0 +1,5 @@
+"""`streamlit run app.py`"""
+
+from tilescope.ui.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Streamlit app. It presents what the layers below work out."""

@@ -1,0 +1,28 @@
+"""The app's frame: its look and its pages."""
+
+from importlib.resources import files
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError
+from tilescope.ui import safe
+from tilescope.ui.pages import explorer, rules
+from tilescope.ui.settings import stay_offline
+
+_ASSETS = files("tilescope.ui")
+
+
+def main() -> None:
+    stay_offline()
+    icon = (_ASSETS / "icon.svg").read_text("utf-8")
+    st.set_page_config("Tilescope", icon, layout="wide", initial_sidebar_state=270)
+    st.logo((_ASSETS / "logo.svg").read_text("utf-8"), icon_image=icon)
+    st.html(f"<style>{(_ASSETS / 'app.css').read_text('utf-8')}</style>")
+    pages = [
+        st.Page(explorer.show, title="Graph", default=True),
+        st.Page(rules.show, title="Rules", url_path="rules"),
+    ]
+    try:
+        st.navigation(pages, position="top").run()
+    except InputError as error:
+        safe.diagnostic(error.diagnostic)

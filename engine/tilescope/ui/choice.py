@@ -1,0 +1,143 @@
+"""The sidebar's choice of graph: which source, run, pass, function and call, under which policy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import streamlit as st
+
+from tilescope.analysis.inspection import Inspection
+from tilescope.diagnostics import InputError
+from tilescope.formats.runs import open_bytes
+from tilescope.graph.calls import scopes_of
+from tilescope.graph.model import GraphKind, Version
+from tilescope.graph.run import Entry, Run
+from tilescope.graph.scope import Scope
+from tilescope.inference.driver import infer_function
+from tilescope.inference.result import Policy
+from tilescope.ui import safe, session
+from tilescope.ui.session import Focus, Session, Source
+
+T = TypeVar("T")
+
+_POLICY_HELP = """When a rule's result replaces the valid shape that the file declares.
+
+- **keep**: only where there is none, and for COPY_OUT and ASSEMBLE, as on PyPTO's master.
+- **overwrite**: always, as in PyPTO 0.2.0.
+- **derive**: every shape is worked out from the inputs and the kernel's own views, so a change travels downstream."""
+
+
+@dataclass(frozen=True)
+class Chosen:
+    source: Source
+    run: Run
+    inspection: Inspection
+    focus: Focus
+    key: str
+    """Names this function and call among widget keys."""
+
+
+def choose_source() -> tuple[Source, Run, str]:
+    """The source, its chosen run, and a key for both."""
+    state = session.current()
+    titles = [source.title for source in state.sources]
+    with st.sidebar:
+        number = st.selectbox(
+            "Graph", range(len(titles)), format_func=titles.__getitem__, key=session.SOURCE, persist_state="session"
+        )
+        text = "A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph."
+        st.file_uploader("Open your own", key="upload", on_change=_open_upload, args=(state,), help=text)
+    if state.upload_error:
+        safe.notice("error", f"{state.upload_error}\nThe graph that was open is still shown.")
+    source = state.sources[number]
+    runs = source.open()
+    name = _pick("Run", list(runs), str, source.start.run if source.start else max(runs), f"run:{number}")
+    return source, runs[name], f"{number}:{name}"
+
+
+def choose_graph() -> Chosen:
+    state = session.current()
+    source, run, key = choose_source()
+    start = source.start if source.start and key.endswith(f":{source.start.run}") else None
+    default = run.choose(start.stage).stage if start else run.stage
+    stage = _pick("Pass", run.stages, lambda stage: _stage_title(stage.name), default, f"pass:{key}")
+    key = f"{key}:{stage.name}"
+    main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
+    entry = _pick("Function", stage.entries, _entry_title, main, f"function:{key}")
+    key = f"{key}:{entry.name}"
+    with st.spinner("Reading the graph…"):
+        function = entry.load()
+        scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
+    scope = _pick(f"Call (of {len(scopes):,})", scopes, _scope_title, scopes[0], f"call:{key}")
+    key = f"{key}:{scopes.index(scope)}"
+    policy = st.sidebar.segmented_control(
+        "Policy",
+        list(Policy),
+        default=Policy.KEEP,
+        required=True,
+        key="policy",
+        help=_POLICY_HELP,
+        persist_state="session",
+    )
+    version = st.session_state.get("version")
+    with st.spinner("Inferring valid shapes…"):
+        inspection = state.inspections.get(
+            (function, key, policy, version), lambda: Inspection(infer_function(function, scope, policy, version))
+        )
+    return Chosen(source, run, inspection, state.focus.setdefault(key, Focus()), key)
+
+
+def choose_version(chosen: Chosen) -> None:
+    implied = f"as the file implies: {chosen.inspection.function.version}"
+    st.selectbox(
+        "PyPTO version of the rules", [None, *Version], format_func=lambda version: version or implied,
+        key="version", persist_state="session",
+    )  # fmt: skip
+
+
+def _open_upload(state: Session) -> None:
+    state.upload_error = None
+    if (upload := st.session_state["upload"]) is None:
+        return
+    try:
+        runs = open_bytes(upload.getvalue(), upload.name)
+        if len(runs) == 1:
+            next(iter(runs.values())).entry.load()  # What cannot be shown must not replace what is.
+    except InputError as error:
+        state.upload_error = error.diagnostic
+    else:
+        state.add(Source(upload.name, lambda: runs))
+
+
+def _pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
+    """A choice that is shown only where there is one to make."""
+    if len(options) == 1:
+        return options[0]
+    titles = list(map(title, options))
+    numbers, first = range(len(options)), options.index(default)
+    return options[st.sidebar.selectbox(label, numbers, first, titles.__getitem__, key, persist_state="session")]
+
+
+def _stage_title(name: str) -> str:
+    match name.split("_"):
+        case [side, number, title]:
+            return f"{int(number):02} {title}, {side.lower()}"
+        case [side, graph]:
+            return f"{graph.removesuffix('Graph')} graph, at its {side.lower().replace('begin', 'start')}"
+    return "Whole program"
+
+
+def _entry_title(entry: Entry) -> str:
+    """The part that tells functions apart comes first, since a sidebar shows little of a name."""
+    name, _, leaf = entry.name.removeprefix("TENSOR_").partition("_LEAF")
+    if leaf:
+        return f"leaf {leaf.removeprefix('_program_id').lstrip('_').partition('_')[0]} of {name}"
+    if name.endswith("_ROOT"):
+        return f"root of {name.removesuffix('_ROOT')}"
+    return f"{entry.kind}: {name}" if entry.header and entry.kind is not GraphKind.OTHER else name
+
+
+def _scope_title(scope: Scope) -> str:
+    if scope.call:
+        return f"subgraph {scope.call.subgraph} of {scope.call.caller.removeprefix('TENSOR_')}"
+    return f"in the loops over {', '.join(loop.index for loop in scope.loops if not loop.runs_once)}"

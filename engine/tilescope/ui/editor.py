@@ -1,0 +1,54 @@
+"""Editing a graph as text. The result opens beside the original, and a mistake loses nothing."""
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError
+from tilescope.formats.native_writer import write_native
+from tilescope.formats.runs import open_graph
+from tilescope.graph.model import GraphKind
+from tilescope.ui import safe, session
+from tilescope.ui.choice import Chosen
+from tilescope.ui.session import Source
+
+_MAX_OPERATIONS = 1000
+
+
+def show(chosen: Chosen) -> None:
+    state, result = session.current(), chosen.inspection.result
+    if len(result.function.operations) > _MAX_OPERATIONS:
+        safe.notice("note", f"This graph has more than {_MAX_OPERATIONS:,} operations, too many to edit as text.")
+        return
+    key = f"text:{chosen.key}"
+    is_ours = chosen.run.is_single_file and result.function.kind is GraphKind.OTHER and not result.function.magic
+    if key not in st.session_state:
+        original = chosen.run.entry.read().content.decode() if is_ours else write_native(result.function, result.scope)
+        st.session_state[key] = original
+
+    def apply() -> None:
+        state.edit_errors.pop(key, None)
+        try:
+            run = open_graph(st.session_state[key].encode(errors="replace"), "the edited text")
+            run.entry.load()
+        except InputError as error:
+            state.edit_errors[key] = error.diagnostic
+            return
+        if chosen.source.is_edit:
+            chosen.source.open = lambda: {"edit": run}
+        else:
+            source = chosen.source
+            edit = Source(f"{source.title}, edited", lambda: {"edit": run}, is_edit=True)
+            edit.values, edit.names = dict(source.values), dict(source.names)
+            state.add(edit)
+
+    if error := state.edit_errors.get(key):
+        safe.notice("error", f"{error}\nThe last graph that worked is still shown.")
+    st.text_area(
+        "Graph text", key=key, height="stretch", on_change=apply, label_visibility="collapsed", persist_state="session"
+    )
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        # Leaving the text applies it, so the button need only be somewhere to click.
+        st.button("Apply", type="primary", help="Or press Ctrl+Enter.")
+        st.download_button("Save", st.session_state[key], "graph.json", "application/json", on_click="ignore")
+        safe.caption(
+            ("" if is_ours else "This is the graph in our own format. ") + "Policy derive carries a change downstream."
+        )

@@ -1,0 +1,3 @@
+from tilescope.ui.app import main
+
+main()

@@ -1,0 +1,79 @@
+"""The main page: the graph beside its table."""
+
+import pandas as pd
+import streamlit as st
+
+from tilescope.graph import facts
+from tilescope.graph.calls import uses_call_parameters
+from tilescope.render import wording
+from tilescope.ui import editor, inspector, picture, safe, tensor_table
+from tilescope.ui.choice import Chosen, choose_graph
+from tilescope.ui.sizes import choose_sizes
+
+_LISTED = 100
+
+
+def show() -> None:
+    chosen = choose_graph()
+    table = choose_sizes(chosen)
+    _heading(chosen)
+    left, right = st.columns(2, gap="small")
+    with left.container(gap="xsmall"):
+        picture.show(chosen, table)
+    with right.container(gap="xsmall"):
+        count = len(chosen.inspection.result.diagnostics)
+        titles = {"tensors": "Tensors", "labels": "Labels", "warnings": f"Warnings ({count})", "edit": "Edit"}
+        panel = st.segmented_control(
+            "Panel", titles, default="tensors", required=True, format_func=titles.__getitem__, key="panel_choice",
+            label_visibility="collapsed", persist_state="session",
+        )  # fmt: skip
+        with st.container(key="panel", height=500, border=False):
+            if panel == "tensors":
+                tensor_table.show(chosen, table)
+                inspector.show(chosen, table)
+            elif panel == "labels":
+                _labels(chosen)
+            elif panel == "warnings":
+                _warnings(chosen)
+            else:
+                editor.show(chosen)
+
+
+def _heading(chosen: Chosen) -> None:
+    result, function = chosen.inspection.result, chosen.inspection.function
+    subgraphs = {operation.subgraph for operation in function.operations if operation.subgraph >= 0}
+    counts = {"operation": len(function.operations), "tensor": len(function.tensors), "subgraph": len(subgraphs)}
+    details = [function.kind, *(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)]
+    with st.container(gap="xxsmall"):
+        safe.heading(chosen.source.title, " · ".join(details))
+        call = wording.call_text(chosen.inspection)
+        about = chosen.source.about or function.about or function.name
+        safe.caption(f"{function.name}, called as {call}" if call else about)
+        if worst := result.errors or result.warnings:
+            more = f" ({len(result.diagnostics) - 1} more under Warnings)" if len(result.diagnostics) > 1 else ""
+            safe.notice(worst[0].severity, f"{worst[0]}{more}")
+
+
+def _labels(chosen: Chosen) -> None:
+    function = chosen.inspection.function
+    by_label = facts.subgraphs_by_label(function)
+    if not by_label:
+        missing = "semantic labels" if facts.is_partitioned(function) else "subgraph IDs"
+        safe.notice("note", f"This graph has no {missing}, so no label has subgraphs.")
+        return
+    rows = [(label, len(ids), wording.numbers_text(ids)) for label, ids in by_label.items()]
+    st.dataframe(pd.DataFrame(rows, columns=["semantic label", "count", "subgraphs"]), hide_index=True)
+
+
+def _warnings(chosen: Chosen) -> None:
+    result = chosen.inspection.result
+    for found in [*result.errors, *result.warnings][:_LISTED]:
+        safe.diagnostic(found)
+    if len(result.diagnostics) > _LISTED:
+        safe.caption(f"… and {len(result.diagnostics) - _LISTED:,} more. `tilescope infer --format json` lists all.")
+    if not result.diagnostics:
+        safe.notice("note", "No warnings: every operation has a rule or needs none.")
+    if uses_call_parameters(result.specialised):
+        safe.notice(
+            "note", "Some sizes are parameters of a call. Open the whole run to see them in the kernel's terms."
+        )

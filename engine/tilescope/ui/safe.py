@@ -1,0 +1,47 @@
+"""Shows a user's text as text. Streamlit reads most strings as Markdown, where `![x](URL)` makes a request."""
+
+import re
+from collections.abc import Iterable, Mapping
+from html import escape
+
+import streamlit as st
+
+from tilescope.diagnostics import Diagnostic
+from tilescope.render.text import printable
+
+
+def html_text(text: object) -> str:
+    return escape(printable(str(text), newlines=True))
+
+
+def code(text: str) -> str:
+    """A Markdown code span, for a widget's label."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {printable(text)} {fence}"
+
+
+def notice(kind: str, text: object) -> None:
+    """`kind` is error, warning or note."""
+    st.html(f'<div class="ts-notice ts-{kind}" role="status">{html_text(text)}</div>')
+
+
+def diagnostic(found: Diagnostic) -> None:
+    notice(found.severity, found)
+
+
+def caption(text: object) -> None:
+    st.html(f'<div class="ts-caption">{html_text(text)}</div>')
+
+
+def heading(title: object, detail: object = "") -> None:
+    st.html(f'<div class="ts-heading"><b>{html_text(title)}</b> <span>{html_text(detail)}</span></div>')
+
+
+def formulas(lines: Iterable[str]) -> None:
+    st.html("".join(f'<div class="ts-formula">{html_text(line)}</div>' for line in lines) or "<div></div>")
+
+
+def fields(values: Mapping[str, object]) -> None:
+    """Names and values in two columns. Empty values are left out."""
+    rows = [f"<dt>{html_text(name)}</dt><dd>{html_text(value)}</dd>" for name, value in values.items() if value != ""]
+    st.html(f'<dl class="ts-fields">{"".join(rows)}</dl>')

@@ -1,0 +1,97 @@
+"""What one browser has opened, typed and selected."""
+
+import sys
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar, cast
+
+import msgspec
+import streamlit as st
+
+from tilescope.diagnostics import Diagnostic
+from tilescope.formats.runs import open_path
+from tilescope.formats.samples import samples
+from tilescope.graph.run import Run
+from tilescope.render.scene import Subject
+from tilescope.ui.settings import Start
+
+T = TypeVar("T")
+SOURCE = "source"
+"""The key of the widget that chooses among the sources."""
+
+
+class Recent:
+    """Remembers the last few results."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._results: dict[Hashable, object] = {}
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        self._results[key] = self._results.pop(key) if key in self._results else make()
+        if len(self._results) > self._size:
+            del self._results[next(iter(self._results))]
+        return cast("T", self._results[key])
+
+
+@dataclass(eq=False)
+class Source:
+    """A sample, a path, an upload or an edited text."""
+
+    title: str
+    open: Callable[[], dict[str, Run]]
+    about: str = ""
+    start: Start | None = None
+    is_edit: bool = False
+    values: dict[str, int] = field(default_factory=dict)
+    """The sizes that the person has set."""
+    names: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Focus:
+    """Where the person is in one function."""
+
+    selected: Subject | None = None
+    fold: int | None = None
+    member: int = 0
+
+
+@dataclass
+class Session:
+    sources: list[Source]
+    upload_error: Diagnostic | None = None
+    edit_errors: dict[str, Diagnostic] = field(default_factory=dict)
+    focus: dict[Hashable, Focus] = field(default_factory=dict)
+    inspections: Recent = field(default_factory=lambda: Recent(4))
+    views: Recent = field(default_factory=lambda: Recent(12))
+
+    def add(self, source: Source) -> None:
+        """Keep it beside the others, and show it."""
+        titles = {known.title for known in self.sources}
+        numbered = (f"{source.title} ({number})" for number in range(2, len(titles) + 3))
+        source.title = next(title for title in (source.title, *numbered) if title not in titles)
+        self.sources.append(source)
+        st.session_state[SOURCE] = len(self.sources) - 1
+
+
+@st.cache_resource(show_spinner="Reading…")
+def _shared_runs(path: Path, name: str) -> dict[str, Run]:
+    """Samples and the served path are the same for every browser. Uploads never come here."""
+    return open_path(path, name)
+
+
+def _from_disk(path: Path, name: str) -> Callable[[], dict[str, Run]]:
+    return lambda: _shared_runs(path, name)
+
+
+def current() -> Session:
+    if "session" not in st.session_state:
+        sources = [Source(sample.title, _from_disk(sample.path, sample.file), sample.teaches) for sample in samples()]
+        if Path(sys.argv[0]).name == "script.py" and len(sys.argv) > 1:
+            start = msgspec.json.decode(sys.argv[1], type=Start)
+            path = Path(start.path).resolve()
+            sources.insert(0, Source(path.name, _from_disk(path, path.name), start=start))
+        st.session_state["session"] = Session(sources)
+    return cast("Session", st.session_state["session"])

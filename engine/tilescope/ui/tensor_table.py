@@ -1,0 +1,120 @@
+"""The tensor table: filtered, sorted and paged in pandas, so that a large one costs a page."""
+
+import pandas as pd
+import streamlit as st
+
+from tilescope.graph.model import TensorId
+from tilescope.render import colours
+from tilescope.render.scene import NodeKind, Subject
+from tilescope.render.table import Row, TensorTable, as_frame
+from tilescope.render.text import as_csv
+from tilescope.ui import picture, session
+from tilescope.ui.choice import Chosen
+
+_PAGE = 200
+_GRAPH_ORDER = "graph order"
+_COLUMNS = {
+    "tensor": ("tensor", ""),
+    "subgraph": ("subgraph", ""),
+    "inferred": ("inferred valid shape", "The valid shape under the chosen policy"),
+    "value": ("value", "The inferred shape at the current sizes"),
+    "share": ("valid", "The share of the tile that holds data"),
+    "differs": ("≠", "Whether the declared and the derived shape can differ in value; `unread` if nothing reads it"),
+    "producer": ("producer", ""),
+    "source": ("source", "Where the shape came from: a rule, kept from the file, the fallback, or an input"),
+    "static": ("static shape", ""),
+    "declared": ("declared valid shape", "As the file has it, simplified"),
+    "dtype": ("dtype", ""),
+    "memory": ("memory", ""),
+    "role": ("role", ""),
+    "iterations": ("in every iteration", ""),
+    "note": ("note", ""),
+}
+_SEARCHED = ["tensor", "producer", "role", "dtype", "memory", "static", "inferred", "source", "differs", "value"]
+
+
+def show(chosen: Chosen, table: TensorTable) -> None:
+    with st.spinner("Building the table…"):
+        frame = session.current().views.get(("frame", table), lambda: _frame(table))
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        text = st.text_input("Filter", placeholder="Filter rows", key="filter", label_visibility="collapsed")
+        frame = _sorted(_filtered(frame, text))
+        pages = range(0, max(len(frame), 1), _PAGE)
+        first = 0 if len(pages) == 1 else st.selectbox(
+            "Page", pages, format_func=lambda k: f"{k + 1:,}–{min(k + _PAGE, len(frame)):,}", width=150,
+            label_visibility="collapsed",
+        )  # fmt: skip
+        shown = list(frame.index)
+        st.download_button("CSV", lambda: _csv(table, shown), "tensors.csv", "text/csv", on_click="ignore")
+    page = frame.iloc[first : first + _PAGE]
+    _grid(chosen, page.assign(iterations=[table.iterations(tensor) for tensor in page.index]))
+
+
+def _frame(table: TensorTable) -> pd.DataFrame:
+    """Only the last two columns follow the sizes, so the rest is kept from one size to the next."""
+    tensors = list(table.inspection.result.shapes)
+    fixed = session.current().views.get(
+        ("rows", table.inspection, *table.names.items()),
+        lambda: as_frame((table.row(tensor, with_iterations=False) for tensor in tensors), tensors),
+    )
+    shares = pd.Series([table.share(tensor) for tensor in tensors], fixed.index, dtype="float64")
+    return fixed.assign(value=[table.value_text(tensor) for tensor in tensors], share=shares)
+
+
+def _filtered(frame: pd.DataFrame, text: str) -> pd.DataFrame:
+    """Rows that hold every word."""
+    for word in text.split():
+        found = [frame[column].str.contains(word, case=False, regex=False) for column in _SEARCHED]
+        frame = frame[pd.concat(found, axis=1).any(axis=1)] if len(frame) else frame
+    return frame
+
+
+def _sorted(frame: pd.DataFrame) -> pd.DataFrame:
+    """A click on a heading sorts one page. This sorts them all."""
+    if len(frame) <= _PAGE:
+        return frame
+    columns = [column for column in _COLUMNS if column != "iterations"]
+    orders = [_GRAPH_ORDER, *(f"{column} {arrow}" for column in columns for arrow in "↑↓")]
+    order = st.selectbox("Sort by", orders, key="order", label_visibility="collapsed", width=140)
+    column, _, arrow = order.partition(" ")
+    return frame if order == _GRAPH_ORDER else frame.sort_values(column, ascending=arrow == "↑", kind="stable")
+
+
+def _csv(table: TensorTable, tensors: list[TensorId]) -> bytes:
+    # Excel needs the byte order mark to read × and Chinese names.
+    return as_csv(Row._fields, map(table.row, tensors)).encode("utf-8-sig")
+
+
+def _grid(chosen: Chosen, page: pd.DataFrame) -> None:
+    key, selected = f"grid:{chosen.key}", chosen.focus.selected
+    tensors: list[TensorId] = page.index.tolist()
+
+    def clicked() -> None:
+        if cells := st.session_state[key]["selection"]["cells"]:
+            picture.reveal(chosen, Subject(NodeKind.TENSOR, tensors[cells[0][0]]))
+
+    looks = pd.DataFrame("", index=range(len(page)), columns=page.columns)
+    looks["differs"] = ["background-color: #e08a0055" if mark == "yes" else "" for mark in page["differs"]]
+    looks["subgraph"] = [
+        "" if pd.isna(k) else f"background-color: {colours.subgraph_colour(k)}; color: {colours.INK}"
+        for k in page["subgraph"]
+    ]
+    if selected and selected.kind is NodeKind.TENSOR and selected.id in tensors:
+        looks.loc[tensors.index(selected.id), ["tensor", "inferred", "value"]] = "background-color: #3b82f640"
+    is_blank = {column: (page[column].isna() | (page[column].astype(str) == "")).all() for column in _COLUMNS}
+    config = {name: st.column_config.Column(title, help=tip or None) for name, (title, tip) in _COLUMNS.items()}
+    config["share"] = st.column_config.NumberColumn("valid", help=_COLUMNS["share"][1], format="%.0f%%", width=52)
+    config["subgraph"] = st.column_config.NumberColumn("subgraph", width=66)
+    config["tensor"] = st.column_config.Column("tensor", pinned=True)
+    st.dataframe(
+        page.assign(share=page["share"] * 100).reset_index(drop=True).style.apply(lambda _: looks, axis=None),
+        height="stretch",
+        hide_index=True,
+        column_order=[column for column in _COLUMNS if not is_blank[column] or column == "tensor"],
+        column_config=config,
+        row_height=26,
+        placeholder="",
+        key=key,
+        on_select=clicked,
+        selection_mode="single-cell",
+    )
