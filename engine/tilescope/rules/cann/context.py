@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from math import inf
 from typing import Any, NamedTuple, NoReturn
 
 from tilescope.graph.dtypes import CANN_NUMBERS
@@ -44,6 +45,8 @@ class Call:
     simplify: Simplifier = field(default_factory=Simplifier)
     identity: str = "out"
     """Keeps this operation's unknown sizes apart from those of others in a graph."""
+    limits: list[tuple[Expr, Expr | Interval]] = field(default_factory=list, init=False)
+    """What the rule has required sizes to equal or lie within. It narrows the ranges of the outputs."""
     _fresh: "count[int]" = field(default_factory=count, init=False, repr=False)
 
     @property
@@ -52,6 +55,10 @@ class Call:
 
     def input_name(self, which: str | int) -> str:
         return which if isinstance(which, str) else self.definition.inputs[which].name
+
+    def subject(self, *inputs: str | int) -> str:
+        """How a refusal names these inputs."""
+        return f"input{'s' * (len(inputs) > 1)} {' and '.join(map(self.input_name, inputs))}"
 
     def tensors(self, which: str | int) -> Sequence[TensorInfo]:
         """Every tensor of a declared input: none for an absent one, and any number for a dynamic one."""
@@ -64,7 +71,7 @@ class Call:
 
     def input(self, which: str | int = 0) -> TensorInfo:
         if not (tensors := self.tensors(which)):
-            self.refuse(f"input {self.input_name(which)}", "a tensor", "none")
+            self.refuse(self.subject(which), "a tensor", "none")
         return tensors[0]
 
     def shape(self, which: str | int = 0, rank: int | Collection[int] | None = None, least_rank: int = 0) -> Shape:
@@ -74,7 +81,7 @@ class Call:
         ranks = [rank] if isinstance(rank, int) else rank
         if len(shape) < least_rank or (ranks is not None and len(shape) not in ranks):
             expected = f"{least_rank} or more" if ranks is None else _alternatives(ranks)
-            self.refuse(f"input {self.input_name(which)}", f"rank {expected}", shape_text(shape))
+            self.refuse(self.subject(which), f"rank {expected}", shape_text(shape))
         return shape
 
     def shape_or_unknowns(self, which: str | int, rank: int) -> Shape:
@@ -85,7 +92,7 @@ class Call:
         """An input's dtype. One that is not given is empty, and is not refused."""
         dtype = self.input(which).dtype
         if dtype and among is not None and dtype not in among:
-            self.refuse(f"input {self.input_name(which)}", f"dtype {_alternatives(among)}", dtype)
+            self.refuse(self.subject(which), f"dtype {_alternatives(among)}", dtype)
         return dtype
 
     def sizes(self, which: str | int) -> Shape | None:
@@ -171,6 +178,7 @@ class Call:
         found, expected = as_expr(found), as_expr(expected)
         if not (found.has_unknown or expected.has_unknown) and self.bounds(found - expected).truth:
             self.refuse(subject, f"{expected} ({because})" if because else expected, found)
+        self.limits += [(found, expected), (expected, found)]
         return best_known(found, expected)
 
     def within(self, subject: str, size: ExprLike, low: int | None = None, high: int | None = None) -> None:
@@ -180,6 +188,7 @@ class Call:
             self.refuse(subject, f"at least {low}", size)
         if high is not None and bounds.low > high:
             self.refuse(subject, f"at most {high}", size)
+        self.limits.append((as_expr(size), Interval(-inf if low is None else low, inf if high is None else high)))
 
 
 def _alternatives(choices: Collection[object]) -> str:
