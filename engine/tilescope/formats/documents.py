@@ -16,6 +16,8 @@ from tilescope.graph.document import Document
 
 _EXPECTED = Message('A PyPTO dump is an object with "functions", and a Tilescope graph one with "tilescope": 1.')
 _CHUNK = 2**24
+_ONNX_START = b"\x08"
+"""The tag of a model's first field, ir_version. No JSON starts with it."""
 
 
 class _Envelope(msgspec.Struct):
@@ -41,7 +43,12 @@ def read_limited(stream: IO[bytes] | gzip.GzipFile) -> bytes:
 
 def read_document(data: bytes) -> Document:
     """Errors name no file: the caller adds it."""
-    content = json_text.as_utf8(_unzipped(data))
+    data = _unzipped(data)
+    if data.startswith(_ONNX_START):
+        from tilescope.formats.onnx_model import read_onnx
+
+        return read_onnx(data)
+    content = json_text.as_utf8(data)
     try:
         envelope = json_text.decode(content, _ENVELOPE)
     except msgspec.ValidationError as error:

@@ -4,5 +4,6 @@ from tilescope.inference.registry import add_dialect
 from tilescope.rules import tile
 
 add_dialect("tilescope.rules.cann", lambda opcode: "::" not in opcode)
+add_dialect("tilescope.rules.onnx", lambda opcode: opcode.startswith("onnx::"))
 
 __all__ = ["tile"]

@@ -1,0 +1,166 @@
+"""What an ONNX rule sees: inputs at their declared places, and parameters that are an input or an attribute."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TypeAlias
+
+from tilescope.formats.limits import MAX_RANK
+from tilescope.formats.onnx_terms import DOMAIN, DTYPES, MAX_ELEMENTS, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
+from tilescope.graph.model import Elements
+from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
+from tilescope.inference.registry import rule
+from tilescope.rules.cann.geometry import sizes as geometry
+from tilescope.rules.onnx.elements import NOT_KNOWN, element_count, whole_number
+from tilescope.symbolic import Expr, ExprLike, Kind, Shape, as_expr, integer, maximum, unknown
+
+
+class Node:
+    __slots__ = ("_omitted", "op", "simplify")
+
+    def __init__(self, op: RuleContext) -> None:
+        self.op, self.simplify = op, op.simplify
+        self._omitted = op.integers(OMITTED_INPUTS) if OMITTED_INPUTS in op.attributes else ()
+
+    @property
+    def name(self) -> str:
+        return self.op.opcode.partition("::")[2]
+
+    def declared_outputs(self) -> int:
+        return len(self.op.outputs) + len(self.op.integers(OMITTED_OUTPUTS, []))
+
+    def before(self, opset: int) -> bool:
+        """Whether the model's operator set is older than this. A graph that names none has the newest."""
+        return self.op.integer(OPSET, opset) < opset
+
+    def has(self, place: int) -> bool:
+        return place not in self._omitted and place < len(self.op.inputs) + len(self._omitted)
+
+    def _position(self, place: int) -> int:
+        if not self._omitted:
+            return place
+        if place in self._omitted:
+            raise RuleError("input {place} is omitted, and is required", place=place)
+        return place - sum(omitted < place for omitted in self._omitted)
+
+    def input(self, place: int = 0) -> Operand:
+        return self.op.input(self._position(place))
+
+    def shape(self, place: int = 0, *, rank: int | None = None, least_rank: int = 0) -> Shape:
+        return self.op.valid(self._position(place), rank=rank, least_rank=least_rank)
+
+    def shapes(self) -> list[Shape]:
+        return [self.op.valid(position) for position in range(max(len(self.op.inputs), 1))]
+
+    def elements(self, place: int) -> Elements | None:
+        """A small input's elements, with NOT_KNOWN for those that depend on data. None where it is not small."""
+        operand = self.input(place)
+        if operand.values is not None:
+            return operand.values
+        count = element_count(operand.valid)
+        return (NOT_KNOWN,) * count if count is not None and count <= MAX_ELEMENTS else None
+
+    def sizes(self, place: int, attribute: str = "") -> list[Expr | None]:
+        """A list that is an input or, in older operator sets, an attribute. None is an item that depends on data."""
+        if attribute and not self.has(place):
+            return [integer(item) for item in self.op.integers(attribute)]
+        if (values := self.elements(place)) is None:
+            raise NotInferableError("the length of input {id} is not known before the run", id=self.input(place).id)
+        return list(map(whole_number, values))
+
+    def scalar(self, place: int) -> Expr:
+        """A size that is given as a tensor of one element."""
+        values = self.input(place).values
+        return (whole_number(values[0]) if values else None) or self.unknown(f"input {place}")
+
+    def integers(self, place: int, attribute: str) -> list[int] | None:
+        """As `sizes`, for a list that must be numbers. None where it is omitted."""
+        if not self.has(place):
+            return self.op.integers(attribute) if self.op.has(attribute) else None
+        items = self.sizes(place)
+        numbers = [item.constant for item in items if item and item.constant is not None]
+        if len(numbers) < len(items):
+            raise NotInferableError("its {name} are not known before the run", name=attribute)
+        return numbers
+
+    def axis(self, rank: int, default: int | None = None) -> int:
+        return geometry.checked_axis("axis", self.op.integer("axis", default), rank)
+
+    def axes(self, rank: int, place: int | None = None) -> list[int]:
+        """The axes counted from the front, and all of them where none are given."""
+        given = self.op.integers("axes", []) if place is None else self.integers(place, "axes")
+        return geometry.distinct_axes("axes", given, rank) if given else list(range(rank))
+
+    def positive(self, name: str, default: int | None = None) -> int:
+        if (value := self.op.integer(name, default)) < 1:
+            raise RuleError("the attribute {name} is {value}, and must be positive", name=name, value=value)
+        return value
+
+    def dtype_in(self, name: str, default: str = "") -> str:
+        """The type that an attribute names by its number."""
+        if not (number := self.op.integer(name, 0 if default else None)) and default:
+            return default
+        if number not in DTYPES:
+            raise RuleError("the attribute {name} is {number}, which is no element type", name=name, number=number)
+        return DTYPES[number]
+
+    def unknown(self, tag: int | str) -> Expr:
+        """A size that only the run decides."""
+        return unknown(f"{self.op.output().id}:{tag}")
+
+    def or_unknown(self, sizes: Sequence[Expr | None]) -> Shape:
+        return tuple([size or self.unknown(d) for d, size in enumerate(sizes)])
+
+    def broadcast(self, *shapes: Shape) -> Shape:
+        distinct = dict.fromkeys(filter(None, shapes))
+        if len(distinct) <= 1:
+            return next(iter(distinct), ())
+        return tuple(map(self._larger, geometry.broadcast(self.simplify, "the shapes", *distinct)))
+
+    def _larger(self, size: Expr) -> Expr:
+        """`select(a == 1, b, a)` is the larger of the two where neither is empty, and that often simplifies."""
+        if size.kind is Kind.SELECT and size.args[0].kind is Kind.EQ:
+            condition, b, a = size.args
+            if condition.args == (a, geometry.ONE) and min(self.simplify.bounds(n).low for n in (a, b)) >= 1:
+                return maximum(a, b)
+        return size
+
+
+Result: TypeAlias = Output | tuple[ExprLike, ...]
+"""A plain shape has the first input's type, and so has an Output that names none."""
+OnnxRule: TypeAlias = Callable[[Node], Result | list[Result]]
+"""A list has an item for each declared output, including those that the node omits."""
+
+
+def operator(*names: str) -> Callable[[OnnxRule], OnnxRule]:
+    """Register a rule for these standard operators. One string may hold several names."""
+
+    def register(function: OnnxRule) -> OnnxRule:
+        @wraps(function)
+        def apply(op: RuleContext) -> list[Output]:
+            result = function(Node(op))
+            results = result if isinstance(result, list) else [result]
+            if OMITTED_OUTPUTS in op.attributes:
+                omitted = op.integers(OMITTED_OUTPUTS)
+                results = [item for place, item in enumerate(results) if place not in omitted]
+            if len(op.outputs) > len(results):
+                raise RuleError("it has {n} outputs, and can have only {most}", n=len(op.outputs), most=len(results))
+            return [_finished(op, item) for item in results[: len(op.outputs)]]
+
+        rule(*(f"{DOMAIN}::{name}" for name in " ".join(names).split()), tiled=False)(apply)
+        return function
+
+    return register
+
+
+def _finished(op: RuleContext, result: Result) -> Output:
+    """Simplified at each step, so that a size which comes back to `batch` is `batch` to the next rule."""
+    shape, dtype, values = (
+        (result.shape, result.dtype, result.values) if isinstance(result, Output) else (result, "", None)
+    )
+    if shape is not None:
+        if len(shape) > MAX_RANK:
+            raise RuleError("its result has rank {rank}, and the limit is {limit}", rank=len(shape), limit=MAX_RANK)
+        shape = tuple([size if size.constant is not None else op.simplify(size) for size in map(as_expr, shape)])
+        if any((size.constant or 0) < 0 for size in shape):
+            raise RuleError("its result would have the shape {shape}", shape=geometry.listed(shape))
+    return Output(shape, dtype or (op.inputs[0].dtype if op.inputs else ""), values=values)
