@@ -1,5 +1,6 @@
 """Sums of products: the polynomial part of the normal form. Every term here is already simplified."""
 
+from collections import Counter
 from collections.abc import Iterable
 from math import gcd
 from typing import NamedTuple
@@ -86,6 +87,27 @@ def multiply(a: Expr, b: Expr) -> Expr:
         for n, k in right.terms.items()
     ]
     return combination([*products, (left.constant, b), (right.constant, join(left.terms))])
+
+
+def exact_quotient(dividend: Expr, divisor: Expr) -> Expr | None:
+    """The sum of products that, times the divisor, is the dividend. None where long division finds none."""
+    scale, under = _leading(divisor)
+    parts: list[tuple[int, Expr]] = []
+    while dividend.constant is None and len(parts) < _MAX_EXPANDED_TERMS:
+        coefficient, above = _leading(dividend)
+        if coefficient % scale or not under <= above:
+            return None
+        rest = tuple(sorted((above - under).elements(), key=order))
+        parts.append((coefficient // scale, _monomial(rest) if rest else integer(1)))
+        dividend = combination([(1, dividend), (-parts[-1][0], multiply(parts[-1][1], divisor))])
+    return combination(parts) if dividend.constant == 0 else None
+
+
+def _leading(term: Expr) -> tuple[int, Counter[Expr]]:
+    """The coefficient and the factors of the monomial of highest degree, in a term that is not a constant."""
+    terms = split(term).terms
+    lead = max(terms, key=lambda monomial: (len(_factors(monomial)), list(map(order, _factors(monomial)))))
+    return terms[lead], Counter(_factors(lead))
 
 
 def factor(term: Expr) -> Scaled:
