@@ -1,22 +1,26 @@
 """From a case to the call that a rule sees."""
 
 from difflib import get_close_matches
+from math import inf
 
-from tilescope.cann.case import UNKNOWN_RANK, Case, CaseTensor
+from tilescope.cann.case import UNBOUNDED, UNKNOWN_RANK, Case, CaseTensor
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.dtypes import cann_dtype
 from tilescope.graph.model import DYNAMIC
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
 from tilescope.rules.cann.operators import Operator
 from tilescope.rules.cann.registry import OPERATORS
-from tilescope.rules.families import Refusal
-from tilescope.symbolic import Expr, ExpressionError, Shape, integer, parse, simplify, unknown
+from tilescope.rules.families import Refusal, shape_text
+from tilescope.symbolic import Expr, ExpressionError, Shape, integer, parse, product, simplify, unknown
+from tilescope.symbolic.intervals import Interval
 
 
 def find_operator(name: str) -> Operator:
     """The operator of that name, in any letter case."""
+    if name in OPERATORS:
+        return OPERATORS[name]
     spellings = {known.casefold(): known for known in OPERATORS}
-    if found := OPERATORS.get(name) or OPERATORS.get(spellings.get(name.strip().casefold(), "")):
+    if found := OPERATORS.get(spellings.get(name.strip().casefold(), "")):
         return found
     close = ", ".join(spellings[known] for known in get_close_matches(name.casefold(), spellings))
     hint = Message("Did you mean {names}?", names=close) if close else None
@@ -24,13 +28,31 @@ def find_operator(name: str) -> Operator:
 
 
 def bind(operator: Operator, case: Case) -> Call:
-    inputs = [tensor and _info(tensor, f"inputs[{k}]") for k, tensor in enumerate(case.inputs)]
+    labels = iter(operator.instances(case.inputs, case.input_instances).labels())
+    inputs = [tensor and _info(tensor, f"input {next(labels)}") for tensor in case.inputs]
     call = operator.bind(inputs, case.attrs, case.input_instances, case.output_instances)
     call.declared_outputs = [
         _info(tensor or CaseTensor(), f"declared_outputs[{k}]") for k, tensor in enumerate(case.declared_outputs)
     ]
     call.platform = case.platform
     return call
+
+
+def given_range(tensor: CaseTensor, label: str = "") -> list[Interval] | None:
+    """The tensor's `min` and `max`, checked against each other and against its shape."""
+    low, high = tensor.min, tensor.max
+    if low == high and low in (None, [UNKNOWN_RANK]):
+        return None
+    found = f"min {low} and max {high}".replace("None", "missing")
+    if low is None or high is None or len(low) != len(high) or len(low) != len(tensor.shape or low):
+        raise Refusal(label, "a min and a max for each axis", found)
+    bounds = [Interval(a, inf if b == UNBOUNDED else b) for a, b in zip(low, high, strict=True)]
+    if not all(0 <= axis.low <= axis.high for axis in bounds):
+        raise Refusal(label, "0 <= min <= max, where a max of -1 is no limit", found)
+    for size, axis in zip(tensor.shape or (), bounds, strict=False):
+        if isinstance(size, int) and size != DYNAMIC and not axis.low <= size <= axis.high:
+            raise Refusal(label, f"sizes within {found}", tensor.shape)
+    return bounds
 
 
 def _info(tensor: CaseTensor, label: str) -> TensorInfo:
@@ -41,6 +63,9 @@ def _info(tensor: CaseTensor, label: str) -> TensorInfo:
         shape = _shape(tensor, label)
     except ExpressionError as error:
         raise Refusal(label, "integers or expressions", f"something else: {error}") from None
+    count = None if shape is None or tensor.value is None else product(shape).constant
+    if count is not None and count != len(values):
+        raise Refusal(label, f"{count} value(s), to fill the shape {shape_text(shape)}", len(values))
     layout = tensor.format.strip().upper() or PLAIN_FORMAT
     return TensorInfo(shape, dtype, layout, None if tensor.value is None else tuple(values))
 
@@ -50,8 +75,9 @@ def _term(value: int | str) -> Expr:
 
 
 def _shape(tensor: CaseTensor, label: str) -> Shape | None:
-    if tensor.shape is None and tensor.min is not None and tensor.max is not None:
-        sizes = [integer(low if low == high else DYNAMIC) for low, high in zip(tensor.min, tensor.max, strict=False)]
+    bounds = given_range(tensor, label)
+    if tensor.shape is None and bounds is not None:
+        sizes = [integer(DYNAMIC if axis.point is None else axis.point) for axis in bounds]
     elif tensor.shape is None:
         return None if tensor.value is None else (integer(len(tensor.value)),)
     else:

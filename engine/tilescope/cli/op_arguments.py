@@ -6,7 +6,7 @@ from pathlib import Path
 _EXAMPLES = """a tensor is written dtype[shape]@format{values}, and any part may be left out:
   [2,-1,n]    -1 is an unknown size, and n a named one
   [-2]        an unknown rank
-  [1..8,4..]  ranges of sizes; the second has no upper limit
+  [1..8,4..]  ranges of sizes; the second has no upper limit, and n:1..8 would have a name
   {0,2}       a constant
 
 examples:
@@ -31,9 +31,14 @@ def add_op_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--declared-output", action="append", default=[], metavar="TENSOR", help=text)
     for side in ("input", "output"):
         text = f"how many tensors each declared {side} has"
-        parser.add_argument(f"--{side}-instances", metavar="N,N,…", help=text)
+        parser.add_argument(f"--{side}-instances", default="", metavar="N,N,…", help=text)
     parser.add_argument("--platform", default="", metavar="CHIP", help="such as Ascend910B")
     text = "json is the answer that --cases gives, case the question as a line for it, and graph one of our graphs"
     parser.add_argument(
         "--format", type=str.lower, choices=["text", "json", "case", "graph"], default="text", help=text
     )
+    tiling = parser.add_argument_group("tiling")
+    tiling.add_argument("--tiling", action="store_true", help="also run the operator's tiling function")
+    tiling.add_argument("--cores", type=int, default=64, metavar="N", help="(default: %(default)s)")
+    tiling.add_argument("--ub-size", type=int, default=262144, metavar="BYTES", help="(default: %(default)s)")
+    tiling.add_argument("--compile-info", default="{}", metavar="JSON", help="what its parse function is given")

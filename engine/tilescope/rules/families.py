@@ -55,6 +55,13 @@ def broadcast_size(a: Expr, b: Expr) -> Expr:
     return a if a.constant is not None else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
 
 
+def broadcast_operands(size: Expr) -> tuple[Expr, Expr] | None:
+    """The two sizes of which `broadcast_size` made this one, if it did."""
+    if size.kind is Kind.SELECT and size.args[0] is apply(Kind.EQ, size.args[2], 1):
+        return size.args[2], size.args[1]
+    return None
+
+
 def broadcast(shapes: Sequence[Shape | None], subject: str = "the inputs") -> Shape | None:
     """Aligned at the last axis, where 1 stretches to the other size. One unknown rank makes the result's unknown."""
     known = [shape for shape in shapes if shape is not None]

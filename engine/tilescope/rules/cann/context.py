@@ -6,6 +6,7 @@ from itertools import count
 from math import inf
 from typing import Any, NamedTuple, NoReturn
 
+from tilescope.formats.limits import MAX_RANK
 from tilescope.graph.dtypes import CANN_NUMBERS
 from tilescope.graph.model import Elements
 from tilescope.rules.cann.definition import Definition, Instances
@@ -160,6 +161,7 @@ class Call:
         return unknown(f"{self.identity}:{next(self._fresh)}")
 
     def unknowns(self, rank: int) -> Shape:
+        self.require(rank <= MAX_RANK, "the output", f"rank {MAX_RANK} or less", rank)
         return tuple(self.unknown() for _ in range(rank))
 
     def bounds(self, size: ExprLike) -> Interval:

@@ -22,9 +22,9 @@ def promoted(op: Call) -> str:
         narrow, wide = sorted((a, b), key=_BY_WIDTH.index)
         return _NEITHER_HOLDS_THE_OTHER.get((narrow, wide), wide)
     unsigned, other = (a, b) if b in _BY_WIDTH else (b, a)
-    if unsigned in ("uint16", "uint32", "uint64") and other in ("complex64", "complex128"):
-        return "complex128" if unsigned == "uint64" else other
-    op.refuse(op.subject(1), f"a dtype that can be combined with {a}", b)
+    combine = unsigned in ("uint16", "uint32", "uint64") and other in ("complex64", "complex128")
+    op.require(combine, op.subject(1), f"a dtype that can be combined with {a}", b)
+    return "complex128" if unsigned == "uint64" else other
 
 
 def shared(op: Call) -> str:

@@ -39,6 +39,11 @@ class Operator(NamedTuple):
     def formula(self) -> str:
         return " ".join((inspect.getdoc(self.shape_rule) or "").split("\n\n")[0].split())
 
+    def instances(self, inputs: Sequence[object], counts: Sequence[int] | None) -> Instances:
+        """Without counts, None among the inputs is an absent optional one."""
+        ports, given = self.definition.inputs, sum(tensor is not None for tensor in inputs)
+        return Instances.checked("input", ports, _implied_counts(ports, inputs) if counts is None else counts, given)
+
     def bind(
         self,
         inputs: Sequence[TensorInfo | None],
@@ -46,10 +51,9 @@ class Operator(NamedTuple):
         input_counts: Sequence[int] | None = None,
         output_counts: Sequence[int] | None = None,
     ) -> Call:
-        """Match tensors and attributes with the definition. Without counts, None is an absent optional input."""
+        """Match tensors and attributes with the definition."""
         definition, given = self.definition, [tensor for tensor in inputs if tensor is not None]
-        counts = _implied_counts(definition.inputs, inputs) if input_counts is None else input_counts
-        instances = Instances.checked("input", definition.inputs, counts, len(given))
+        instances = self.instances(inputs, input_counts)
         for label, tensor in zip(instances.labels(), given, strict=True):
             if any((size.constant or 0) < 0 for size in tensor.shape or ()):
                 raise Refusal(f"input {label}", "sizes of 0 or more, -1, or [-2] alone", shape_text(tensor.shape))
@@ -86,7 +90,7 @@ class Operator(NamedTuple):
         return [result] * sum(call.output_instances.counts) if isinstance(result, str) else _present(call, result)
 
 
-def _implied_counts(ports: Sequence[Port], inputs: Sequence[TensorInfo | None]) -> list[int]:
+def _implied_counts(ports: Sequence[Port], inputs: Sequence[object]) -> list[int]:
     kinds = [port.presence for port in ports]
     if Presence.DYNAMIC not in kinds:
         return [int(tensor is not None) for tensor in inputs]

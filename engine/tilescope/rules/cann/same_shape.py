@@ -1,4 +1,4 @@
-"""Operators whose outputs have the shape of one input. Most check nothing about the others, and leave that to tiling."""
+"""Operators whose outputs have the shape of one input. Most leave it to tiling to check the others."""
 
 from tilescope.rules.cann import dtype_rules
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call

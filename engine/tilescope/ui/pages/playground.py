@@ -1,0 +1,146 @@
+"""One CANN operator at a time: edit a case, and see its outputs."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import cast
+
+import streamlit as st
+
+from tilescope.cann import Answer, Case, RefusedError, infer_case
+from tilescope.cann.answer import refusals_of
+from tilescope.cann.as_graph import graph_text
+from tilescope.cann.binding import find_operator
+from tilescope.cann.case_file import read_case
+from tilescope.cann.draft import Draft, draft_of, example_case
+from tilescope.cann.tilings import TILINGS
+from tilescope.diagnostics import InputError, Place
+from tilescope.render import operator_text
+from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.families import Refusal
+from tilescope.ui import playground_answer, safe
+from tilescope.ui.playground_form import MAX_FIELDS, Form
+
+_FIRST_OPERATOR = "ReduceSum"
+_STYLE = (files("tilescope.ui") / "playground.css").read_text("utf-8")
+
+
+@dataclass
+class _State:
+    name: str
+    start: Draft
+    """What the fields were filled with."""
+    typed: Draft
+    generation: int = 0
+    problem: str = ""
+
+    def fill(self, name: str, draft: Draft) -> None:
+        self.name, self.start, self.typed, self.problem = name, draft, draft, ""
+        self.generation += 1
+
+    def fill_example(self, name: str) -> None:
+        operator = find_operator(name)
+        with refusals_of(name):
+            self.fill(operator.definition.name, draft_of(operator, example_case(operator)))
+
+    def fill_line(self, line: str, source: str) -> None:
+        try:
+            case = read_case(line, Place(within=source))
+            operator = find_operator(case.op)
+            with refusals_of(operator.definition.name):
+                draft = draft_of(operator, case)
+                if (most := max(map(len, draft.inputs.values()), default=0)) > MAX_FIELDS:
+                    raise Refusal("a dynamic input", f"at most {MAX_FIELDS} tensors on this page", most)
+            self.fill(operator.definition.name, draft)
+        except (InputError, RefusedError) as error:
+            self.problem = f"The case in {source} was not opened. {error}"
+
+
+def show() -> None:
+    st.html(f"<style>{_STYLE}</style>")
+    state = _current()
+    operator = OPERATORS[state.name]
+    left, right = st.columns([5, 6], gap="large")
+    with left.container(key="fields"):
+        _choose(state)
+        state.typed = Form(operator.definition, state.start, f"case_{state.generation}").show()
+    with right.container(gap="xsmall"):
+        if state.problem:
+            safe.notice("warning", state.problem)
+            state.problem = ""
+        safe.heading(state.name, operator_text.signature(operator.definition).removeprefix(state.name))
+        safe.formulas([operator.formula])
+        try:
+            with refusals_of(state.name):
+                case = state.typed.case(operator.definition)
+        except RefusedError as error:
+            safe.notice("error", f"{error}.")
+            return
+        if st.query_params.to_dict() != {"case": case.line()}:
+            st.query_params.from_dict({"case": case.line()})
+        _downloads(case, _answer(case))
+
+
+def _current() -> _State:
+    """The URL is read once. After that it follows the fields, and may lag behind them."""
+    if is_new := "playground" not in st.session_state:
+        st.session_state["playground"] = _State("", Draft(), Draft())
+    state = cast("_State", st.session_state["playground"])
+    if is_new:
+        state.fill_example(_FIRST_OPERATOR)
+    elif f"operator_{state.generation}" not in st.session_state:
+        # Streamlit forgets the fields while another page is shown.
+        state.fill(state.name, state.typed)
+    if name := st.query_params.get("op"):
+        try:
+            state.fill_example(name)
+        except InputError as error:
+            state.problem = str(error)
+    elif is_new and (line := st.query_params.get("case")):
+        state.fill_line(line, "the URL")
+    return state
+
+
+def _choose(state: _State) -> None:
+    names, key = sorted(OPERATORS, key=str.casefold), f"operator_{state.generation}"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            f"Operator :gray[{len(names)} to choose from; type to search]", names, names.index(state.name), key=key,
+            on_change=lambda: state.fill_example(st.session_state[key]),
+        )  # fmt: skip
+        st.button("Reset", on_click=state.fill_example, args=(state.name,), help="Go back to the operator's example")
+        with st.popover("Paste"):
+            pasted = f"pasted_{state.generation}"
+            st.text_input(
+                "A line of a case file", key=pasted, width=420,
+                on_change=lambda: state.fill_line(st.session_state[pasted], "the pasted line"),
+            )  # fmt: skip
+
+
+def _answer(case: Case) -> Answer | None:
+    try:
+        answer = infer_case(case)
+        playground_answer.outputs(answer)
+        if case.op in TILINGS:
+            axes, tiling = st.tabs(["Axes", "Tiling"])
+            with axes:
+                playground_answer.axes(answer)
+            with tiling:
+                playground_answer.tiling(case)
+        else:
+            playground_answer.axes(answer)
+    except RefusedError as error:
+        safe.notice("error", f"{error}.")
+        return None
+    return answer
+
+
+def _downloads(case: Case, answer: Answer | None) -> None:
+    try:
+        graph, why_not = (graph_text(case, answer.call), None) if answer else ("", "The operator refuses this case.")
+    except Refusal:
+        graph, why_not = "", "A graph cannot hold values that are names."
+    with st.container(horizontal=True):
+        st.download_button("Download case line", f"{case.line()}\n", f"{case.op}.jsonl", on_click="ignore")
+        st.download_button(
+            "Download graph", graph, f"{case.op}.json", help=why_not, on_click="ignore", disabled=not graph
+        )
