@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from tilescope.inference.context import RuleError
+from tilescope.rules.families import best_known
 from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, as_expr, integer
 
 ZERO, ONE = integer(0), integer(1)
@@ -23,7 +24,7 @@ def below(simplify: Simplifier, a: ExprLike, b: ExprLike) -> bool:
     return simplify.bounds(as_expr(a) - b).high < 0
 
 
-def at_least(simplify: Simplifier, name: str, size: Expr, least: int) -> Expr:
+def at_least(simplify: Simplifier, name: str, size: Expr, least: ExprLike) -> Expr:
     if below(simplify, size, least):
         raise RuleError("{name} is {size}, and must be at least {least}", name=name, size=simplify(size), least=least)
     return size
@@ -41,24 +42,12 @@ def exact_quotient(simplify: Simplifier, name: str, size: Expr, divisor: ExprLik
     return size // divisor
 
 
-def best_known(*sizes: Expr) -> Expr:
-    """Of sizes that must be equal, a number before a symbol, and a symbol before an unknown."""
-    return min(sizes, key=lambda size: (size.constant is None, size.has_unknown))
-
-
 def agree(simplify: Simplifier, name: str, size: Expr, other_name: str, other: Expr) -> Expr:
     """The common value of two sizes that must be equal."""
     if differ(simplify, size, other):
         cause = "{name} is {size}, and must equal {other_name}, which is {other}"
         raise RuleError(cause, name=name, size=simplify(size), other_name=other_name, other=simplify(other))
     return best_known(size, other)
-
-
-def agree_shapes(simplify: Simplifier, name: str, shape: Shape, other_name: str, other: Shape) -> Shape:
-    if len(shape) != len(other) or any(differ(simplify, a, b) for a, b in zip(shape, other, strict=True)):
-        cause = "{name} has shape {shape}, and must match {other_name}, which is {other}"
-        raise RuleError(cause, name=name, shape=listed(shape), other_name=other_name, other=listed(other))
-    return tuple(map(best_known, shape, other))
 
 
 def _broadcast_size(simplify: Simplifier, a: Expr, b: Expr) -> Expr | None:
@@ -70,7 +59,7 @@ def _broadcast_size(simplify: Simplifier, a: Expr, b: Expr) -> Expr | None:
     if len(fixed) == 2 and differ(simplify, a, b):
         return None
     # Not max(a, b): 1 against 0 gives 0.
-    return best_known(*fixed) if fixed else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
+    return reduce(best_known, fixed) if fixed else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
 
 
 def broadcast(simplify: Simplifier, what: str, *shapes: Shape) -> Shape:
