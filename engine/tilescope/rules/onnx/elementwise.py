@@ -38,9 +38,7 @@ _ON_INTEGERS: dict[str, Callable[..., Expr]] = {
 _MAX_POWER = 8
 
 
-def _computed(node: Node, shape: Shape | None, dtype: str, function: Callable[..., Element]) -> Elements | None:
-    if shape is None:
-        return None
+def _computed(node: Node, shape: Shape, dtype: str, function: Callable[..., Element]) -> Elements | None:
     return mapped(shape, node.op.inputs, lambda *items: stored(node.simplify, function(*items), dtype))
 
 
@@ -82,7 +80,8 @@ def _remainder(node: Node, a: Expr, b: Expr) -> Expr:
 def followed_unary(node: Node) -> Output:
     """out = x"""
     x = node.input()
-    return Output(x.valid, values=_computed(node, x.valid, x.dtype, partial(_element, node)))
+    values = x.values and tuple(stored(node.simplify, _element(node, value), x.dtype) for value in x.values)
+    return Output(x.valid, values=values)
 
 
 @operator(

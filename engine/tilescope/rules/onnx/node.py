@@ -1,17 +1,29 @@
 """What an ONNX rule sees: inputs at their declared places, and parameters that are an input or an attribute."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 from tilescope.formats.limits import MAX_RANK
-from tilescope.formats.onnx_terms import DOMAIN, DTYPES, MAX_ELEMENTS, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
+from tilescope.formats.onnx_terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
 from tilescope.inference.registry import rule
 from tilescope.rules.cann.geometry import sizes as geometry
 from tilescope.rules.onnx.elements import NOT_KNOWN, element_count, whole_number
-from tilescope.symbolic import Expr, ExprLike, Kind, Shape, as_expr, integer, maximum, unknown
+from tilescope.symbolic import (
+    Expr,
+    ExpressionError,
+    ExprLike,
+    Kind,
+    Shape,
+    Simplifier,
+    as_expr,
+    integer,
+    maximum,
+    unknown,
+)
 
 
 class Node:
@@ -130,6 +142,9 @@ Result: TypeAlias = Output | tuple[ExprLike, ...]
 OnnxRule: TypeAlias = Callable[[Node], Result | list[Result]]
 """A list has an item for each declared output, including those that the node omits."""
 
+_answers: WeakKeyDictionary[Simplifier, dict[Hashable, list[Output]]] = WeakKeyDictionary()
+"""A model's layers ask the same questions again and again. An answer holds under one simplifier's assumptions."""
+
 
 def operator(*names: str) -> Callable[[OnnxRule], OnnxRule]:
     """Register a rule for these standard operators. One string may hold several names."""
@@ -137,19 +152,36 @@ def operator(*names: str) -> Callable[[OnnxRule], OnnxRule]:
     def register(function: OnnxRule) -> OnnxRule:
         @wraps(function)
         def apply(op: RuleContext) -> list[Output]:
-            result = function(Node(op))
-            results = result if isinstance(result, list) else [result]
-            if OMITTED_OUTPUTS in op.attributes:
-                omitted = op.integers(OMITTED_OUTPUTS)
-                results = [item for place, item in enumerate(results) if place not in omitted]
-            if len(op.outputs) > len(results):
-                raise RuleError("it has {n} outputs, and can have only {most}", n=len(op.outputs), most=len(results))
-            return [_finished(op, item) for item in results[: len(op.outputs)]]
+            known = _answers.get(op.simplify) or _answers.setdefault(op.simplify, {})
+            if (outputs := known.get(question := _question(op))) is None:
+                outputs = _outputs(op, function)
+                # Each node's unknown sizes are its own.
+                if not any(size.has_unknown for output in outputs for size in map(as_expr, output.shape or ())):
+                    known[question] = outputs
+            return outputs
 
         rule(*(f"{DOMAIN}::{name}" for name in " ".join(names).split()), tiled=False)(apply)
         return function
 
     return register
+
+
+def _question(op: RuleContext) -> Hashable:
+    """All that a rule can see."""
+    attributes = [item for item in op.attributes.items() if item[0] != NODE]
+    return op.opcode, repr(attributes), len(op.outputs), *[(x.valid, x.dtype, x.values) for x in op.inputs]
+
+
+def _outputs(op: RuleContext, function: OnnxRule) -> list[Output]:
+    try:
+        result = function(Node(op))
+    except ExpressionError as error:
+        raise RuleError("{cause}", cause=error) from None
+    omitted = op.integers(OMITTED_OUTPUTS, [])
+    results = [item for k, item in enumerate(result if isinstance(result, list) else [result]) if k not in omitted]
+    if len(op.outputs) > len(results):
+        raise RuleError("it has {n} outputs, and can have only {most}", n=len(op.outputs), most=len(results))
+    return [_finished(op, item) for item in results[: len(op.outputs)]]
 
 
 def _finished(op: RuleContext, result: Result) -> Output:
