@@ -1,0 +1,146 @@
+"""Compares every shape that we infer in public models with what onnxruntime produces, and with onnx-shape-inference.
+
+`make models` runs it. It exits with 1 if a shape is wrong, or if the peer resolves more than we do.
+"""
+
+# The peers and PyTorch are installed only in the benchmark's own environment.
+# mypy: disable-error-code="import-not-found, import-untyped"
+
+import gc
+import logging
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+import onnx_ir
+import onnxruntime
+from onnx_shape_inference import infer_symbolic_shapes
+from onnx_zoo import MODELS, Model
+
+import tilescope
+from tilescope.render.text import aligned
+from tilescope.symbolic import Evaluator, evaluate, parse
+
+Sizes = Mapping[str, int]
+Shapes = Mapping[str, Sequence[int | None] | None]
+"""By tensor. None is a rank or a size that was not resolved."""
+
+_TIMED_RUNS = 5
+
+
+class Score(NamedTuple):
+    tensors: int
+    """Those with every size right at every run."""
+    dimensions: int
+    wrong: list[str]
+
+
+def real_shapes(path: Path, runs: Sequence[Sizes]) -> list[Shapes]:
+    """Runs the model, unoptimised, with every node's results among its outputs."""
+    model = onnx.load(path)
+    names = [name for node in model.graph.node for name in node.output if name]
+    del model.graph.output[:], model.graph.value_info[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    found: list[Shapes] = []
+    for sizes in runs:
+        results = session.run(names, {info.name: _ones(info, sizes) for info in model.graph.input})
+        found.append({name: result.shape for name, result in zip(names, results, strict=True)})
+    return found
+
+
+def _ones(info: onnx.ValueInfoProto, sizes: Sizes) -> Any:
+    tensor = info.type.tensor_type
+    shape = [evaluate(parse(dim.dim_param), sizes) if dim.dim_param else dim.dim_value for dim in tensor.shape.dim]
+    return np.ones(shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+
+
+def our_shapes(path: Path, runs: Sequence[Sizes]) -> list[Shapes]:
+    shapes = tilescope.infer(tilescope.load(path)).shapes
+    return [{str(name): at.shape(found.valid) for name, found in shapes.items()} for at in map(Evaluator, runs)]
+
+
+def _for_peer(path: Path) -> Any:
+    """The peer raises on the placeholder names that tracing gives the outputs' sizes. It keeps every other shape."""
+    model = onnx_ir.load(path)
+    for output in model.graph.outputs:
+        output.shape = None
+    return model
+
+
+def peer_shapes(path: Path, runs: Sequence[Sizes]) -> list[Shapes]:
+    model = infer_symbolic_shapes(_for_peer(path))
+    shapes = {value.name: value.shape for node in model.graph for value in node.outputs}
+
+    def size(dim: Any, sizes: Sizes) -> int | None:
+        value = dim if isinstance(dim, int) else dim.evaluate(sizes)
+        return value if isinstance(value, int) else None
+
+    return [
+        {name: None if shape is None else [size(dim, sizes) for dim in shape] for name, shape in shapes.items()}
+        for sizes in runs
+    ]
+
+
+def score(inferred: Sequence[Shapes], real: Sequence[Shapes]) -> Score:
+    tensors, dimensions, wrong = 0, 0, []
+    for name in real[0]:
+        pairs = [(ours[name], theirs[name] or ()) for ours, theirs in zip(inferred, real, strict=True)]
+        known = [(shape, actual) for shape, actual in pairs if shape is not None]
+        if any(_contradicts(*pair) for pair in known):
+            wrong.append(f"{name}: inferred and real shapes are {pairs}")
+        elif len(known) == len(pairs):
+            resolved = [None not in sizes for sizes in zip(*(shape for shape, _ in known), strict=True)]
+            tensors, dimensions = tensors + all(resolved), dimensions + sum(resolved)
+    return Score(tensors, dimensions, wrong)
+
+
+def _contradicts(shape: Sequence[int | None], actual: Sequence[int | None]) -> bool:
+    return len(shape) != len(actual) or any(a not in (None, b) for a, b in zip(shape, actual, strict=True))
+
+
+def milliseconds(path: Path, load: Callable[[Path], Any], infer: Callable[[Any], object]) -> int:
+    """Processor time for inference alone, each time on a model that was just loaded."""
+    times = []
+    for _ in range(_TIMED_RUNS):
+        model = load(path)
+        gc.collect()
+        start = time.process_time()
+        infer(model)
+        times.append(time.process_time() - start)
+    return round(1000 * median(times))
+
+
+def measure(model: Model) -> tuple[list[object], list[str]]:
+    """The model's row in the table, and its failures."""
+    path = model.file()
+    real = real_shapes(path, model.sizes)
+    ours, peer = (score(shapes(path, model.sizes), real) for shapes in (our_shapes, peer_shapes))
+    falls_short = ours.tensors < peer.tensors or ours.dimensions < peer.dimensions
+    times = milliseconds(path, tilescope.load, tilescope.infer), milliseconds(path, _for_peer, infer_symbolic_shapes)
+    row: list[object] = [model.title, f"{len(real[0])} ({sum(len(shape or ()) for shape in real[0].values())})"]
+    for found, spent in zip((ours, peer), times, strict=True):
+        row += [f"{found.tensors} ({found.dimensions})", len(found.wrong), spent]
+    return row, [f"{model.title}: {failure}" for failure in ours.wrong + ["the peer resolves more"] * falls_short]
+
+
+def main() -> int:
+    logging.getLogger("onnx_shape_inference").setLevel(logging.ERROR)
+    onnxruntime.disable_telemetry_events()
+    outcomes = list(map(measure, MODELS))
+    header = ("model", "tensors (dimensions)", "we resolve", "wrong", "ms", "the peer resolves", "its wrong", "its ms")
+    failures = [failure for _, found in outcomes for failure in found]
+    print(aligned(header, [[str(cell) for cell in row] for row, _ in outcomes]), *failures, sep="\n")
+    return int(bool(failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
