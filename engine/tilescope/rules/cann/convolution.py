@@ -8,23 +8,26 @@ from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.geometry.sizes import (
     ZERO,
     at_least,
+    check_count,
     exact_quotient,
 )
 from tilescope.rules.cann.geometry.windows import Window
 from tilescope.rules.cann.operators import Shapes
+from tilescope.rules.cann.pooling import IMAGES, check_unpooled_axes
 from tilescope.rules.cann.reading import (
+    has_unknown,
     input_layout,
     integers_from,
     output_layout,
     positive,
     spatial_axes,
+    spelled_shape,
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, same_shape, shape_text
-from tilescope.symbolic import Expr, ExprLike, integer, product
+from tilescope.symbolic import Expr, ExprLike, integer, maximum, product
 
 _LAYOUTS = {2: ("NCHW", "NHWC", "HWCN"), 3: ("NCDHW", "NDHWC", "DHWCN")}
-_IMAGES = ("NCHW", "NHWC")
 _PAD_MODES = ("SPECIFIC", "VALID", "SAME", "SAME_UPPER", "SAME_LOWER")
 
 
@@ -39,8 +42,10 @@ def _on_spatial_axes(op: Call, name: str, layout: str) -> list[int]:
     return chosen
 
 
-def _windows(op: Call, layout: str, kernel: Sequence[ExprLike], pads: Sequence[int]) -> list[Window]:
-    strides, dilations = (_on_spatial_axes(op, name, layout) for name in ("strides", "dilations"))
+def _windows(
+    op: Call, layout: str, kernel: Sequence[ExprLike], pads: Sequence[int], spacing: str = "dilations"
+) -> list[Window]:
+    strides, dilations = (_on_spatial_axes(op, name, layout) for name in ("strides", spacing))
     return list(map(Window, kernel, strides, dilations, pads[::2], pads[1::2]))
 
 
@@ -85,6 +90,9 @@ def _convolved(op: Call, dimensions: int, mode: str) -> Output:
             padded = x[letter] + (window.before + window.after)
             at_least(op.simplify, f"axis {letter} of x, padded to hold the dilated filter", padded, window.span)
             y[letter] = window.places(x[letter])
+            # This raises the lower end of a range: the filter fits at least once, unless x may be empty.
+            if all(op.bounds(size).low > 0 for size in (*x.values(), weights["N"])):
+                op.within(f"axis {letter} of y", y[letter], low=1)
     result_layout = output_layout(op, layouts[:2], layout)
     result = tuple(y[letter] for letter in result_layout)
     if is_empty:
@@ -138,7 +146,7 @@ def image_to_columns(op: Call) -> Shapes:
     kernel = integers_from(op, "ksizes", 1, 2)
     strides, dilations = _repeated(op, "strides", 1, 2), _repeated(op, "dilations", 1, 2)
     mode = op.text("padding_mode", ("CALCULATED", "SAME", "VALID"))
-    y, layout = list(op.shape("x", rank=4)), input_layout(op, "x", _IMAGES)
+    y, layout = list(op.shape("x", rank=4)), input_layout(op, "x", IMAGES)
     pads = _repeated(op, "pads", 0, 4) if mode == "CALCULATED" else [0] * 4
     windows = map(Window, kernel, strides, dilations, pads[::2], pads[1::2])
     for axis, window in zip(spatial_axes(layout), windows, strict=True):
@@ -155,10 +163,56 @@ def image_to_columns(op: Call) -> Shapes:
 )
 def deformable_offsets(op: Call) -> Shapes:
     """H and W become the number of windows times the kernel; offsets has one place for each window"""
-    layout = op.text("data_format", _IMAGES)
+    layout = op.text("data_format", IMAGES)
     windows = _windows(op, layout, integers_from(op, "ksize", 1, 2), op.integers("pads", 4))
     y, offsets = list(op.shape_or_unknowns("x", 4)), op.shape_or_unknowns("offsets", 4)
     for axis, window in zip(spatial_axes(layout), windows, strict=True):
         count = op.equal(f"axis {axis} of offsets", offsets[axis], window.places(y[axis]), "the number of windows")
-        y[axis] = count * window.kernel
+        y[axis] = at_least(op.simplify, f"the number of windows on axis {axis} of x", count, 0) * window.kernel
     return y
+
+
+@operator(
+    'Dilation2D(x, filter; strides:ints, rates:ints, padding_mode="SAME", pads=[0,0,0,0], ceil_mode=false,'
+    ' data_format="NHWC") -> y',
+    example="x=float32[1,12,12,3] filter=float32[3,3,3] strides=[1,2,2,1] rates=[1,2,1,1] padding_mode=VALID",
+)
+def morphological_dilation(op: Call) -> Shapes:
+    """H and W count the windows of the filter, dilated by rates, as a convolution does; a filter that does not fit
+    gives 0
+    """
+    y, weights = list(op.shape("x", rank=4)), op.shape("filter", rank=3)
+    layout, mode = op.text("data_format", IMAGES), op.text("padding_mode", ("SAME", "VALID", "CALCULATED"))
+    kernel = dict(zip(layout[1:], weights, strict=True))
+    op.equal("the channels of filter", kernel["C"], y[layout.index("C")], "those of x")
+    check_unpooled_axes(op, layout, ("strides", "rates"))
+    pads = op.integers("pads", 4) if mode == "CALCULATED" else [0] * 4
+    windows = _windows(op, layout, [kernel["H"], kernel["W"]], pads, "rates")
+    for axis, window in zip(spatial_axes(layout), windows, strict=True):
+        op.within(f"the dilated filter on axis {axis}", window.span, low=max(window.before, window.after) + 1)
+        count = window.places(y[axis], ceil=mode == "CALCULATED" and op.flag("ceil_mode"))
+        y[axis] = window.same(y[axis]) if mode == "SAME" else maximum(count, 0)
+    return y
+
+
+_BACKWARD = 'strides:ints, pads:ints, dilations=[1,1,1,1,1], groups=1, data_format="NDHWC", enable_hf32=false'
+_BACKWARD_EXAMPLE = "out_backprop=float16[2,7,26,26,8] strides=[1,1,1,1,1] pads=[0,0,0,0,0,0]"
+
+
+@operator(
+    f"Conv3DBackpropInputV2(input_size!, filter, out_backprop; {_BACKWARD}) -> y:filter"
+    f" | input_size={{2,9,28,28,4}} filter=float16[3,3,3,4,8]@DHWCN {_BACKWARD_EXAMPLE}",
+    f"Conv3DBackpropFilterV2(x, filter_size!, out_backprop; {_BACKWARD}) -> y:float32"
+    f" | x=float16[2,9,28,28,4] filter_size={{3,3,3,4,8}} {_BACKWARD_EXAMPLE}",
+)
+def convolution_gradient(op: Call) -> Shapes:
+    """y = the five elements of the size input; four get a depth of 1 where the output's format has D; one -1 in the
+    other operand makes every size -1
+    """
+    (name,) = op.definition.needs_values
+    sizes = spelled_shape(op, name) or ()
+    check_count(f"input {name}", sizes, 4, 5)
+    if op.sizes(name) is None or has_unknown(op, "filter" if name == "input_size" else "x"):
+        return op.unknowns(5)
+    depth = output_layout(op, _LAYOUTS[3], op.text("data_format")).index("D") if len(sizes) == 4 else None
+    return sizes if depth is None else (*sizes[:depth], ONE, *sizes[depth:])

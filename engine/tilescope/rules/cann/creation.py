@@ -9,13 +9,15 @@ from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.reading import (
     INDEX_TYPES,
     MAX_AXES,
+    common_dtype,
     dtypes_among,
     has_unknown,
+    index_values,
     spelled_shape,
 )
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import shape_text
-from tilescope.symbolic import Expr, ceil_div, maximum, product
+from tilescope.rules.families import broadcast, shape_text
+from tilescope.symbolic import Expr, Shape, ceil_div, integer, maximum, product
 
 _SEEDS = "shape={3,5} seed=int64[1] offset=int64[1]"
 _COUNTERS = "shape={3,5} key=uint64[1] counter=uint64[2] alg=int32[]"
@@ -62,6 +64,10 @@ def random_tensor(op: Call) -> Shapes:
     return op.unknowns(len(op.shape("shape"))) if has_unknown(op, "shape") else spelled_shape(op, "shape")
 
 
+def _mask_bytes(shape: Shape) -> Shape:
+    return (ceil_div(product(shape), 128) * 16,)
+
+
 @operator(
     "StatelessDropOutGenMask(shape!, prob, seed, seed1, offset?) -> y:uint8",
     example="shape={10,30} prob=float32[] seed=int64[] seed1=int64[]",
@@ -69,7 +75,7 @@ def random_tensor(op: Call) -> Shapes:
 def dropout_mask(op: Call) -> Shapes:
     """y = [16 * ceil(the product of shape / 128)]: one bit for each element, in blocks of 16 bytes"""
     shape = spelled_shape(op, "shape")
-    return op.unknowns(1) if shape is None else (ceil_div(product(shape), 128) * 16,)
+    return op.unknowns(1) if shape is None else _mask_bytes(shape)
 
 
 def _range_dtype(op: Call) -> Dtypes:
@@ -118,3 +124,26 @@ def shapes_of(op: Call) -> Shapes:
         sizes += tensor.shape
     op.within("the sum of the ranks of x", len(sizes), 1, 128)
     return Output((len(sizes),), values=tuple(sizes))
+
+
+@operator(
+    "DropOutV3(x, noise_shape?, p, seed, offset) -> y, mask:uint8",
+    example="x=float16[10,30] p=float32[] seed=int64[] offset=int64[2]",
+)
+def dropout(op: Call) -> Shapes:
+    """y = x; mask = [16 * ceil(the number of elements / 128)]; one -1 in x makes every size -1"""
+    x = op.shape("x")
+    return [op.unknowns(len(x)) if has_unknown(op, "x") else x, _mask_bytes(x)]
+
+
+@operator("BroadcastGradientArgs(x1!, x2!) -> y1:x1, y2:x2", example="x1={8,1,5} x2={5}")
+def broadcast_axes(op: Call) -> Shapes:
+    """The inputs hold two shapes that broadcast. Each output has an element for each axis that its shape lacks or
+    has 1 for, and none if the shapes are equal
+    """
+    common_dtype(op, "x1", "x2")
+    first, second = index_values(op, "x1"), index_values(op, "x2")
+    if first is None or second is None:
+        return [op.unknowns(1), op.unknowns(1)]
+    rank = len(broadcast([tuple(map(integer, first)), tuple(map(integer, second))], "the elements of x1 and x2") or ())
+    return [(0 if first == second else rank - len(sizes) + sizes.count(1),) for sizes in (first, second)]

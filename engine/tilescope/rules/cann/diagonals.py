@@ -1,5 +1,7 @@
 """Taking diagonals out of matrices, and making matrices from them."""
 
+from collections.abc import Sequence
+
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.geometry.sizes import (
     at_least,
@@ -7,10 +9,13 @@ from tilescope.rules.cann.geometry.sizes import (
     check_count,
 )
 from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import common_dtype, vector_length
+from tilescope.rules.cann.reading import (
+    common_dtype,
+    vector_length,
+)
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import same_shape, shape_text
-from tilescope.symbolic import Expr, integer, maximum, minimum, product
+from tilescope.symbolic import Expr, Shape, integer, maximum, minimum, product
 
 _WIDENED = ("bool", "int8", "int16", "int32", "uint8", "uint16", "uint32")
 
@@ -71,6 +76,10 @@ def _band(op: Call, least_rank: int, *scalars: str) -> tuple[int, int] | None:
     op.shape("x", least_rank=least_rank)
     if (k := op.values("k")) is None or length.constant is None:
         return None
+    return _limits(op, k)
+
+
+def _limits(op: Call, k: Sequence[int]) -> tuple[int, int]:
     check_count("input k", k, 1, 2)
     op.require(k[0] <= k[-1], "input k", "the lower diagonal first", k)
     return k[0], k[-1]
@@ -84,10 +93,13 @@ def band_diagonals(op: Call) -> Shapes:
     """[..., m, n] gives [..., the number of diagonals in the band k, the longest one's length]; one diagonal adds no
     axis
     """
-    if (band := _band(op, 2, "padding_value")) is None:
-        return op.unknowns(1)
-    (*batch, rows, columns), (lowest, highest) = op.shape("x"), band
-    for k in filter(None, band):
+    band = _band(op, 2, "padding_value")
+    return op.unknowns(1) if band is None else _band_shape(op, op.shape("x"), *band)
+
+
+def _band_shape(op: Call, matrices: Shape, lowest: int, highest: int) -> Shape:
+    *batch, rows, columns = matrices
+    for k in filter(None, (lowest, highest)):
         is_outside = below(op.simplify, rows, 1 - k) or below(op.simplify, columns, k + 1)
         op.require(not is_outside, "input k", f"diagonals of a {shape_text((rows, columns))} matrix", k)
     count = [integer(highest - lowest + 1)] if lowest < highest else []
@@ -128,3 +140,18 @@ def trace(op: Call) -> Shapes:
     """A matrix gives a scalar"""
     op.shape_or_unknowns("x", 2)
     return ()
+
+
+@operator(
+    "MatrixSetDiagV2(input, diagonal, k!) -> output",
+    example="input=float32[2,4,6] diagonal=float32[2,3,4] k={-1,1}",
+    dtypes=lambda op: common_dtype(op, "input", "diagonal"),
+)
+def set_band(op: Call) -> Shapes:
+    """output = input; diagonal must have the shape that taking the band k out of input would give"""
+    op.shape("diagonal")
+    x = op.shape("input", least_rank=2)
+    diagonal, is_sized = op.shape("diagonal", rank=(len(x) - 1, len(x))), vector_length(op, "k").constant is not None
+    if is_sized and (k := op.values("k")) is not None:
+        same_shape([_band_shape(op, x, *_limits(op, k)), diagonal], "the band of input and input diagonal")
+    return *(same_shape([x[:-2], diagonal[: len(x) - 2]], "the batch axes of input and diagonal") or ()), *x[-2:]

@@ -1,12 +1,24 @@
 """Gathers, and operators whose result depends on which elements an index or a mask picks."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.arrangement import gather
-from tilescope.rules.cann.geometry.sizes import ZERO, at_least, replaced, with_rank
+from tilescope.rules.cann.geometry.arrangement import (
+    gather,
+)
+from tilescope.rules.cann.geometry.sizes import (
+    ZERO,
+    at_least,
+    replaced,
+    with_rank,
+)
 from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import has_unknown, index_sizes, one_size, one_value
+from tilescope.rules.cann.reading import (
+    has_unknown,
+    index_sizes,
+    one_size,
+    one_value,
+)
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import ONE, same_shape
+from tilescope.rules.families import ONE, broadcast, reduced, same_shape, shape_text
 from tilescope.symbolic import Expr, integer, minimum, product
 
 _TABLE = "x=float32[100,16] indices=int64[4,7]"
@@ -126,12 +138,50 @@ def repeat_gradient(op: Call) -> Shapes:
     return replaced(shape, axis, shape[axis] // at_least(op.simplify, "input repeats", repeats[0], 1))
 
 
+def _check_segments(op: Call) -> None:
+    same_shape([op.shape_or_unknowns(name, 1) for name in ("indices", "segment_ids")], "inputs indices and segment_ids")
+
+
 @operator(
     "SparseSegmentSum(x, indices, segment_ids!) -> y", example="x=float32[9,16] indices=int32[4] segment_ids={0,0,1,2}"
 )
 def segment_sum(op: Call) -> Shapes:
     """y = x with the last of segment_ids, plus 1, for axis 0"""
-    same_shape([op.shape_or_unknowns(name, 1) for name in ("indices", "segment_ids")], "inputs indices and segment_ids")
+    _check_segments(op)
     ids = op.sizes("segment_ids")
     count = at_least(op.simplify, "the last of segment_ids", ids[-1], 0) + 1 if ids else op.unknown()
     return replaced(op.shape("x", least_rank=1), 0, count)
+
+
+@operator(
+    "Index(x, indexed_sizes!, indexed_strides, indices*) -> y",
+    example="x=float32[6,10,8] indexed_sizes={0,1,1} indexed_strides=int64[3] indices=int64[5,1] indices=int64[3]",
+)
+def advanced_index(op: Call) -> Shapes:
+    """NumPy's indexing by arrays, on the axes where indexed_sizes has a 1: the indices broadcast, and take the
+    place of those axes, or go first if the axes are not neighbours
+    """
+    x, marks = op.shape("x"), op.values("indexed_sizes")
+    if marks is None:
+        return None
+    op.within("the length of indexed_sizes", len(marks), high=len(x))
+    axes = [axis for axis, mark in enumerate(marks) if mark == 1]
+    op.require(axes, "input indexed_sizes", "a 1 for some axis", marks)
+    op.within("the number of tensors in indices", len(op.tensors("indices")), low=len(axes))
+    if (picked := broadcast([tensor.shape for tensor in op.tensors("indices")[: len(axes)]], "the indices")) is None:
+        return None
+    op.require(ZERO not in picked, "the indices", "no size of 0", shape_text(picked))
+    kept, place = reduced(x, axes, keep=False), axes[0] if axes[-1] - axes[0] < len(axes) else 0
+    return kept[:place] + picked + kept[place:]
+
+
+@operator(
+    "SparseSegmentMeanGrad(x, indices, segment_ids, output_dim0!) -> y",
+    example="x=float32[3,16] indices=int32[4] segment_ids=int32[4] output_dim0=int32[]{9}",
+)
+def segment_mean_gradient(op: Call) -> Shapes:
+    """y = x with output_dim0 for axis 0"""
+    x = op.shape("x", least_rank=1)
+    _check_segments(op)
+    op.shape_or_unknowns("output_dim0", 0)
+    return replaced(x, 0, at_least(op.simplify, "input output_dim0", one_size(op, "output_dim0"), 0))

@@ -9,9 +9,13 @@ from tilescope.rules.cann.geometry.sizes import (
     with_rank,
 )
 from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import INDEX_TYPES, MAX_AXES, dtypes_among
+from tilescope.rules.cann.reading import (
+    INDEX_TYPES,
+    MAX_AXES,
+    dtypes_among,
+)
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import ONE, broadcast, shape_text
+from tilescope.rules.families import ONE, broadcast, reduced, shape_text
 from tilescope.symbolic import Shape, ceil_div, maximum
 
 _REDUCTION = 'reduction="mean"'
@@ -134,3 +138,28 @@ def cosine_similarity(op: Call) -> Shapes:
 def pairwise_distances(op: Call) -> Shapes:
     """[..., p, m] and [..., r, m] give [..., p, r], with the batch axes of x1"""
     return replaced(op.shape("x1", least_rank=2), -1, op.shape("x2", least_rank=2)[-2])
+
+
+@operator(
+    "SoftmaxCrossEntropyWithLogits(features, labels) -> loss, backprop",
+    example=f"features={_CLASSES} labels=float32[10]",
+)
+def softmax_cross_entropy(op: Call) -> Shapes:
+    """backprop = the broadcast of the inputs; loss = [n] for [n, classes], and [n, 1, h, w] for [n, classes, h, w]"""
+    shapes = op.shape("features"), op.shape("labels")
+    ranks = sorted(map(len, shapes))
+    op.require(
+        ranks in ([1, 2], [2, 2], [4, 4]), "inputs features and labels", "ranks 2 and 2, 1 and 2, or 4 and 4", ranks
+    )
+    both = broadcast(shapes, "inputs features and labels") or ()
+    return [reduced(both, [1], keep=len(both) == 4), both]
+
+
+@operator(
+    f"NLLLossGrad(x, y_grad, target, weight, total_weight; {_REDUCTION}, ignore_index=-100) -> x_grad",
+    example=f"x={_CLASSES} y_grad=float32[] target=int64[6] weight=float32[10] total_weight=float32[]",
+    dtypes=dtypes_among(x=FLOATS),
+)
+def likelihood_gradient(op: Call) -> Shapes:
+    """x_grad = x, which has rank 1, 2 or 4"""
+    return op.shape("x", rank=(1, 2, 4))

@@ -1,11 +1,23 @@
 """Matrix products."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.arrangement import transpose
+from tilescope.rules.cann.geometry.arrangement import (
+    transpose,
+)
 from tilescope.rules.cann.geometry.products import matmul, rows_and_columns
-from tilescope.rules.cann.geometry.sizes import ZERO, exact_quotient, with_rank
+from tilescope.rules.cann.geometry.sizes import (
+    ZERO,
+    exact_quotient,
+    with_rank,
+)
 from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import MAX_AXES, dtypes_among, positive, vector_length
+from tilescope.rules.cann.reading import (
+    MAX_AXES,
+    dtypes_among,
+    positive,
+    spelled_shape,
+    vector_length,
+)
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, broadcast, same_shape
 from tilescope.symbolic import Expr, Shape, integer, product
@@ -149,3 +161,23 @@ def dot(op: Call) -> Shapes:
 def summed_outer_products(op: Call) -> Shapes:
     """[b, m, 1] × [b, 1, n] = [b, m, n], from the first tensor of each list"""
     return *op.shape_or_unknowns("x1", 3)[:2], op.shape_or_unknowns("x2", 3)[2]
+
+
+@operator(
+    "SparseTensorDenseMatMul(x1_indices, x1_values, x1_shape!, x2; adjoint_a=false, adjoint_b=false) -> y:x1_values",
+    example="x1_indices=int64[7,2] x1_values=float32[7] x1_shape={6,8} x2=float32[8,5]",
+)
+def sparse_product(op: Call) -> Shapes:
+    """[m, k], from the elements of x1_shape, × [k, n] = [m, n], after the transposes; one -1 in any input makes
+    both sizes -1
+    """
+    if any(tensor.shape is None or any(size.has_unknown for size in tensor.shape) for tensor in op.inputs):
+        return op.unknowns(2)
+    (count, columns), dense = op.shape("x1_indices", rank=2), op.shape("x2", rank=2)
+    op.equal("axis 1 of x1_indices", columns, 2)
+    op.equal("the length of x1_values", op.shape("x1_values", rank=1)[0], count, "the rows of x1_indices")
+    op.equal("the length of x1_shape", op.shape("x1_shape", rank=1)[0], 2)
+    if op.sizes("x1_shape") is None:
+        return op.unknowns(2)
+    first, second = op.flag("adjoint_a"), op.flag("adjoint_b")
+    return matmul(op.simplify, spelled_shape(op, "x1_shape") or (), dense, transpose_a=first, transpose_b=second)

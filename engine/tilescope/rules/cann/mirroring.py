@@ -3,9 +3,14 @@
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.definition import parse_definitions
 from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.geometry.sizes import ZERO
+from tilescope.rules.cann.geometry.sizes import (
+    ZERO,
+)
 from tilescope.rules.cann.operators import DtypeRule, Shapes
-from tilescope.rules.cann.reading import dtypes_among
+from tilescope.rules.cann.quantization import TO_BYTES_OR_INT4
+from tilescope.rules.cann.reading import (
+    dtypes_among,
+)
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
 from tilescope.symbolic import Shape
@@ -134,4 +139,40 @@ mirror(
     " axis=-1, epsilon=1e-5, additional_output=false) -> y1:int8, y2:int8, x",
     "x1 x2 x1",
     {_TOKENS: "x1 x2", _WEIGHTS: "gamma beta bias scales1 scales2"},
+)
+
+
+mirror(
+    "QuantizeAddLayerNorm(x1, x2, gamma, beta, bias, scales, zero_points?; dtype:int, axis=-1, epsilon=1e-5,"
+    " additional_output=false) -> y:int8, x",
+    "x1 x1",
+    {_TOKENS: "x1 x2", _WEIGHTS: "gamma beta bias scales"},
+)
+mirror(
+    "RmsNormQuantV2(x, gamma, scales1, scales2?, zero_points1?, zero_points2?, beta?; epsilon=1e-6, div_mode=true,"
+    " dst_type:type=2) -> y1:dst_type, y2:dst_type",
+    "x x",
+    {_TOKENS: "x", _WEIGHTS: "gamma scales1"},
+    TO_BYTES_OR_INT4,
+)
+mirror(
+    "FakeQuantAffineCachemask(x, scale, zero_point; axis:int, quant_min:int, quant_max:int) -> y, mask:bool",
+    "x x",
+    {_IMAGE: "x", _CHANNELS: "scale", "int32[12]": "zero_point", "1": "axis", "0": "quant_min", "255": "quant_max"},
+)
+mirror(
+    "DynamicQuantUpdateScatter(var, var_scale, indices, updates, smooth_scales?; reduce:str, axis=0)"
+    " -> var, var_scale:float32",
+    "var var_scale",
+    {"int8[2,10,64]": "var", _ROWS: "var_scale", "int32[2]": "indices", "float16[2,1,64]": "updates"},
+)
+mirror(
+    "ScatterMaxWithArgmax(x, indices, updates) -> y, argmax:indices",
+    "x x",
+    {"float32[9,4]": "x", "int32[5]": "indices", "float32[5,4]": "updates"},
+)
+mirror(
+    "SyncBatchNormBackwardReduce(sum_dy, sum_dy_dx_pad, mean, invert_std) -> sum_dy_xmu, y",
+    "sum_dy sum_dy",
+    {_CHANNELS: "sum_dy sum_dy_dx_pad mean invert_std"},
 )

@@ -23,9 +23,9 @@ POOL_ATTRIBUTES = (
 _HALVING = "x=float16[1,16,28,28]@NCHW ksize=[1,1,2,2] strides=[1,1,2,2]"
 
 
-def check_unpooled_axes(op: Call, layout: str) -> None:
+def check_unpooled_axes(op: Call, layout: str, attributes: Sequence[str] = ("ksize", "strides")) -> None:
     """No window may span images or channels."""
-    for name in ("ksize", "strides"):
+    for name in attributes:
         values = op.integers(name, len(layout))
         ones = values[0] == values[layout.index("C")] == 1
         op.require(ones, f"attribute {name}", f"1 for N and C of {layout}", values)

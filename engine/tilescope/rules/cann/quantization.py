@@ -6,9 +6,13 @@ from tilescope.rules.cann.gating import halved
 from tilescope.rules.cann.geometry.sizes import (
     replaced,
 )
-from tilescope.rules.cann.normalization import statistics
 from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import MAX_AXES, dtypes_among, positive, vector_length
+from tilescope.rules.cann.reading import (
+    MAX_AXES,
+    dtypes_among,
+    positive,
+    vector_length,
+)
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
 from tilescope.symbolic import Shape, ceil_div, integer
@@ -16,14 +20,14 @@ from tilescope.symbolic import Shape, ceil_div, integer
 _FLOAT8 = ("float8_e5m2", "float8_e4m3fn")
 _MX_TYPES = ("float4_e2m1", "float4_e1m2", *_FLOAT8)
 _BYTE_TYPES = ("int8", "hifloat8", *_FLOAT8)
-_TO_MX, _TO_BYTES_OR_INT4 = dtypes_among(dst_type=_MX_TYPES), dtypes_among(dst_type=(*_BYTE_TYPES, "int4"))
+TO_MX, TO_BYTES_OR_INT4 = dtypes_among(dst_type=_MX_TYPES), dtypes_among(dst_type=(*_BYTE_TYPES, "int4"))
 _MX_BLOCK = 32
-_MX_RANKS = range(1, MAX_AXES)
-_MX_ATTRIBUTES = 'round_mode="rint", dst_type:type=40, scale_alg=0'
-_X, _GAMMA = "float16[96,320]", "gamma=float16[320]"
+MX_RANKS = range(1, MAX_AXES)
+MX_ATTRIBUTES = 'round_mode="rint", dst_type:type=40, scale_alg=0'
+_X = "float16[96,320]"
 
 
-def _mx_scales(x: Shape, axis: int, block: int = _MX_BLOCK) -> Shape:
+def mx_scales(x: Shape, axis: int, block: int = _MX_BLOCK) -> Shape:
     """The scales of two neighbouring blocks are stored side by side, on a new last axis."""
     return *replaced(x, axis, ceil_div(x[axis], 2 * block)), integer(2)
 
@@ -31,7 +35,7 @@ def _mx_scales(x: Shape, axis: int, block: int = _MX_BLOCK) -> Shape:
 @operator(
     "DynamicQuant(x, smooth_scales?, group_index?; dst_type:type=2) -> y:dst_type, scale:float32",
     example=f"x={_X}",
-    dtypes=_TO_BYTES_OR_INT4,
+    dtypes=TO_BYTES_OR_INT4,
 )
 @operator(
     'GeluQuant(x, input_scale?, input_offset?; approximate="none", quant_mode="dynamic", dst_type:type=2,'
@@ -49,7 +53,7 @@ def by_row(op: Call) -> Shapes:
     'DynamicQuantV2(x, smooth_scales?, group_index?; dst_type:type=2, is_symmetrical=false, quant_mode="pertoken",'
     " dst_type_max=0.0) -> y:dst_type, scale:float32, offset:float32",
     example=f"x={_X}",
-    dtypes=_TO_BYTES_OR_INT4,
+    dtypes=TO_BYTES_OR_INT4,
 )
 def by_mode(op: Call) -> Shapes:
     """y = x; scale = offset = x without its last axis (pertoken), without the one before (perchannel), or [1]
@@ -103,26 +107,26 @@ def by_block(op: Call) -> Shapes:
 
 
 @operator(
-    f"DynamicMxQuant(x; axis=-1, {_MX_ATTRIBUTES}, blocksize=32, dst_type_max=0.0, max_low_bound=0.0)"
+    f"DynamicMxQuant(x; axis=-1, {MX_ATTRIBUTES}, blocksize=32, dst_type_max=0.0, max_low_bound=0.0)"
     " -> y:dst_type, mxscale:float8_e8m0",
     example=f"x={_X}",
-    dtypes=_TO_MX,
+    dtypes=TO_MX,
 )
 def microscaled(op: Call) -> Shapes:
     """y = x; mxscale = x with ceil(x[axis] / (2 * blocksize)) on that axis, and a new last axis of 2"""
-    x = op.shape("x", rank=_MX_RANKS)
-    return [x, _mx_scales(x, op.axis("axis", len(x)), positive(op, "blocksize"))]
+    x = op.shape("x", rank=MX_RANKS)
+    return [x, mx_scales(x, op.axis("axis", len(x)), positive(op, "blocksize"))]
 
 
 @operator(
-    f"DynamicBlockMxQuant(x; {_MX_ATTRIBUTES}, dst_type_max=0.0) -> y:dst_type, scale1:float8_e8m0, scale2:float8_e8m0",
+    f"DynamicBlockMxQuant(x; {MX_ATTRIBUTES}, dst_type_max=0.0) -> y:dst_type, scale1:float8_e8m0, scale2:float8_e8m0",
     example=f"x={_X}",
-    dtypes=_TO_MX,
+    dtypes=TO_MX,
 )
 def microscaled_blocks(op: Call) -> Shapes:
     """y = x = [..., m, n]; scale1 = [..., m, ceil(n / 64), 2]; scale2 = [..., ceil(m / 64), n, 2]"""
     x = op.shape("x", rank=(2, 3))
-    return [x, _mx_scales(x, -1), _mx_scales(x, -2)]
+    return [x, mx_scales(x, -1), mx_scales(x, -2)]
 
 
 @operator(
@@ -133,19 +137,19 @@ def microscaled_blocks(op: Call) -> Shapes:
 def rescaled_blocks(op: Call) -> Shapes:
     """y = x = [..., m, n]; scale1 = mxscale; scale2 = [..., ceil(m / 64), n, 2]"""
     x = op.shape("x", rank=(2, 3))
-    return [x, op.input("mxscale").shape, _mx_scales(x, -2)]
+    return [x, op.input("mxscale").shape, mx_scales(x, -2)]
 
 
 @operator(
-    f"DynamicMxQuantWithDualAxis(x; {_MX_ATTRIBUTES}, dst_type_max=0.0)"
+    f"DynamicMxQuantWithDualAxis(x; {MX_ATTRIBUTES}, dst_type_max=0.0)"
     " -> y1:dst_type, mxscale1:float8_e8m0, y2:dst_type, mxscale2:float8_e8m0",
     example=f"x={_X}",
-    dtypes=_TO_MX,
+    dtypes=TO_MX,
 )
 def microscaled_twice(op: Call) -> Shapes:
     """y1 = y2 = x = [..., m, n]; mxscale1 = [..., m, ceil(n / 64), 2]; mxscale2 = [..., ceil(m / 64), n, 2]"""
-    x = op.shape("x", rank=_MX_RANKS[1:])
-    return [x, _mx_scales(x, -1), x, _mx_scales(x, -2)]
+    x = op.shape("x", rank=MX_RANKS[1:])
+    return [x, mx_scales(x, -1), x, mx_scales(x, -2)]
 
 
 @operator(
@@ -155,55 +159,42 @@ def microscaled_twice(op: Call) -> Shapes:
 )
 def microscaled_in_two_levels(op: Call) -> Shapes:
     """y = x = [..., n]; level0_scale = [..., ceil(n / level0)]; level1_scale = [..., ceil(n / (2 * level1)), 2]"""
-    x = op.shape("x", rank=_MX_RANKS)
+    x = op.shape("x", rank=MX_RANKS)
     coarse, fine = positive(op, "level0_block_size"), positive(op, "level1_block_size")
-    return [x, replaced(x, -1, ceil_div(x[-1], coarse)), _mx_scales(x, -1, fine)]
+    return [x, replaced(x, -1, ceil_div(x[-1], coarse)), mx_scales(x, -1, fine)]
+
+
+def _grouped_mx_scales(op: Call, x: Shape) -> Shape:
+    """Each group of rows starts a new pair of blocks, so each may need one more."""
+    (groups,) = op.shape_or_unknowns("group_index", 1)
+    return x[0] // (2 * _MX_BLOCK) + groups, x[1], integer(2)
 
 
 @operator(
-    "RmsNormDynamicQuant(x, gamma, smooth_scales?, beta?; epsilon=1e-6, dst_type:type=2) -> y:dst_type, scale:float32",
-    example=f"x={_X} {_GAMMA}",
+    'GroupedDynamicMxQuant(x, group_index; round_mode="rint", dst_type:type=35, blocksize=32, scale_alg=0,'
+    " dst_type_max=0.0) -> y:dst_type, mxscale:float8_e8m0",
+    example=f"x={_X} group_index=int32[3]",
+    dtypes=TO_MX,
 )
-def normalized_by_row(op: Call) -> Shapes:
-    """y = x; scale = x without its last axis; gamma is a vector"""
-    if op.input("gamma").shape is None:
-        return [op.shape("x"), None]
-    op.shape("gamma", rank=1)
-    return by_row(op)
+def microscaled_groups(op: Call) -> Shapes:
+    """y = x = [m, n]; mxscale = [m / 64 + the length of group_index, n, 2]"""
+    op.equal("attribute blocksize", op.integer("blocksize"), _MX_BLOCK)
+    op.within("the length of group_index", op.shape_or_unknowns("group_index", 1)[0], low=1)
+    x = op.shape("x", rank=2)
+    return [x, _grouped_mx_scales(op, x)]
 
 
 @operator(
-    "RmsNormQuantV3(x, gamma, scales1, scales2?, zero_points1?, zero_points2?, beta?; epsilon=1e-6, div_mode=true,"
-    " dst_type:type=2, output_rstd=false) -> y1:dst_type, y2:dst_type, rstd:float32",
-    example=f"x={_X} {_GAMMA} scales1=float32[320] output_rstd=true",
-    dtypes=_TO_BYTES_OR_INT4,
+    "SwigluMxQuant(x, group_index?; activate_dim=-1, activate_left=false, swiglu_mode=0, clamp_limit=7.0,"
+    f" glu_alpha=1.702, glu_bias=1.0, group_mode=0, axis=-1, {MX_ATTRIBUTES}, max_dtype_value=0.0)"
+    " -> y:dst_type, mxscale:float8_e8m0",
+    example=f"x={_X}",
+    dtypes=TO_MX,
 )
-def normalized(op: Call) -> Shapes:
-    """y1 = y2 = x; if output_rstd, rstd = x with 1 for each of the last axes that gamma covers"""
-    x = None if op.input("gamma").shape is None else op.input("x").shape
-    return [x, x, statistics(op, x) if op.flag("output_rstd") else ()]
-
-
-@operator(
-    f"RmsNormDynamicMxQuant(x, gamma, beta?; epsilon=1e-6, {_MX_ATTRIBUTES}, output_rstd=false)"
-    " -> y:dst_type, mxscale:float8_e8m0, rstd:float32",
-    example=f"x={_X} {_GAMMA} output_rstd=true",
-    dtypes=_TO_MX,
-)
-def normalized_and_microscaled(op: Call) -> Shapes:
-    """y = x = [..., n]; mxscale = [..., ceil(n / 64), 2]; if output_rstd, rstd = [..., 1]"""
-    x = None if op.input("x").shape is None else op.shape("x", rank=_MX_RANKS)
-    return [x, x and _mx_scales(x, -1), x and replaced(x, -1, 1) if op.flag("output_rstd") else ()]
-
-
-@operator(
-    f"AddRmsNormDynamicMxQuant(x1, x2, gamma, beta?; epsilon=1e-6, {_MX_ATTRIBUTES}, output_rstd=false)"
-    " -> y:dst_type, x, mxscale:float8_e8m0, rstd:float32",
-    example=f"x1={_X} x2={_X} {_GAMMA} output_rstd=true",
-    dtypes=_TO_MX,
-)
-def added_normalized_and_microscaled(op: Call) -> Shapes:
-    """y = x = x1 = [..., n]; mxscale = [..., ceil(n / 64), 2]; if output_rstd, rstd = x1 with 1 for gamma's axes"""
-    x = None if op.input("x1").shape is None else op.shape("x1", least_rank=1)
-    scales = None if x is None or op.input("gamma").shape is None else _mx_scales(x, -1)
-    return [x, x, scales, statistics(op, x) if op.flag("output_rstd") else ()]
+def gated_and_microscaled(op: Call) -> Shapes:
+    """y = x with half of activate_dim; mxscale = y with ceil(y[axis] / 64) on that axis and a new last axis of 2,
+    or with y[0] / 64 + the number of groups for grouped rows
+    """
+    rank = len(op.shape("x", rank=2 if op.has("group_index") else MX_RANKS[1:]))
+    y, axis = halved(op, "activate_dim"), op.axis("axis", rank)
+    return [y, _grouped_mx_scales(op, y) if op.has("group_index") and axis == 0 else mx_scales(y, axis)]

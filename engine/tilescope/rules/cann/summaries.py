@@ -4,8 +4,16 @@ from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.geometry.sizes import (
     at_least,
 )
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import common_shape, one_size, positive, spelled_shape
+from tilescope.rules.cann.operators import Dtypes, Shapes
+from tilescope.rules.cann.reading import (
+    INDEX_TYPES,
+    common_dtype,
+    common_shape,
+    dtypes_among,
+    one_size,
+    positive,
+    spelled_shape,
+)
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
 from tilescope.symbolic import product
@@ -57,3 +65,24 @@ def fake_quantization_gradient(op: Call) -> Shapes:
     for name in ("min", "max"):
         op.equal(f"the length of {name}", op.shape_or_unknowns(name, 1)[0], 1)
     return [common_shape(op, "gradients", "x"), (ONE,), (ONE,)]
+
+
+def _ragged_dtype(op: Call) -> Dtypes:
+    common_dtype(op, "values", "size")
+    return dtypes_among(splits=["int64"], values=INDEX_TYPES, weights=["float32"])(op)
+
+
+@operator(
+    "RaggedBinCount(splits, values, size!, weights; binary_output=false) -> output:float32",
+    example="splits=int64[4] values=int64[9] size={12} weights=float32[9]",
+    dtypes=_ragged_dtype,
+)
+def ragged_bin_count(op: Call) -> Shapes:
+    """output = [splits[0] - 1, size]; weights is empty or has the shape of values"""
+    (splits,) = op.shape_or_unknowns("splits", 1)
+    op.within("the length of splits", splits, low=2)
+    op.equal("the length of size", op.shape_or_unknowns("size", 1)[0], 1)
+    _, weights = (op.input(name).shape is not None and op.shape(name, rank=(1, 2)) for name in ("values", "weights"))
+    if weights and (len(weights) == 2 or op.bounds(weights[0]).low > 0):
+        common_shape(op, "values", "weights")
+    return splits - 1, at_least(op.simplify, "input size", one_size(op, "size"), 0)

@@ -49,7 +49,7 @@ def strided_slice(
     """x[e0, e1, …], where the masks make each entry a slice, an index, `None` or `...`."""
     check_count("begin", begin, len(strides))
     check_count("end", end, len(strides))
-    if masks.ellipsis.bit_count() > 1:
+    if masks.ellipsis < 0 or masks.ellipsis.bit_count() > 1:
         raise RuleError("ellipsis_mask is {mask}, and must have at most one bit set", mask=masks.ellipsis)
     entries = [Masks(*(mask >> i & 1 for mask in masks)) for i in range(len(strides))]
     indexed = sum(not (entry.ellipsis or entry.new_axis) for entry in entries)
