@@ -4,6 +4,7 @@ from difflib import get_close_matches
 from math import inf
 
 from tilescope.cann.case import UNBOUNDED, UNKNOWN_RANK, Case, CaseTensor
+from tilescope.cann.notation import plain
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.dtypes import cann_dtype
 from tilescope.graph.model import DYNAMIC
@@ -56,7 +57,7 @@ def given_range(tensor: CaseTensor, label: str = "") -> list[Interval] | None:
 
 
 def _info(tensor: CaseTensor, label: str) -> TensorInfo:
-    if (dtype := tensor.dtype and cann_dtype(tensor.dtype)) is None:
+    if (dtype := tensor.dtype and cann_dtype(plain(tensor.dtype))) is None:
         raise Refusal(label, "a dtype such as float16 or int64", repr(tensor.dtype))
     try:
         values = [value if isinstance(value, float) else _term(value) for value in tensor.value or ()]
@@ -66,7 +67,7 @@ def _info(tensor: CaseTensor, label: str) -> TensorInfo:
     count = None if shape is None or tensor.value is None else product(shape).constant
     if count is not None and count != len(values):
         raise Refusal(label, f"{count} value(s), to fill the shape {shape_text(shape)}", len(values))
-    layout = tensor.format.strip().upper() or PLAIN_FORMAT
+    layout = plain(tensor.format).upper() or PLAIN_FORMAT
     return TensorInfo(shape, dtype, layout, None if tensor.value is None else tuple(values))
 
 

@@ -18,7 +18,7 @@ _LOOK_ALIKES = str.maketrans("【】、。−–“”", '[],.--""')
 _TENSOR = re.compile(
     r"(?P<dtype>[A-Za-z]\w*)? ?(?:[\[(](?P<shape>[^@{}]*)[\])])? ?(?:@ ?(?P<format>\w+))? ?(?:\{(?P<value>[^{}]*)\})?"
 )
-_BARE_SIZES = re.compile(r"[^\[\]@{}]*,[^\[\]@{}]*|[-\d][^\[\]@{}]*")
+_BARE_SIZES = re.compile(r"[^\[\]@{}]*,[^\[\]@{}]*|[-\d][^\[\]@{}×*]*")
 _RANGE = re.compile(r"(?:(.+?) ?: ?)?(\d{0,19}) ?(?:\.{2,3}|~) ?(\d{0,19}|-1)")
 _INTEGER = re.compile(r"[-+]?\d{1,30}")
 
@@ -35,6 +35,8 @@ def read_tensor(text: str, subject: str) -> CaseTensor:
         raise Refusal(subject, "a tensor such as float16[2, -1, n]@NCHW or {0, 2}", repr(text[:60]))
     if (dtype := cann_dtype(found["dtype"]) if found["dtype"] else "") is None:
         raise Refusal(subject, "a dtype such as float16, or sizes in brackets", repr(found["dtype"]))
+    if re.fullmatch(r"[\d ]+(?:[×*][\d ]+)+", found["shape"] or ""):
+        raise Refusal(subject, "commas between sizes, or their product worked out", repr(text[:60]))
     fields: dict[str, Any] = {"dtype": dtype, "format": (found["format"] or "").upper()}
     try:
         if found["shape"] is not None:

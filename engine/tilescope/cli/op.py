@@ -53,8 +53,10 @@ def _answer_file(path: Path) -> int:
         data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InputError(Place(str(path)), Message("it cannot be read: {cause}", cause=error.strerror)) from None
-    status = 0
-    for case in read_cases(data, str(path)):
+    status, cases = 0, list(read_cases(data, str(path)))
+    if not cases:
+        say(f"note: {path} holds no cases.")
+    for case in cases:
         if isinstance(case, InputError):
             tell(case.diagnostic)
             print(json.dumps({"status": "error", "unreadable": True, "message": str(case)}))

@@ -11,7 +11,7 @@ from tilescope.render.text import printable
 from tilescope.symbolic import Shape
 
 _TOP, _BOTTOM, _BOX_HEIGHT, _HEIGHT = 22, 126, 30, 180
-_CHARACTER, _GAP, _MARGIN = 8, 26, 4
+_CHARACTER, _GAP, _MARGIN, _SCALE = 8, 26, 4, 1.25
 _LONGEST_TEXT, _MOST_TENSORS, _FEW_TENSORS = 16, 12, 4
 
 
@@ -30,9 +30,10 @@ class _Row(NamedTuple):
 def axes_svg(answer: Answer, links: Sequence[Link], ink: str = INK) -> str:
     """Inputs above and outputs below. `ink` is the colour of text on the page's own background."""
     labels = answer.call.input_instances.labels()
-    inputs = {k: (labels[k], tensor.shape) for k, tensor in enumerate(answer.call.inputs)}
+    # The box of a constant would show its length, which is easily taken for its value.
+    inputs = {k: (labels[k], tensor.shape) for k, tensor in enumerate(answer.call.inputs) if tensor.values is None}
     if len(inputs) > _FEW_TENSORS:
-        inputs = {k: inputs[k] for k in sorted({link.source[0] for link in links} or {0})}
+        inputs = {k: inputs[k] for k in sorted({link.source[0] for link in links} or {min(inputs)})}
     above, below = _row(inputs), _row({k: (out.name, out.shape) for k, out in enumerate(answer.outputs)})
     width = max(above.width, below.width) + 2 * _MARGIN
     top_shift, bottom_shift = (width - above.width) / 2, (width - below.width) / 2
@@ -51,7 +52,7 @@ def axes_svg(answer: Answer, links: Sequence[Link], ink: str = INK) -> str:
     fills = {link.target: colours[link] for link in drawn}
     parts += _boxes(below, bottom_shift, _BOTTOM, _BOTTOM + _BOX_HEIGHT + 17, fills, ink)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{_HEIGHT}" viewBox="0 0 {width} {_HEIGHT}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width * _SCALE}" viewBox="0 0 {width} {_HEIGHT}" '
         f'font-family="monospace" font-size="13" text-anchor="middle">{"".join(parts)}</svg>'
     )
 

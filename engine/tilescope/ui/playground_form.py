@@ -21,7 +21,7 @@ class Form:
     def show(self) -> Draft:
         draft, inputs = Draft(), self._definition.inputs
         safe.caption(
-            "Inputs, as dtype[shape]@format{values}. A size is 8, -1, a name such as n, or a range such as 1..8."
+            "Inputs, as dtype[shape]@format{values}. A size is 8, -1, a name (n) or a range (1..8). [-2] is any rank."
         )
         per_row = 1 if len(inputs) <= 4 else 2
         for first in range(0, len(inputs), per_row):

@@ -33,7 +33,7 @@ def _over_unknown_axes(op: Call, x: Shape) -> Shape | None:
     "ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum(x, axes!; keep_dims=false, noop_with_empty_axes=true) -> y",
     "ReduceLogSumExp(x, axes!; keep_dims=false, noop_with_empty_axes=false) -> y",
     "ReduceAll ReduceAny(x, axes!; keep_dims=false) -> y:bool | x=bool[2,3,4] axes={1}",
-    example="axes={1}",
+    example="x=float16[8,300,125] axes={1}",
 )
 def reduce_over_input(op: Call) -> Shapes:
     """y = x without the axes, or with 1 for each if keep_dims; no axes means all, unless noop_with_empty_axes"""

@@ -1,0 +1,84 @@
+import base64
+import json
+from pathlib import Path
+from urllib.parse import quote, unquote_plus
+
+from playwright.sync_api import expect
+
+import tilescope
+from tilescope.cann.answer import answer_json
+from tilescope.cann.case_file import read_cases
+
+
+def field(page, label):
+    return page.get_by_test_id("stTextInput").filter(has=page.get_by_text(label, exact=True)).get_by_role("textbox")
+
+
+def cells(page):
+    return page.locator(".ts-outputs td")
+
+
+def picture(page, key):
+    return base64.b64decode(page.locator(f".st-key-{key} img").get_attribute("src").partition(",")[2]).decode()
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=label).click()
+    return Path(download.value.path()).read_bytes()
+
+
+def test_edits_show_at_once_and_travel_in_the_url_and_the_downloads(page, server, tmp_path):
+    page.goto(f"{server}/playground")
+    expect(cells(page)).to_have_text(["y", "[8, 125]", "[8, 125]", "float16"])
+    assert picture(page, "axes").count("<path") == 2
+    page.get_by_role("tab", name="Tiling").click()
+    expect(page.get_by_text("1,000 outputs = 62 × 16 + a tail of 8, on 63 of 64 cores.")).to_be_visible()
+    assert "tail of 8 on core 62" in picture(page, "split")
+
+    field(page, "axes").fill("{5}")
+    expect(page.locator(".ts-error")).to_have_text("ReduceSum: input axes: expected an axis from -3 to 2, found 5.")
+    field(page, "axes").fill("{-1}")
+    field(page, "x").fill("bf16［n，1..8，4］")
+    page.get_by_text("keep_dims", exact=True).click()
+    wanted = ["y", "[n, -1, 1]", "[0.., 1..8, 1]", "bfloat16"]
+    expect(cells(page)).to_have_text(wanted)
+    page.wait_for_url(lambda url: '"keep_dims": true' in unquote_plus(url) and "bfloat16" in url)
+    page.reload()
+    expect(cells(page)).to_have_text(wanted)
+
+    (case,) = read_cases(downloaded(page, "Download case line"))
+    assert answer_json(case)["outputs"][0]["max"] == [-1, 8, 1]
+    (tmp_path / "graph.json").write_bytes(downloaded(page, "Download graph"))
+    assert tilescope.infer(tilescope.load(tmp_path / "graph.json")).shapes["y"].static == (-1, -1, 1)
+
+    page.get_by_role("link", name="Rules").click()
+    expect(cells(page)).to_have_count(0)
+    page.get_by_role("link", name="Playground").click()
+    expect(cells(page)).to_have_text(wanted)
+
+
+def test_another_operator_brings_its_example_and_its_instance_count(page, server):
+    page.goto(f"{server}/playground?op=relu")
+    expect(page.locator(".ts-heading b")).to_have_text("Relu")
+    page.get_by_role("combobox").fill("ForeachExpm1")
+    page.get_by_role("option", name="ForeachExpm1", exact=True).click()
+    expect(cells(page)).to_have_count(8)
+    page.get_by_test_id("stNumberInputStepUp").click()
+    field(page, "x[2]").fill("int8[7]")
+    expect(page.locator(".ts-outputs tr").last).to_have_text("y[2][7][7]int8")
+    page.get_by_role("button", name="Reset").first.click()
+    expect(cells(page)).to_have_count(8)
+
+
+def test_text_from_the_url_stays_text_and_can_be_mended(page, server):
+    markup = "<img src=x onerror=alert(1)> ![a](b)"
+    case = {"op": "Tril", "inputs": [{"shape": [3, 3]}], "attrs": {"diagonal": markup}}
+    page.goto(f"{server}/playground?case={quote(json.dumps(case))}")
+    expect(page.locator(".ts-error")).to_contain_text("<img src=x onerror=alert")
+    field(page, "diagonal").fill("1")
+    expect(cells(page).nth(1)).to_have_text("[3, 3]")
+
+    page.goto(f"{server}/playground?case={quote(markup)}")
+    expect(page.locator(".ts-warning")).to_contain_text("this is not JSON")
+    expect(page.locator(".ts-heading b")).to_have_text("ReduceSum")

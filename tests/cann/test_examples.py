@@ -1,0 +1,84 @@
+import random
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from msgspec.structs import replace
+
+import tilescope
+from tilescope.cann import CaseTensor, infer_case
+from tilescope.cann.answer import answer_json, sizes_json
+from tilescope.cann.as_graph import graph_text
+from tilescope.cann.case_file import read_cases
+from tilescope.cann.draft import draft_of, example_case
+from tilescope.formats.runs import open_graph
+from tilescope.graph.dtypes import cann_dtype
+from tilescope.render.axes_picture import axes_svg
+from tilescope.rules.cann.registry import OPERATORS
+
+AT_EVERY_CASE = (
+    "MatMulV3 BatchMatMulV3 Conv2DV2 Conv3DV2 MaxPoolV3 AvgPoolV2 RmsNorm LayerNormV4 StridedSlice Slice PadV3 "
+    "ConcatV2 SplitV Transpose Tile"
+)
+
+
+@pytest.mark.parametrize("name", sorted(OPERATORS))
+def test_an_example_works_as_a_form_a_line_a_picture_and_a_graph(name):
+    operator = OPERATORS[name]
+    case = example_case(operator)
+    answer = infer_case(case)
+    assert operator.formula
+    assert answer.outputs
+    assert all(output.dtype for output in answer.outputs)
+    assert draft_of(operator, case).case(operator.definition) == case
+    assert list(read_cases(case.line().encode())) == [case]
+    assert len(ElementTree.fromstring(axes_svg(answer, answer.links())))
+
+    result = tilescope.infer(open_graph(graph_text(case, answer.call).encode(), "case.json"))
+    assert not result.diagnostics
+    in_graph = [result.shapes[tensor] for tensor in result.function.outcasts]
+    assert [(sizes_json(found.valid), cann_dtype(found.dtype)) for found in in_graph] == [
+        (sizes_json(output.shape), output.dtype) for output in answer.outputs
+    ]
+
+
+def damaged(case, rng):
+    inputs, attrs = list(case.inputs), dict(case.attrs)
+    declared = OPERATORS[case.op].definition.attributes
+    if declared and rng.random() < 0.4:
+        attribute = declared[rng.choice(list(declared))]
+        number = rng.choice([0, -1, -9, 2, 99])
+        choices = {"int": number, "type": number, "ints": [number] * rng.randrange(6), "str": "?", "bool": True}
+        attrs[attribute.name] = choices.get(attribute.type, [])
+    elif inputs:
+        sizes = [rng.choice([0, 1, -1, "n", 7]) for _ in range(rng.randrange(6))]
+        values = [rng.choice([0, -1, -9, 2, 99]) for _ in range(rng.randrange(5))]
+        tensors = [CaseTensor([-2]), CaseTensor(sizes), CaseTensor(sizes), CaseTensor(value=values), None]
+        inputs[rng.randrange(len(inputs))] = rng.choice(tensors)
+    return replace(case, inputs=inputs, attrs=attrs)
+
+
+def test_odd_inputs_are_answered_or_refused_and_never_break_a_rule():
+    broken = []
+    for name, operator in OPERATORS.items():
+        rng, example = random.Random(name), example_case(operator)
+        for case in (damaged(example, rng) for _ in range(8)):
+            if "its rule raised" in (message := answer_json(case).get("message", "")):
+                broken.append((message, case.line()))
+    assert not broken
+
+
+@pytest.mark.parametrize(
+    "thresholds",
+    [
+        ("--min-operators=300", "--min-agreement=99"),
+        ("--min-operators=15", *(f"--only={n}" for n in AT_EVERY_CASE.split())),
+    ],
+    ids=["overall", "everyday"],
+)
+def test_agreement_with_canns_own_unit_tests(shared, thresholds):
+    scorer, cases = shared / "tools" / "score_cases.py", shared / "cases" / "cann.jsonl"
+    command = [sys.executable, scorer, cases, "--command", f"'{sys.executable}' -m tilescope", *thresholds]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
