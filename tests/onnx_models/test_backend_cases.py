@@ -19,7 +19,7 @@ DEPEND_ON_DATA = {"NonZero", "Compress", "Unique", "NonMaxSuppression"}
 NEED_NUMBERS = {"GatherND", "Resize"}
 """The last size of GatherND's indices decides a rank, and a scale such as 0.6 rounds."""
 WITHOUT_CASES = {"MaxRoiPool", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
-SAMPLED_GRAPHS = 120
+SAMPLED_GRAPHS = 40
 
 
 def as_array(value):

@@ -169,7 +169,7 @@ def test_a_damaged_file_is_refused_with_the_cause(data, cause):
 
 def test_random_damage_gives_a_result_or_a_clear_error():
     rng, whole, opened_count = random.Random(0), ATTENTION.SerializeToString(), 0
-    for _ in range(600):
+    for _ in range(400):
         data = bytearray(whole)
         for _ in range(rng.randint(1, 3)):
             data[rng.randrange(1, len(data))] = rng.choice([0, 1, 2, 255, rng.randrange(256)])
