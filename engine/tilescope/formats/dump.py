@@ -1,12 +1,14 @@
 """Reads PyPTO's JSON dumps. A record that cannot be used becomes a diagnostic, and the rest is kept."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import msgspec
 
 from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severity
 from tilescope.formats import dump_attributes, json_text, scalars
+from tilescope.formats.dump_repairs import repaired_operations
 from tilescope.formats.dump_schema import FunctionRecord, OperationRecord, RawTensorRecord, TensorRecord
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, Tensor, TensorId, Version
@@ -76,7 +78,7 @@ class _FunctionReader:
         version = _version(tensors, operations)
         casts = [[cast if isinstance(cast, tuple) else (cast, []) for cast in side]
                  for side in (record.incasts, record.outcasts)]  # fmt: skip
-        return Function(
+        function = Function(
             name=header.name,
             tensors={tensor.id: tensor for tensor in self._tensors(tensors, version)},
             operations=list(self._operations(operations)),
@@ -89,6 +91,7 @@ class _FunctionReader:
             slots={magic: tuple(slots) for side in casts for magic, slots in side},
             problems=tuple(self._problems),
         )
+        return replace(function, operations=repaired_operations(function))
 
     def _report(self, cause: Message, operation: OperationRecord | None = None, **where: Any) -> None:
         if operation:

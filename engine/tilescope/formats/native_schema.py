@@ -8,7 +8,9 @@ from msgspec import Meta, Struct
 from tilescope.formats.limits import MAX_RANK
 
 VERSION = 1
-EXPRESSION_ATTRIBUTES = frozenset({"offset", "static_offset", "tile", "raw_shape", "valid_shape", "arguments"})
+EXPRESSION_ATTRIBUTES = frozenset(
+    {"offset", "static_offset", "base_offset", "tile", "raw_shape", "valid_shape", "arguments"}
+)
 
 Size: TypeAlias = Annotated[int | str, Meta(description="An integer, or an expression such as min(n - 16*i, 16).")]
 Sizes: TypeAlias = Annotated[list[Size], Meta(max_length=MAX_RANK)]

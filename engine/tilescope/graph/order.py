@@ -29,7 +29,7 @@ class Order(NamedTuple):
 def topological_order(function: Function) -> Order:
     """First in, first out, and by ID among equals: the compiler's order, on which a tensor's last writer depends."""
     unwritten = {tensor: len(writers) for tensor, writers in function.writers.items()}
-    waiting = {op.id: sum(tensor in unwritten for tensor in set(op.inputs)) for op in function.operations}
+    waiting = {op.id: sum(tensor in unwritten for tensor in _awaited(op)) for op in function.operations}
     ready = deque(op for op in function.operations if not waiting[op.id])
     first_stuck = 0
     order = Order([], [])
@@ -49,11 +49,16 @@ def topological_order(function: Function) -> Order:
         for tensor in () if operation.is_bookkeeping else set(operation.outputs):
             unwritten[tensor] -= 1
             for reader in () if unwritten[tensor] else function.readers.get(tensor, ()):
-                waiting[reader.id] -= 1
-                if not waiting[reader.id]:
-                    freed.append(reader)
+                if not reader.is_call or tensor in _awaited(reader):
+                    waiting[reader.id] -= 1
+                    freed += [reader] * (waiting[reader.id] == 0)
         ready.extend(sorted(freed, key=lambda op: op.id))
     return order
+
+
+def _awaited(operation: Operation) -> set[TensorId]:
+    """A call can write a tensor and then read it back, which is no cycle."""
+    return set(operation.inputs).difference(operation.outputs if operation.is_call else ())
 
 
 def _cycle_behind(operation: Operation, function: Function, waiting: dict[int, int]) -> Cycle:
@@ -64,7 +69,7 @@ def _cycle_behind(operation: Operation, function: Function, waiting: dict[int, i
         seen[operation.id] = len(path)
         operation, tensor = next(
             (writer, tensor)
-            for tensor in operation.inputs
+            for tensor in sorted(_awaited(operation), key=str)
             for writer in function.writers.get(tensor, ())
             if waiting[writer.id] > 0
         )

@@ -51,6 +51,8 @@ class Operand(NamedTuple):
     writers: Sequence[Operation]
     format: str = ""
     values: Elements | None = None
+    first_writer: str = ""
+    """The opcode that gave an output the shape that it has so far."""
 
     def static_shape(self, *, unpadded: bool = False) -> StaticShape:
         if (shape := self.unpadded if unpadded else self.static) is None:
@@ -74,7 +76,9 @@ def whole(tensor: TensorId, static: StaticShape) -> Shape:
 
 def same_size(simplify: Simplifier, a: Expr, b: Expr) -> bool:
     """Whether two valid sizes surely hold the same data. Below zero and zero are both empty."""
-    return simplify.same(a, b) or simplify.same(maximum(a, 0), maximum(b, 0))
+    if simplify.same(a, b):
+        return True
+    return min(simplify.bounds(a).low, simplify.bounds(b).low) < 0 and simplify.same(maximum(a, 0), maximum(b, 0))
 
 
 @dataclass(slots=True)

@@ -137,8 +137,10 @@ class _Driver:
         )
 
     def _rank_differs(self, tensor: TensorId, valid: Shape, static: Sequence[int] | None) -> bool:
-        """The compiler gives working space its owner's shape, of whatever rank, so that is no error."""
-        return static is not None and len(valid) != len(static) and not facts.is_scratch(self.function, tensor)
+        """The compiler gives working space its owner's shape, and a feature map that of its matrix, at any rank."""
+        if static is None or len(valid) == len(static) or facts.is_scratch(self.function, tensor):
+            return False
+        return not any(writer.opcode == "L1_COPY_IN_CONV" for writer in self.function.writers.get(tensor, ()))
 
     def _ensure_shape(self, tensor: TensorId) -> None:
         if tensor not in self._origins:
@@ -219,7 +221,7 @@ class _Driver:
             if self._policy is Policy.KEEP and target.valid is not None and operation.opcode not in _ALWAYS_WRITTEN:
                 self._origins.setdefault(target.id, (Origin.KEPT, output.kept or _BY_POLICY))
             else:
-                target = target._replace(valid=output.shape)
+                target = target._replace(valid=output.shape, first_writer=target.first_writer or operation.opcode)
                 self._origins[target.id] = (Origin.KEPT, output.kept) if output.kept else (Origin.RULE, None)
             self._operands[target.id] = target
 

@@ -129,6 +129,10 @@ def compare_with_zero(kind: Kind, curve: Curve) -> Curve:
     return _merged([Piece(s, e, 0, ARITHMETIC[kind](sign, 0)) for s, e, _, _, sign in _by_sign(curve, zero)])
 
 
+def equal(f: Curve, g: Curve) -> bool:
+    return all(sign == 0 for *_, sign in _by_sign(f, g))
+
+
 def as_clamp(curve: Curve) -> Clamp | None:
     """The curve as one clamped line, if it is one."""
     if len(curve) > 3:
@@ -145,6 +149,6 @@ def as_clamp(curve: Curve) -> Clamp | None:
         for kind, limit in ((Kind.MIN, found.high), (Kind.MAX, found.low)):
             if limit is not None:
                 candidate = extreme(kind, [candidate, line(domain, 0, limit)])
-        if all(sign == 0 for *_, sign in _by_sign(curve, candidate)):
+        if equal(curve, candidate):
             return found
     return None

@@ -31,10 +31,19 @@ class Profiles:
         self._memo: dict[Expr, Profile] = {}
 
     def of(self, term: Expr) -> Profile:
-        return fold(term, self._visit, self._memo)
+        return self._memo.get(term) or fold(term, self._visit, self._memo)
 
     def bounds(self, term: Expr) -> Interval:
         return Interval(term.constant, term.constant) if term.constant is not None else self.of(term).bounds
+
+    def same(self, a: Expr, b: Expr) -> bool:
+        """Whether a == b is sure."""
+        if a.constant is not None or b.constant is not None:
+            return self.bounds(a) == self.bounds(b)
+        first, second = self.of(a), self.of(b)
+        if first.base is second.base:
+            return piecewise.equal(first.curve, second.curve)
+        return self.bounds(sums.difference(a, b)).point == 0
 
     def at_most(self, a: Expr, b: Expr, depth: int = 2) -> bool:
         """Whether a <= b is sure. False means only that it could not be shown."""

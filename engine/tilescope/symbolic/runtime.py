@@ -67,7 +67,7 @@ def is_parameter(term: Expr) -> bool:
 
 def _parameter_name(term: Expr) -> str | None:
     if term.kind is Kind.CALL and term.args and is_parameter(term.args[0]):
-        return term.args[0].name.removeprefix(_PARAMETER_PREFIX)
+        return term.args[0].name.removeprefix(_PARAMETER_PREFIX) or "unnamed"
     return None
 
 

@@ -42,7 +42,7 @@ class Simplifier:
             self._forget()
 
     def __call__(self, term: Expr) -> Expr:
-        return fold(term, self._rewrite, self._memo, self._operands)
+        return self._memo.get(term) or fold(term, self._rewrite, self._memo, self._operands)
 
     def shape(self, shape: Iterable[Expr]) -> Shape:
         return tuple(map(self, shape))
@@ -52,7 +52,8 @@ class Simplifier:
 
     def same(self, a: Expr, b: Expr) -> bool:
         """Whether the two are surely equal. False means only that it could not be shown."""
-        return a is b or self(a) is self(b) or self(a - b) is ZERO
+        a, b = self(a), self(b)
+        return a is b or self._profiles.same(a, b)
 
     def at_most(self, a: Expr, b: Expr) -> bool:
         """Whether a <= b is sure."""
@@ -150,6 +151,8 @@ class Simplifier:
 
     def _quotient(self, dividend: Expr, divisor: Expr) -> Expr:
         number = divisor.constant
+        if number is None and self._profiles.bounds(divisor).truth:
+            return sums.exact_quotient(dividend, divisor) or apply(Kind.DIV, dividend, divisor)
         if not number or dividend.constant is not None:
             return apply(Kind.DIV, dividend, divisor)
         if number < 0:
@@ -160,9 +163,19 @@ class Simplifier:
         if (common := gcd(number, constant, *terms.values())) > 1:
             dividend = sums.join({monomial: k // common for monomial, k in terms.items()}, constant // common)
             number //= common
+        dividend = self._as_one_quotient(dividend)
         if dividend.kind is Kind.DIV and (inner := dividend.args[1].constant or 0) > 0:
             dividend, number = dividend.args[0], inner * number
         return apply(Kind.DIV, dividend, number)
+
+    def _as_one_quotient(self, term: Expr) -> Expr:
+        """x/a + c -> (x + a*c)/a, when x and c are not negative, so that a chain of strides is one division."""
+        terms, shift = sums.split(term)
+        if shift > 0 and list(terms.values()) == [1] and (quotient := next(iter(terms))).kind is Kind.DIV:
+            dividend, divisor = quotient.args
+            if (number := divisor.constant or 0) > 0 and self._profiles.bounds(dividend).low >= 0:
+                return node(Kind.DIV, (sums.combination([(1, dividend)], shift * number), divisor))
+        return term
 
     def _remainder(self, dividend: Expr, divisor: Expr) -> Expr:
         if number := abs(divisor.constant or 0):

@@ -7,7 +7,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
-from functools import reduce
+from functools import lru_cache, reduce
 from math import prod
 from typing import TypeAlias, TypeVar
 from weakref import WeakValueDictionary
@@ -137,6 +137,7 @@ def checked(value: int) -> int:
     return value
 
 
+@lru_cache(maxsize=8192)
 def integer(value: int) -> Expr:
     return _intern(Kind.INTEGER, checked(int(value)), ())
 

@@ -12,9 +12,10 @@ from tilescope.rules.tile import (
     reduce,
     reshape,
     sort,
+    untiled,
 )
 
 __all__ = [
     "broadcast", "copies", "create", "cube", "elementwise", "indexing", "layout", "quantize", "reduce",
-    "reshape", "sort",
+    "reshape", "sort", "untiled",
 ]  # fmt: skip

@@ -22,7 +22,10 @@ def swapped(shape: Shape, first: int, second: int) -> Shape:
 
 
 def offset_of(op: RuleContext, rank: int) -> Shape:
-    return op.sizes("offset", rank=rank) or (integer(0),) * rank
+    offset = op.sizes("offset", rank=rank) or (integer(0),) * rank
+    # The compiler's own rules overlook that the tensor may itself start inside its buffer.
+    base = op.sizes("base_offset", rank=rank) if op.deriving else None
+    return tuple(at - start for at, start in zip(offset, base, strict=True)) if base else offset
 
 
 def window(source: Shape, offset: Shape, tile: Shape) -> Shape:

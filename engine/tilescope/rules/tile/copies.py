@@ -125,7 +125,7 @@ def copy_out(op: RuleContext) -> RuleResult:
         return Output(target.declared, kept=HANDED_BACK)
     if op.deriving:
         return derived_target(op, tile)
-    if target.valid and any(writer.opcode == "VIEW_TYPE" for writer in target.writers):
+    if target.valid and target.first_writer != op.opcode:
         # The compiler takes a shape that another opcode has just written for a declared one.
         return target.valid
     offset, spans = offset_of(op, len(tile)), op.input(0).static or ()

@@ -32,7 +32,7 @@ def gather_rows(op: RuleContext) -> Shape:
 def gather_rows_from_column(op: RuleContext) -> Shape:
     """out = [in1[1], min(in0[1] - start_offset, the output's static width)]"""
     rows, columns = gather_rows(op)
-    return rows, minimum(columns - op.integer("start_offset"), op.output().full()[-1])
+    return rows, minimum(columns - op.integer("start_offset", 0), op.output().full()[-1])
 
 
 @rule("GATHER_MASK")
