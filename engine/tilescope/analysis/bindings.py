@@ -27,7 +27,7 @@ class Variable(NamedTuple):
 
 
 def free_variables(result: Result) -> list[Variable]:
-    """Sizes first, then values, then indices from the outermost loop inward."""
+    """Sizes first, then values, then indices from the outermost loop inward. Last, what shapes no tile."""
     iterations, function = Iterations(result.scope), result.specialised
     shapes = dict.fromkeys(
         shape for found in result.shapes.values() for shape in (found.valid, found.declared) if shape
@@ -52,7 +52,10 @@ def free_variables(result: Result) -> list[Variable]:
     signed = {name_of(term) for term in result.scope.assumptions.signed}
     found = {name_of(term): role(term) for term in terms if name_of(term) not in loops}
     found |= {index: Role.INDEX for index, loop in loops.items() if not loop.runs_once or index in map(name_of, terms)}
-    ordered = sorted(found.items(), key=lambda item: list(Role).index(item[1]))
+    inner = [inferred.valid or () for tensor, inferred in result.shapes.items() if tensor not in function.boundary]
+    tiles = [s for s in dict.fromkeys(inner) if not all(runtime.sized_tensor(d) or d.constant is not None for d in s)]
+    shaping = {*loops, *map(name_of, variables([*limits, *(size for shape in tiles for size in shape)]))}
+    ordered = sorted(found.items(), key=lambda item: (item[0] not in shaping, list(Role).index(item[1])))
     return [Variable(name, kind, kind is Role.DATA or name in signed) for name, kind in ordered]
 
 

@@ -1,5 +1,6 @@
 """The `tilescope` command."""
 
+import gc
 import io
 import os
 import sys
@@ -13,6 +14,8 @@ __all__ = ["main"]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Graphs are millions of objects with no cycles, and the default collects every few hundred.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -7,7 +7,19 @@ from tilescope.graph.model import Function, GraphKind, Operation
 from tilescope.graph.scope import Scope
 
 # Light enough for dark text. Neighbours differ along blue-yellow, which most colour blindness keeps.
-PALETTE = ("#8ec1ec", "#f6b26b", "#8fd6bd", "#e6a8d7", "#f0e07a", "#b3a8ee", "#f59c8f", "#a9e3f2", "#c2d16b", "#d9bfa3")
+PALETTE = (
+    "#8ec1ec",
+    "#f6b26b",
+    "#8fd6bd",
+    "#e6a8d7",
+    "#f0e07a",
+    "#b3a8ee",
+    "#f59c8f",
+    "#a9e3f2",
+    "#c2d16b",
+    "#d9bfa3",
+    "#f7c9d4",
+)
 NEUTRAL = "#d5d9e0"
 INK = "#1b2230"
 LINE = "#7d8696"

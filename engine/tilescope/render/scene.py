@@ -125,6 +125,13 @@ class _DetailBuilder:
             lines[-1:] = [lines[-1] + part] if fits else [lines[-1], part]
         return tuple(lines if len(lines) <= _SHAPE_LINES else [*lines[: _SHAPE_LINES - 1], " …"])
 
+    def _valued(self, tensor: TensorId | None) -> TensorId | None:
+        """The tensor, unless its value would only repeat its shape."""
+        found = None if tensor is None else self._result.shapes[tensor]
+        if not found or found.valid is None or any(size.has_unknown for size in found.valid):
+            return None
+        return None if tuple(size.constant for size in found.valid) == found.static else tensor
+
     def _operation_node(self, operation: Operation) -> Node:
         shown = None if self._with_tensors else next((t for t in operation.outputs if t in self._result.shapes), None)
         has_no_rule = operation.opcode in self._unruled
@@ -136,7 +143,7 @@ class _DetailBuilder:
             lines=() if shown is None else self._shape_lines(shown),
             colour=self._colouring.colour(operation),
             group=subgraph if subgraph >= 0 else None,
-            valued=shown,
+            valued=self._valued(shown),
             alarm=self._alarms.get(operation.id) or (Severity.WARNING if has_no_rule else None),
         )
 
@@ -151,13 +158,14 @@ class _DetailBuilder:
         is_scratch = facts.is_scratch(function, tensor)
         is_marked = self._inspection.is_marked(tensor)
         static = wording.static_text(found.static)
+        static = "" if static == self._printer.shape(found.valid) else static
         return Node(
             subject,
             title=wording.short_title(record),
             detail="scratch" if is_scratch else " ".join(filter(None, (record.memory, static))),
             lines=() if is_scratch else self._shape_lines(tensor) + ("declared ≠ derived",) * is_marked,
             group=min(groups) if is_inner else None,
-            valued=None if is_scratch else tensor,
+            valued=None if is_scratch else self._valued(tensor),
             alarm=Severity.ERROR if tensor in self._broken else Severity.WARNING if is_marked else None,
             is_faint=facts.is_unread(function, tensor),
         )
@@ -193,4 +201,9 @@ def overview_scene(inspection: Inspection) -> Scene:
 
 
 def fold_title(fold: Sequence[Piece]) -> str:
-    return fold[0].title + (f" and {len(fold) - 1:,} like it" if len(fold) > 1 else "")
+    if len(fold) == 1:
+        return fold[0].title
+    ids = [str(piece.subgraph) for piece in fold[:4] if piece.title == f"subgraph {piece.subgraph}"]
+    if len(ids) == len(fold[:4]):
+        return f"{len(fold):,} subgraphs: {', '.join(ids[:3] + ['…'] * (len(ids) > 3))}"
+    return f"{len(fold):,} × like {fold[0].title}"

@@ -42,10 +42,10 @@ def _laid_out(dot: str) -> str:
 
 def show(chosen: Chosen, table: TensorTable) -> None:
     inspection, focus = chosen.inspection, chosen.focus
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with_tensors = _switch("Nodes", ["With tensors", "Operations only"], "nodes") == "With tensors"
-        top_down = _switch("Direction", ["Top-down", "Left-right"], "direction") == "Top-down"
+    with st.container(horizontal=True, vertical_alignment="center", key="toolbar"):
         operations = _choose_part(chosen)
+        with_tensors = st.toggle("Tensors", True, "with_tensors", disabled=operations is None, persist_state="session")
+        top_down = not st.toggle("Left to right", key="left_right", persist_state="session")
     part = None if operations is None else (operations[0].id, len(operations)) if operations else ()
     key = ("picture", inspection, part, with_tensors, top_down, *table.names.items())
     with st.spinner("Laying out…"):
@@ -110,7 +110,7 @@ def _choose_part(chosen: Chosen) -> Sequence[Operation] | None:
     titles = [piece.title for piece in fold]
     st.selectbox(
         safe.code(fold_title(fold)), range(len(fold)), format_func=titles.__getitem__, key=key, on_change=step,
-        label_visibility="collapsed", width=170,
+        label_visibility="collapsed", width=150,
     )  # fmt: skip
     return fold[focus.member].operations
 

@@ -44,7 +44,7 @@ def _heading(chosen: Chosen) -> None:
     subgraphs = {operation.subgraph for operation in function.operations if operation.subgraph >= 0}
     counts = {"operation": len(function.operations), "tensor": len(function.tensors), "subgraph": len(subgraphs)}
     details = [function.kind, *(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)]
-    with st.container(gap="xxsmall"):
+    with st.container(gap="xxsmall", key="heading"):
         safe.heading(chosen.source.title, " · ".join(details))
         call = wording.call_text(chosen.inspection)
         about = chosen.source.about or function.about or function.name
