@@ -1,7 +1,11 @@
+import tarfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tilescope.cli import main
+from tilescope.formats.samples import FOLDER
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,3 +18,23 @@ def shared():
     if not (folder / "corpus").is_dir():
         pytest.skip("the corpus is not in ../shared")
     return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process, and gives its exit status, output and errors."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def ragged_folder(tmp_path_factory):
+    """A run with nested loops and branches, as the compiler left it."""
+    folder = tmp_path_factory.mktemp("run")
+    with tarfile.open(FOLDER / "ragged_sums.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return next(folder.iterdir())

@@ -4,6 +4,7 @@ import json
 
 import tilescope
 from tilescope.formats.runs import open_graph
+from tilescope.formats.samples import FOLDER as SAMPLES
 from tilescope.symbolic import Printer
 
 
@@ -39,3 +40,16 @@ def outputs_of(opcode, inputs, outputs=({},), **options):
     result = infer_one(opcode, inputs, outputs, **options)
     assert not result.diagnostics, [str(found) for found in result.diagnostics]
     return " ".join(shapes(result)[f"out{k}"] for k in range(len(outputs)))
+
+
+def sample_dump(name="dense_relu.json"):
+    """One of our real dumps, as data that a test may damage."""
+    return json.loads((SAMPLES / name).read_bytes())
+
+
+def run_of_dump(dump):
+    return open_graph(json.dumps(dump).encode(), "dump.json")
+
+
+def operations_of(dump, opcode):
+    return [operation for operation in dump["functions"][0]["operations"] if operation["opcode"] == opcode]
