@@ -82,3 +82,9 @@ def test_text_from_the_url_stays_text_and_can_be_mended(page, server):
     page.goto(f"{server}/playground?case={quote(markup)}")
     expect(page.locator(".ts-warning")).to_contain_text("this is not JSON")
     expect(page.locator(".ts-heading b")).to_have_text("ReduceSum")
+
+    page.get_by_role("button", name="Paste").click()
+    pasted = page.get_by_role("textbox", name="A line of a case file")
+    pasted.fill('{"op": "Neg", "inputs": [{"min": [1], "max": [9]}]}')
+    pasted.press("Enter")
+    expect(cells(page)).to_have_text(["y", "[-1]", "[1..9]", "unknown"])

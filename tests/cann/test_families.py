@@ -26,6 +26,10 @@ def test_broadcasting_is_numpys():
             assert "expected shapes that broadcast" in found
 
 
+def test_a_broadcast_of_many_names_grows_only_with_their_number():
+    assert outputs_of("AddN", *[f"[s{k}]" for k in range(12)], N=12).count("select") == 11
+
+
 def test_reductions_are_numpys():
     x = np.zeros((2, 3, 1, 5))
     for axes in [*itertools.combinations((-4, 1, -2, 3), 2), (0,), (-1,)]:

@@ -5,6 +5,8 @@ import pytest
 
 from tilescope.cann.notation import read_tensor, tensor_text
 from tilescope.cli import main
+from tilescope.inference.registry import temporary_rules
+from tilescope.rules.cann.registry import OPERATORS
 
 RELU = '{"id": "甲", "op": "Relu", "infer": "shape", "inputs": [{"shape": [2, -1]}]}'
 RELU_ANSWER = {"id": "甲", "status": "ok", "outputs": [{"name": "y", "shape": [2, -1]}]}
@@ -148,3 +150,12 @@ def test_a_broken_line_is_named_and_hides_no_other(answers, line, message):
     status, found, err = answers(f"{RELU}\n\n{line}\n{RELU}".encode())
     assert (status, found[0], found[1]["status"], found[2]) == (2, RELU_ANSWER, "error", RELU_ANSWER)
     assert message in err
+
+
+def test_an_operator_of_ones_own_comes_from_a_file(run, tmp_path):
+    lines = ["from tilescope.cann import operator", 'operator("Twice(x) -> y")(lambda op: (op.shape()[0] * 2,))']
+    (tmp_path / "mine.py").write_text("\n".join(lines))
+    with temporary_rules():
+        out = run("Twice", "-i", "[1..5]", "--rules", tmp_path / "mine.py")[1]
+    del OPERATORS["Twice"]
+    assert "[2..10]" in out

@@ -30,7 +30,7 @@ def find_operator(name: str) -> Operator:
 
 def bind(operator: Operator, case: Case) -> Call:
     labels = iter(operator.instances(case.inputs, case.input_instances).labels())
-    inputs = [tensor and _info(tensor, f"input {next(labels)}") for tensor in case.inputs]
+    inputs = [_info(tensor, f"input {next(labels)}") if tensor else None for tensor in case.inputs]
     call = operator.bind(inputs, case.attrs, case.input_instances, case.output_instances)
     call.declared_outputs = [
         _info(tensor or CaseTensor(), f"declared_outputs[{k}]") for k, tensor in enumerate(case.declared_outputs)

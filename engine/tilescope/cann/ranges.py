@@ -19,7 +19,7 @@ def output_ranges(operator: Operator, call: Call, given: Sequence[Range]) -> lis
     if operator.range_rule is not None:
         return list(operator.range_rule(call))
     bounds = _Bounds(call)
-    return [shape and [bounds(size) for size in shape] for shape in shapes]
+    return [None if shape is None else [bounds(size) for size in shape] for shape in shapes]
 
 
 def range_text(bounds: Interval) -> str:

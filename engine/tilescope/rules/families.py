@@ -71,7 +71,8 @@ def broadcast(shapes: Sequence[Shape | None], subject: str = "the inputs") -> Sh
     columns = list(zip(*[(ONE,) * (rank - len(shape)) + shape for shape in known], strict=True))
     if any(len({size.constant for size in column} - {None, 1}) > 1 for column in columns):
         raise Refusal(subject, "shapes that broadcast", " and ".join(map(shape_text, known)))
-    return tuple(reduce(broadcast_size, column) for column in columns)
+    # From the right, since a result spells its first operand twice and would otherwise double with each shape.
+    return tuple(reduce(lambda rest, size: broadcast_size(size, rest), reversed(column)) for column in columns)
 
 
 def checked_axis(axis: int, rank: int, subject: str = "axis") -> int:

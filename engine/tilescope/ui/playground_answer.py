@@ -39,7 +39,8 @@ def axes(answer: Answer) -> None:
         safe.caption(f"Axes are traced only up to {MAX_TRACED} input axes.")
     else:
         safe.caption(
-            "A solid line carries a size over, and a dashed one goes into computing it. An empty box has neither."
+            "A solid line carries a size over, and a dashed one goes into computing it. "
+            "Constant inputs are not drawn, nor, among many, those that no line starts from."
         )
 
 

@@ -1,5 +1,6 @@
 """A matrix product and a convolution that take quantised operands."""
 
+from tilescope.inference.context import Output
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.convolution import _PAD_MODES, _convolved
 from tilescope.rules.cann.geometry.products import matmul, rows_and_columns
@@ -11,6 +12,7 @@ from tilescope.symbolic import Shape, product
 
 _PACKED = 8
 """Four-bit weights in each float32."""
+_ROUNDING = {"hifloat8": "round", "float8_e4m3fn": "rint", "int8": "rint"}
 _NOT_BUILT = ("relu_weight0", "clip_value0", "scale1", "relu_weight1", "clip_value1")
 
 
@@ -65,6 +67,8 @@ def extended_convolution(op: Call) -> Shapes:
         op.require(not op.has(name), op.subject(name), "none, as CANN does not take it yet", "a tensor")
     for name in ("dual_output", "enable_relu1"):
         op.require(not op.flag(name), f"attribute {name}", "false, as CANN has no second output yet", "true")
+    if rounding := _ROUNDING.get(op.declared_output().dtype):
+        op.text("round_mode", [rounding])
     if op.has("scale0"):
         op.dtype("scale0", among=("int64", "uint64"))
-    return [_convolved(op, 2, op.text("pad_mode", _PAD_MODES)), ()]
+    return [_convolved(op, 2, op.text("pad_mode", _PAD_MODES)), Output(())]

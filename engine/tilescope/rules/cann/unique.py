@@ -3,7 +3,7 @@
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Dtypes, Range, Shapes
 from tilescope.rules.cann.registry import operator
-from tilescope.symbolic import Expr, product
+from tilescope.symbolic import Expr, integer, product
 from tilescope.symbolic.intervals import Interval
 
 _LAST_AXIS = 8
@@ -42,5 +42,5 @@ def unique_consecutive(op: Call) -> Shapes:
     if op.integer("axis") <= _LAST_AXIS:
         return [op.unknowns(len(x)), op.unknowns(1), op.unknowns(1)]
     if op.bounds(product(x)).high == 0:
-        return [(0,), x, (0,)]
+        return [(integer(0),), x, (integer(0),)]
     return [op.unknowns(1), op.unknowns(len(x)), op.unknowns(1)]
