@@ -51,10 +51,23 @@ def strip(dump: Json) -> Json:
     """A copy of a dump from before the pass, without the valid shapes that do not bear on the pass's result."""
     stripped: Json = json.loads(json.dumps(dump))
     by_key = tensors(stripped)
+    stand_ins = _stand_ins(stripped)
     for key, ops in writers(stripped).items():
-        if all(_is_recomputed(op, by_key[key]) for op in ops):
+        if key not in stand_ins and all(_is_recomputed(op, by_key[key]) for op in ops):
             by_key[key].pop("dynvalidshape", None)
     return stripped
+
+
+def _stand_ins(dump: Json) -> set[TensorKey]:
+    """An EXPAND that a pass inserted declares nothing. Its lost request survives only in its reader's other operand."""
+    by_key = tensors(dump)
+    bare = {
+        key
+        for key, ops in writers(dump).items()
+        if ops[0]["opcode"] == "EXPAND" and not by_key[key].get("dynvalidshape")
+    }
+    inputs = ([(function, magic) for magic in op["ioperands"]] for function, op in operations(dump))
+    return {key for operands in inputs if bare.intersection(operands) for key in operands}
 
 
 def _is_recomputed(op: Json, output: Json) -> bool:

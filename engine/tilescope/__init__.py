@@ -1,6 +1,6 @@
 """Infer, check and draw the valid shapes of tiled operator graphs."""
 
-from tilescope.api import infer, load, table
+from tilescope.api import check, infer, load, table
 from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.graph.facts import (
     element_count,
@@ -28,6 +28,7 @@ from tilescope.symbolic import (
 
 __all__ = [
     "Diagnostic", "Expr", "ExpressionError", "InputError", "Output", "Result", "RuleContext", "RuleError", "Run",
+    "check",
     "clamp", "element_count", "evaluate", "has_unknown_dimension", "infer", "load", "maximum", "minimum", "parse",
     "rule", "simplify", "size_product", "subgraphs_by_label", "substitute", "table", "tensor_role",
     "tensor_subgraph",

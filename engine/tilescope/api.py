@@ -1,6 +1,6 @@
 """The public functions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from tilescope import rules as _builtin_rules  # noqa: F401  (importing register
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import open_path
 from tilescope.graph.calls import scopes_of
+from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.model import Version
 from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
@@ -17,6 +18,8 @@ from tilescope.inference.result import Policy, Result
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from tilescope.analysis.check.findings import Finding
 
 
 def load(
@@ -64,6 +67,15 @@ def chosen_run_name(runs: dict[str, Run], wanted: str | None, path: str) -> str:
         hint = Message("Choose one with --run:\n{names}", names="\n".join(f"  {name}" for name in names or runs))
         raise InputError(Place(path), cause, hint)
     return str(names[0])
+
+
+def check(
+    run: Run, *, assume: Sequence[str] = (), chip: str = DEFAULT_CHIP, version: str | None = None
+) -> "list[Finding]":
+    """Find valid-shape faults in a whole run, errors first. `assume` holds facts such as "x.shape[0] % 32 == 0"."""
+    from tilescope.analysis.check.checker import check_run
+
+    return check_run(run, assume, chip, Version(version) if version else None)
 
 
 def table(result: Result, values: Mapping[str, int] | None = None) -> "pd.DataFrame":

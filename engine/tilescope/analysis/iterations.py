@@ -52,7 +52,7 @@ class Iterations:
     def __init__(self, scope: Scope) -> None:
         # Without the scope's own assumptions, which would turn its conditions into `true`.
         plain = Simplifier(Assumptions(signed=scope.assumptions.signed))
-        self.loops = [Loop(loop.index, *plain.shape(loop.limits)) for loop in scope.loops]
+        self.loops = [Loop(p.index, plain(p.begin), plain(p.end), plain(p.step), p.unroll) for p in scope.loops]
         self.conditions = plain.shape(scope.conditions)
 
     def group(self, shape: Shape, values: Mapping[str, int]) -> Outcome:

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tilescope.cli.op_arguments import add_op_arguments
+from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
 from tilescope.inference.result import Policy
 
@@ -13,6 +14,7 @@ _EXAMPLES = """examples:
   tilescope serve output/
   tilescope infer graph.json --bind 'x.shape[0]=70' --bind i=2
   tilescope infer output/ --pass tensor --name 'n=x.shape[0]' --bind n=70
+  tilescope check output/
   tilescope render output.zip -o graph.svg
 """
 
@@ -68,6 +70,15 @@ def _add_inference(parser: ArgumentParser) -> None:
     parser.add_argument("--name", action="append", default=[], metavar="NAME=SYM", help=text)
 
 
+def _chip(text: str) -> str:
+    return next((chip for chip in CAPACITY if chip.casefold().endswith(text.casefold())), text)
+
+
+def _add_chip(parser: ArgumentParser) -> None:
+    text = "whose memory sizes apply (default: %(default)s)"
+    parser.add_argument("--chip", type=_chip, choices=list(CAPACITY), default=DEFAULT_CHIP, help=text)
+
+
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="tilescope",
@@ -102,6 +113,24 @@ def build_parser() -> ArgumentParser:
     render.add_argument("--subgraph", type=int, metavar="ID", help="draw only this subgraph")
     render.add_argument("--operations-only", action="store_true", help="leave out the tensor nodes")
     render.add_argument("--top-down", action="store_true", help="instead of left to right")
+
+    check = add("check", "find valid-shape bugs, each with its source line and the smallest sizes that trigger it")
+    _add_graph(check)
+    _add_chip(check)
+    text = "take this for a fact, as in 'x.shape[0] %% 32 == 0'"
+    check.add_argument("--assume", action="append", default=[], metavar="EXPR", help=text)
+    check.add_argument("--select", action="append", default=[], metavar="CODES", help="report only these codes")
+    check.add_argument("--ignore", action="append", default=[], metavar="CODES", help="leave these codes out")
+    check.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
+
+    report = add("report", "summarise a graph's operations, memory use and padding")
+    _add_inference(report)
+    _add_chip(report)
+    text = "say whether these tensors, such as 12,15, lie side by side in their raw tensor"
+    report.add_argument("--contiguous", action="append", default=[], metavar="TENSORS", help=text)
+    text = "the size over which padding is plotted, as in 'x.shape[0]=1..256' (default: one that bounds a loop)"
+    report.add_argument("--sweep", metavar="SYM=FIRST..LAST", help=text)
+    report.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
 
     listing = add("list", "list the runs, passes and functions at a path", "listing")
     listing.add_argument("path", type=Path, metavar="PATH")

@@ -47,7 +47,8 @@ def _header(record: FunctionRecord, in_program: bool) -> Header:
     loop, branches = None, {}
     if dynamic := record.dynamic:
         try:
-            loop = Loop(dynamic.itername, *map(scalars.decode, (dynamic.begin, dynamic.end, dynamic.step)))
+            begin, end, step = map(scalars.decode, (dynamic.begin, dynamic.end, dynamic.step))
+            loop = Loop(dynamic.itername, begin, end, step, dynamic.unroll)
             branches = {call: tuple(_condition(*test) for test in tests) for call, tests in dynamic.paths}
         except ExpressionError as error:
             place = Place(function=record.func_magicname, within="dynamic")

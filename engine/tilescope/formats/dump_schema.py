@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 VERSION = "2.0"
 NOTHING = Raw()
@@ -13,6 +13,7 @@ class LoopRecord(Struct):
     begin: list[Any]
     end: list[Any]
     step: list[Any]
+    unroll: int = field(default=1, name="unrollTimes")
     paths: list[tuple[int, list[tuple[list[Any], bool]]]] = []
 
 

@@ -36,10 +36,10 @@ def read_native(content: bytes) -> Document:
     function = _GraphReader(record).read()
     loops = []
     for number, loop in enumerate(record.loops):
-        index, *bounds = _expressions([loop.index, loop.begin, loop.end, loop.step], Place(within=f"loops[{number}]"))
-        if index.kind is not Kind.SYMBOL or bounds[2].constant == 0:
+        index, begin, end, step = _expressions([loop.index, loop.begin, loop.end, loop.step], Place(within=f"loops[{number}]"))
+        if index.kind is not Kind.SYMBOL or step.constant == 0:
             raise InputError(Place(within=f"loops[{number}]"), Message("a loop needs a name and a step that is not 0"))
-        loops.append(Loop(index.name, *bounds))
+        loops.append(Loop(index.name, begin, end, step))
     scope = Scope(tuple(loops), _expressions(record.assume, Place(within="assume")), has_ranges=bool(loops))
     return Document([Header(function.name, GraphKind.OTHER)], lambda _: function, content, is_dump=False, scope=scope)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
-from tilescope.graph.model import DYNAMIC, NO_SUBGRAPH, Function, TensorId
+from tilescope.graph.model import DYNAMIC, NO_SUBGRAPH, Function, GraphKind, TensorId
 
 INT64_MAX = 2**63 - 1
 
@@ -40,7 +40,8 @@ def tensor_role(function: Function, tensor: TensorId) -> str:
 def is_scratch(function: Function, tensor: TensorId) -> bool:
     """Whether the tensor is an operation's working space: a later output that nothing reads."""
     writers = function.writers.get(tensor)
-    return bool(writers and writers[0].outputs[0] != tensor and is_unread(function, tensor))
+    is_later = bool(writers and writers[0].outputs[0] != tensor)
+    return is_later and function.kind is not GraphKind.MODEL and is_unread(function, tensor)
 
 
 def is_unread(function: Function, tensor: TensorId) -> bool:

@@ -20,6 +20,7 @@ Elements: TypeAlias = tuple[Expr | float, ...]
 DYNAMIC = -1
 """A static dimension whose size is known only at run time."""
 NO_SUBGRAPH = -1
+_MADE_UP_NAME = re.compile(r"^(View|Assemble)_|CAST_LOCAL_BUF|^[ab]L[01]Tensor$|^TensorC$")
 
 
 class Lost(Enum):
@@ -52,6 +53,11 @@ class SourceLine(NamedTuple):
     file: str
     line: int
 
+    @property
+    def is_in_compiler(self) -> bool:
+        """A line is that of the innermost frame, which can be one of PyPTO's own helpers."""
+        return "-packages/pypto/" in self.file
+
     def __str__(self) -> str:
         return f"{self.file.replace(chr(92), '/').rpartition('/')[2]}:{self.line}"
 
@@ -76,6 +82,11 @@ class Tensor(Struct, frozen=True, gc=False):
     format: str = ""
     """A layout such as NCHW. Empty for the plain one."""
     values: Elements | None = None
+
+    @property
+    def has_own_name(self) -> bool:
+        """False for a name that the compiler made up, such as `View_OUTCAST_LOCAL_BUF0`."""
+        return bool(self.name) and not _MADE_UP_NAME.search(self.name)
 
     @property
     def title(self) -> str:

@@ -108,11 +108,15 @@ class Run:
         return None
 
     @property
+    def default_stage(self) -> Stage:
+        """The last that is still in the kernel's own terms."""
+        passes = [stage for stage in self.stages if stage.name.startswith(("Before", "After"))]
+        return self.find_stage("InferDynShape", "tile") or (passes or self.stages)[-1]
+
+    @property
     def stage(self) -> Stage:
-        """The chosen pass, or else the last graph that is still in the kernel's own terms."""
         if self.chosen_pass is None:
-            passes = [stage for stage in self.stages if stage.name.startswith(("Before", "After"))]
-            return self.find_stage("InferDynShape", "tile") or (passes or self.stages)[-1]
+            return self.default_stage
         if stage := self.find_stage(self.chosen_pass):
             return stage
         hint = "A single file has no passes." if self.is_single_file else "`tilescope list` shows the passes."

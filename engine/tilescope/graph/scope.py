@@ -20,6 +20,8 @@ class Loop:
     begin: Expr
     end: Expr
     step: Expr
+    unroll: int = 1
+    """How many of the kernel's iterations one of these holds."""
 
     @property
     def limits(self) -> Shape:

@@ -1,6 +1,5 @@
 """Shapes, iterations and assumptions in words, the same in every table and picture."""
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
@@ -11,12 +10,10 @@ from tilescope.symbolic import Printer, Simplifier
 
 DOES_NOT_RUN = "does not run"
 _LISTED_GROUPS = 24
-_MADE_UP_NAME = re.compile(r"^(View|Assemble)_|CAST_LOCAL_BUF|^[ab]L[01]Tensor$|^TensorC$")
 
 
 def short_title(tensor: Tensor) -> str:
-    """Without a name that the compiler made up, such as `View_OUTCAST_LOCAL_BUF0`."""
-    return f"#{tensor.id}" if _MADE_UP_NAME.search(tensor.name) else tensor.title
+    return f"#{tensor.id}" if tensor.name and not tensor.has_own_name else tensor.title
 
 
 def static_text(shape: Sequence[int] | None) -> str:

@@ -35,6 +35,7 @@ class Chosen:
     focus: Focus
     key: str
     """Names this function and call among widget keys."""
+    run_key: str
 
 
 def choose_source() -> tuple[Source, Run, str]:
@@ -57,7 +58,8 @@ def choose_source() -> tuple[Source, Run, str]:
 
 def choose_graph() -> Chosen:
     state = session.current()
-    source, run, key = choose_source()
+    source, run, run_key = choose_source()
+    key = run_key
     start = source.start if source.start and key.endswith(f":{source.start.run}") else None
     default = run.choose(start.stage).stage if start else run.stage
     stage = _pick("Pass", run.stages, lambda stage: _stage_title(stage.name), default, f"pass:{key}")
@@ -84,7 +86,14 @@ def choose_graph() -> Chosen:
         inspection = state.inspections.get(
             (function, key, policy, version), lambda: Inspection(infer_function(function, scope, policy, version))
         )
-    return Chosen(source, run, inspection, state.focus.setdefault(key, Focus()), key)
+    return Chosen(source, run, inspection, state.focus.setdefault(key, Focus()), key, run_key)
+
+
+def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
+    """Show another graph of the same run. For callbacks, which run before the sidebar is drawn."""
+    run = chosen.run.choose(pass_name, function)
+    st.session_state[f"pass:{chosen.run_key}"] = run.stages.index(run.stage)
+    st.session_state[f"function:{chosen.run_key}:{run.stage.name}"] = run.stage.entries.index(run.entry)
 
 
 def choose_version(chosen: Chosen) -> None:
@@ -115,7 +124,10 @@ def _pick(label: str, options: Sequence[T], title: Callable[[T], str], default: 
         return options[0]
     titles = list(map(title, options))
     numbers, first = range(len(options)), options.index(default)
-    return options[st.sidebar.selectbox(label, numbers, first, titles.__getitem__, key, persist_state="session")]
+    st.session_state.setdefault(key, first)
+    return options[
+        st.sidebar.selectbox(label, numbers, format_func=titles.__getitem__, key=key, persist_state="session")
+    ]
 
 
 def _stage_title(name: str) -> str:

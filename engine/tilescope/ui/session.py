@@ -1,5 +1,6 @@
 """What one browser has opened, typed and selected."""
 
+import os
 import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -65,6 +66,9 @@ class Session:
     edit_errors: dict[str, Diagnostic] = field(default_factory=dict)
     focus: dict[Hashable, Focus] = field(default_factory=dict)
     inspections: Recent = field(default_factory=lambda: Recent(4))
+    findings: Recent = field(default_factory=lambda: Recent(8))
+    wanted: Subject | None = None
+    """A node to select once its graph is loaded."""
     views: Recent = field(default_factory=lambda: Recent(12))
 
     def add(self, source: Source) -> None:
@@ -91,7 +95,7 @@ def current() -> Session:
         sources = [Source(sample.title, _from_disk(sample.path, sample.file), sample.teaches) for sample in samples()]
         if Path(sys.argv[0]).name == "script.py" and len(sys.argv) > 1:
             start = msgspec.json.decode(sys.argv[1], type=Start)
-            path = Path(start.path).resolve()
+            path = Path(os.path.abspath(start.path))  # noqa: PTH100  (a link keeps its own name)
             sources.insert(0, Source(path.name, _from_disk(path, path.name), start=start))
         st.session_state["session"] = Session(sources)
     return cast("Session", st.session_state["session"])

@@ -6,7 +6,7 @@ import streamlit as st
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
 from tilescope.render import wording
-from tilescope.ui import editor, inspector, picture, safe, tensor_table
+from tilescope.ui import editor, findings, inspector, picture, safe, tensor_table
 from tilescope.ui.choice import Chosen, choose_graph
 from tilescope.ui.sizes import choose_sizes
 
@@ -15,6 +15,7 @@ _LISTED = 100
 
 def show() -> None:
     chosen = choose_graph()
+    findings.settle_wanted(chosen)
     table = choose_sizes(chosen)
     _heading(chosen)
     left, right = st.columns(2, gap="small")
@@ -22,7 +23,7 @@ def show() -> None:
         picture.show(chosen, table)
     with right.container(gap="xsmall"):
         count = len(chosen.inspection.result.diagnostics)
-        titles = {"tensors": "Tensors", "labels": "Labels", "warnings": f"Warnings ({count})", "edit": "Edit"}
+        titles = {"tensors": "Tensors", "findings": "Findings", "labels": "Labels", "warnings": f"Warnings ({count})", "edit": "Edit"}
         panel = st.segmented_control(
             "Panel", titles, default="tensors", required=True, format_func=titles.__getitem__, key="panel_choice",
             label_visibility="collapsed", persist_state="session",
@@ -31,6 +32,8 @@ def show() -> None:
             if panel == "tensors":
                 tensor_table.show(chosen, table)
                 inspector.show(chosen, table)
+            elif panel == "findings":
+                findings.show(chosen)
             elif panel == "labels":
                 _labels(chosen)
             elif panel == "warnings":

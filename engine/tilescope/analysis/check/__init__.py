@@ -1,0 +1,1 @@
+"""Finds valid-shape faults. Each check states suspicions; the judge decides them, and a replay confirms them."""

@@ -1,0 +1,126 @@
+"""What all iterations together leave unwritten or unread, and writes of one iteration that collide."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from tilescope.analysis.check.conditions import equal, is_not_empty, less, negated, touches, while_running
+from tilescope.analysis.check.findings import Code, Cover, Suspicion, point
+from tilescope.analysis.check.judge import Judge
+from tilescope.analysis.kernel.flow import overwrites
+from tilescope.analysis.kernel.site import Move, Site
+from tilescope.analysis.kernel.whole import Use
+from tilescope.diagnostics import Message
+from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, maximum, minimum, symbol, variables
+
+Moves = Sequence[tuple[Site, Move]]
+
+_ROUND_UP = "Round the loop's count up, as in (n + tile - 1) // tile"
+
+
+def written_somewhere(moves: Moves, position: Shape) -> Cover:
+    cases = [while_running(site, touches(move, position)) for site, move in moves if len(move.size) == len(position)]
+    return Cover(list(dict.fromkeys(cases)), frozenset(variables(position)))
+
+
+def suspicions(judge: Judge) -> Iterator[Suspicion]:
+    kernel = judge.kernel
+    for variable, moves in kernel.writes.items():
+        if kernel.use(variable) is Use.OUTPUT:
+            yield _gap(judge, moves)
+    for variable, moves in kernel.reads.items():
+        site, move = moves[-1]
+        for axis, size in enumerate(site.limit(move.tensor)):
+            if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes:
+                yield _unread_tail(moves, axis, size)
+
+
+def _gap(judge: Judge, moves: Moves) -> Suspicion:
+    site, move = moves[-1]
+    limit, name = site.limit(move.tensor), site.name(move.tensor)
+    position, written = point("gap", len(limit)), symbol("@written")
+    covers, conditions = {written: written_somewhere(moves, position)}, [equal(written, 0)]
+    for axis, size in enumerate(limit):
+        if not any(map(judge.is_promised, variables([size]))):
+            conditions.append(less(position[axis], size))
+            continue
+        # The caller chooses this size, but it must hold everything that is written.
+        reached = symbol(f"@reached.{axis}")
+        cases = [
+            while_running(s, all_of(is_not_empty(m), less(position[axis], m.end[axis])))
+            for s, m in moves
+            if len(m.size) == len(limit)
+        ]
+        covers[reached] = Cover(
+            [c for c in cases if not any(map(judge.is_promised, variables([c])))], frozenset(position)
+        )
+        conditions.append(any_of(equal(position[axis], 0), equal(reached, 1)))
+
+    def describe(value: Evaluator) -> Message:
+        return Message("no iteration writes {name}{position}", name=name, position=[value(at) for at in position])
+
+    used = set(variables(move.offset))
+    idle = [loop.index for loop in site.result.scope.loops if not loop.runs_once and symbol(loop.index) not in used]
+    fix = Message(f"{_ROUND_UP}, and make sure that each write's offset and valid shape meet the next one's.")
+    if idle and not site.result.scope.conditions:
+        fix = Message("Its offset does not depend on {index}, so those iterations overwrite each other.", index=idle[0])
+    return Suspicion(
+        Code.OUTPUT_GAP, site, move.operation, move.tensor, all_of(*conditions), describe, fix,
+        points=frozenset(position), covers=covers, is_global=True,
+    )  # fmt: skip
+
+
+def _unread_tail(moves: Moves, axis: int, size: Expr) -> Suspicion:
+    site, move = moves[-1]
+    cases = [
+        while_running(s, all_of(is_not_empty(m), less(m.offset[axis], size), less(size - 1, m.end[axis])))
+        for s, m in moves
+    ]
+    read = symbol("@read")
+
+    def describe(value: Evaluator) -> Message:
+        cause = "no iteration reads position {last} on axis {axis} of {name}, although that size bounds a loop"
+        return Message(cause, last=value(size) - 1, axis=axis, name=site.name(move.tensor))
+
+    fix = Message(f"{_ROUND_UP}, and give the last block a valid shape.")
+    return Suspicion(
+        Code.UNREAD_TAIL, site, move.operation, move.tensor, all_of(equal(read, 0), less(0, size)), describe, fix,
+        covers={read: Cover(list(dict.fromkeys(cases)), frozenset())}, is_global=True,
+    )  # fmt: skip
+
+
+def collisions(site: Site) -> Iterator[Suspicion]:
+    """Writes of different iterations are ordered, and an unrolled body holds several iterations."""
+    if any(loop.unroll > 1 for loop in site.result.scope.loops):
+        return
+    by_target: dict[object, list[Move]] = {}
+    for move in site.placements:
+        if overwrites(move.operation):
+            by_target.setdefault(move.tensor, []).append(move)
+    simplify = site.result.simplify
+    for moves in by_target.values():
+        spans = [
+            [
+                (simplify.bounds(at - moves[0].offset[d]), simplify.bounds(n).high)
+                for d, (at, n) in enumerate(zip(m.offset, m.size, strict=True))
+            ]
+            for m in moves
+        ]
+        for (first, a), (second, b) in combinations(zip(moves, spans, strict=True), 2):
+            if not any(p.high + m <= q.low or q.high + n <= p.low for (p, m), (q, n) in zip(a, b, strict=True)):
+                yield _collision(site, first, second)
+
+
+def _collision(site: Site, first: Move, second: Move) -> Suspicion:
+    starts = tuple(map(maximum, first.offset, second.offset))
+    overlap = all_of(*map(less, starts, map(minimum, first.end, second.end)))
+    line = site.line(first.operation)[0]
+
+    def describe(value: Evaluator) -> Message:
+        cause = "this write and {other} both write {name}{position} in one iteration, in no fixed order"
+        other = f"that at {line}" if line else f"{first.operation.opcode} {first.operation.id}"
+        return Message(cause, other=other, name=site.name(first.tensor), position=[value(at) for at in starts])
+
+    fix = Message("Move one of the two, or narrow its valid shape, so that they do not overlap.")
+    return Suspicion(
+        Code.WRITE_COLLISION, site, second.operation, second.tensor, overlap, describe, fix, negated(overlap)
+    )

@@ -1,0 +1,109 @@
+"""What the checks report, and what they hand to the judge first."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from tilescope.analysis.kernel.site import Site
+from tilescope.analysis.replay.picture import Picture
+from tilescope.diagnostics import Message, Place, Severity
+from tilescope.graph.model import Operation, SourceLine, TensorId
+from tilescope.symbolic import Evaluator, Expr, symbol
+
+
+class Code(StrEnum):
+    """Codes are stable: people name them in `--select` and `--ignore`."""
+
+    READ_OUTSIDE = "read-outside"
+    WRITE_OUTSIDE = "write-outside"
+    OUTPUT_GAP = "output-gap"
+    UNREAD_TAIL = "unread-tail"
+    WRITE_COLLISION = "write-collision"
+    EXCEEDS_TILE = "exceeds-tile"
+    NEGATIVE_SIZE = "negative-size"
+    PADDING_LEAK = "padding-leak"
+    OPERANDS_DISAGREE = "operands-disagree"
+    DECLARED_DIFFERS = "declared-differs"
+    CYCLE = "cycle"
+    NO_PRODUCER = "no-producer"
+    SIZE_OVERFLOW = "size-overflow"
+    TILE_TOO_LARGE = "tile-too-large"
+    UNALIGNED = "unaligned"
+    BAD_INPUT = "bad-input"
+    INCOMPLETE_RUN = "incomplete-run"
+    NO_RULE = "no-rule"
+    NEEDS = "needs"
+    UNDECIDED = "undecided"
+
+    @property
+    def severity(self) -> Severity:
+        if self in (Code.NO_RULE, Code.NEEDS, Code.UNDECIDED):
+            return Severity.NOTE
+        doubtful = (Code.UNREAD_TAIL, Code.WRITE_COLLISION, Code.DECLARED_DIFFERS, Code.INCOMPLETE_RUN)
+        return Severity.WARNING if self in doubtful else Severity.ERROR
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: Code
+    message: Message
+    fix: Message
+    place: Place
+    pass_name: str = ""
+    source: SourceLine | None = None
+    is_own_line: bool = True
+    """False where the operation has no line, and `source` is that of the nearest one that has."""
+    witness: Mapping[str, int] = field(default_factory=dict)
+    """The smallest sizes at which it happens, and the iteration."""
+    picture: Picture | None = None
+
+    @property
+    def severity(self) -> Severity:
+        return self.code.severity
+
+
+def finding_at(
+    site: Site, operation: Operation | None, tensor: TensorId | None, code: Code, message: Message, fix: Message
+) -> Finding:
+    source, is_own = site.line(operation) if operation else (None, True)
+    return Finding(code, message, fix, site.result.function.place(operation, tensor), site.stage, source, is_own)
+
+
+class Cover(NamedTuple):
+    """True if some case can hold. Variables other than `shared` and the free sizes are each case's own."""
+
+    cases: Sequence[Expr]
+    shared: frozenset[Expr]
+
+
+@dataclass(frozen=True, eq=False)
+class Suspicion:
+    """A fault, if `condition` can hold."""
+
+    code: Code
+    site: Site
+    operation: Operation
+    tensor: TensorId
+    condition: Expr
+    describe: Callable[[Evaluator], Message]
+    fix: Message
+    needs: Expr | None = None
+    """What the caller would have to promise to avoid it."""
+    points: frozenset[Expr] = frozenset()
+    """Symbols of the condition that stand for an element's position."""
+    covers: Mapping[Expr, Cover] = field(default_factory=dict)
+    """Symbols of the condition that speak of all iterations."""
+    within: Site | None = None
+    """The site in whose loops the condition is asked, if not `site`."""
+    is_global: bool = False
+    """Whether it is asked of the whole kernel, and so of no iteration."""
+    cause: Expr | None = None
+    """A simpler condition that it implies, by which its consequences are known."""
+    room: tuple[Expr, Expr] | None = None
+    """For an overrun, a tensor's size and how far the access reaches."""
+
+
+def point(name: str, rank: int) -> tuple[Expr, ...]:
+    """Symbols for a position, which cannot clash with a kernel's."""
+    return tuple(symbol(f"@{name}.{axis}") for axis in range(rank))

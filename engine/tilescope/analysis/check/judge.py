@@ -1,0 +1,183 @@
+"""Decides suspicions with z3, under the caller's promise, and finds the smallest sizes that show a fault.
+
+Sizes that bound a loop vary freely. A suspicion is a fault only if, at some of those, it holds in some iteration
+whatever the other sizes and the values read from tensors are.
+"""
+
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import z3
+
+from tilescope.analysis.check.conditions import equal
+from tilescope.analysis.check.findings import Cover, Suspicion
+from tilescope.analysis.kernel.site import Site
+from tilescope.analysis.kernel.whole import Kernel, is_size
+from tilescope.symbolic import Expr, all_of, integer, name_of, variables
+from tilescope.symbolic.solve import Translation
+
+TIMEOUT_MS = 4000
+_AMPLE = 2**40
+
+
+class Outcome(Enum):
+    FINE = auto()
+    FAULT = auto()
+    PROMISED = auto()
+    """The caller can avoid it."""
+    NO_RANGES = auto()
+    TIMED_OUT = auto()
+
+
+class Decision(NamedTuple):
+    outcome: Outcome
+    values: dict[str, int] = {}  # noqa: RUF012  (never changed)
+
+
+class _TimeoutError(Exception):
+    pass
+
+
+class Judge:
+    def __init__(self, kernel: Kernel, timeout_ms: int = TIMEOUT_MS) -> None:
+        self.kernel, self._timeout_ms = kernel, timeout_ms
+        self._indices = kernel.indices
+        self._signed = frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites))
+        self._z3 = Translation()
+
+    def is_promised(self, term: Expr) -> bool:
+        return term not in self.kernel.free_sizes and term not in self._indices and not term.name.startswith("@")
+
+    def can_hold(self, site: Site | None, *conditions: Expr) -> bool | None:
+        """Whether some sizes, values and iteration meet the conditions. None after a timeout."""
+        claim = site.result.simplify(all_of(*conditions)) if site else all_of(*conditions)
+        scope = site.result.scope.assumptions.conditions if site else ()
+        if claim.constant == 0:
+            return False
+        try:
+            return self._solve(self._formula([claim, *scope])) is not None
+        except _TimeoutError:
+            return None
+
+    def decide(self, suspicion: Suspicion) -> Decision:
+        site = suspicion.within or suspicion.site
+        claim = suspicion.condition if suspicion.is_global else site.result.simplify(suspicion.condition)
+        if claim.constant == 0:
+            return Decision(Outcome.FINE)
+        if not site.has_ranges and not suspicion.points.issuperset(variables([claim])):
+            return Decision(Outcome.NO_RANGES)
+        scope = () if suspicion.is_global else site.result.scope.assumptions.conditions
+        try:
+            return self._decide(claim, scope, site, suspicion)
+        except _TimeoutError:
+            return Decision(Outcome.TIMED_OUT)
+
+    def _decide(self, claim: Expr, scope: Sequence[Expr], site: Site, suspicion: Suspicion) -> Decision:
+        terms = variables([claim, *scope, *self.kernel.facts])
+        covers = {name: cover for name, cover in suspicion.covers.items() if name in terms}
+        for cover in covers.values():
+            outer = cover.shared | self.kernel.free_sizes
+            terms += [term for term in variables(cover.cases) if term in outer and term not in terms]
+        meanings = [(self._z3.number(name), z3.If(self._cover(cover), 1, 0)) for name, cover in covers.items()]
+        body = z3.substitute(self._formula([claim, *scope], terms), *meanings)
+        if self._solve(body) is None:
+            return Decision(Outcome.FINE)
+        terms = [term for term in terms if term not in suspicion.covers]
+        free = [term for term in terms if term in self.kernel.free_sizes]
+        promised = [term for term in terms if self.is_promised(term)]
+        moving = [term for term in terms if term not in free and term not in promised]
+        always = body
+        if self._depends_on_promise(claim, site):
+            if self._has_plain_escape(body, free, promised):
+                return Decision(Outcome.PROMISED)
+            some_iteration = z3.Exists(self._numbers(moving), body) if moving else body
+            facts = [fact for fact in self.kernel.facts if not self._indices.intersection(variables([fact]))]
+            allowed = z3.And(self._formula(facts, promised, only_given=True), *self._positive_lengths(promised))
+            always = z3.And(body, z3.ForAll(self._numbers(promised), z3.Implies(allowed, some_iteration)))
+            if self._solve(always) is None:
+                return Decision(Outcome.PROMISED)
+        values = self._least(always, free)
+        fixed = z3.And(body, *(self._z3.number(term) == values[term] for term in free))
+        groups = ([t for t in moving if t in self._indices], promised, [t for t in moving if t not in self._indices])
+        for group in groups:
+            values |= self._least(fixed, group)
+            fixed = z3.And(fixed, *(self._z3.number(term) == values[term] for term in group))
+        return Decision(Outcome.FAULT, {name_of(term): value for term, value in values.items()})
+
+    def _depends_on_promise(self, claim: Expr, site: Site) -> bool:
+        """Whether the caller can do more about it than keep its code from running."""
+        swayed: set[str] = set()
+        for loop in site.result.scope.loops:
+            if any(self.is_promised(term) or term.name in swayed for term in variables(loop.limits)):
+                swayed.add(loop.index)
+        return any(self.is_promised(term) or term.name in swayed for term in variables([claim]))
+
+    def _has_plain_escape(self, body: Any, free: list[Expr], promised: list[Expr]) -> bool:
+        """Most promises are kept by a tensor that is large enough, or as large as another. That needs no quantifier."""
+        if set(promised).intersection(variables(self.kernel.facts)):
+            return False
+        choices = [all_of(*(equal(term, size) for term in promised)) for size in [*free, integer(_AMPLE)]]
+        bounded = [self._z3.number(term) < _AMPLE >> 10 for term in free]
+        return any(self._solve(z3.And(body, self._z3.truth(choice), *bounded)) is None for choice in choices)
+
+    @cached_property
+    def _lengths(self) -> frozenset[Expr]:
+        """Values that count elements or iterations. A caller who passes 0 avoids every fault, and gets nothing."""
+        sites = self.kernel.sites
+        moves = [move for site in sites for move in (*site.windows.values(), *site.placements)]
+        counts = [n for move in moves for n in move.size] + [loop.end for s in sites for loop in s.result.scope.loops]
+        return frozenset(variables(counts)) - frozenset(variables(at for move in moves for at in move.offset))
+
+    def _positive_lengths(self, terms: Iterable[Expr]) -> list[Any]:
+        return [self._z3.number(term) >= 1 for term in terms if term in self._lengths]
+
+    def _numbers(self, terms: Iterable[Expr]) -> list[Any]:
+        return [self._z3.number(term) for term in terms]
+
+    def _formula(
+        self, conditions: Sequence[Expr], terms: Sequence[Expr] | None = None, *, only_given: bool = False
+    ) -> Any:
+        """The conditions, with the user's facts, and with every size at least 1."""
+        conditions = conditions if only_given else [*conditions, *self.kernel.facts]
+        signs = []
+        for term in variables(conditions) if terms is None else terms:
+            is_position = term in self._indices or term.name.startswith("@")
+            if is_size(term) and term not in self._signed:
+                signs.append(self._z3.number(term) >= (0 if is_position else 1))
+        return z3.And(*map(self._z3.truth, conditions), *signs, self._z3.context)
+
+    def _cover(self, cover: Cover) -> Any:
+        cases = []
+        for case in cover.cases:
+            terms = variables([case, *self.kernel.facts])
+            own = [term for term in terms if term not in cover.shared and term not in self.kernel.free_sizes]
+            formula = self._formula([case], own)
+            cases.append(z3.Exists(self._numbers(own), formula) if own else formula)
+        return z3.Or(*cases, self._z3.context)
+
+    def _solve(self, formula: Any) -> Any:
+        """A model, or None where there is none."""
+        solver = z3.Solver(ctx=self._z3.context)
+        solver.set(timeout=self._timeout_ms)
+        solver.add(formula)
+        if (outcome := solver.check()) == z3.unknown:
+            raise _TimeoutError
+        return solver.model() if outcome == z3.sat else None
+
+    def _least(self, formula: Any, terms: list[Expr]) -> dict[Expr, int]:
+        """Values of the terms with the least sum of magnitudes, found by doubling and then halving a bound."""
+        if not terms:
+            return {}
+        total = z3.Sum([z3.Abs(number) for number in self._numbers(terms)])
+        if (best := self._solve(formula)) is None:
+            raise _TimeoutError
+        low, high = 0, best.eval(total, True).as_long()
+        while low < high:
+            bound = min(2 * low + len(terms), (low + high) // 2)
+            if (model := self._solve(z3.And(formula, total <= bound))) is None:
+                low = bound + 1
+            else:
+                best, high = model, model.eval(total, True).as_long()
+        return {term: best.eval(self._z3.number(term), True).as_long() for term in terms}

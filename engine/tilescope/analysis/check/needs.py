@@ -1,0 +1,75 @@
+"""Says in a note what a kernel needs of the sizes and values that its caller promises."""
+
+from collections.abc import Iterator, Sequence
+
+from tilescope.analysis.check.conditions import at_least, equal, less
+from tilescope.analysis.check.findings import Code, Finding, Suspicion, finding_at
+from tilescope.analysis.check.judge import Judge
+from tilescope.analysis.kernel.whole import is_size
+from tilescope.diagnostics import Message
+from tilescope.symbolic import Expr, Substitution, simplify, variables
+
+_SAMPLE_SIZES = (1, 77, 1000)
+_MAX_CANDIDATES = 8
+_FIX = Message("Make sure that callers keep to it. --assume checks the kernel under a fact of your own.")
+
+
+def notes(judge: Judge, promised: Sequence[Suspicion]) -> Iterator[Finding]:
+    by_size: dict[Expr, list[Suspicion]] = {}
+    for suspicion in promised:
+        if suspicion.room and judge.is_promised(suspicion.room[0]) and is_size(suspicion.room[0]):
+            by_size.setdefault(suspicion.room[0], []).append(suspicion)
+    settled: set[Suspicion] = set()
+    for size, overruns in by_size.items():
+        if (least := _least_size(judge, overruns)) is not None:
+            settled.update(overruns)
+            yield _note(overruns[0], Message("needs {size} >= {least}", size=size, least=least))
+    seen: set[object] = set()
+    # The body that is not unrolled has the plainest offsets.
+    for suspicion in sorted(promised, key=lambda found: max([1, *(p.unroll for p in found.site.result.scope.loops)])):
+        line = suspicion.site.line(suspicion.operation)[0] or suspicion.operation.id
+        key = (suspicion.code, line, suspicion.room and suspicion.room[0])
+        if suspicion not in settled and key not in seen:
+            seen.add(key)
+            yield _note(suspicion, _requirement(judge, suspicion))
+
+
+def _note(suspicion: Suspicion, message: Message) -> Finding:
+    return finding_at(suspicion.site, suspicion.operation, suspicion.tensor, Code.NEEDS, message, _FIX)
+
+
+def _least_size(judge: Judge, overruns: Sequence[Suspicion]) -> Expr | None:
+    """A size, in the free sizes alone, that holds every access and that some access needs."""
+    ends = [(found, found.room[1]) for found in overruns if found.room]
+    candidates = [*judge.kernel.free_sizes, *(_in_last_iteration(found, end) for found, end in ends)]
+    usable = [term for term in dict.fromkeys(candidates) if judge.kernel.free_sizes.issuperset(variables([term]))]
+    for least in sorted(usable, key=lambda term: (term.size, str(term)))[:_MAX_CANDIDATES]:
+        if all(judge.can_hold(found.site, found.condition, less(least, end)) is False for found, end in ends):
+            samples = [[equal(term, n) for term in variables([least])] for n in _SAMPLE_SIZES]
+            if all(any(judge.can_hold(found.site, at_least(end, least), *at) for found, end in ends) for at in samples):
+                return least
+    return None
+
+
+def _in_last_iteration(suspicion: Suspicion, term: Expr) -> Expr:
+    for loop in reversed(suspicion.site.result.scope.loops):
+        last = loop.begin + (loop.end - 1 - loop.begin) // loop.step * loop.step
+        term = Substitution({loop.index: last})(term)
+    return simplify(term)
+
+
+def _requirement(judge: Judge, suspicion: Suspicion) -> Message:
+    site = suspicion.within or suspicion.site
+    if suspicion.needs is None:
+        return Message("needs sizes at which no {code} arises here", code=suspicion.code)
+    if suspicion.room:
+        size, end = site.result.simplify.shape(suspicion.room)
+        return Message("needs {size} >= {end} in every iteration", size=size, end=end)
+    terms = variables([suspicion.needs])
+    sizes = [term for term in terms if is_size(term) and term not in site.indices]
+    for size in filter(judge.is_promised, sizes):
+        for other in sizes:
+            if other is not size and judge.can_hold(site, suspicion.condition, equal(size, other)) is False:
+                return Message("needs {size} == {other}", size=size, other=other)
+    needs = site.result.simplify(suspicion.needs)
+    return Message("needs {needs}" + " in every iteration" * bool(site.indices.intersection(terms)), needs=needs)

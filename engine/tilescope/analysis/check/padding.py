@@ -1,0 +1,199 @@
+"""Views, reshapes and scratch tensors that turn padding into data, where it then reaches something that matters."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from tilescope.analysis.check import spread
+from tilescope.analysis.check.conditions import at_least, equal, inside, less, negated, touches, while_running
+from tilescope.analysis.check.coverage import written_somewhere
+from tilescope.analysis.check.findings import Code, Cover, Suspicion, point
+from tilescope.analysis.check.judge import Judge
+from tilescope.analysis.check.spread import Taint
+from tilescope.analysis.kernel.flow import Flow, permutation
+from tilescope.analysis.kernel.site import Move, Site, VariableId
+from tilescope.analysis.kernel.whole import Kernel, Use
+from tilescope.diagnostics import Message
+from tilescope.graph.model import DYNAMIC, Operation, TensorId
+from tilescope.rules.tile.common import with_axis
+from tilescope.rules.tile.reshape import axis_groups
+from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, integer, product, symbol, variables
+
+_WIDENS = Message("Give it a valid_shape that stays inside the data, such as min(size - offset, tile).")
+_UNWRITTEN = Message("Read it through a view whose valid_shape is the written part, or fill it first.")
+
+
+class _Origin(NamedTuple):
+    """The operation that is to blame, and how."""
+
+    site: Site
+    operation: Operation
+    tensor: TensorId
+    what: Message
+    fix: Message
+    cause: Expr | None
+
+
+class _Source(NamedTuple):
+    origin: _Origin
+    tensor: TensorId
+    taints: list[Taint]
+    covers: Mapping[Expr, Cover] = {}
+
+
+def suspicions(judge: Judge) -> Iterator[Suspicion]:
+    kernel = judge.kernel
+    stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
+    for site in kernel.sites:
+        for source in [*_widenings(site), *_unwritten(kernel, site), *_arrivals(site, stored)]:
+            begins = any_of(*(taint.condition for taint in source.taints))
+            terms = variables([site.result.simplify(begins)])
+            if not site.has_ranges and not all(term.name.startswith("@") for term in terms):
+                yield _leak(site, source, begins, "")  # It cannot be decided, so it need not be followed.
+                continue
+            if not source.covers and judge.can_hold(site, begins) is False:
+                continue
+            reach = spread.follow(site, source.tensor, source.taints)
+            for op, condition in reach.mixed:
+                yield _leak(site, source, condition, _named(site, op, "the K of " * (site.flow(op) is Flow.MATMUL)))
+            for op, taint in reach.stored:
+                if kernel.is_result(site, site.writes[op.outputs[0]][0]):
+                    yield _leak(site, source, taint.condition, f"the output {site.name(op.outputs[0])}")
+                elif (variable := site.variable(op.outputs[0])) and not source.covers:
+                    stored.setdefault(variable, []).append((site, source, taint))
+
+
+def _named(site: Site, operation: Operation, prefix: str) -> str:
+    line = site.line(operation)[0]
+    return f"{prefix}{operation.opcode} " + (f"at {line}" if line else str(operation.id))
+
+
+def _leak(site: Site, source: _Source, condition: Expr, sink: str) -> Suspicion:
+    origin = source.origin
+
+    def describe(_: Evaluator) -> Message:
+        return Message("{what}, which then reaches {sink}", what=origin.what, sink=sink)
+
+    points = frozenset(term for term in variables([condition]) if term.name.startswith("@"))
+    is_here = origin.site is site and origin.cause is not None
+    return Suspicion(
+        Code.PADDING_LEAK, origin.site, origin.operation, origin.tensor, condition, describe, origin.fix,
+        needs=negated(origin.cause) if origin.cause and is_here else None, points=points - set(source.covers),
+        covers=source.covers, within=site, cause=origin.cause,
+    )  # fmt: skip
+
+
+def _beyond(position: Shape, data: Shape, axis: int) -> Expr:
+    """The position is past the data on this axis."""
+    return at_least(position[axis], data[axis])
+
+
+def _widenings(site: Site) -> Iterator[_Source]:
+    simplify = site.result.simplify
+    for op in site.operations:
+        target = op.outputs[0]
+        widenings = _widened_expand if op.opcode == "EXPAND" else _WIDENINGS.get(site.flow(op))
+        found = widenings(site, op) if widenings else ()
+        for axis, cause, taints in found:
+            if simplify(cause).constant != 0:
+                what = Message(
+                    "{opcode} takes padding on axis {axis} of its input for data", opcode=op.opcode, axis=axis
+                )
+                yield _Source(_Origin(site, op, target, what, _WIDENS, cause), target, taints)
+
+
+_Widening = Iterator[tuple[int, Expr, list[Taint]]]
+
+
+def _both_ways(position: Shape, condition: Expr, axis: int, has_data: Expr) -> list[Taint]:
+    """Padding lies beside data only where there is some."""
+    return [Taint(position, all_of(condition, has_data), frozenset({axis})), Taint(position, condition, frozenset())]
+
+
+def _widened_window(site: Site, op: Operation) -> _Widening:
+    move = site.windows[op.outputs[0]]
+    target, data, limit = op.outputs[0], site.valid(move.tensor), site.limit(move.tensor)
+    position, axes = point(f"{op.id}.from", len(data)), permutation(op, len(data))
+    for axis, at in enumerate(axes):
+        if not site.result.simplify.same(data[at], limit[at]):
+            reached = position[axis] + move.offset[at]
+            condition = all_of(
+                inside(position, site.valid(target)), at_least(reached, data[at]), less(reached, limit[at])
+            )
+            cause = all_of(less(data[at], move.end[at]), less(0, move.size[at]))
+            yield at, cause, _both_ways(position, condition, axis, less(move.offset[at], data[at]))
+
+
+def _widened_expand(site: Site, op: Operation) -> _Widening:
+    data, result = site.valid(op.inputs[0]), site.valid(op.outputs[0])
+    position = point(f"{op.id}.from", len(result))
+    for axis, (tile, have, want) in enumerate(zip(site.static(op.inputs[0]), data, result, strict=False)):
+        if tile != 1:
+            condition = all_of(inside(position, result), _beyond(position, data, axis))
+            yield axis, less(have, want), _both_ways(position, condition, axis, less(0, have))
+
+
+def _widened_reshape(site: Site, op: Operation) -> _Widening:
+    source, target = site.static(op.inputs[0]), site.static(op.outputs[0])
+    data, result = site.valid(op.inputs[0]), site.valid(op.outputs[0])
+    position = point(f"{op.id}.from", len(source))
+    if DYNAMIC in (*source, *target) or not spread.reshaped(Taint(position, integer(1), frozenset()), source, target):
+        return
+    for before, after in axis_groups(source, target):
+        grows = less(product(data[d] for d in before), product(result[d] for d in after))
+        for axis in (d for d in before if data[d].constant != source[d]):
+            condition = all_of(grows, inside(position, site.limit(op.inputs[0])), _beyond(position, data, axis))
+            moved = [
+                spread.reshaped(t, source, target) for t in _both_ways(position, condition, axis, less(0, data[axis]))
+            ]
+            yield (
+                axis,
+                grows,
+                [t._replace(condition=all_of(t.condition, inside(t.position, result))) for t in moved if t],
+            )
+
+
+_WIDENINGS = {Flow.WINDOW: _widened_window, Flow.RESHAPE: _widened_reshape}
+
+
+def _unwritten(kernel: Kernel, site: Site) -> Iterator[_Source]:
+    """Elements of a scratch tensor that are valid, and that no write reaches."""
+    for tensor in dict.fromkeys([*(move.tensor for move in site.placements), *site.result.function.incasts]):
+        variable = site.variable(tensor)
+        if site.readers(tensor) and (not variable or kernel.use(variable) is Use.SCRATCH):
+            moves = kernel.writes[variable] if variable else [(site, move) for move in site.writes[tensor]]
+            if all(writer.flow(move.operation) is Flow.PLACE for writer, move in moves):
+                yield _holes(site, tensor, moves, in_any_iteration=bool(variable))
+
+
+def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_any_iteration: bool) -> _Source:
+    valid, covers = site.valid(tensor), dict[Expr, Cover]()
+    position, beside = point(f"{tensor}.hole", len(valid)), point(f"{tensor}.beside", len(valid))
+
+    def is_written(at: Shape) -> Expr:
+        if not in_any_iteration:
+            return any_of(*(touches(move, at) for _, move in moves))
+        name = symbol(f"@written.{len(covers)}")
+        covers[name] = written_somewhere(moves, at)
+        return equal(name, 1)
+
+    hole = all_of(inside(position, valid), negated(is_written(position)))
+    taints = [
+        Taint(position, all_of(hole, is_written(with_axis(position, axis, beside[axis]))), frozenset({axis}))
+        for axis in range(len(valid))
+    ]
+    writer, last = moves[-1]
+    what = Message("the writes to {name} leave a valid part of it unwritten", name=site.name(tensor))
+    origin = _Origin(writer, last.operation, last.tensor, what, _UNWRITTEN, None)
+    return _Source(origin, tensor, [*taints, Taint(position, hole, frozenset())], covers)
+
+
+def _arrivals(site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, Taint]]]) -> Iterator[_Source]:
+    """Padding that an earlier function left, as data, in one of this function's inputs."""
+    for tensor in dict.fromkeys(site.result.function.incasts):
+        variable = site.variable(tensor)
+        for writer, source, taint in stored.get(variable, []) if variable and site.readers(tensor) else ():
+            position, arrives = point(f"{tensor}.arrived", len(taint.position)), symbol("@arrives")
+            case = while_running(writer, all_of(taint.condition, *map(equal, position, taint.position)))
+            condition = all_of(equal(arrives, 1), inside(position, site.valid(tensor)))
+            cover = Cover([case], frozenset(position))
+            yield _Source(source.origin, tensor, [Taint(position, condition, taint.axes)], {arrives: cover})

@@ -1,0 +1,27 @@
+"""What a replay sees go wrong."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from tilescope.analysis.kernel.site import Site
+from tilescope.analysis.replay.picture import Picture
+from tilescope.graph.model import Operation, TensorId
+
+
+class Happening(Enum):
+    READ_OUTSIDE = auto()
+    WRITE_OUTSIDE = auto()
+    GAP = auto()
+    UNREAD = auto()
+    COLLISION = auto()
+    LEAK = auto()
+    OPERANDS_DISAGREE = auto()
+    SIZE_OUTSIDE_TILE = auto()
+
+
+class Event(NamedTuple):
+    happening: Happening
+    site: Site
+    operation: Operation
+    tensor: TensorId
+    picture: Picture | None = None

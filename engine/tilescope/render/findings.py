@@ -1,0 +1,126 @@
+"""Findings as text, as JSON, and their pictures."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from html import escape
+from itertools import pairwise
+
+from tilescope.analysis.check.findings import Code, Finding
+from tilescope.analysis.replay.picture import Mark, Picture
+from tilescope.diagnostics import Severity
+from tilescope.graph.model import SourceLine
+from tilescope.render import wording
+from tilescope.render.text import aligned, printable
+
+_LOOKS = {
+    Mark.DATA: ("data", "#8fd6bd"),
+    Mark.PADDING: ("padding", "#d5d9e0"),
+    Mark.UNWRITTEN: ("never written", "#f59c8f"),
+    Mark.LEAKED: ("padding as data", "#f59c8f"),
+    Mark.OUTSIDE: ("outside", "#f59c8f"),
+    Mark.UNTOUCHED: ("untouched", "#eef0f4"),
+    Mark.TWICE: ("written twice", "#f6b26b"),
+    Mark.UNREAD: ("never read", "#f6b26b"),
+}
+_WIDTH, _HEIGHT, _LEFT, _TOP = 300, 120, 64, 18
+_TEXT_BANDS = 8
+
+
+def summary(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    parts = [f"{counts[severity]} {severity}{'s' * (counts[severity] != 1)}" for severity in Severity]
+    is_open = any(finding.code is Code.UNDECIDED for finding in findings)
+    return ", ".join(parts) + ("; some checks are undecided" if is_open else "")
+
+
+def location(finding: Finding) -> str:
+    place = str(finding.place._replace(file=""))
+    return ", ".join(filter(None, (finding.pass_name, place)))
+
+
+def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> str:
+    source = finding.source
+    margin = " " * len(str(source.line)) if source else " "
+    lines = [f"{finding.severity}[{finding.code}]: {finding.message}"]
+    lines.append(f"{margin}--> {f'{source.file}:{source.line}' if source else finding.place.file}")
+    if source and (code := read_line(source)):
+        code = code.expandtabs(4).rstrip()
+        underline = " " * (len(code) - len(code.lstrip())) + "^" * len(code.strip())
+        lines += [f"{margin} |", f"{source.line} | {code}", f"{margin} | {underline}"]
+    details = {
+        "in": location(finding) if finding.severity is not Severity.NOTE or not source else "",
+        "line": "" if finding.is_own_line or not source else "the operation has none, so this is the nearest one's",
+        "witness": wording.values_text(finding.witness, {}),
+        "fix": finding.fix if finding.code is not Code.NEEDS else "",
+    }
+    lines += [f"{margin} = {name}: {text}" for name, text in details.items() if text]
+    text = [printable(line) for line in lines]
+    if finding.picture:
+        text += [f"{margin} = replay of {printable(picture_title(finding.picture))}:"]
+        text += [f"{margin}     {line}" for line in _picture_text(finding.picture).splitlines()]
+    return "\n".join(text)
+
+
+def as_json(finding: Finding) -> dict[str, object]:
+    place, picture = finding.place, finding.picture
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "message": str(finding.message),
+        "pass": finding.pass_name or None,
+        "source": finding.source and {**finding.source._asdict(), "own": finding.is_own_line},
+        "witness": dict(finding.witness),
+        "fix": str(finding.fix),
+        "file": place.file,
+        "function": place.function or None,
+        "operation": place.operation,
+        "opcode": place.opcode or None,
+        "tensor": place.tensor,
+        "picture": picture and picture._asdict() | {"marks": [[_LOOKS[m][0] for m in row] for row in picture.marks]},
+    }
+
+
+def picture_title(picture: Picture) -> str:
+    sides = [
+        f"axis {axis} {way}" for axis, way in zip(picture.axes, ("down", "across"), strict=True) if axis is not None
+    ]
+    return f"{picture.title} ({', '.join(sides)})"
+
+
+def _bands(edges: Sequence[int]) -> list[str]:
+    return [str(start) if end == start + 1 else f"{start}…{end - 1}" for start, end in pairwise(edges)]
+
+
+def _picture_text(picture: Picture) -> str:
+    rows = zip(_bands(picture.rows)[:_TEXT_BANDS], picture.marks, strict=False)
+    cells = [[band, *(_LOOKS[mark][0] for mark in row[:_TEXT_BANDS])] for band, row in rows]
+    return aligned(["", *_bands(picture.columns)[:_TEXT_BANDS]], cells)
+
+
+def _spans(edges: Sequence[int], length: int) -> list[tuple[float, float]]:
+    """To scale, but with room for a label in even the thinnest band."""
+    sizes = [max((end - start) / (edges[-1] - edges[0]), 0.25) for start, end in pairwise(edges)]
+    return [(length * sum(sizes[:k]) / sum(sizes), length * size / sum(sizes)) for k, size in enumerate(sizes)]
+
+
+def picture_svg(picture: Picture) -> str:
+    def label(x: float, y: float, text: str, anchor: str = "middle", colour: str = "#1b2230") -> str:
+        return f'<text x="{x:.0f}" y="{y + 4:.0f}" text-anchor="{anchor}" fill="{colour}">{escape(text)}</text>'
+
+    height = max(_HEIGHT, 20 * len(picture.marks))
+    rows, columns = _spans(picture.rows, height), _spans(picture.columns, _WIDTH)
+    parts = [
+        label(_LEFT + x + w / 2, 7, band, colour="#7d8696")
+        for (x, w), band in zip(columns, _bands(picture.columns), strict=True)
+    ]
+    for (y, h), band, marks in zip(rows, _bands(picture.rows), picture.marks, strict=True):
+        parts.append(label(_LEFT - 6, _TOP + y + h / 2, band, "end", "#7d8696"))
+        for (x, w), mark in zip(columns, marks, strict=True):
+            text, colour = _LOOKS[mark]
+            frame = f'x="{_LEFT + x:.0f}" y="{_TOP + y:.0f}" width="{w:.0f}" height="{h:.0f}"'
+            parts.append(f'<rect {frame} fill="{colour}" stroke="#7d8696"><title>{text}</title></rect>')
+            parts.append(label(_LEFT + x + w / 2, _TOP + y + h / 2, text if len(text) * 6 < w else text[:1]))
+    size = f'width="{_LEFT + _WIDTH + 2}" height="{_TOP + height + 2}"'
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="11">{"".join(parts)}</svg>'
+    )

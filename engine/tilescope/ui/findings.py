@@ -1,0 +1,80 @@
+"""The checker's findings. Choosing one selects its node and sets its witness sizes."""
+
+import base64
+from collections.abc import Sequence
+
+import streamlit as st
+
+from tilescope import api
+from tilescope.analysis.check.findings import Finding
+from tilescope.diagnostics import InputError, Severity
+from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
+from tilescope.render import findings as rendering
+from tilescope.render import wording
+from tilescope.render.scene import NodeKind, Subject
+from tilescope.ui import picture, safe, session
+from tilescope.ui.choice import Chosen, go_to
+
+_LISTED = 50
+
+
+def findings_of(chosen: Chosen) -> Sequence[Finding]:
+    """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
+    facts = tuple(filter(None, map(str.strip, st.session_state.get(f"assume:{chosen.run_key}", "").split(";"))))
+    chip, version = st.session_state.get("chip", DEFAULT_CHIP), st.session_state.get("version")
+    with st.spinner("Checking…"):
+        return session.current().findings.get(
+            (chosen.run, facts, chip, version), lambda: api.check(chosen.run, assume=facts, chip=chip, version=version)
+        )
+
+
+def show(chosen: Chosen) -> None:
+    with st.container(horizontal=True, wrap=False):
+        st.text_input(
+            "Assume", placeholder="Assume, as in x.shape[0] % 32 == 0; …", key=f"assume:{chosen.run_key}",
+            label_visibility="collapsed", persist_state="session",
+        )  # fmt: skip
+        st.selectbox(
+            "Chip", list(CAPACITY), key="chip", label_visibility="collapsed", persist_state="session", width=140
+        )
+    try:
+        findings = findings_of(chosen)
+    except InputError as error:
+        safe.diagnostic(error.diagnostic)
+        return
+    safe.caption(rendering.summary(findings))
+    for number, finding in enumerate(findings[:_LISTED]):
+        _card(chosen, finding, number)
+    if len(findings) > _LISTED:
+        safe.caption(f"… and {len(findings) - _LISTED:,} more. `tilescope check` lists all.")
+
+
+def _card(chosen: Chosen, finding: Finding, number: int) -> None:
+    with st.container(border=True, gap="xsmall", key=f"finding_{number}"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            near = "near " * (not finding.is_own_line)
+            safe.heading(finding.code, f"{finding.severity}" + (f" · {near}{finding.source}" if finding.source else ""))
+            if finding.place.operation is not None:
+                st.button("Show", key=f"show_{number}", on_click=reveal, args=(chosen, finding))
+        safe.notice(finding.severity, finding.message)
+        if finding.severity is not Severity.NOTE or finding.place.operation is None:
+            safe.fields({"witness": wording.values_text(finding.witness, chosen.source.names)})
+            safe.caption(finding.fix)
+        if finding.picture:
+            safe.caption(f"Replay of {rendering.picture_title(finding.picture)}:")
+            svg = base64.b64encode(rendering.picture_svg(finding.picture).encode()).decode()
+            st.html(f'<img alt="The replay of this finding" src="data:image/svg+xml;base64,{svg}">')
+
+
+def reveal(chosen: Chosen, finding: Finding) -> None:
+    chosen.source.values.update(finding.witness)
+    go_to(chosen, finding.pass_name, finding.place.function)
+    session.current().wanted = Subject(NodeKind.OPERATION, finding.place.operation or 0)
+
+
+def settle_wanted(chosen: Chosen) -> None:
+    """Select the node that a click on another graph's behalf asked for, now that its graph is loaded."""
+    state = session.current()
+    if state.wanted:
+        picture.reveal(chosen, state.wanted)
+        state.wanted = None
