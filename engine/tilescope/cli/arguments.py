@@ -96,6 +96,8 @@ def build_parser() -> ArgumentParser:
     serve = add("serve", "open the app in a browser")
     serve.add_argument("path", type=Path, nargs="?", metavar="PATH", help="a graph, run or archive to open first")
     _add_choice_of_graph(serve)
+    text = "open paths only under this folder (default: PATH's folder; else the working one, or none beyond loopback)"
+    serve.add_argument("--root", type=Path, metavar="DIR", help=text)
     serve.add_argument("--port", type=_port, metavar="N", help="(default: the first free one from 8501)")
     serve.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="(default: %(default)s)")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")

@@ -4,6 +4,7 @@ import errno
 import socket
 from argparse import Namespace
 from importlib.resources import files
+from pathlib import Path
 
 import msgspec
 
@@ -11,29 +12,42 @@ from tilescope import api
 from tilescope.cli.output import say
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import open_path
-from tilescope.ui.settings import LOOPBACK, SETTINGS, Start, stay_offline
+from tilescope.ui.settings import SETTINGS, Start, is_loopback, stay_offline
 
 _FIRST_PORT = 8501
 
 
 def run_serve(options: Namespace) -> int:
     arguments = [msgspec.json.encode(_start(options)).decode()] if options.path else []
+    folder = _root(options)
     settings = SETTINGS | {
         "server.address": options.host,
         "server.port": _free_port(options.host, options.port),
         "server.headless": options.no_browser,
     }
-    if options.host not in (LOOPBACK, "localhost", "::1"):
+    if not is_loopback(options.host):
         settings["server.allowedHosts"] = []
-        say(f"note: anyone who can reach {options.host} can use the app, and see the graph that it was started with.")
+        reads = f", and read the graphs and kernels under {folder.resolve()}" if folder else ""
+        say(f"note: anyone who can reach {options.host} can use the app{reads}.")
 
     from streamlit import config
     from streamlit.web import bootstrap
 
+    from tilescope.ui import root
+
+    root.confine_to(folder)
     stay_offline()
     config.get_config_options(force_reparse=True, options_from_flags=settings)
     bootstrap.run(str(files("tilescope.ui.launch") / "script.py"), False, arguments, settings)
     return 0
+
+
+def _root(options: Namespace) -> Path | None:
+    path: Path | None = options.path
+    folder: Path | None = options.root
+    if folder and not folder.is_dir():
+        raise InputError(Place(str(folder)), Message("there is no such folder"))
+    return folder or (path if path is None or path.is_dir() else path.parent)
 
 
 def _start(options: Namespace) -> Start:

@@ -8,14 +8,14 @@ import streamlit as st
 
 from tilescope.analysis.inspection import Inspection
 from tilescope.diagnostics import InputError
-from tilescope.formats.runs import open_bytes
+from tilescope.formats.runs import open_bytes, open_path
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import GraphKind, Version
 from tilescope.graph.run import Entry, Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
-from tilescope.ui import safe, session
+from tilescope.ui import root, safe, session
 from tilescope.ui.session import Focus, Session, Source
 
 T = TypeVar("T")
@@ -104,14 +104,29 @@ def choose_version(chosen: Chosen) -> None:
     )  # fmt: skip
 
 
+def open_path_source(text: str) -> Source:
+    """Add the path as a source and show it. Call it before the sidebar is drawn. Raises InputError."""
+    path = root.resolve(text)
+    runs = _showable(open_path(path, text))
+    relative = path.relative_to(root.current() or path).as_posix()
+    source = Source(path.name or text, lambda: runs, path=relative)
+    session.current().add(source)
+    return source
+
+
+def _showable(runs: dict[str, Run]) -> dict[str, Run]:
+    """What cannot be shown must not replace what is."""
+    if len(runs) == 1:
+        next(iter(runs.values())).entry.load()
+    return runs
+
+
 def _open_upload(state: Session) -> None:
     state.upload_error = None
     if (upload := st.session_state["upload"]) is None:
         return
     try:
-        runs = open_bytes(upload.getvalue(), upload.name)
-        if len(runs) == 1:
-            next(iter(runs.values())).entry.load()  # What cannot be shown must not replace what is.
+        runs = _showable(open_bytes(upload.getvalue(), upload.name))
     except InputError as error:
         state.upload_error = error.diagnostic
     else:

@@ -45,6 +45,8 @@ class Source:
     about: str = ""
     start: Start | None = None
     is_edit: bool = False
+    path: str = ""
+    """Relative to the server's root, for a source that was opened by path."""
     values: dict[str, int] = field(default_factory=dict)
     """The sizes that the person has set."""
     names: dict[str, str] = field(default_factory=dict)
@@ -55,6 +57,8 @@ class Focus:
     """Where the person is in one function."""
 
     selected: Subject | None = None
+    lit: frozenset[Subject] = frozenset()
+    """Nodes to light on the canvas, which dims the rest."""
     fold: int | None = None
     member: int = 0
 

@@ -32,6 +32,10 @@ class Start(NamedTuple):
     function: str
 
 
+def is_loopback(address: str | None) -> bool:
+    return address in (LOOPBACK, "localhost", "::1")
+
+
 def stay_offline() -> None:
     """Streamlit asks a public service for this machine's address when it meets a foreign origin. Stop that."""
     from streamlit import net_util
