@@ -7,7 +7,7 @@ import streamlit as st
 
 from tilescope.diagnostics import InputError
 from tilescope.ui import safe
-from tilescope.ui.pages import explorer, playground, rules
+from tilescope.ui.pages import explorer, health, playground, rules
 from tilescope.ui.settings import stay_offline
 
 _ASSETS = files("tilescope.ui")
@@ -22,6 +22,7 @@ def main() -> None:
     st.html(f"<style>{(_ASSETS / 'app.css').read_text('utf-8')}</style>")
     pages = [
         st.Page(explorer.show, title="Graph", default=True),
+        st.Page(health.show, title="Health", url_path="health"),
         st.Page(playground.show, title="Playground", url_path="playground"),
         st.Page(rules.show, title="Rules", url_path="rules"),
     ]

@@ -1,0 +1,165 @@
+"""The health report."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import streamlit as st
+
+from tilescope.analysis.health.coverage import Coverage, Extent
+from tilescope.analysis.health.report import Health
+from tilescope.analysis.health.sizes import values_as_shown
+from tilescope.analysis.health.sweep import Sweep, checked_range, default_range
+from tilescope.diagnostics import InputError, Place
+from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
+from tilescope.render import health as graph
+from tilescope.render import health_sums as sums
+from tilescope.render import wording
+from tilescope.render.health_plots import chart_spec
+from tilescope.render.text import printable
+from tilescope.ui import safe, session
+from tilescope.ui.choice import Chosen, choose_graph
+from tilescope.ui.sizes import choose_sizes
+
+_PANELS = ("Padding and traffic", "Memory and subgraphs", "Operations", "Contiguity")
+_EXTENTS = {Extent.KERNEL: "Whole kernel", Extent.FUNCTION: "This function", Extent.CALL: "This iteration"}
+_LARGEST = 2**53 - 1
+_ROW_PIXELS, _SHOWN_ROWS = 28, 12
+
+
+def show() -> None:
+    chosen = choose_graph()
+    names = choose_sizes(chosen).names
+    heading = st.container(gap="xxsmall")
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        panel = st.segmented_control(
+            "Panel", _PANELS, default=_PANELS[0], required=True, key="health_panel", label_visibility="collapsed",
+            persist_state="session",
+        )  # fmt: skip
+        extent = _choose_extent(chosen) if panel == _PANELS[0] else Extent.CALL
+        chip = _choose_chip() if panel == _PANELS[1] else DEFAULT_CHIP
+    with st.spinner("Measuring…"):
+        health = _health(chosen, extent)
+        with heading:
+            _heading(chosen, health)
+        if panel == _PANELS[0]:
+            _padding(chosen, health, names)
+        elif panel == _PANELS[1]:
+            _section(graph.memory_section(health, chip))
+            _section(graph.groups_section(health))
+        elif panel == _PANELS[2]:
+            _operations(health)
+        else:
+            _contiguity(chosen, health, names)
+
+
+def _choose_extent(chosen: Chosen) -> Extent:
+    if not chosen.inspection.result.scope.has_ranges:
+        return Extent.FUNCTION
+    options = list(_EXTENTS)[chosen.run.program is None :]
+    return st.segmented_control(
+        "Sum over", options, default=options[0], required=True, format_func=_EXTENTS.__getitem__,
+        key=f"health_extent:{len(options)}", label_visibility="collapsed", persist_state="session",
+    )  # fmt: skip
+
+
+def _choose_chip() -> str:
+    chips = list(CAPACITY)
+    return st.selectbox(
+        "Chip", chips, chips.index(DEFAULT_CHIP), key="chip", persist_state="session", label_visibility="collapsed",
+        width=180,
+    )  # fmt: skip
+
+
+def _health(chosen: Chosen, extent: Extent) -> Health:
+    views, shown, typed = session.current().views, chosen.inspection, chosen.source.values
+    coverage = views.get(("coverage", shown, extent), lambda: Coverage(chosen.run, shown, extent))
+    given = values_as_shown(coverage, typed, hold_indices=extent is Extent.CALL)
+    return views.get(("health", coverage, *given.items()), lambda: Health(coverage, given))
+
+
+def _heading(chosen: Chosen, health: Health) -> None:
+    safe.heading(chosen.source.title, graph.summary(health))
+    call = wording.call_text(chosen.inspection)
+    safe.caption(health.function.name + (call and f", called as {call}"))
+    if errors := chosen.inspection.result.errors:
+        safe.diagnostic(errors[0])
+
+
+def _padding(chosen: Chosen, health: Health, names: Mapping[str, str]) -> None:
+    for note in sums.coverage_section(health, names).notes:
+        safe.caption(note)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _section(sums.padding_section(health))
+    with right:
+        _section(sums.traffic_section(health))
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="small"):
+        title = st.container(width="stretch")
+        try:
+            sweep = _choose_sweep(chosen, health, names)
+        except InputError as error:
+            with title:
+                safe.diagnostic(error.diagnostic)
+            return
+    with title:
+        _section(sums.sweep_section(health, sweep, names))
+    if sweep and sweep.shares:
+        name = sweep.range.name
+        st.vega_lite_chart(
+            spec=chart_spec(sweep, printable(names.get(name, name)), health.sizes.values[name]), height=260
+        )
+
+
+def _choose_sweep(chosen: Chosen, health: Health, names: Mapping[str, str]) -> Sweep | None:
+    if not (free := health.sizes.free):
+        return None
+    name = st.selectbox("Vary", free, format_func=lambda name: printable(names.get(name, name)), width=190)
+    default = default_range(health.sizes, name)
+    key = f"sweep:{chosen.key}:{default}"
+    first = st.number_input("From", 0, _LARGEST, default.first, key=f"{key}:first", width=100)
+    last = st.number_input("To", 0, _LARGEST, min(default.last, _LARGEST), key=f"{key}:last", width=100)
+    over = checked_range(name, first, last, Place())
+    return session.current().views.get(("sweep", health, over), lambda: health.sweep(over))
+
+
+def _operations(health: Health) -> None:
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        _section(graph.opcodes_section(health), rows=15)
+    with right:
+        _section(graph.fans_section(health))
+        _section(graph.path_section(health), rows=10)
+
+
+def _contiguity(chosen: Chosen, health: Health, names: Mapping[str, str]) -> None:
+    safe.caption("Do these tensors fill one unbroken stretch of their raw tensor? The Graph page lists their IDs.")
+    text = st.text_input(
+        "Tensors", placeholder="IDs or names, with commas between", key=f"contiguous:{chosen.key}", width=420,
+        persist_state="session",
+    )  # fmt: skip
+    if text.strip():
+        try:
+            _section(graph.contiguity_section(health, health.contiguity(text), names))
+        except InputError as error:
+            safe.diagnostic(error.diagnostic)
+
+
+def _section(section: graph.Section, rows: int = _SHOWN_ROWS) -> None:
+    with st.container(gap="xsmall"):
+        safe.heading(section.title)
+        for note in section.notes:
+            safe.caption(note)
+        if not section.rows:
+            return
+        frame = pd.DataFrame(section.rows, columns=list(section.header))
+        shares = [name for k, name in enumerate(section.header) if any(isinstance(r[k], float) for r in section.rows)]
+        bar = st.column_config.ProgressColumn(format="%.1f%%", min_value=0, max_value=100)
+        frame[shares] *= 100
+        st.dataframe(
+            frame.replace("", None).dropna(axis="columns", how="all"),
+            height="content" if len(frame) <= rows else (rows + 1) * _ROW_PIXELS,
+            row_height=_ROW_PIXELS,
+            hide_index=True,
+            placeholder="",
+            column_config=dict.fromkeys(shares, bar),
+        )
