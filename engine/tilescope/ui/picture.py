@@ -68,6 +68,7 @@ def show(chosen: Chosen, table: TensorTable) -> None:
         "scene": str(hash(picture.svg)),
         "svg": picture.svg,
         "selected": ids.get(_drawn_as(inspection, scene, focus.selected)) if focus.selected else None,
+        "lit": [ids[drawn] for lit in focus.lit if (drawn := _drawn_as(inspection, scene, lit)) in ids],
         "values": {element: (table.value_line(tensor), _fill(table, tensor)) for element, tensor in valued.items()},
         "legend": [list(entry) for entry in scene.legend],
         "remarks": [remark for remark in scene.remarks if remark] + ["Click a box to open it."] * (operations is None),

@@ -36,6 +36,8 @@ class Canvas {
       [...node.querySelectorAll("text")].at(-1).textContent = text;
       for (const name of FILLS) node.classList.toggle(name, name === fill);
     }
+    this.svg.classList.toggle("dimmed", data.lit.length > 0);
+    for (const node of this.svg.querySelectorAll(".node")) node.classList.toggle("lit", data.lit.includes(node.id));
     if (data.selected !== this.reported) this.select(data.selected);
     this.reported = data.selected;
   }

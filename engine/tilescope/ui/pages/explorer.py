@@ -6,11 +6,13 @@ import streamlit as st
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
 from tilescope.render import wording
+from tilescope.render.table import TensorTable
 from tilescope.ui import editor, findings, inspector, picture, safe, tensor_table
 from tilescope.ui.choice import Chosen, choose_graph
 from tilescope.ui.sizes import choose_sizes
 
 _LISTED = 100
+_PANELS = ("tensors", "findings", "labels", "warnings", "edit")
 
 
 def show() -> None:
@@ -18,28 +20,36 @@ def show() -> None:
     findings.settle_wanted(chosen)
     table = choose_sizes(chosen)
     _heading(chosen)
-    left, right = st.columns(2, gap="small")
-    with left.container(gap="xsmall"):
+    left, right = st.columns([11, 9], gap="small")
+    with right.container(key="side", gap="xsmall"):
+        panel, details = st.container(key="upper", gap="xsmall"), st.container(key="details", gap="xsmall")
+    # The inspector goes first, since it says which nodes the canvas lights.
+    with details:
+        inspector.show(chosen, table)
+    with left:
         picture.show(chosen, table)
-    with right.container(gap="xsmall"):
-        count = len(chosen.inspection.result.diagnostics)
-        titles = {"tensors": "Tensors", "findings": "Findings", "labels": "Labels", "warnings": f"Warnings ({count})", "edit": "Edit"}
-        panel = st.segmented_control(
-            "Panel", titles, default="tensors", required=True, format_func=titles.__getitem__, key="panel_choice",
-            label_visibility="collapsed", persist_state="session",
-        )  # fmt: skip
-        with st.container(key="panel", height=500, border=False):
-            if panel == "tensors":
-                tensor_table.show(chosen, table)
-                inspector.show(chosen, table)
-            elif panel == "findings":
-                findings.show(chosen)
-            elif panel == "labels":
-                _labels(chosen)
-            elif panel == "warnings":
-                _warnings(chosen)
-            else:
-                editor.show(chosen)
+    with panel:
+        _panel(chosen, table)
+
+
+def _panel(chosen: Chosen, table: TensorTable) -> None:
+    count = len(chosen.inspection.result.diagnostics)
+    titles = {name: name.title() for name in _PANELS} | {"warnings": f"Warnings ({count})"}
+    panel = st.segmented_control(
+        "Panel", titles, default="tensors", required=True, format_func=titles.__getitem__, key="panel_choice",
+        label_visibility="collapsed", persist_state="session",
+    )  # fmt: skip
+    with st.container(key="panel", height=500, border=False):
+        if panel == "tensors":
+            tensor_table.show(chosen, table)
+        elif panel == "findings":
+            findings.show(chosen)
+        elif panel == "labels":
+            _labels(chosen)
+        elif panel == "warnings":
+            _warnings(chosen)
+        else:
+            editor.show(chosen)
 
 
 def _heading(chosen: Chosen) -> None:
