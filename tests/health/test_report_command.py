@@ -125,7 +125,7 @@ def test_the_text_has_tables_a_plot_and_a_verdict(cli):
     arguments = ["--bind", "x.shape[0]=70", "--sweep", "x.shape[0]=1..48", "--contiguous", "119,122"]
     lines = [" ".join(line.split()) for line in cli("report", THREE_TILES, *arguments)[1].splitlines()]
     assert "DDR → UB 24 KiB 17.5 KiB 27.1%" in lines
-    assert "vector compute: from 0% to 97.9%" in lines
+    assert "vector compute and local memory: from 0% to 97.9%" in lines
     assert "100% ┤█▇▇▆▆▅▅▄▄▃▃▂▂▁▁" in lines
     assert "Contiguous in x #10, from which they are taken: they fill elements 3,072 to 5,119." in lines
 

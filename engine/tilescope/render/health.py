@@ -11,7 +11,7 @@ from tilescope.analysis.health.topology import Fan
 from tilescope.analysis.structure import MAX_PIECE
 from tilescope.graph import facts
 from tilescope.graph.chips import CAPACITY
-from tilescope.graph.model import TensorId
+from tilescope.graph.model import GraphKind, TensorId
 from tilescope.render import wording
 
 NO_MEMORIES = "This graph names no memories. PyPTO assigns them in pass 10, AssignMemoryType."
@@ -36,7 +36,7 @@ def bytes_text(count: int) -> str:
     power = min((count.bit_length() - 1) // 10, len(_UNITS))
     if power < 1:
         return f"{count:,} B"
-    return f"{count / 1024**power:,.1f}".removesuffix(".0") + f" {_UNITS[power - 1]}"
+    return f"{count / 1024**power:,.2f}".rstrip("0").removesuffix(".") + f" {_UNITS[power - 1]}"
 
 
 def percent_text(share: float) -> str:
@@ -127,8 +127,10 @@ def memory_section(health: Health, chip: str) -> Section:
     if not all(peak.from_addresses for peak in use.peaks):
         notes.append(
             "An estimate adds up the buffers that are live together. PyPTO can still reorder, reuse or spill them: "
-            "from pass 31, OoOSchedule, a graph has their addresses."
+            "the block graphs from pass 31 on have its order and addresses."
         )
+    if health.function.kind is not GraphKind.LEAF and any(peak.from_addresses for peak in use.peaks):
+        notes.append("The addresses are the compiler's, but the order is this file's. A block graph has both.")
     if use.unsized:
         notes.append(f"Left out, for an unknown dtype or shape: {counted(use.unsized, 'tensor')}.")
     return Section(title, notes, ("memory", "subgraphs", "peak", "capacity", "used", "basis"), rows)

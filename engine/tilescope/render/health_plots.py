@@ -12,23 +12,26 @@ from tilescope.render.health_sums import MEASURE_TITLES
 _COLUMNS, _ROWS = 72, 3
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _MARGIN = " " * 6
-# Dashes keep the lines apart where they coincide, and without colour.
+# Each line shows through the dashes of those drawn after it, where they coincide.
 _LINES = {
-    Measure.CUBE: ("#e08a00", [2, 3]),
-    Measure.VECTOR: ("#3b82f6", [1, 0]),
-    Measure.MEMORY: ("#1fa37a", [7, 4]),
+    Measure.CUBE: ("#f0a030", [1, 0]),
+    Measure.VECTOR: ("#3b82f6", [5, 5]),
+    Measure.MEMORY: ("#1fa37a", [2, 3]),
 }
 
 
 def text_plot(sweep: Sweep) -> list[str]:
-    """Bars for each measure over one axis. A column that stands for several sizes shows the worst of them."""
+    """Bars over one axis. Measures with equal shares are drawn once, and a column shows the worst of its sizes."""
     per_column = ceil(len(sweep.points) / _COLUMNS)
     repeat = max(1, _COLUMNS // len(sweep.points))
     lines, width = [], 0
-    for measure, shares in sweep.shares.items():
+    titles: dict[tuple[float | None, ...], list[str]] = {}
+    for measure, series in sweep.shares.items():
+        titles.setdefault(tuple(series), []).append(MEASURE_TITLES[measure])
+    for shares, alike in titles.items():
         columns = [_worst(shares[k : k + per_column]) for k in range(0, len(shares), per_column) for _ in range(repeat)]
         known, width = [share for share in shares if share is not None], len(columns)
-        lines.append(f"{MEASURE_TITLES[measure]}: from {percent_text(min(known))} to {percent_text(max(known))}")
+        lines.append(f"{' and '.join(alike)}: from {percent_text(min(known))} to {percent_text(max(known))}")
         for row in reversed(range(_ROWS)):
             scale = {_ROWS - 1: "100% ┤", 0: "  0% ┤"}.get(row, "     │")
             lines.append((scale + "".join(_cell(share, row) for share in columns)).rstrip())
@@ -61,7 +64,7 @@ def chart_spec(sweep: Sweep, axis_title: str, current: int) -> dict[str, Any]:
     _, first, last = sweep.range
     size, padding = {"field": "size", "type": "quantitative"}, {"field": "padding", "type": "quantitative"}
     measure = {"field": "measure", "type": "nominal", "title": None}
-    legend = {"orient": "top", "symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2}
+    legend = {"orient": "top", "symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2, "symbolOpacity": 1}
     encoding = {
         "x": size
         | {"title": axis_title, "scale": {"domain": [first, last], "nice": False}, "axis": {"tickMinStep": 1}},
@@ -71,10 +74,10 @@ def chart_spec(sweep: Sweep, axis_title: str, current: int) -> dict[str, Any]:
     dashed = {"strokeDash": measure | {"scale": {"domain": titles, "range": dashes}, "legend": legend}}
     tooltip = [size, {"field": "measure"}, padding | {"format": ".1%"}]
     layers: list[dict[str, object]] = [
-        {"mark": {"type": "line", "strokeWidth": 2}, "encoding": encoding | dashed},
+        {"mark": {"type": "line", "strokeWidth": 2.5}, "encoding": encoding | dashed},
         {
             "mark": {"type": "circle", "size": 70, "opacity": int(first == last)},
-            "encoding": encoding | {"color": measure | {"legend": None}, "tooltip": tooltip},
+            "encoding": encoding | {"tooltip": tooltip},
         },
     ]
     if first <= current <= last:

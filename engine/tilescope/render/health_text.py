@@ -20,8 +20,11 @@ def report_text(
     health: Health, chip: str, sweep: Sweep | None, contiguity: Sequence[Contiguity], names: Mapping[str, str]
 ) -> str:
     call = wording.call_text(health.inspection)
+    heading = printable(f"{health.function.name}: {graph.summary(health)}{call and f', called as {call}'}")
+    if len(health.coverage.functions) > 1:
+        heading += "\nUp to the sums, the report is of this function alone. --function chooses another."
     parts = [
-        printable(f"{health.function.name}: {graph.summary(health)}{call and f', called as {call}'}"),
+        heading,
         _text(graph.opcodes_section(health)),
         _text(graph.fans_section(health)),
         _text(graph.path_section(health)),
