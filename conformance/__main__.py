@@ -1,10 +1,11 @@
-"""Compare Tilescope's valid shapes with the PyPTO compiler's, on seeded random kernels."""
+"""Compare Tilescope's valid shapes with the PyPTO compiler's, and test its checks, on seeded random kernels."""
 
 import argparse
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from conformance.checking import Tally
 from conformance.compiler import DEFAULT_CACHE, Compiled, CompilerMissingError, compile_kernels
 from conformance.generator import generate_suite
 from conformance.report import examine
@@ -44,14 +45,19 @@ def with_progress(runs: Iterable[Compiled], total: int) -> Iterator[Compiled]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse_arguments(argv)
-    sources = [kernel.source for kernel in generate_suite(arguments.kernels, arguments.seed)]
+    kernels = generate_suite(arguments.kernels, arguments.seed)
+    sources = [kernel.source for kernel in kernels]
     try:
         report = examine(with_progress(compile_kernels(sources, arguments.cache, arguments.jobs), len(sources)))
     except CompilerMissingError as error:
         print(f"{error}. Install conformance/requirements.txt, or run `make conformance`.", file=sys.stderr)
         return 2
-    failures = list(report.failures(full_size=arguments.kernels >= DEFAULT_KERNELS))
-    print(*report.lines(), *(f"FAILED: {failure}" for failure in failures), sep="\n")
+    tally = Tally()
+    for kernel, run in zip(kernels, with_progress(compile_kernels(sources, arguments.cache), len(sources)), strict=True):
+        if not run.refusal:
+            tally.add(kernel, run)
+    failures = [*report.failures(full_size=arguments.kernels >= DEFAULT_KERNELS), *tally.failures()]
+    print(*report.lines(), *tally.lines(), *(f"FAILED: {failure}" for failure in failures), sep="\n")
     if arguments.write_evidence and not failures:
         EVIDENCE.write_text(report.evidence())
     return 1 if failures else 0

@@ -1,4 +1,4 @@
-"""The engine under test, and deliberately wrong rules for it. The only module that imports `tilescope`."""
+"""The engine under test, and deliberately wrong rules for it."""
 
 import json
 import tempfile

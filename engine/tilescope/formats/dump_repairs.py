@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from tilescope.graph.model import LOST, Function, Operation
+from tilescope.graph.model import LOST, Function, GraphKind, Operation
 from tilescope.symbolic import Shape, integer
 
 
@@ -11,6 +11,9 @@ def repaired_operations(function: Function) -> list[Operation]:
 
 
 def _repaired(function: Function, operation: Operation) -> Operation:
+    if function.kind is GraphKind.TENSOR and operation.opcode in ("RESHAPE", "EXPAND", "VEC_DUP"):
+        # Until it is tiled, the shape that the kernel asked for is only on the output.
+        return structs.replace(operation, attributes={"valid_shape": LOST, **operation.attributes})
     if operation.opcode not in ("EXPAND", "VIEW", "ASSEMBLE") or len(operation.inputs) != 1 or not operation.outputs:
         return operation
     source, target = function.tensors.get(operation.inputs[0]), function.tensors.get(operation.outputs[0])

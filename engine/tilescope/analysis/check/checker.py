@@ -17,6 +17,10 @@ from tilescope.graph.model import Operation, Version
 from tilescope.graph.run import Run
 from tilescope.symbolic import Evaluator, Expr, ExpressionError, parse, variables
 
+# One wrong size, used on several lines, gives the same message on each.
+_SAME_ON_ANY_LINE = {
+    Code.NEEDS, Code.NO_RULE, Code.TILE_TOO_LARGE, Code.EXCEEDS_TILE, Code.NEGATIVE_SIZE, Code.WRITE_OUTSIDE,
+}  # fmt: skip
 _TRIES_PER_CAUSE = 6
 _MAX_TIMEOUTS = 8
 _NEEDS_RANGES = Message("Check the whole run, whose program.json has the loops, or give the ranges with --assume.")
@@ -59,7 +63,7 @@ def check_kernel(kernel: Kernel, chip: str = DEFAULT_CHIP, timeout_ms: int = TIM
     found += [*inquiry.findings(), *needs.notes(judge, inquiry.promised)]
     distinct: dict[object, Finding] = {}
     for finding in found:
-        is_general = finding.code in (Code.NEEDS, Code.NO_RULE, Code.TILE_TOO_LARGE)
+        is_general = finding.code in _SAME_ON_ANY_LINE
         distinct.setdefault(
             (finding.code, str(finding.message), is_general or finding.source or finding.place), finding
         )
@@ -156,10 +160,10 @@ class _Inquiry:
 
     def findings(self) -> Iterator[Finding]:
         faults = [finding for _, finding in self._faults.values()]
-        gaps = [finding.witness for finding in faults if finding.code is Code.OUTPUT_GAP]
+        gaps = [finding.witness.keys() for finding in faults if finding.code is Code.OUTPUT_GAP]
         # A loop that stops short leaves both a gap and an unread end.
         yield from (
-            finding for finding in faults if finding.code is not Code.UNREAD_TAIL or finding.witness not in gaps
+            finding for finding in faults if finding.code is not Code.UNREAD_TAIL or finding.witness.keys() not in gaps
         )
         yield from (note for cause, note in self._undecided.items() if cause not in self._faults)
         kernel = self._judge.kernel

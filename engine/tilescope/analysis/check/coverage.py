@@ -3,23 +3,19 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from tilescope.analysis.check.conditions import equal, is_not_empty, less, negated, touches, while_running
-from tilescope.analysis.check.findings import Code, Cover, Suspicion, point
+from tilescope.analysis.check.conditions import equal, is_not_empty, less, negated, while_running
+from tilescope.analysis.check.covers import Case, Cover, reaching, written_somewhere
+from tilescope.analysis.check.findings import Code, Suspicion, point
 from tilescope.analysis.check.judge import Judge
 from tilescope.analysis.kernel.flow import overwrites
 from tilescope.analysis.kernel.site import Move, Site
 from tilescope.analysis.kernel.whole import Use
 from tilescope.diagnostics import Message
-from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, maximum, minimum, symbol, variables
+from tilescope.symbolic import Evaluator, Expr, all_of, maximum, minimum, symbol, variables
 
 Moves = Sequence[tuple[Site, Move]]
 
 _ROUND_UP = "Round the loop's count up, as in (n + tile - 1) // tile"
-
-
-def written_somewhere(moves: Moves, position: Shape) -> Cover:
-    cases = [while_running(site, touches(move, position)) for site, move in moves if len(move.size) == len(position)]
-    return Cover(list(dict.fromkeys(cases)), frozenset(variables(position)))
 
 
 def suspicions(judge: Judge) -> Iterator[Suspicion]:
@@ -31,7 +27,7 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
         site, move = moves[-1]
         for axis, size in enumerate(site.limit(move.tensor)):
             if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes:
-                yield _unread_tail(moves, axis, size)
+                yield _unread_tail(moves, axis, size, has_other_loops=len(kernel.free_sizes) > 1)
 
 
 def _gap(judge: Judge, moves: Moves) -> Suspicion:
@@ -51,9 +47,9 @@ def _gap(judge: Judge, moves: Moves) -> Suspicion:
             if len(m.size) == len(limit)
         ]
         covers[reached] = Cover(
-            [c for c in cases if not any(map(judge.is_promised, variables([c])))], frozenset(position)
+            [Case(c) for c in cases if not any(map(judge.is_promised, variables([c])))], frozenset(position)
         )
-        conditions.append(any_of(equal(position[axis], 0), equal(reached, 1)))
+        conditions.append(equal(reached, 1))
 
     def describe(value: Evaluator) -> Message:
         return Message("no iteration writes {name}{position}", name=name, position=[value(at) for at in position])
@@ -69,13 +65,19 @@ def _gap(judge: Judge, moves: Moves) -> Suspicion:
     )  # fmt: skip
 
 
-def _unread_tail(moves: Moves, axis: int, size: Expr) -> Suspicion:
+def _unread_tail(moves: Moves, axis: int, size: Expr, *, has_other_loops: bool) -> Suspicion:
     site, move = moves[-1]
     cases = [
-        while_running(s, all_of(is_not_empty(m), less(m.offset[axis], size), less(size - 1, m.end[axis])))
+        reaching(
+            s, m, {axis: size - 1}, all_of(is_not_empty(m), less(m.offset[axis], size), less(size - 1, m.end[axis]))
+        )
         for s, m in moves
     ]
-    read = symbol("@read")
+    read, runs = symbol("@read"), symbol("@runs")
+    covers = {read: Cover(list(dict.fromkeys(cases)), frozenset())}
+    # While another loop is empty nothing at all is read, and this axis is not to blame.
+    covers[runs] = Cover([Case(while_running(s, is_not_empty(m))) for s, m in moves], frozenset())
+    condition = all_of(equal(read, 0), less(0, size), equal(runs, 1) if has_other_loops else 1)
 
     def describe(value: Evaluator) -> Message:
         cause = "no iteration reads position {last} on axis {axis} of {name}, although that size bounds a loop"
@@ -83,8 +85,8 @@ def _unread_tail(moves: Moves, axis: int, size: Expr) -> Suspicion:
 
     fix = Message(f"{_ROUND_UP}, and give the last block a valid shape.")
     return Suspicion(
-        Code.UNREAD_TAIL, site, move.operation, move.tensor, all_of(equal(read, 0), less(0, size)), describe, fix,
-        covers={read: Cover(list(dict.fromkeys(cases)), frozenset())}, is_global=True,
+        Code.UNREAD_TAIL, site, move.operation, move.tensor, condition, describe, fix,
+        covers=covers, is_global=True,
     )  # fmt: skip
 
 

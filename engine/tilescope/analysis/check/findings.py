@@ -1,10 +1,10 @@
 """What the checks report, and what they hand to the judge first."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
 
+from tilescope.analysis.check.covers import Cover
 from tilescope.analysis.kernel.site import Site
 from tilescope.analysis.replay.picture import Picture
 from tilescope.diagnostics import Message, Place, Severity
@@ -40,7 +40,7 @@ class Code(StrEnum):
     def severity(self) -> Severity:
         if self in (Code.NO_RULE, Code.NEEDS, Code.UNDECIDED):
             return Severity.NOTE
-        doubtful = (Code.UNREAD_TAIL, Code.WRITE_COLLISION, Code.DECLARED_DIFFERS, Code.INCOMPLETE_RUN)
+        doubtful = (Code.WRITE_COLLISION, Code.DECLARED_DIFFERS, Code.INCOMPLETE_RUN)
         return Severity.WARNING if self in doubtful else Severity.ERROR
 
 
@@ -68,13 +68,6 @@ def finding_at(
 ) -> Finding:
     source, is_own = site.line(operation) if operation else (None, True)
     return Finding(code, message, fix, site.result.function.place(operation, tensor), site.stage, source, is_own)
-
-
-class Cover(NamedTuple):
-    """True if some case can hold. Variables other than `shared` and the free sizes are each case's own."""
-
-    cases: Sequence[Expr]
-    shared: frozenset[Expr]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import z3
 
 from tilescope.analysis.check.conditions import equal
-from tilescope.analysis.check.findings import Cover, Suspicion
+from tilescope.analysis.check.covers import Cover
+from tilescope.analysis.check.findings import Suspicion
 from tilescope.analysis.kernel.site import Site
 from tilescope.analysis.kernel.whole import Kernel, is_size
 from tilescope.symbolic import Expr, all_of, integer, name_of, variables
@@ -20,6 +21,7 @@ from tilescope.symbolic.solve import Translation
 
 TIMEOUT_MS = 4000
 _AMPLE = 2**40
+_MAX_GUESSES = 16
 
 
 class Outcome(Enum):
@@ -79,7 +81,11 @@ class Judge:
         covers = {name: cover for name, cover in suspicion.covers.items() if name in terms}
         for cover in covers.values():
             outer = cover.shared | self.kernel.free_sizes
-            terms += [term for term in variables(cover.cases) if term in outer and term not in terms]
+            terms += [
+                term
+                for term in variables(case.condition for case in cover.cases)
+                if term in outer and term not in terms
+            ]
         meanings = [(self._z3.number(name), z3.If(self._cover(cover), 1, 0)) for name, cover in covers.items()]
         body = z3.substitute(self._formula([claim, *scope], terms), *meanings)
         if self._solve(body) is None:
@@ -150,12 +156,24 @@ class Judge:
 
     def _cover(self, cover: Cover) -> Any:
         cases = []
-        for case in cover.cases:
+        for case, guesses in cover.cases:
             terms = variables([case, *self.kernel.facts])
             own = [term for term in terms if term not in cover.shared and term not in self.kernel.free_sizes]
             formula = self._formula([case], own)
-            cases.append(z3.Exists(self._numbers(own), formula) if own else formula)
+            cases += (
+                [z3.Exists(self._numbers(own), formula), *self._instances(formula, own, guesses)] if own else [formula]
+            )
         return z3.Or(*cases, self._z3.context)
+
+    def _instances(self, formula: Any, own: list[Expr], guesses: Sequence[tuple[Expr, Sequence[Expr]]]) -> list[Any]:
+        """The formula at the guesses. Whatever is then left of its own variables is ample, or else 1."""
+        leftovers = [(term, [integer(_AMPLE)] + [integer(1)] * (not is_size(term))) for term in own]
+        instances = [formula]
+        for term, values in [*guesses, *leftovers]:
+            choices = [(self._z3.number(term), value) for value in self._numbers(values)] if term in own else []
+            varied = {(new := z3.substitute(old, choice)).get_id(): new for old in instances for choice in choices}
+            instances = list(varied.values())[:_MAX_GUESSES] or instances
+        return instances
 
     def _solve(self, formula: Any) -> Any:
         """A model, or None where there is none."""

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from tilescope.analysis.check.conditions import at_least, equal, less
+from tilescope.analysis.check.covers import last_index
 from tilescope.analysis.check.findings import Code, Finding, Suspicion, finding_at
 from tilescope.analysis.check.judge import Judge
 from tilescope.analysis.kernel.whole import is_size
 from tilescope.diagnostics import Message
 from tilescope.symbolic import Expr, Substitution, simplify, variables
 
-_SAMPLE_SIZES = (1, 77, 1000)
+_SAMPLE_SIZES = (777, 1000)
 _MAX_CANDIDATES = 8
 _FIX = Message("Make sure that callers keep to it. --assume checks the kernel under a fact of your own.")
 
@@ -53,8 +54,7 @@ def _least_size(judge: Judge, overruns: Sequence[Suspicion]) -> Expr | None:
 
 def _in_last_iteration(suspicion: Suspicion, term: Expr) -> Expr:
     for loop in reversed(suspicion.site.result.scope.loops):
-        last = loop.begin + (loop.end - 1 - loop.begin) // loop.step * loop.step
-        term = Substitution({loop.index: last})(term)
+        term = Substitution({loop.index: last_index(loop)})(term)
     return simplify(term)
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from tilescope.analysis.check import spread
 from tilescope.analysis.check.conditions import at_least, equal, inside, less, negated, touches, while_running
-from tilescope.analysis.check.coverage import written_somewhere
-from tilescope.analysis.check.findings import Code, Cover, Suspicion, point
+from tilescope.analysis.check.covers import Case, Cover, written_somewhere
+from tilescope.analysis.check.findings import Code, Suspicion, point
 from tilescope.analysis.check.judge import Judge
 from tilescope.analysis.check.spread import Taint
 from tilescope.analysis.kernel.flow import Flow, permutation
@@ -195,5 +195,5 @@ def _arrivals(site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, 
             position, arrives = point(f"{tensor}.arrived", len(taint.position)), symbol("@arrives")
             case = while_running(writer, all_of(taint.condition, *map(equal, position, taint.position)))
             condition = all_of(equal(arrives, 1), inside(position, site.valid(tensor)))
-            cover = Cover([case], frozenset(position))
+            cover = Cover([Case(case)], frozenset(position))
             yield _Source(source.origin, tensor, [Taint(position, condition, taint.axes)], {arrives: cover})

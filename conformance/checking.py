@@ -1,0 +1,82 @@
+"""Test `tilescope check` on the generated kernels, against a brute-force replay that uses no solver."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import tilescope
+from conformance.compiler import Compiled
+from conformance.generator import Kernel
+from tilescope.analysis.kernel.whole import read_kernel
+from tilescope.analysis.replay.executor import AMPLE, replay
+from tilescope.symbolic import name_of, variables
+from tilescope.symbolic.terms import subterms
+
+
+@dataclass
+class Tally:
+    correct: int = 0
+    planted: int = 0
+    shown: int = 0
+    """Planted faults that the replay shows."""
+    found: int = 0
+    at_line: int = 0
+    single: int = 0
+    undecided: int = 0
+    missed: list[str] = field(default_factory=list)
+    false_alarms: list[str] = field(default_factory=list)
+    proven: list[str] = field(default_factory=list)
+    """Alarms on kernels that were meant to be correct, where the replay shows the fault too."""
+
+    def add(self, kernel: Kernel, run: Compiled) -> None:
+        loaded = tilescope.load(run.output)
+        findings = tilescope.check(loaded)
+        alarms = [finding for finding in findings if finding.severity != "note"]
+        self.undecided += any(finding.code == "undecided" for finding in findings)
+        shown = brute_force(loaded)
+        text = f"{run.source}: " + "; ".join(f"{alarm.code} at {alarm.source}" for alarm in alarms)
+        if shown and not alarms:
+            self.missed.append(f"{run.source}: {shown}")
+        if kernel.fault is None:
+            self.correct += 1
+            if alarms:
+                (self.proven if shown else self.false_alarms).append(text)
+            return
+        self.planted += 1
+        self.shown += bool(shown)
+        self.found += bool(alarms)
+        self.single += len(alarms) == 1
+        self.at_line += any(alarm.source and alarm.source.line in kernel.fault_lines for alarm in alarms)
+
+    def lines(self) -> Iterator[str]:
+        yield (
+            f"planted:  {self.planted} faults; replay shows {self.shown}; check finds {self.found}, "
+            f"{self.at_line} at their line and {self.single} as a single finding"
+        )
+        yield f"correct:  {self.correct} kernels; {len(self.false_alarms)} false alarms, {len(self.proven)} real faults"
+        yield f"open:     {self.undecided} kernels with an undecided check"
+        for heading, texts in (("missed", self.missed), ("false alarm", self.false_alarms), ("real", self.proven)):
+            yield from (f"  {heading}: {text}" for text in texts)
+
+    def failures(self) -> Iterator[str]:
+        if self.missed:
+            yield "check misses a fault that the replay shows"
+        if self.false_alarms:
+            yield "check raises a false alarm"
+
+
+def brute_force(run: tilescope.Run) -> str:
+    """What goes wrong at some small sizes, however the caller fits the other tensors to them. Empty if nothing."""
+    kernel = read_kernel(run)
+    loops = {loop for site in kernel.sites for loop in site.result.scope.loops}
+    choices = {}
+    for size in sorted(kernel.free_sizes, key=name_of):
+        limits = [limit for loop in loops if size in variables(loop.limits) for limit in loop.limits]
+        block = max([1, *(term.constant or 0 for term in subterms(limits))])
+        choices[name_of(size)] = sorted({1, block, block + 1, 2 * block + block // 2 + 1})
+    for values in itertools.product(*choices.values()):
+        sizes = dict(zip(choices, values, strict=True))
+        events = (next(replay(kernel, sizes, guess=guess), None) for guess in dict.fromkeys([AMPLE, *values]))
+        if (first := next(events)) and all(events):
+            return f"{first.happening.name} at {first.operation.opcode} {first.operation.id}, with {sizes}"
+    return ""
