@@ -2,14 +2,28 @@
 
 import random
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from tilescope.graph.model import TensorId
+from tilescope.graph.scope import Scope
 from tilescope.inference.context import same_size
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy, Result
-from tilescope.symbolic import Evaluator, Expr, Kind, Shape, all_of, any_of, apply, maximum, name_of, runtime, variables
+from tilescope.symbolic import (
+    Evaluator,
+    Expr,
+    Kind,
+    Shape,
+    Simplifier,
+    all_of,
+    any_of,
+    apply,
+    maximum,
+    name_of,
+    runtime,
+    variables,
+)
 from tilescope.symbolic.terms import subterms
 
 _TRIES = 24
@@ -35,7 +49,7 @@ class Comparer:
     def __init__(self, result: Result) -> None:
         self._result = result
         self._memo: dict[tuple[Shape | None, Shape | None], Comparison] = {}
-        self._solver_calls = 0
+        self._values = ValueComparer(result.simplify, result.scope)
 
     @cached_property
     def derived(self) -> Result:
@@ -54,10 +68,22 @@ class Comparer:
     def _compare(self, declared: Shape | None, derived: Shape | None) -> tuple[Agreement, dict[str, int]]:
         if declared is None:
             return Agreement.NOT_DECLARED, {}
-        if derived is None or len(declared) != len(derived):
-            return Agreement.UNDECIDED if derived is None else Agreement.DIFFERS, {}
-        simplify = self._result.simplify
-        pairs = [(a, b) for a, b in zip(declared, derived, strict=True) if not same_size(simplify, a, b)]
+        return (Agreement.UNDECIDED, {}) if derived is None else self._values.compare(declared, derived)
+
+
+class ValueComparer:
+    """Compares expressions wherever a scope runs. Its calls to the solver share one budget."""
+
+    def __init__(self, simplify: Simplifier, scope: Scope) -> None:
+        self._simplify, self._scope = simplify, scope
+        self._solver_calls = 0
+
+    def compare(self, first: Shape, second: Shape, *, are_sizes: bool = True) -> tuple[Agreement, dict[str, int]]:
+        """Sizes below zero and of zero are both empty. Offsets and limits are not."""
+        if len(first) != len(second):
+            return Agreement.DIFFERS, {}
+        same = partial(same_size, self._simplify) if are_sizes else self._simplify.same
+        pairs = [(a, b) for a, b in zip(first, second, strict=True) if not same(a, b)]
         if not pairs:
             return Agreement.SAME, {}
         # Nothing relates two unknown sizes, or two parameters of a leaf whose calls are not at hand.
@@ -65,20 +91,20 @@ class Comparer:
             (a, b) for a, b in pairs
             if not (a.has_unknown or b.has_unknown or any(map(runtime.is_call_parameter, variables((a, b)))))
         ]  # fmt: skip
-        differ = any_of(*(apply(Kind.NE, maximum(a, 0), maximum(b, 0)) for a, b in comparable))
-        agreement, witness = self._search(differ)
+        values = [(maximum(a, 0), maximum(b, 0)) for a, b in comparable] if are_sizes else comparable
+        agreement, witness = self.search(any_of(*(apply(Kind.NE, a, b) for a, b in values)))
         return Agreement.UNDECIDED if agreement is Agreement.SAME and comparable != pairs else agreement, witness
 
-    def _search(self, differ: Expr) -> tuple[Agreement, dict[str, int]]:
+    def search(self, differ: Expr) -> tuple[Agreement, dict[str, int]]:
         """Most differences show at a few small values. The solver takes the rest, up to a budget."""
-        assumptions = self._result.scope.assumptions
-        claim = self._result.simplify(differ)
+        assumptions = self._scope.assumptions
+        claim = self._simplify(differ)
         if claim.constant == 0:
             return Agreement.SAME, {}
         whole_claim = all_of(claim, *assumptions.conditions)
         names = [name_of(variable) for variable in variables([whole_claim])]
         edges = sorted({abs(term.constant) + step for term in subterms([claim]) if term.constant for step in (0, 1)})
-        indices, rng = {loop.index for loop in self._result.scope.loops}, random.Random(0)
+        indices, rng = {loop.index for loop in self._scope.loops}, random.Random(0)
         for attempt in range(_TRIES):
             values = {name: rng.choice([0, 1, *edges]) if attempt else int(name not in indices) for name in names}
             if Evaluator(values).attempt(whole_claim):

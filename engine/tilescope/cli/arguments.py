@@ -15,6 +15,7 @@ _EXAMPLES = """examples:
   tilescope infer graph.json --bind 'x.shape[0]=70' --bind i=2
   tilescope infer output/ --pass tensor --name 'n=x.shape[0]' --bind n=70
   tilescope check output/
+  tilescope diff output/ fixed_output/
   tilescope render output.zip -o graph.svg
 """
 
@@ -59,10 +60,14 @@ def _add_graph(parser: ArgumentParser) -> None:
     parser.add_argument("--pypto-version", type=str.lower, choices=[v.value for v in Version], help=text)
 
 
-def _add_inference(parser: ArgumentParser) -> None:
-    _add_graph(parser)
+def _add_policy(parser: ArgumentParser) -> None:
     text = "when a rule's result replaces the declared valid shape (default: keep)"
     parser.add_argument("--policy", type=str.lower, choices=[p.value for p in Policy], default="keep", help=text)
+
+
+def _add_inference(parser: ArgumentParser) -> None:
+    _add_graph(parser)
+    _add_policy(parser)
     parser.add_argument("--call", type=int, metavar="N", help="which call of a leaf, from 1")
     text = "give a size, index or element a value, as in 'x.shape[0]=70'"
     parser.add_argument("--bind", action="append", default=[], metavar="SYM=INT", help=text)
@@ -77,6 +82,20 @@ def _chip(text: str) -> str:
 def _add_chip(parser: ArgumentParser) -> None:
     text = "whose memory sizes apply (default: %(default)s)"
     parser.add_argument("--chip", type=_chip, choices=list(CAPACITY), default=DEFAULT_CHIP, help=text)
+
+
+def _add_diff(parser: ArgumentParser) -> None:
+    parser.add_argument("a", type=Path, metavar="A", help="a graph, or a compiler output folder or its zip or tar")
+    text = "another (default: A again, to compare the Before and After of its --pass)"
+    parser.add_argument("b", type=Path, nargs="?", metavar="B", help=text)
+    _add_choice_of_graph(parser)
+    for name, metavar in (("run", "NAME"), ("pass", "PASS"), ("function", "NAME")):
+        for side in "ab":
+            parser.add_argument(f"--{name}-{side}", metavar=metavar, help=f"--{name} for {side.upper()} alone")
+    _add_rules(parser)
+    _add_policy(parser)
+    parser.add_argument("--all", action="store_true", help="list every change of a long diff")
+    parser.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
 
 
 def build_parser() -> ArgumentParser:
@@ -133,6 +152,8 @@ def build_parser() -> ArgumentParser:
     text = "the size over which padding is plotted, as in 'x.shape[0]=1..256' (default: one that bounds a loop)"
     report.add_argument("--sweep", metavar="SYM=FIRST..LAST", help=text)
     report.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
+
+    _add_diff(add("diff", "say how two graphs differ; exit with 1 if they do"))
 
     listing = add("list", "list the runs, passes and functions at a path", "listing")
     listing.add_argument("path", type=Path, metavar="PATH")

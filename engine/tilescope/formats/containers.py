@@ -8,18 +8,20 @@ import tarfile
 import threading
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeAlias, TypeVar
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.documents import read_limited, too_large
 from tilescope.formats.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES, MAX_FILES
 
 T = TypeVar("T")
+Progress: TypeAlias = Callable[[float], object]
+"""Is told the share of some work that is done."""
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, RuntimeError)
 
 
@@ -57,7 +59,16 @@ def folder_members(folder: Path) -> list[Member]:
     ]
 
 
-def archive_members(source: Path | bytes) -> list[Member] | None:
+def loose_members(files: Mapping[str, bytes]) -> list[Member]:
+    """The files of a folder that a browser sent, by their paths inside it."""
+    return [
+        Member(PurePosixPath(name.replace("\\", "/")), len(data), partial(bytes, data))
+        for name, data in _counted(files.items())
+        if _is_json(name)
+    ]
+
+
+def archive_members(source: Path | bytes, progress: Progress | None = None) -> list[Member] | None:
     """None where the source is no archive."""
 
     def opened() -> IO[bytes]:
@@ -68,7 +79,8 @@ def archive_members(source: Path | bytes) -> list[Member] | None:
         stream.seek(0)
         if not is_zip and not tarfile.is_tarfile(stream):
             return None
-    return _zip_members(source) if is_zip else _tar_members(opened)
+        size = stream.seek(0, os.SEEK_END)
+    return _zip_members(source) if is_zip else _tar_members(opened, lambda at: progress and progress(at / size))
 
 
 def _is_json(name: str) -> bool:
@@ -100,7 +112,7 @@ def _zip_members(source: Path | bytes) -> list[Member]:
     ]
 
 
-def _tar_members(opened: Callable[[], IO[bytes]]) -> list[Member]:
+def _tar_members(opened: Callable[[], IO[bytes]], reached: Callable[[int], object]) -> list[Member]:
     """A plain tar is read in place. A compressed one cannot seek, so each distinct file is kept, packed again."""
 
     def read_in_place(info: tarfile.TarInfo) -> bytes:
@@ -112,6 +124,7 @@ def _tar_members(opened: Callable[[], IO[bytes]]) -> list[Member]:
     members: dict[str, Member] = {}
     with opened() as stream, tarfile.open(fileobj=stream) as archive:
         for info in _counted(archive):
+            reached(stream.tell())
             if info.offset_data + info.size > MAX_ARCHIVE_BYTES:
                 raise InputError(Place(), Message("it unpacks to more than {n} GiB", n=MAX_ARCHIVE_BYTES // 2**30))
             if info.islnk() and info.linkname in members:

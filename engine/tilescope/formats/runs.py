@@ -3,14 +3,22 @@
 import hashlib
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.containers import Member, archive_members, folder_members, read_file, reading
+from tilescope.formats.containers import (
+    Member,
+    Progress,
+    archive_members,
+    folder_members,
+    loose_members,
+    read_file,
+    reading,
+)
 from tilescope.formats.documents import read_document
 from tilescope.graph.document import Document
 from tilescope.graph.model import GraphKind
@@ -22,18 +30,24 @@ _GRAPH_FILE = re.compile(r"(Begin|End)_(Tensor|Tile|Block)Graph(_\d+)?\.json(?:\
 _GRAPHS = ["Tensor", "Tile", "Block"]
 
 
-def open_path(path: Path, name: str | None = None) -> dict[str, Run]:
+def open_path(path: Path, name: str | None = None, progress: Progress | None = None) -> dict[str, Run]:
     """The runs in a file, folder or archive, by name. Messages call the path `name`."""
     name = name or str(path)
     with reading(name):
-        members = folder_members(path) if path.is_dir() else archive_members(path) if path.is_file() else None
+        members = folder_members(path) if path.is_dir() else archive_members(path, progress) if path.is_file() else None
         return {path.name: open_graph(read_file(path), name)} if members is None else _runs(members, name)
 
 
-def open_bytes(data: bytes, name: str) -> dict[str, Run]:
+def open_bytes(data: bytes, name: str, progress: Progress | None = None) -> dict[str, Run]:
     with reading(name):
-        members = archive_members(data)
+        members = archive_members(data, progress)
         return {name: open_graph(data, name)} if members is None else _runs(members, name)
+
+
+def open_files(files: Mapping[str, bytes], name: str) -> dict[str, Run]:
+    """The runs in an uploaded folder."""
+    with reading(name):
+        return _runs(loose_members(files), name)
 
 
 def open_graph(data: bytes, name: str) -> Run:

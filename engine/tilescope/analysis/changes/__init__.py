@@ -1,0 +1,1 @@
+"""How graphs differ: from each other, and from pass to pass."""

@@ -1,0 +1,67 @@
+"""Whether two graphs' expressions differ in value and not just in spelling, and where they do."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from tilescope.analysis.comparison import Agreement, ValueComparer
+from tilescope.graph.scope import Scope
+from tilescope.symbolic import Evaluator, Printer, Shape, Simplifier, integer, name_of, variables
+
+
+class Detail(NamedTuple):
+    """One property that differs."""
+
+    name: str
+    before: str
+    after: str
+    witness: Mapping[str, int] = {}
+    values: tuple[tuple[int | None, ...], ...] = ()
+    """Both sides at the witness."""
+    is_decided: bool = True
+    """False where the two are spelled differently, and neither a witness nor a proof was found."""
+
+
+class Values:
+    """Compares at the sizes and iterations at which both scopes run or, if there are none, the first."""
+
+    def __init__(self, first: Scope, second: Scope) -> None:
+        loops = tuple(dict.fromkeys((*first.loops, *second.loops)))
+        scope = replace(first, loops=loops, conditions=tuple(dict.fromkeys((*first.conditions, *second.conditions))))
+        if (scope.loops, scope.conditions) != (first.loops, first.conditions):
+            can_run, _ = ValueComparer(Simplifier(), scope).search(integer(1))
+            scope = scope if can_run is Agreement.DIFFERS else first
+        self._hidden = {loop.index for loop in loops if loop.runs_once}
+        self._simplify, self._print = Simplifier(scope.assumptions), Printer()
+        self._comparer = ValueComparer(self._simplify, scope)
+        self._memo: dict[tuple[str, Shape | None, Shape | None], Detail | None] = {}
+
+    def text(self, shape: Shape | None) -> str:
+        return "none" if shape is None else self._print.shape(self._simplify.shape(shape))
+
+    def detail(self, name: str, before: Shape | None, after: Shape | None) -> Detail | None:
+        """None where they are equal in value."""
+        if before == after:
+            return None
+        if (name, before, after) not in self._memo:
+            self._memo[name, before, after] = self._compare(name, before, after)
+        return self._memo[name, before, after]
+
+    def _compare(self, name: str, before: Shape | None, after: Shape | None) -> Detail | None:
+        if before is None or after is None:
+            return Detail(name, self.text(before), self.text(after))
+        # Each graph has unknown sizes of its own, and one unknown for another is no change.
+        kept = [(a, b) for a, b in zip(before, after, strict=False) if not (a.has_unknown and b.has_unknown)]
+        sides = (tuple(a for a, _ in kept), tuple(b for _, b in kept)) if len(before) == len(after) else (before, after)
+        agreement, witness = self._comparer.compare(*sides, are_sizes=name.startswith("valid"))
+        if agreement is Agreement.SAME:
+            return None
+        found = Detail(name, self.text(before), self.text(after), is_decided=agreement is Agreement.DIFFERS)
+        before, after = self._simplify.shape(before), self._simplify.shape(after)
+        needed = [name_of(term) for term in variables((*before, *after))]
+        if not (found.is_decided and witness and needed):
+            return found
+        witness = dict.fromkeys(needed, 1) | witness
+        evaluate = Evaluator(witness)
+        values = tuple(tuple(map(evaluate.attempt, shape)) for shape in (before, after))
+        return found._replace(witness={k: n for k, n in witness.items() if k not in self._hidden}, values=values)

@@ -1,0 +1,46 @@
+"""`tilescope diff`"""
+
+from argparse import Namespace
+from dataclasses import replace
+
+import msgspec
+
+from tilescope import api
+from tilescope.analysis.changes.diff import diff_runs
+from tilescope.analysis.changes.timeline import pass_around
+from tilescope.cli.output import write_bytes
+from tilescope.cli.selection import load_rules
+from tilescope.formats.runs import open_path
+from tilescope.graph.run import Run
+from tilescope.inference.result import Policy
+from tilescope.render import diff as rendering
+
+_LISTED = 200
+
+
+def run_diff(options: Namespace) -> int:
+    load_rules(options.rules)
+    first, second = _sides(options)
+    diff = diff_runs(first, second, Policy(options.policy))
+    if options.format == "json":
+        write_bytes(msgspec.json.format(msgspec.json.encode(rendering.as_json(diff, first, second))) + b"\n")
+    else:
+        print(rendering.as_text(diff, first, second, None if options.all else _LISTED))
+    return int(bool(diff.graphs))
+
+
+def _sides(options: Namespace) -> list[Run]:
+    paths = [options.a, options.b or options.a]
+    opened = {path: open_path(path) for path in dict.fromkeys(paths)}
+    sides = []
+    for side, path in zip("ab", paths, strict=True):
+        own = {name: getattr(options, f"{name}_{side}") for name in ("run", "pass", "function")}
+        run = opened[path][api.chosen_run_name(opened[path], own["run"] or options.run, str(path))]
+        # A single file has no passes, so a pass for both sides means the other's.
+        is_exempt = run.is_single_file and paths[0] != paths[1]
+        pass_name = own["pass"] or (None if is_exempt else options.pass_name)
+        sides.append(run.choose(pass_name, own["function"] or options.function))
+    is_one_graph = sides[0].stage is sides[1].stage and sides[0].chosen_function == sides[1].chosen_function
+    if options.b is None and is_one_graph:
+        return [replace(sides[0], chosen_pass=stage.name) for stage in pass_around(sides[0])]
+    return sides

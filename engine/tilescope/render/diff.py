@@ -1,0 +1,109 @@
+"""A diff in words, as text and as JSON."""
+
+from collections import Counter
+
+from tilescope.analysis.changes.diff import Change, Diff, GraphDiff, Noun, Verb
+from tilescope.analysis.changes.values import Detail
+from tilescope.graph.model import Operation, Tensor
+from tilescope.graph.run import Run
+from tilescope.render import wording
+from tilescope.render.text import printable
+
+JSON_VERSION = 1
+SIGNS = {Verb.ADDED: "+", Verb.REMOVED: "-", Verb.REWIRED: ">", Verb.CHANGED: "~"}
+UNDECIDED = "undecided: they are spelled differently, and may be equal"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{('es' if noun.endswith(('ch', 'ss')) else 's') * (count != 1)}"
+
+
+def summary(diff: Diff) -> str:
+    changes, compared = diff.changes, counted(diff.compared, "function")
+    if not changes:
+        return f"No differences in {compared}."
+    counts = Counter((change.noun, change.verb) for change in changes)
+    parts = [f"{counted(counts[noun, verb], noun)} {verb}" for noun in Noun for verb in Verb if counts[noun, verb]]
+    undecided = sum(not detail.is_decided for change in changes for detail in change.details)
+    where = f" in {len(diff.graphs):,} of {compared}" if diff.compared > 1 else ""
+    return ", ".join(parts) + where + (f"; {counted(undecided, 'comparison')} undecided." if undecided else ".")
+
+
+def side_title(run: Run) -> str:
+    return run.name if run.is_single_file else f"{run.name}, {run.stage.name}"
+
+
+def graph_title(graph: GraphDiff) -> str:
+    return " → ".join(dict.fromkeys(filter(None, graph.names)))
+
+
+def node_title(node: Operation | Tensor | str) -> str:
+    if isinstance(node, Operation):
+        return f"{node.opcode} {node.id}"
+    return node if isinstance(node, str) else wording.short_title(node)
+
+
+def change_title(change: Change) -> str:
+    titles = dict.fromkeys(node_title(node) for node in (change.before, change.after) if node)
+    return f"{change.noun} {' → '.join(titles)}".strip()
+
+
+def change_place(change: Change) -> str:
+    """An operation's source lines, or the static shape of a tensor that only one side has."""
+    nodes = (change.before, change.after)
+    lines = dict.fromkeys(str(node.source) for node in nodes if isinstance(node, Operation) and node.source)
+    shapes = [wording.static_text(node.shape) for node in nodes if isinstance(node, Tensor) and node.shape]
+    return " → ".join(lines or shapes * (None in nodes))
+
+
+def evidence(detail: Detail) -> str:
+    """`at n = 33, i = 1: [1, 64] → [32, 64]`"""
+    if not detail.values:
+        return "" if detail.is_decided else UNDECIDED
+    texts = [", ".join("?" if n is None else str(n) for n in side) for side in detail.values]
+    sides = [f"[{text}]" if detail.before.startswith("[") else text for text in texts]
+    return f"at {wording.values_text(detail.witness, {})}: {' → '.join(sides)}"
+
+
+def as_text(diff: Diff, first: Run, second: Run, limit: int | None = None) -> str:
+    """`limit` is the number of changes listed for each function."""
+    lines = [f"--- {side_title(first)}", f"+++ {side_title(second)}"]
+    for graph in diff.graphs:
+        lines += ["", graph_title(graph)]
+        for change in graph.changes[:limit]:
+            lines.append(f"{SIGNS[change.verb]} {change.verb} {change_title(change)}  {change_place(change)}".rstrip())
+            for detail in change.details:
+                lines.append(f"    {detail.name}: {detail.before} → {detail.after}")
+                lines += [f"      {text}" for text in [evidence(detail)] if text]
+        if limit is not None and len(graph.changes) > limit:
+            lines.append(f"… and {len(graph.changes) - limit:,} more. --all lists them.")
+    return "\n".join(map(printable, [*lines, "", *diff.notes, summary(diff)]))
+
+
+def as_json(diff: Diff, first: Run, second: Run) -> dict[str, object]:
+    sides = [{"path": run.name, "pass": None if run.is_single_file else run.stage.name} for run in (first, second)]
+    functions = [
+        {"a": graph.names[0] or None, "b": graph.names[1] or None, "changes": list(map(_change_json, graph.changes))}
+        for graph in diff.graphs
+    ]
+    return {
+        "version": JSON_VERSION, "a": sides[0], "b": sides[1], "differ": bool(functions), "compared": diff.compared,
+        "notes": diff.notes, "functions": functions,
+    }  # fmt: skip
+
+
+def _change_json(change: Change) -> dict[str, object]:
+    details = [
+        {"name": d.name, "a": d.before, "b": d.after, "decided": d.is_decided, "witness": d.witness, "values": d.values}
+        for d in change.details
+    ]
+    nodes = {"a": _node_json(change.before), "b": _node_json(change.after)}
+    return {"change": change.verb, "what": change.noun, **nodes, "details": details}
+
+
+def _node_json(node: Operation | Tensor | str | None) -> dict[str, object] | None:
+    if isinstance(node, Operation):
+        return {"id": node.id, "opcode": node.opcode, "source": node.source and node.source._asdict()}
+    if isinstance(node, Tensor):
+        return {"id": node.id, "name": node.name}
+    return None if node is None else {"name": node}
