@@ -39,9 +39,12 @@ def infer_function(
     policy: Policy,
     version: Version | None = None,
     simplify: Simplifier | None = None,
+    seen: dict[int, RuleContext] | None = None,
 ) -> Result:
+    """`seen` is filled with what each operation's rule was given, by operation ID."""
     simplify = simplify or Simplifier(scope.assumptions)
     driver = _Driver(scope.specialise(function), policy, version or function.version, simplify)
+    driver.seen = seen
     order = driver.run()
     return Result(
         function, scope, policy, driver.version, driver.shapes(), tuple(driver.diagnostics), driver.function, order,
@@ -53,6 +56,7 @@ class _Driver:
     def __init__(self, function: Function, policy: Policy, version: Version, simplify: Simplifier) -> None:
         self.function, self.version = function, version
         self.diagnostics = list(function.problems)
+        self.seen: dict[int, RuleContext] | None = None
         self._policy, self._simplify = policy, simplify
         self._operands = {tensor.id: self._operand(tensor) for tensor in function.tensors.values()}
         self._origins: dict[TensorId, tuple[Origin, Message | None]] = {}
@@ -184,6 +188,8 @@ class _Driver:
             self._without_rule.setdefault(operation.opcode, []).append(operation)
             return Origin.FALLBACK, _NO_RULE
         context = self._context(operation)
+        if self.seen is not None:
+            self.seen[operation.id] = context
         try:
             self._write(operation, rule, context)
         except NotInferableError as error:
