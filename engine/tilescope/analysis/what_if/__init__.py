@@ -1,0 +1,1 @@
+"""What an edit of a graph does to its shapes and findings."""
