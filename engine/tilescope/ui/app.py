@@ -6,8 +6,8 @@ from importlib.resources import files
 import streamlit as st
 
 from tilescope.diagnostics import InputError
-from tilescope.ui import safe
-from tilescope.ui.pages import explorer, health, playground, rules
+from tilescope.ui import page_switch, safe
+from tilescope.ui.pages import diff, explorer, health, playground, rules, run
 from tilescope.ui.settings import stay_offline
 
 _ASSETS = files("tilescope.ui")
@@ -19,14 +19,19 @@ def main() -> None:
     icon = (_ASSETS / "icon.svg").read_text("utf-8")
     st.set_page_config("Tilescope", icon, layout="wide", initial_sidebar_state=270)
     st.logo((_ASSETS / "logo.svg").read_text("utf-8"), icon_image=icon)
-    st.html(f"<style>{(_ASSETS / 'app.css').read_text('utf-8')}</style>")
+    styles = "".join((_ASSETS / name).read_text("utf-8") for name in ("app.css", "run.css"))
+    st.html(f"<style>{styles}</style>")
     pages = [
         st.Page(explorer.show, title="Graph", default=True),
+        st.Page(run.show, title="Run", url_path="run"),
+        st.Page(diff.show, title="Diff", url_path="diff"),
         st.Page(health.show, title="Health", url_path="health"),
         st.Page(playground.show, title="Playground", url_path="playground"),
         st.Page(rules.show, title="Rules", url_path="rules"),
     ]
+    page = st.navigation(pages, position="top")
+    page_switch.follow(pages)
     try:
-        st.navigation(pages, position="top").run()
+        page.run()
     except InputError as error:
         safe.diagnostic(error.diagnostic)

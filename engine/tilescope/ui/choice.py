@@ -7,16 +7,15 @@ from typing import TypeVar
 import streamlit as st
 
 from tilescope.analysis.inspection import Inspection
-from tilescope.diagnostics import InputError
-from tilescope.formats.runs import open_bytes, open_path
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import GraphKind, Version
 from tilescope.graph.run import Entry, Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
-from tilescope.ui import root, safe, session
-from tilescope.ui.session import Focus, Session, Source
+from tilescope.render.run_html import stage_title
+from tilescope.ui import opening, session
+from tilescope.ui.session import Focus, Source
 
 T = TypeVar("T")
 
@@ -36,20 +35,17 @@ class Chosen:
     key: str
     """Names this function and call among widget keys."""
     run_key: str
+    graph: Run
+    """The run, with this pass and function chosen."""
 
 
 def choose_source() -> tuple[Source, Run, str]:
     """The source, its chosen run, and a key for both."""
     state = session.current()
-    titles = [source.title for source in state.sources]
+    opening.finish()
     with st.sidebar:
-        number = st.selectbox(
-            "Graph", range(len(titles)), format_func=titles.__getitem__, key=session.SOURCE, persist_state="session"
-        )
-        text = "A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph."
-        st.file_uploader("Open your own", key="upload", on_change=_open_upload, args=(state,), help=text)
-    if state.upload_error:
-        safe.notice("error", f"{state.upload_error}\nThe graph that was open is still shown.")
+        number = _select("Graph", [source.title for source in state.sources], 0, session.SOURCE)
+        opening.controls()
     source = state.sources[number]
     runs = source.open()
     name = _pick("Run", list(runs), str, source.start.run if source.start else max(runs), f"run:{number}")
@@ -62,10 +58,10 @@ def choose_graph() -> Chosen:
     key = run_key
     start = source.start if source.start and key.endswith(f":{source.start.run}") else None
     default = run.choose(start.stage).stage if start else run.stage
-    stage = _pick("Pass", run.stages, lambda stage: _stage_title(stage.name), default, f"pass:{key}")
+    stage = _pick("Pass", run.stages, lambda stage: stage_title(stage.name), default, f"pass:{key}")
     key = f"{key}:{stage.name}"
     main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
-    entry = _pick("Function", stage.entries, _entry_title, main, f"function:{key}")
+    entry = _pick("Function", stage.entries, entry_title, main, f"function:{key}")
     key = f"{key}:{entry.name}"
     with st.spinner("Reading the graph…"):
         function = entry.load()
@@ -86,14 +82,25 @@ def choose_graph() -> Chosen:
         inspection = state.inspections.get(
             (function, key, policy, version), lambda: Inspection(infer_function(function, scope, policy, version))
         )
-    return Chosen(source, run, inspection, state.focus.setdefault(key, Focus()), key, run_key)
+    focus = state.focus.setdefault(key, Focus())
+    return Chosen(source, run, inspection, focus, key, run_key, run.choose(stage.name, entry.name))
 
 
 def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
     """Show another graph of the same run. For callbacks, which run before the sidebar is drawn."""
-    run = chosen.run.choose(pass_name, function)
-    st.session_state[f"pass:{chosen.run_key}"] = run.stages.index(run.stage)
-    st.session_state[f"function:{chosen.run_key}:{run.stage.name}"] = run.stage.entries.index(run.entry)
+    _seed(chosen.run_key, chosen.run.choose(pass_name, function))
+
+
+def show_graph(source: Source, run_name: str, graph: Run) -> None:
+    """The same, for a graph of any source."""
+    number = st.session_state[session.SOURCE] = session.current().sources.index(source)
+    st.session_state[f"run:{number}"] = list(source.open()).index(run_name)
+    _seed(f"{number}:{run_name}", graph)
+
+
+def _seed(run_key: str, graph: Run) -> None:
+    st.session_state[f"pass:{run_key}"] = graph.stages.index(graph.stage)
+    st.session_state[f"function:{run_key}:{graph.stage.name}"] = graph.stage.entries.index(graph.entry)
 
 
 def choose_version(chosen: Chosen) -> None:
@@ -106,55 +113,30 @@ def choose_version(chosen: Chosen) -> None:
 
 def open_path_source(text: str) -> Source:
     """Add the path as a source and show it. Call it before the sidebar is drawn. Raises InputError."""
-    path = root.resolve(text)
-    runs = _showable(open_path(path, text))
-    relative = path.relative_to(root.current() or path).as_posix()
-    source = Source(path.name or text, lambda: runs, path=relative)
+    source = opening.path_source(text)
     session.current().add(source)
     return source
 
 
-def _showable(runs: dict[str, Run]) -> dict[str, Run]:
-    """What cannot be shown must not replace what is."""
-    if len(runs) == 1:
-        next(iter(runs.values())).entry.load()
-    return runs
-
-
-def _open_upload(state: Session) -> None:
-    state.upload_error = None
-    if (upload := st.session_state["upload"]) is None:
-        return
-    try:
-        runs = _showable(open_bytes(upload.getvalue(), upload.name))
-    except InputError as error:
-        state.upload_error = error.diagnostic
-    else:
-        state.add(Source(upload.name, lambda: runs))
-
-
 def _pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
+    with st.sidebar:
+        return pick(label, options, title, default, key)
+
+
+def pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
     """A choice that is shown only where there is one to make."""
     if len(options) == 1:
         return options[0]
-    titles = list(map(title, options))
-    numbers, first = range(len(options)), options.index(default)
-    st.session_state.setdefault(key, first)
-    return options[
-        st.sidebar.selectbox(label, numbers, format_func=titles.__getitem__, key=key, persist_state="session")
-    ]
+    return options[_select(label, list(map(title, options)), options.index(default), key)]
 
 
-def _stage_title(name: str) -> str:
-    match name.split("_"):
-        case [side, number, title]:
-            return f"{int(number):02} {title}, {side.lower()}"
-        case [side, graph]:
-            return f"{graph.removesuffix('Graph')} graph, at its {side.lower().replace('begin', 'start')}"
-    return "Whole program"
+def _select(label: str, titles: Sequence[str], default: int, key: str) -> int:
+    # Set on every run: a browser that missed the first one, as by changing pages early, would send back 0.
+    st.session_state[key] = st.session_state.get(key, default)
+    return st.selectbox(label, range(len(titles)), format_func=titles.__getitem__, key=key, persist_state="session")
 
 
-def _entry_title(entry: Entry) -> str:
+def entry_title(entry: Entry) -> str:
     """The part that tells functions apart comes first, since a sidebar shows little of a name."""
     name, _, leaf = entry.name.removeprefix("TENSOR_").partition("_LEAF")
     if leaf:

@@ -42,6 +42,10 @@ class Change(NamedTuple):
     after: Operation | Tensor | str | None
     details: Sequence[Detail] = ()
 
+    @property
+    def is_of_node(self) -> bool:
+        return self.noun in (Noun.OPERATION, Noun.TENSOR)
+
 
 class GraphDiff(NamedTuple):
     first: Function | None

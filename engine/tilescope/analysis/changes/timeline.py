@@ -39,6 +39,11 @@ class Pass:
     def stages(self) -> list[Stage]:
         return [stage for stage in (self.before, self.after) if stage]
 
+    @property
+    def can_be_checked(self) -> bool:
+        """The first pass dumps only the program's entry, which computes nothing."""
+        return any(entry.kind not in STRUCTURAL_KINDS for stage in self.stages for entry in stage.entries)
+
 
 @dataclass
 class Appearance:
@@ -70,9 +75,20 @@ def pass_around(run: Run) -> list[Stage]:
     return stages
 
 
-def landmarks(run: Run) -> dict[str, Run]:
-    """The Tensor, Tile, Block and Execute graphs, as far as the run has them."""
-    return {name: run.choose(name) for name in _LANDMARKS if run.find_stage(name)}
+def landmarks(run: Run, near: str = "") -> dict[str, Run]:
+    """The Tensor, Tile, Block and Execute graphs that the run has, where possible of the function named `near`."""
+    body, found = near.partition("_LEAF")[0].removesuffix("_ROOT"), {}
+    for name in filter(run.find_stage, _LANDMARKS):
+        graph = run.choose(name)
+        akin = (entry for entry in graph.entries if f"{entry.name}_".startswith(f"{body}_"))
+        found[name] = graph.choose(function=next(akin, graph.entry).name)
+    return found
+
+
+def stage_with(run: Run, function: str) -> Stage:
+    """The chosen stage if it has the function, and else the default one, or the last that has it."""
+    stages = (run.stage, run.default_stage, *run.stages[::-1])
+    return next(stage for stage in stages if any(entry.name == function for entry in stage.entries))
 
 
 def _fingerprint(entry: Entry) -> Hashable:
@@ -124,7 +140,7 @@ class Timeline:
         return Counts(sum(n.operations for n in counts), sum(n.tensors for n in counts))
 
     def _examine(self, found: Pass) -> None:
-        findings: list[Finding] = []
+        findings = None
         for stage in found.stages:
             bodies = tuple(self._files[stage][e.name] for e in stage.entries if e.kind not in STRUCTURAL_KINDS)
             if not bodies:

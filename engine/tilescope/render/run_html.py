@@ -1,0 +1,146 @@
+"""A run's timeline, its control flow and a tensor's history as HTML. Each button names an action and a position."""
+
+from collections.abc import Iterator, Sequence
+
+from tilescope.analysis.changes.history import Moment
+from tilescope.analysis.changes.timeline import Appearance, Pass, Timeline
+from tilescope.diagnostics import Severity
+from tilescope.graph.program import Repeat, Step
+from tilescope.graph.run import Stage
+from tilescope.graph.scope import Loop, Scope
+from tilescope.render import wording
+from tilescope.render.diff import counted
+from tilescope.render.markup import block, button, details, span
+from tilescope.symbolic import Printer, Simplifier
+
+_WAITING = span("…", "muted")
+_COLUMNS = ("pass", "operations", "", "tensors", "findings", "")
+
+
+def stage_title(name: str) -> str:
+    match name.split("_"):
+        case [side, number, title]:
+            return f"{int(number):02} {title}, {side.lower()}"
+        case [side, graph]:
+            return f"{graph.removesuffix('Graph')} graph, at its {side.lower().replace('begin', 'start')}"
+    return "Whole program"
+
+
+def timeline_html(passes: Sequence[Pass], current: Stage, *, changed_only: bool) -> str:
+    """Actions: `pass:N` and `diff:N`."""
+    most = max((found.counts.operations for found in passes if found.counts), default=0) or 1
+    rows = []
+    for number, found in enumerate(passes):
+        is_idle = found.changed_files == 0
+        if is_idle and changed_only:
+            continue
+        name = button(f"{found.number:02} {found.name}", f"pass:{number}", title="Open the graph after this pass")
+        cells = [name, *_size_cells(found, most), _findings_cell(found), _diff_cell(found, number)]
+        look = "idle" * is_idle + " current" * (current in found.stages)
+        rows.append(f'<tr class="{look}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>')
+        if found.problem:
+            rows.append(f'<tr><td colspan="{len(_COLUMNS)}" class="problem">{span(found.problem, "error")}</td></tr>')
+    head = "".join(f"<th>{title}</th>" for title in _COLUMNS)
+    return f'<table class="timeline"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
+
+
+def _size_cells(found: Pass, most: int) -> list[str]:
+    if found.counts is None:
+        return ["" if found.problem else _WAITING, "", ""]
+    growth = span(f"{found.growth:+,}", "muted") if found.growth else ""
+    share = 100 * found.counts.operations // most
+    bar = f'<div class="bar" style="--share: {share}%">{found.counts.operations:,}</div>'
+    return [bar, growth, f"{found.counts.tensors:,}"]
+
+
+def _findings_cell(found: Pass) -> str:
+    if found.findings is None:
+        return "" if found.problem or not found.can_be_checked else _WAITING
+    counts = {level: sum(finding.severity is level for finding in found.findings) for level in Severity}
+    return " ".join(span(counted(n, level), f"tag {level}") for level, n in counts.items() if n) or span(0, "muted")
+
+
+def _diff_cell(found: Pass, number: int) -> str:
+    if len(found.stages) < 2:
+        return span("did not finish" if found.before else "no Before", "warning")
+    if found.changed_files == 0:
+        return span("no change", "muted")
+    return button("Diff", f"diff:{number}", "boxed", "Compare this pass's Before and After")
+
+
+def appearances_html(timeline: Timeline, found: Sequence[Appearance], *, is_done: bool) -> str:
+    """Action: `finding:N`."""
+    if not found:
+        so_far = "No pass has an error or a warning." if is_done else "No error or warning so far."
+        return block("muted", span("No graph could be checked." if is_done and not timeline.last_checked else so_far))
+    cards = []
+    for number, seen in enumerate(found):
+        finding = seen.finding
+        origin = "Already in the earliest graphs:" if seen.is_from_start else "First appears at"
+        end = "" if seen.last is timeline.last_checked else f" Last seen at {stage_title(seen.last.name)}."
+        cards.append(
+            block(
+                "card",
+                block("", span(finding.code, f"tag {finding.severity}"), span(finding.source or "", "code")),
+                block("", span(finding.message)),
+                block("muted", span(finding.place.function)),
+                block("", span(origin), button(stage_title(seen.first.name), f"finding:{number}") + span(f".{end}")),
+            )
+        )
+    return "".join(cards)
+
+
+def control_flow_html(steps: Sequence[Step]) -> str:
+    """Action: `function:MAGIC`."""
+    return block("flow code", *_steps(steps, ()))
+
+
+def _steps(steps: Sequence[Step], loops: tuple[Loop, ...]) -> Iterator[str]:
+    for step in steps:
+        if not isinstance(step, Repeat):
+            yield block("call", button(step.name.removeprefix("TENSOR_"), f"function:{step.magic}", "boxed"))
+        elif step.loop.runs_once and not loops and len(steps) == 1 and step.loop.index.startswith("loop_idx"):
+            yield from _branches(step, (step.loop,))  # The compiler's own, around the whole kernel.
+        else:
+            simplify = Simplifier(Scope(loops).assumptions)
+            limits = ", ".join(map(Printer(), simplify.shape(step.loop.limits))).removesuffix(", 1")
+            unrolled = span(f"unrolled × {step.loop.unroll}", "tag") if step.loop.unroll > 1 else ""
+            head = block(
+                "head",
+                span("for", "word"),
+                span(step.loop.index),
+                span("in", "word"),
+                span(f"range({limits})"),
+                unrolled,
+            )
+            yield head + block("body loop", *_branches(step, (*loops, step.loop)))
+
+
+def _branches(step: Repeat, loops: tuple[Loop, ...]) -> Iterator[str]:
+    """Conditions that the loops' ranges settle are left out."""
+    simplify = Simplifier(Scope(loops).assumptions)
+    for branch in step.branches:
+        tests = [test for test in dict.fromkeys(simplify.shape(branch.conditions)) if not test.constant]
+        lines = [
+            block("head", span("and" if k else "if", "word"), span("never" if test.constant == 0 else Printer()(test)))
+            for k, test in enumerate(tests)
+        ]
+        inner = "".join(_steps(branch.steps, loops))
+        yield "".join(lines) + block("body branch", inner) if lines else inner
+
+
+def history_html(moments: Sequence[Moment]) -> str:
+    """Action: `moment:N`."""
+    cards = []
+    for number, moment in enumerate(moments):
+        title = stage_title(moment.stage.name)
+        if not moment.tensors:
+            cards.append(block("card", span(title), block("detail", span("The pass removes it.", "warning"))))
+            continue
+        first = moment.tensors[0]
+        start = f"{wording.short_title(first)}: static {wording.static_text(first.shape)}, valid {moment.valid}"
+        body = (
+            details(moment.details) if number else block("detail", span("first seen as", "muted"), span(start, "code"))
+        )
+        cards.append(block("card", button(title, f"moment:{number}"), body))
+    return "".join(cards)

@@ -1,0 +1,93 @@
+"""The sidebar's ways to open something: upload a file or a folder, or give a path on the server."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError
+from tilescope.formats.containers import Progress
+from tilescope.formats.runs import open_bytes, open_files, open_path
+from tilescope.graph.run import Run
+from tilescope.ui import root, safe, session
+from tilescope.ui.session import Source
+
+_PENDING, _FOLDERS = "opening", "folders_opened"
+
+
+def path_source(text: str, progress: Progress | None = None) -> Source:
+    path = root.resolve(text)
+    relative = path.relative_to(root.current() or path).as_posix()
+    return _source(path.name or text, open_path(path, text, progress), relative)
+
+
+def _source(title: str, runs: dict[str, Run], path: str = "") -> Source:
+    if len(runs) == 1:
+        next(iter(runs.values())).entry.load()  # What cannot be shown must not replace what is.
+    return Source(title, lambda: runs, path=path)
+
+
+def finish() -> None:
+    """Open what was asked for. Call it before the widget that chooses the source."""
+    state = session.current()
+    if read := st.session_state.get(_PENDING):
+        bar, shown = st.progress(0, "Reading…"), [0]
+
+        def progress(share: float) -> None:
+            if (percent := min(int(100 * share), 100)) > shown[0]:  # An archive reports each of thousands of files.
+                shown[0] = percent
+                bar.progress(percent, "Reading…")
+
+        try:
+            source = read(progress)
+        except InputError as error:
+            state.upload_error = error.diagnostic
+        else:
+            state.add(source)
+            if source.path:
+                st.session_state["path"] = ""  # So that the same path can be opened again, after a new compilation.
+        del st.session_state[_PENDING]
+        bar.empty()
+    if state.upload_error:
+        safe.notice("error", f"{state.upload_error}\nThe graph that was open is still shown.")
+
+
+def controls() -> None:
+    text = "A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph."
+    st.file_uploader("Open your own", key="upload", on_change=_ask_for_file, help=text)
+    with st.popover("Open a folder or path", width="stretch"), st.container(width=380):
+        if folder := root.current():
+            st.text_input("Path on the server", key="path", placeholder="output/", on_change=_ask_for_path)
+            safe.caption(f"A run, a folder of runs, an archive or a graph, under {folder}")
+        # A new key empties the widget, so that the next folder is not mixed with this one.
+        key = f"folder:{st.session_state.get(_FOLDERS, 0)}"
+        st.file_uploader(
+            "Upload an output folder",
+            accept_multiple_files="directory",
+            key=key,
+            on_change=partial(_ask_for_folder, key),
+        )
+
+
+def _ask(read: Callable[[Progress], Source] | None) -> None:
+    session.current().upload_error = None
+    st.session_state[_PENDING] = read
+
+
+def _ask_for_file() -> None:
+    file = st.session_state["upload"]
+    _ask(file and (lambda progress: _source(file.name, open_bytes(file.getvalue(), file.name, progress))))
+
+
+def _ask_for_path() -> None:
+    text = st.session_state["path"].strip().strip("'\"")
+    _ask(partial(path_source, text) if text else None)
+
+
+def _ask_for_folder(key: str) -> None:
+    if uploads := st.session_state[key]:
+        st.session_state[_FOLDERS] = st.session_state.get(_FOLDERS, 0) + 1
+        name = PurePosixPath(uploads[0].name).parts[0]
+        files = {file.name.removeprefix(f"{name}/"): file.getvalue() for file in uploads}
+        _ask(lambda _: _source(name, open_files(files, name)))

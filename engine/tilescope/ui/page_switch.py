@@ -1,0 +1,23 @@
+"""Moves between pages. A callback cannot do so itself, and the pages must not import each other."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+_WANTED = "wanted_page"
+
+
+def open_page(title: str) -> None:
+    st.session_state[_WANTED] = title
+
+
+def leave_fragment() -> None:
+    """A click inside a fragment reruns only the fragment."""
+    if _WANTED in st.session_state:
+        st.rerun()
+
+
+def follow(pages: Sequence[StreamlitPage]) -> None:
+    if title := st.session_state.pop(_WANTED, None):
+        st.switch_page(next(page for page in pages if page.title == title))

@@ -1,0 +1,91 @@
+"""Two graphs compared: the list of changes beside their picture."""
+
+import base64
+from collections.abc import Sequence
+
+import streamlit as st
+
+from tilescope.analysis.changes.diff import Change, Diff, GraphDiff, diff_runs
+from tilescope.diagnostics import InputError
+from tilescope.graph.model import Operation, Tensor
+from tilescope.render import diff as rendering
+from tilescope.render.diff_html import changes_html
+from tilescope.render.diff_picture import MAX_NODES, diff_dot
+from tilescope.render.layout import lay_out
+from tilescope.render.scene import NodeKind, Subject
+from tilescope.ui import page_switch, safe, session, sheet
+from tilescope.ui.choice import pick, show_graph
+from tilescope.ui.sides import Side, choose_sides
+
+_PAGE = 200
+
+
+def show() -> None:
+    sides = choose_sides()
+    key = ":".join(f"{side.key}:{side.graph.chosen_pass}:{side.graph.chosen_function}" for side in sides)
+    diff = session.current().views.get(("diff", key), lambda: _compared(sides))
+    safe.heading("From A to B:", " ".join([rendering.summary(diff), *diff.notes]))
+    if not diff.graphs:
+        safe.notice("note", "IDs, source lines, the order of operations and the spelling of expressions do not count.")
+        return
+    left, right = st.columns([11, 9], gap="medium")
+    with left.container(key="diff_pane_list", height=450, border=False, gap="xsmall"):
+        graph = pick("Function that differs", diff.graphs, _title, diff.graphs[0], f"diff_shown:{key}")
+        if len(diff.graphs) == 1:
+            safe.caption(_title(graph))
+        key = f"{key}:{graph.names}"
+        _changes(sides, graph, key)
+    with right.container(key="diff_pane_picture", height=450, border=False, gap="xsmall"):
+        _picture(graph, key)
+
+
+def _compared(sides: Sequence[Side]) -> Diff:
+    bar = st.empty()
+    try:
+        return diff_runs(sides[0].graph, sides[1].graph, progress=lambda share: bar.progress(share, "Comparing…"))
+    finally:
+        bar.empty()
+
+
+def _title(graph: GraphDiff) -> str:
+    return f"{rendering.counted(len(graph.changes), 'change')} in {rendering.graph_title(graph)}"
+
+
+def _changes(sides: Sequence[Side], graph: GraphDiff, key: str) -> None:
+    count = len(graph.changes)
+    starts = range(0, count, _PAGE)
+    start = pick("Changes", starts, lambda n: f"{n + 1:,} to {min(n + _PAGE, count):,}", 0, f"diff_page:{key}")
+    listed = dict(enumerate(graph.changes[start : start + _PAGE], start))
+    sheet.show("changes", changes_html(listed), {"change": lambda n: _reveal(sides, graph, graph.changes[n])})
+
+
+def _reveal(sides: Sequence[Side], graph: GraphDiff, change: Change) -> None:
+    """In B, unless only A has it."""
+    k, node = (0, change.before) if change.after is None else (1, change.after)
+    if isinstance(node, Operation | Tensor):
+        show_graph(sides[k].source, sides[k].run_name, sides[k].graph.choose(function=graph.names[k]))
+        kind = NodeKind.OPERATION if isinstance(node, Operation) else NodeKind.TENSOR
+        session.current().wanted = Subject(kind, node.id)
+        page_switch.open_page("Graph")
+
+
+def _picture(graph: GraphDiff, key: str) -> None:
+    if not any(change.is_of_node for change in graph.changes):
+        safe.caption("Both sides have the same nodes." if graph.matching else "Only one side has this function.")
+        return
+    try:
+        with st.spinner("Drawing…"):
+            svg = session.current().views.get(("diff picture", key), lambda: _svg(graph))
+    except InputError as error:
+        safe.diagnostic(error.diagnostic)
+        return
+    if svg is None:
+        safe.caption(f"More than {MAX_NODES} nodes differ, which is too many for a picture. The list has them all.")
+        return
+    safe.caption("A thick green edge is only in B, and a dashed red one only in A.")
+    st.html(f'<div class="ts-diff-picture"><img alt="Both graphs in one" src="data:image/svg+xml;base64,{svg}"></div>')
+
+
+def _svg(graph: GraphDiff) -> str | None:
+    dot = diff_dot(graph)
+    return base64.b64encode(lay_out(dot, "svg")).decode() if dot else None

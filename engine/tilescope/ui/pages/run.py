@@ -1,0 +1,151 @@
+"""A whole compiler run: its passes beside its control flow, its findings' origins and a tensor's history."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import streamlit as st
+
+from tilescope import api
+from tilescope.analysis.changes.history import history
+from tilescope.analysis.changes.timeline import Timeline, landmarks, stage_with
+from tilescope.diagnostics import InputError
+from tilescope.graph.model import TensorId
+from tilescope.render import run_html, wording
+from tilescope.render.diff import counted
+from tilescope.render.scene import NodeKind, Subject
+from tilescope.ui import findings, page_switch, safe, session, sheet, sides
+from tilescope.ui.background import POLL_SECONDS, Job
+from tilescope.ui.choice import Chosen, choose_graph, go_to
+
+_HEAD_START_SECONDS = 0.3
+_VIEWS = {"flow": "Control flow", "origins": "Where findings begin", "history": "Tensor history"}
+
+
+@dataclass
+class _Survey:
+    timeline: Timeline
+    job: Job[tuple[float, str]]
+
+
+def show() -> None:
+    chosen = choose_graph()
+    run = chosen.run
+    timeline = Timeline(run, api.check)
+    survey = cast("_Survey", run.memo.setdefault(__name__, _Survey(timeline, Job(timeline.work()))))
+    if not timeline.passes and not run.program:
+        safe.heading(chosen.source.title, "has no passes")
+        text = (
+            "This page needs a compiler output folder or its archive. Open one, or the sample “Sizes read from data”."
+        )
+        safe.notice("note", text)
+        return
+    is_done = survey.job.advance(_HEAD_START_SECONDS)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        safe.heading(chosen.source.title, counted(len(timeline.passes), "pass"))
+        for name, graph in landmarks(run, near=chosen.graph.entry.name).items():
+            st.button(f"{name.title()} graph", on_click=_open, args=(chosen, graph.stage.name, graph.entry.name))
+    left, right = st.columns(2, gap="medium")
+    every = None if is_done else POLL_SECONDS
+    with left.container(gap="xsmall"):
+        st.fragment(_timeline, run_every=every)(chosen, survey, is_done)
+    with right.container(gap="xsmall"):
+        view = st.segmented_control(
+            "View", _VIEWS, default="flow", required=True, format_func=_VIEWS.__getitem__, key="run_view",
+            label_visibility="collapsed", persist_state="session",
+        )  # fmt: skip
+        with st.container(key="run_pane_right", height=500, border=False):
+            if view == "flow":
+                _control_flow(chosen)
+            elif view == "origins":
+                st.fragment(_origins, run_every=every)(chosen, survey)
+            else:
+                _history(chosen)
+
+
+def _open(chosen: Chosen, stage: str, function: str, tensor: TensorId | None = None) -> None:
+    go_to(chosen, stage, function)
+    session.current().wanted = None if tensor is None else Subject(NodeKind.TENSOR, tensor)
+    page_switch.open_page("Graph")
+
+
+def _timeline(chosen: Chosen, survey: _Survey, was_done: bool) -> None:
+    page_switch.leave_fragment()
+    if survey.job.advance() != was_done:
+        st.rerun()  # Only a whole rerun ends the polling.
+    passes = survey.timeline.passes
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="run_progress"):
+        if was_done:
+            safe.caption(f"{sum(found.changed_files == 0 for found in passes)} of them changed nothing.")
+        else:
+            share, doing = survey.job.latest or (0.0, "Reading")
+            safe.caption(f"{doing}… {share:.0%}")
+        changed_only = st.toggle("Only those that change", key="changed_only", persist_state="session", width="content")
+
+    def open_pass(number: int) -> None:
+        stage = passes[number].stages[-1]
+        entry = next((entry for entry in stage.entries if entry.name == chosen.graph.entry.name), stage.main)
+        _open(chosen, stage.name, entry.name)
+
+    with st.container(key="run_pane_left", height=500, border=False):
+        html = run_html.timeline_html(passes, chosen.graph.stage, changed_only=changed_only)
+        sheet.show("timeline", html, {"pass": open_pass, "diff": lambda n: sides.compare(chosen, passes[n].stages)})
+
+
+def _control_flow(chosen: Chosen) -> None:
+    program = chosen.run.program
+    if program is None:
+        safe.notice("note", "The loops are in program.json, which this run lacks. The compiler writes it last.")
+        return
+
+    def open_function(magic: int) -> None:
+        name = program.document.by_magic[magic].name
+        _open(chosen, stage_with(chosen.graph, name).name, name)
+
+    html = session.current().views.get(("flow", program), lambda: run_html.control_flow_html(program.steps))
+    sheet.show("flow", html, {"function": open_function})
+
+
+def _origins(chosen: Chosen, survey: _Survey) -> None:
+    page_switch.leave_fragment()
+    is_done, found = survey.job.advance(), list(survey.timeline.appearances.values())
+
+    def reveal(number: int) -> None:
+        finding = found[number].finding
+        if finding.place.operation is None:
+            _open(chosen, found[number].first.name, found[number].first.main.name)
+        else:
+            findings.reveal(chosen, finding)
+            page_switch.open_page("Graph")
+
+    sheet.show("origins", run_html.appearances_html(survey.timeline, found, is_done=is_done), {"finding": reveal})
+
+
+def _history(chosen: Chosen) -> None:
+    tensors, selected = chosen.inspection.function.tensors, chosen.focus.selected
+    ids = list(tensors)
+    if not ids:
+        safe.notice("note", "This function has no tensors. Choose another in the sidebar.")
+        return
+    first = ids.index(selected.id) if selected and selected.kind is NodeKind.TENSOR and selected.id in tensors else 0
+    tensor = st.selectbox(
+        "Tensor of the graph chosen in the sidebar",
+        ids,
+        index=first,
+        format_func=lambda id: f"{wording.short_title(tensors[id])}  {wording.static_text(tensors[id].shape)}",
+        key=f"history:{chosen.key}:{first}",
+        persist_state="session",
+    )
+    try:
+        with st.spinner("Following it through the passes…"):
+            moments = session.current().views.get(
+                ("history", chosen.key, tensor), lambda: history(chosen.graph, tensor)
+            )
+    except InputError as error:
+        safe.diagnostic(error.diagnostic)
+        return
+
+    def open_moment(number: int) -> None:
+        moment = moments[number]
+        _open(chosen, moment.stage.name, moment.function, moment.tensors[0].id)
+
+    sheet.show("history", run_html.history_html(moments), {"moment": open_moment})

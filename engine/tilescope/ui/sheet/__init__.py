@@ -1,0 +1,22 @@
+"""A list or table of our own HTML, whose buttons run Python. Hundreds of Streamlit buttons would be slow."""
+
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+
+import streamlit as st
+
+_PARTS = {part: (files(__name__) / f"sheet.{part}").read_text("utf-8") for part in ("css", "js")}
+
+
+def show(key: str, html: str, actions: Mapping[str, Callable[[int], object]]) -> None:
+    """`html` must be escaped already. A button whose action is `name:N` calls `actions[name](N)`."""
+
+    def clicked() -> None:
+        name, _, number = str(st.session_state[key].get("clicked")).partition(":")
+        if name in actions and number.isdecimal():
+            actions[name](int(number))
+
+    mount = st.components.v2.component(
+        "tilescope_sheet", html='<div class="sheet"></div>', css=_PARTS["css"], js=_PARTS["js"]
+    )
+    mount(key=key, data={"html": html}, on_clicked_change=clicked)
