@@ -53,7 +53,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"{error}. Install conformance/requirements.txt, or run `make conformance`.", file=sys.stderr)
         return 2
     tally = Tally()
-    for kernel, run in zip(kernels, with_progress(compile_kernels(sources, arguments.cache), len(sources)), strict=True):
+    for kernel, run in zip(
+        kernels, with_progress(compile_kernels(sources, arguments.cache), len(sources)), strict=True
+    ):
         if not run.refusal:
             tally.add(kernel, run)
     failures = [*report.failures(full_size=arguments.kernels >= DEFAULT_KERNELS), *tally.failures()]

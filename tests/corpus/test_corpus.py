@@ -65,3 +65,23 @@ def test_narrowing_a_view_of_softmax_narrows_all_after_it(shared, position):
     after, at = tilescope.infer(run_of_dump(dump), "derive"), Evaluator({"x.shape[0]": 70, "y.shape[0]": 70, "i": 0})
     unchanged = [t for t in after.shapes if at(after.shapes[t].valid[0]) >= at(before.shapes[t].valid[0])]
     assert unchanged == list(after.shapes)[: position + 1]
+
+
+def test_every_fault_is_caught_with_no_false_alarm(shared):
+    scorer = [sys.executable, shared / "tools" / "score_faults.py", shared / "corpus" / "faults", "--command", COMMAND]
+    scored = subprocess.run(scorer, capture_output=True, text=True, check=False)
+    assert scored.stdout.endswith("caught 11/11, false alarms 0, crashes 0\n"), scored.stdout
+
+
+def test_no_correct_kernel_has_an_alarm(shared):
+    corpus = shared / "corpus"
+    paths = [*(corpus / "runs").iterdir(), *(p for p in corpus.glob("pairs/*/*.gz") if "large_5000" not in str(p))]
+    assert [(p, f.code) for p in paths for f in tilescope.check(tilescope.load(p)) if f.severity != "note"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"), [("too_big", ["tile-too-large", "incomplete-run"]), ("unaligned", ["incomplete-run"])]
+)
+def test_a_refused_run_is_explained(shared, name, codes):
+    findings = tilescope.check(tilescope.load(shared / "corpus" / "refused" / f"{name}.tar.xz"))
+    assert [finding.code for finding in findings if finding.severity != "note"] == codes

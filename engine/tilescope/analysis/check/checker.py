@@ -22,7 +22,6 @@ _SAME_ON_ANY_LINE = {
     Code.NEEDS, Code.NO_RULE, Code.TILE_TOO_LARGE, Code.EXCEEDS_TILE, Code.NEGATIVE_SIZE, Code.WRITE_OUTSIDE,
 }  # fmt: skip
 _TRIES_PER_CAUSE = 6
-_MAX_TIMEOUTS = 8
 _NEEDS_RANGES = Message("Check the whole run, whose program.json has the loops, or give the ranges with --assume.")
 _NARROW_IT = Message("Fix some of the sizes with --assume, and check again.")
 
@@ -93,7 +92,6 @@ class _Inquiry:
         self._faults: dict[object, tuple[Suspicion, Finding]] = {}
         self._undecided: dict[object, Finding] = {}
         self._tries: Counter[object] = Counter()
-        self._timeouts = 0
         self._lacks_ranges: dict[Site, dict[Code, None]] = {}
 
     def examine(self, suspicion: Suspicion) -> None:
@@ -106,13 +104,12 @@ class _Inquiry:
         cause = (suspicion.code, place, not is_own and suspicion.site.name(suspicion.tensor))
         if self._tries[cause] >= _TRIES_PER_CAUSE or self._is_consequence(suspicion):
             return
-        outcome, values = self._judge.decide(suspicion) if self._timeouts < _MAX_TIMEOUTS else (Outcome.TIMED_OUT, {})
+        outcome, values = self._judge.decide(suspicion)
         if outcome is Outcome.NO_RANGES:
             self._lacks_ranges.setdefault(site, {})[suspicion.code] = None
         elif outcome is Outcome.PROMISED:
             self.promised.append(suspicion)
         elif outcome is Outcome.TIMED_OUT:
-            self._timeouts += 1
             self._leave_open(cause, suspicion, Message("the solver ran out of time"))
         elif outcome is Outcome.FAULT:
             self._tries[cause] += 1
@@ -159,12 +156,15 @@ class _Inquiry:
         return False
 
     def findings(self) -> Iterator[Finding]:
-        faults = [finding for _, finding in self._faults.values()]
-        gaps = [finding.witness.keys() for finding in faults if finding.code is Code.OUTPUT_GAP]
+        by_line: dict[object, Finding] = {}
+        for cause, (_, finding) in self._faults.items():
+            # Two faults of one line at the same sizes are two sides of one mistake.
+            is_shared = finding.source and finding.witness and finding.is_own_line
+            by_line.setdefault((finding.source, *sorted(finding.witness.items())) if is_shared else cause, finding)
+        faults = list(by_line.values())
         # A loop that stops short leaves both a gap and an unread end.
-        yield from (
-            finding for finding in faults if finding.code is not Code.UNREAD_TAIL or finding.witness.keys() not in gaps
-        )
+        gaps = [finding.witness.keys() for finding in faults if finding.code is Code.OUTPUT_GAP]
+        yield from (found for found in faults if found.code is not Code.UNREAD_TAIL or found.witness.keys() not in gaps)
         yield from (note for cause, note in self._undecided.items() if cause not in self._faults)
         kernel = self._judge.kernel
         for site in kernel.sites:

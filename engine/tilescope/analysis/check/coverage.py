@@ -21,7 +21,7 @@ _ROUND_UP = "Round the loop's count up, as in (n + tile - 1) // tile"
 def suspicions(judge: Judge) -> Iterator[Suspicion]:
     kernel = judge.kernel
     for variable, moves in kernel.writes.items():
-        if kernel.use(variable) is Use.OUTPUT:
+        if kernel.must_be_filled(variable):
             yield _gap(judge, moves)
     for variable, moves in kernel.reads.items():
         site, move = moves[-1]
@@ -52,7 +52,8 @@ def _gap(judge: Judge, moves: Moves) -> Suspicion:
         conditions.append(equal(reached, 1))
 
     def describe(value: Evaluator) -> Message:
-        return Message("no iteration writes {name}{position}", name=name, position=[value(at) for at in position])
+        at = ", ".join("…" if n is None else str(n) for n in value.shape(position) or ())
+        return Message("no iteration writes {name}[{position}]", name=name, position=at)
 
     used = set(variables(move.offset))
     idle = [loop.index for loop in site.result.scope.loops if not loop.runs_once and symbol(loop.index) not in used]
@@ -81,7 +82,7 @@ def _unread_tail(moves: Moves, axis: int, size: Expr, *, has_other_loops: bool) 
 
     def describe(value: Evaluator) -> Message:
         cause = "no iteration reads position {last} on axis {axis} of {name}, although that size bounds a loop"
-        return Message(cause, last=value(size) - 1, axis=axis, name=site.name(move.tensor))
+        return Message(cause, last=value.attempt(size - 1), axis=axis, name=site.name(move.tensor))
 
     fix = Message(f"{_ROUND_UP}, and give the last block a valid shape.")
     return Suspicion(

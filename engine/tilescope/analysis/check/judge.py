@@ -48,6 +48,8 @@ class Judge:
         self._indices = kernel.indices
         self._signed = frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites))
         self._z3 = Translation()
+        self._timeouts = 0
+        self._settled: dict[Suspicion, Decision] = {}
 
     def is_promised(self, term: Expr) -> bool:
         return term not in self.kernel.free_sizes and term not in self._indices and not term.name.startswith("@")
@@ -63,7 +65,7 @@ class Judge:
         except _TimeoutError:
             return None
 
-    def decide(self, suspicion: Suspicion) -> Decision:
+    def decide(self, suspicion: Suspicion, *, with_witness: bool = True) -> Decision:
         site = suspicion.within or suspicion.site
         claim = suspicion.condition if suspicion.is_global else site.result.simplify(suspicion.condition)
         if claim.constant == 0:
@@ -71,46 +73,51 @@ class Judge:
         if not site.has_ranges and not suspicion.points.issuperset(variables([claim])):
             return Decision(Outcome.NO_RANGES)
         scope = () if suspicion.is_global else site.result.scope.assumptions.conditions
-        try:
-            return self._decide(claim, scope, site, suspicion)
-        except _TimeoutError:
-            return Decision(Outcome.TIMED_OUT)
+        if suspicion not in self._settled:
+            try:
+                decision = self._decide(claim, scope, site, suspicion, with_witness)
+            except _TimeoutError:
+                decision = Decision(Outcome.TIMED_OUT)
+            if decision.outcome is Outcome.FAULT:
+                return decision
+            self._settled[suspicion] = decision
+        return self._settled[suspicion]
 
-    def _decide(self, claim: Expr, scope: Sequence[Expr], site: Site, suspicion: Suspicion) -> Decision:
+    def _decide(self, claim: Expr, scope: Sequence[Expr], site: Site, suspicion: Suspicion, least: bool) -> Decision:
         terms = variables([claim, *scope, *self.kernel.facts])
         covers = {name: cover for name, cover in suspicion.covers.items() if name in terms}
         for cover in covers.values():
-            outer = cover.shared | self.kernel.free_sizes
-            terms += [
-                term
-                for term in variables(case.condition for case in cover.cases)
-                if term in outer and term not in terms
-            ]
+            inner = variables(case.condition for case in cover.cases)
+            terms += [term for term in inner if term in cover.shared | self.kernel.free_sizes and term not in terms]
         meanings = [(self._z3.number(name), z3.If(self._cover(cover), 1, 0)) for name, cover in covers.items()]
         body = z3.substitute(self._formula([claim, *scope], terms), *meanings)
         if self._solve(body) is None:
             return Decision(Outcome.FINE)
-        terms = [term for term in terms if term not in suspicion.covers]
+        terms = [term for term in terms if term not in covers]
         free = [term for term in terms if term in self.kernel.free_sizes]
         promised = [term for term in terms if self.is_promised(term)]
         moving = [term for term in terms if term not in free and term not in promised]
         always = body
         if self._depends_on_promise(claim, site):
-            if self._has_plain_escape(body, free, promised):
+            if self._has_plain_escape(suspicion, body, free, promised):
                 return Decision(Outcome.PROMISED)
-            some_iteration = z3.Exists(self._numbers(moving), body) if moving else body
-            facts = [fact for fact in self.kernel.facts if not self._indices.intersection(variables([fact]))]
-            allowed = z3.And(self._formula(facts, promised, only_given=True), *self._positive_lengths(promised))
-            always = z3.And(body, z3.ForAll(self._numbers(promised), z3.Implies(allowed, some_iteration)))
+            always = z3.And(body, self._whatever_is_promised(body, promised, moving))
             if self._solve(always) is None:
                 return Decision(Outcome.PROMISED)
+        if not least:
+            return Decision(Outcome.FAULT)
         values = self._least(always, free)
-        fixed = z3.And(body, *(self._z3.number(term) == values[term] for term in free))
-        groups = ([t for t in moving if t in self._indices], promised, [t for t in moving if t not in self._indices])
-        for group in groups:
-            values |= self._least(fixed, group)
-            fixed = z3.And(fixed, *(self._z3.number(term) == values[term] for term in group))
+        indices = [term for term in moving if term in self._indices]
+        for group in (indices, promised, [term for term in moving if term not in indices]):
+            values |= self._least(z3.And(body, *(self._z3.number(term) == n for term, n in values.items())), group)
         return Decision(Outcome.FAULT, {name_of(term): value for term, value in values.items()})
+
+    def _whatever_is_promised(self, body: Any, promised: list[Expr], moving: list[Expr]) -> Any:
+        in_some_iteration = z3.Exists(self._numbers(moving), body) if moving else body
+        facts = [fact for fact in self.kernel.facts if not self._indices.intersection(variables([fact]))]
+        lengths = [self._z3.number(term) >= 1 for term in promised if term in self._lengths]
+        allowed = z3.And(self._formula(facts, promised, only_given=True), *lengths)
+        return z3.ForAll(self._numbers(promised), z3.Implies(allowed, in_some_iteration))
 
     def _depends_on_promise(self, claim: Expr, site: Site) -> bool:
         """Whether the caller can do more about it than keep its code from running."""
@@ -120,11 +127,15 @@ class Judge:
                 swayed.add(loop.index)
         return any(self.is_promised(term) or term.name in swayed for term in variables([claim]))
 
-    def _has_plain_escape(self, body: Any, free: list[Expr], promised: list[Expr]) -> bool:
+    def _has_plain_escape(self, suspicion: Suspicion, body: Any, free: list[Expr], promised: list[Expr]) -> bool:
         """Most promises are kept by a tensor that is large enough, or as large as another. That needs no quantifier."""
         if set(promised).intersection(variables(self.kernel.facts)):
             return False
+        if suspicion.room and suspicion.room[0] in promised and suspicion.room[0] not in variables(suspicion.room[1:]):
+            return True
         choices = [all_of(*(equal(term, size) for term in promised)) for size in [*free, integer(_AMPLE)]]
+        if not all(map(is_size, promised)):
+            choices.insert(0, all_of(*(equal(term, _AMPLE if is_size(term) else 1) for term in promised)))
         bounded = [self._z3.number(term) < _AMPLE >> 10 for term in free]
         return any(self._solve(z3.And(body, self._z3.truth(choice), *bounded)) is None for choice in choices)
 
@@ -135,9 +146,6 @@ class Judge:
         moves = [move for site in sites for move in (*site.windows.values(), *site.placements)]
         counts = [n for move in moves for n in move.size] + [loop.end for s in sites for loop in s.result.scope.loops]
         return frozenset(variables(counts)) - frozenset(variables(at for move in moves for at in move.offset))
-
-    def _positive_lengths(self, terms: Iterable[Expr]) -> list[Any]:
-        return [self._z3.number(term) >= 1 for term in terms if term in self._lengths]
 
     def _numbers(self, terms: Iterable[Expr]) -> list[Any]:
         return [self._z3.number(term) for term in terms]
@@ -178,9 +186,11 @@ class Judge:
     def _solve(self, formula: Any) -> Any:
         """A model, or None where there is none."""
         solver = z3.Solver(ctx=self._z3.context)
-        solver.set(timeout=self._timeout_ms)
+        # A kernel that keeps the solver busy, as products of sizes do, gets less and less patience.
+        solver.set(timeout=max(self._timeout_ms >> self._timeouts, self._timeout_ms // 16, 1))
         solver.add(formula)
         if (outcome := solver.check()) == z3.unknown:
+            self._timeouts += 1
             raise _TimeoutError
         return solver.model() if outcome == z3.sat else None
 

@@ -1,5 +1,6 @@
 """Says in a note what a kernel needs of the sizes and values that its caller promises."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from tilescope.analysis.check.conditions import at_least, equal, less
@@ -8,7 +9,7 @@ from tilescope.analysis.check.findings import Code, Finding, Suspicion, finding_
 from tilescope.analysis.check.judge import Judge
 from tilescope.analysis.kernel.whole import is_size
 from tilescope.diagnostics import Message
-from tilescope.symbolic import Expr, Substitution, simplify, variables
+from tilescope.symbolic import Evaluator, Expr, Substitution, simplify, variables
 
 _SAMPLE_SIZES = (777, 1000)
 _MAX_CANDIDATES = 8
@@ -61,15 +62,15 @@ def _in_last_iteration(suspicion: Suspicion, term: Expr) -> Expr:
 def _requirement(judge: Judge, suspicion: Suspicion) -> Message:
     site = suspicion.within or suspicion.site
     if suspicion.needs is None:
-        return Message("needs sizes at which no {code} arises here", code=suspicion.code)
+        return Message("needs sizes and values that rule this out: {what}", what=suspicion.describe(Evaluator({})))
     if suspicion.room:
         size, end = site.result.simplify.shape(suspicion.room)
         return Message("needs {size} >= {end} in every iteration", size=size, end=end)
     terms = variables([suspicion.needs])
     sizes = [term for term in terms if is_size(term) and term not in site.indices]
-    for size in filter(judge.is_promised, sizes):
-        for other in sizes:
-            if other is not size and judge.can_hold(site, suspicion.condition, equal(size, other)) is False:
-                return Message("needs {size} == {other}", size=size, other=other)
+    others = dict.fromkeys([*sizes, *sorted(judge.kernel.free_sizes, key=str)])
+    for relation, size, other in itertools.product((at_least, equal), filter(judge.is_promised, sizes), others):
+        if other is not size and judge.can_hold(site, suspicion.condition, relation(size, other)) is False:
+            return Message("needs {needs}", needs=relation(size, other))
     needs = site.result.simplify(suspicion.needs)
     return Message("needs {needs}" + " in every iteration" * bool(site.indices.intersection(terms)), needs=needs)

@@ -7,11 +7,11 @@ from tilescope.analysis.check import spread
 from tilescope.analysis.check.conditions import at_least, equal, inside, less, negated, touches, while_running
 from tilescope.analysis.check.covers import Case, Cover, written_somewhere
 from tilescope.analysis.check.findings import Code, Suspicion, point
-from tilescope.analysis.check.judge import Judge
+from tilescope.analysis.check.judge import Judge, Outcome
 from tilescope.analysis.check.spread import Taint
 from tilescope.analysis.kernel.flow import Flow, permutation
 from tilescope.analysis.kernel.site import Move, Site, VariableId
-from tilescope.analysis.kernel.whole import Kernel, Use
+from tilescope.analysis.kernel.whole import Use
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, TensorId
 from tilescope.rules.tile.common import with_axis
@@ -44,15 +44,16 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
     kernel = judge.kernel
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
     for site in kernel.sites:
-        for source in [*_widenings(site), *_unwritten(kernel, site), *_arrivals(site, stored)]:
-            begins = any_of(*(taint.condition for taint in source.taints))
-            terms = variables([site.result.simplify(begins)])
-            if not site.has_ranges and not all(term.name.startswith("@") for term in terms):
-                yield _leak(site, source, begins, "")  # It cannot be decided, so it need not be followed.
+        for source in [*_widenings(site), *_unwritten(judge, site), *_arrivals(site, stored)]:
+            begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), "a result")
+            outcome = judge.decide(begins, with_witness=False).outcome
+            reach = (
+                spread.Reach([], []) if outcome is Outcome.FINE else spread.follow(site, source.tensor, source.taints)
+            )
+            if outcome is not Outcome.FAULT:
+                # What the caller can avoid, or what cannot be decided, needs no closer look.
+                yield from [begins] * any(reach)
                 continue
-            if not source.covers and judge.can_hold(site, begins) is False:
-                continue
-            reach = spread.follow(site, source.tensor, source.taints)
             for op, condition in reach.mixed:
                 yield _leak(site, source, condition, _named(site, op, "the K of " * (site.flow(op) is Flow.MATMUL)))
             for op, taint in reach.stored:
@@ -155,14 +156,28 @@ def _widened_reshape(site: Site, op: Operation) -> _Widening:
 _WIDENINGS = {Flow.WINDOW: _widened_window, Flow.RESHAPE: _widened_reshape}
 
 
-def _unwritten(kernel: Kernel, site: Site) -> Iterator[_Source]:
+def _unwritten(judge: Judge, site: Site) -> Iterator[_Source]:
     """Elements of a scratch tensor that are valid, and that no write reaches."""
+    kernel = judge.kernel
     for tensor in dict.fromkeys([*(move.tensor for move in site.placements), *site.result.function.incasts]):
         variable = site.variable(tensor)
-        if site.readers(tensor) and (not variable or kernel.use(variable) is Use.SCRATCH):
-            moves = kernel.writes[variable] if variable else [(site, move) for move in site.writes[tensor]]
-            if all(writer.flow(move.operation) is Flow.PLACE for writer, move in moves):
-                yield _holes(site, tensor, moves, in_any_iteration=bool(variable))
+        if not site.readers(tensor) or (variable and kernel.use(variable) is not Use.SCRATCH):
+            continue
+        here = [(site, move) for move in site.writes.get(tensor, ())]
+        moves = kernel.writes[variable] if variable else here
+        if any(writer.flow(move.operation) is not Flow.PLACE for writer, move in moves):
+            continue
+        if not variable:
+            yield _holes(site, tensor, here, in_any_iteration=False)
+        elif not any(_fills(judge, writer, move.tensor) for writer, move in moves):
+            yield _holes(site, tensor, moves, in_any_iteration=True)
+
+
+def _fills(judge: Judge, site: Site, tensor: TensorId) -> bool:
+    """Whether one iteration writes all of a tensor, as the first does for an accumulator."""
+    position = point("filled", len(site.limit(tensor)))
+    written = any_of(*(touches(move, position) for move in site.writes[tensor]))
+    return judge.can_hold(site, inside(position, site.limit(tensor)), negated(written)) is False
 
 
 def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_any_iteration: bool) -> _Source:

@@ -1,7 +1,7 @@
 """One graph in one nest of loops, with the regions that its operations read and write."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -36,6 +36,7 @@ class Site:
     has_ranges: bool
     """Whether the range of every index is known."""
     load_tiled: Callable[[], "Site | None"] = lambda: None
+    _valid: dict[TensorId, Shape] = field(default_factory=dict)
 
     @cached_property
     def tiled(self) -> "Site | None":
@@ -87,8 +88,11 @@ class Site:
 
     def valid(self, tensor: TensorId) -> Shape:
         """The valid shape as tiling leaves it: no less than empty, and no more than the tile."""
-        sizes = zip(self.static(tensor), self.result.shapes[tensor].valid or (), strict=True)
-        return self.result.simplify.shape(maximum(size, 0) if n == DYNAMIC else clamp(size, 0, n) for n, size in sizes)
+        if tensor not in self._valid:
+            sizes = zip(self.static(tensor), self.result.shapes[tensor].valid or (), strict=True)
+            held = (maximum(size, 0) if n == DYNAMIC else clamp(size, 0, n) for n, size in sizes)
+            self._valid[tensor] = self.result.simplify.shape(held)
+        return self._valid[tensor]
 
     def factors(self, matmul: Operation) -> Factors:
         left, right = matmul.inputs[:2]

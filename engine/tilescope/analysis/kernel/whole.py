@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 
+from tilescope.analysis.kernel.flow import Flow
 from tilescope.analysis.kernel.site import Move, Site, VariableId
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, GraphKind, Version
@@ -84,6 +85,11 @@ class Kernel:
         )
         is_own = variable[0] == "slot" and first >= 2 and 2 * int(variable[1]) >= 3 * first
         return Use.SCRATCH if is_own and self.is_complete else Use.UPDATED
+
+    def must_be_filled(self, variable: VariableId) -> bool:
+        """Whether it is an output that is put together from tiles."""
+        is_placed = any(site.flow(move.operation) is Flow.PLACE for site, move in self.writes[variable])
+        return is_placed and self.use(variable) is Use.OUTPUT
 
     def is_result(self, site: Site, move: Move) -> bool:
         """Whether a write goes to a tensor that the caller sees."""

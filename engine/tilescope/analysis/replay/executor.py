@@ -80,13 +80,13 @@ def _size_events(site: Site, value: Evaluator) -> Iterator[Event]:
     for op in site.operations:
         if site.flow(op) is Flow.MATMUL:
             a, b = (site.valid(tensor)[axis] for tensor, axis in zip(op.inputs, site.factors(op).inner, strict=False))
-            if value(a) > value(b):
+            if value(a) != value(b) and b.constant != site.static(op.inputs[1])[site.factors(op).inner[1]]:
                 yield Event(Happening.OPERANDS_DISAGREE, site, op, op.inputs[1])
         elif site.flow(op) in (Flow.ELEMENTWISE, Flow.CHOICE):
             tile, result = site.static(op.outputs[0]), site.valid(op.outputs[0])
             for tensor in op.inputs:
                 sizes = zip(site.static(tensor), tile, site.valid(tensor), result, strict=False)
-                if any(n == whole and value(have) < value(want) for n, whole, have, want in sizes):
+                if any(n == whole != have.constant and value(have) != value(want) for n, whole, have, want in sizes):
                     yield Event(Happening.OPERANDS_DISAGREE, site, op, tensor)
     tiles = site.tiled or site
     for op in tiles.operations:
@@ -100,7 +100,7 @@ def _size_events(site: Site, value: Evaluator) -> Iterator[Event]:
 def _gaps(kernel: Kernel, value: Evaluator, memory: Mapping[VariableId, Marks]) -> Iterator[Event]:
     for variable, moves in kernel.writes.items():
         site, move = moves[-1]
-        if kernel.use(variable) is not Use.OUTPUT:
+        if not kernel.must_be_filled(variable):
             continue
         name, marks = site.name(move.tensor), memory.get(variable)
         if marks is None:
