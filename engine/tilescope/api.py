@@ -84,3 +84,15 @@ def table(result: Result, values: Mapping[str, int] | None = None) -> "pd.DataFr
     from tilescope.render.table import TensorTable, as_frame
 
     return as_frame(TensorTable(Inspection(result), values or {}).rows(), result.shapes)
+
+
+def _notebook_html(result: Result) -> str:
+    from tilescope.analysis.inspection import Inspection
+    from tilescope.render.export import notebook_html
+    from tilescope.render.table import TensorTable
+
+    inspection = Inspection(result)
+    return notebook_html(TensorTable(inspection, inspection.defaults))
+
+
+Result.to_html = _notebook_html

@@ -91,7 +91,8 @@ def test_the_view_switches(app):
         start, end = (node.bounding_box() for node in app.locator(".node.tensor").all())
         return end["x"] - start["x"], end["y"] - start["y"]
 
-    app.get_by_test_id("stCheckbox").get_by_text("Tensors").click()
+    app.get_by_role("button", name="View", exact=True).click()
+    app.get_by_text("Tensors as nodes").click()
     expect(app.locator(".node.tensor")).to_have_count(2)
     scene, (right, down) = view_box(app), x_to_y()
     assert down > abs(right)
@@ -160,18 +161,6 @@ def test_names_stay_text(app):
     expect(app.get_by_test_id("stMain").locator("img")).to_have_count(0)
 
 
-def test_a_large_graph_opens_folded(app):
-    choose(app, "Graph", "A large graph")
-    app.locator(".node.fold", has_text="64 subgraphs").click()
-    expect(app.locator(".cluster")).to_have_text("subgraph 1")
-    choose(app, "64 subgraphs", "subgraph 79")
-    expect(app.locator(".cluster")).to_have_text("subgraph 79")
-    choose(app, "Sort by", "share ↑")
-    expect(cells(app, "12 × 1").first).to_be_attached()
-    app.get_by_role("button", name="Overview").click()
-    expect(app.locator(".node.fold")).to_have_count(2)
-
-
 def test_a_run_has_passes_and_a_leaf_has_calls(app):
     upload(app, "run.tar.xz", (SAMPLES / "three_tiles.tar.xz").read_bytes())
     expect(app.locator(".st-key-heading")).to_contain_text("run.tar.xz")
@@ -209,3 +198,9 @@ def test_either_way_of_starting_listens_on_loopback_alone(page, start_server, co
         with socket.socket() as client:
             assert client.connect_ex(("127.0.0.2", int(url.rpartition(":")[2]))) != 0
         page.goto("about:blank")
+
+
+def test_sorting_covers_every_page(page, server):
+    page.goto(f"{server}/?sample=wide_layer.json.gz")
+    choose(page, "Sort by", "share ↑")
+    expect(cells(page, "12 × 1").first).to_be_attached()

@@ -9,7 +9,8 @@ from tilescope.analysis.structure import MAX_PIECE
 from tilescope.render.colours import subgraph_colour
 from tilescope.render.dot import to_dot
 from tilescope.render.layout import lay_out
-from tilescope.render.scene import NodeKind, detail_scene, is_large, overview_scene
+from tilescope.render.overview import overview_scene
+from tilescope.render.scene import NodeKind, detail_scene, is_large
 from tilescope.symbolic import Printer
 
 

@@ -1,11 +1,12 @@
 """Values that show a partial tile, inside the loops' ranges where those are known."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 
 from tilescope.analysis.bindings import Role, Variable
 from tilescope.analysis.iterations import Iterations, Span
 from tilescope.graph import facts
-from tilescope.graph.model import StaticShape
+from tilescope.graph.model import GraphKind, StaticShape
 from tilescope.inference.result import Result
 from tilescope.symbolic import Evaluator, Kind, Shape, name_of, variables
 from tilescope.symbolic.terms import subterms
@@ -14,9 +15,14 @@ _SAMPLED_SHAPES = 24
 _SEARCHED_VARIABLES = 40
 _TILE_IF_UNKNOWN = 16
 _FULL_BLOCKS = (2, 0, 1, 3, 4)
+_BATCH, _CHANNELS = 2, 3
+# Large enough for an image to survive a network's strides, and unlike the usual widths of layers.
+_FIRST_LENGTH, _LENGTH_STEP = 70, 14
 
 
 def default_values(result: Result, free: Sequence[Variable]) -> dict[str, int]:
+    if result.function.kind is GraphKind.MODEL:
+        return _distinct_sizes(free)
     tiles = _sampled_tiles(result)
     iterations = Iterations(result.scope)
     candidates = _candidate_sizes(tiles, iterations)
@@ -36,6 +42,16 @@ def default_values(result: Result, free: Sequence[Variable]) -> dict[str, int]:
         options = _FULL_BLOCKS if variable.role is Role.INDEX else [*sizes[:1], *candidates]
         values[variable.name] = max(options, key=lambda n: score(values | {variable.name: n}, variable.name))
     return dict.fromkeys(ranged & {v.name for v in free}, 0) | values | last_iteration(iterations.runs(values) or [])
+
+
+def _distinct_sizes(free: Sequence[Variable]) -> dict[str, int]:
+    """A model has no tiles to fill, and sizes that differ show which axis went where."""
+    lengths = count(_FIRST_LENGTH, _LENGTH_STEP)
+    batch = next((variable.name for variable in free if "batch" in variable.name.casefold()), None)
+    return {
+        name: _BATCH if name == batch else _CHANNELS if "channel" in name.casefold() else next(lengths)
+        for name, _, _ in free
+    }
 
 
 def last_iteration(spans: list[Span]) -> dict[str, int]:

@@ -9,7 +9,7 @@ from tilescope.analysis.defaults import default_values
 from tilescope.analysis.iterations import Iterations
 from tilescope.analysis.structure import Structure, fold_by_structure
 from tilescope.graph import facts
-from tilescope.graph.model import TensorId
+from tilescope.graph.model import GraphKind, TensorId
 from tilescope.inference.result import Result
 from tilescope.symbolic import Evaluator, all_of
 
@@ -18,6 +18,7 @@ class Inspection:
     def __init__(self, result: Result) -> None:
         self.result = result
         self.function = result.function
+        self.is_model = result.function.kind is GraphKind.MODEL
         self.compare = Comparer(result)
         self.iterations = Iterations(result.scope)
 

@@ -27,6 +27,8 @@ class Structure(NamedTuple):
     """How many tensors pass from one fold to another."""
     is_exact: bool
     """False where there were too many structures, and pieces were folded by their opcodes alone."""
+    homes: dict[int, tuple[int, int]]
+    """For each operation, its fold and the member that holds it."""
 
 
 def fold_by_structure(function: Function, order: Sequence[Operation]) -> Structure:
@@ -43,7 +45,9 @@ def fold_by_structure(function: Function, order: Sequence[Operation]) -> Structu
             folds.setdefault(signature(piece), []).append(piece)
         if len(folds) <= _MAX_FOLDS:
             break
-    return Structure(list(folds.values()), _flows(function, list(folds.values())), signature is signatures[0])
+    listed = list(folds.values())
+    homes = {op.id: (k, m) for k, fold in enumerate(listed) for m, piece in enumerate(fold) for op in piece.operations}
+    return Structure(listed, _flows(function, homes), signature is signatures[0], homes)
 
 
 def _pieces(function: Function, order: Sequence[Operation]) -> Iterator[Piece]:
@@ -95,8 +99,7 @@ def _signature(function: Function, piece: Piece) -> Hashable:
     return tuple(sorted(steps))
 
 
-def _flows(function: Function, folds: list[list[Piece]]) -> Counter[tuple[int, int]]:
-    home = {op.id: (k, piece.title) for k, fold in enumerate(folds) for piece in fold for op in piece.operations}
+def _flows(function: Function, home: dict[int, tuple[int, int]]) -> Counter[tuple[int, int]]:
     flows: Counter[tuple[int, int]] = Counter()
     for tensor, writers in function.writers.items():
         sources = {home[op.id] for op in writers}

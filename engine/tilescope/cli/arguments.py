@@ -126,7 +126,7 @@ def build_parser() -> ArgumentParser:
     text = "dump prints the input again with the resulting valid shapes (default: table)"
     infer.add_argument("--format", type=str.lower, choices=["table", "json", "csv", "dump"], default="table", help=text)
 
-    render = add("render", "draw a graph as SVG, PNG or DOT")
+    render = add("render", "draw a graph as SVG, PNG, DOT or one HTML file that works offline")
     _add_inference(render)
     render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="its suffix gives the format")
     text = "overview folds subgraphs of the same structure (default: whole, unless the graph is large)"
@@ -134,6 +134,8 @@ def build_parser() -> ArgumentParser:
     render.add_argument("--subgraph", type=int, metavar="ID", help="draw only this subgraph")
     render.add_argument("--operations-only", action="store_true", help="leave out the tensor nodes")
     render.add_argument("--top-down", action="store_true", help="instead of left to right")
+    colourings = ["subgraph", "label", "memory", "share", "finding"]
+    render.add_argument("--colour", choices=colourings, default="subgraph", help="what the colours stand for")
 
     check = add("check", "find valid-shape bugs, each with its source line and the smallest sizes that trigger it")
     _add_graph(check)

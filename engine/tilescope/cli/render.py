@@ -4,23 +4,27 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from tilescope import api
+from tilescope.analysis.blame import findings_by_operation
 from tilescope.analysis.inspection import Inspection
 from tilescope.cli.output import say, tell_all
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.render.colours import Colouring
-from tilescope.render.dot import to_dot
-from tilescope.render.layout import lay_out
-from tilescope.render.scene import MAX_DRAWN, Scene, detail_scene, is_large, overview_scene
+from tilescope.render.colours import ColourBy, Colouring
+from tilescope.render.export import MEDIA_TYPES, export
+from tilescope.render.overview import overview_scene
+from tilescope.render.painting import Blamed
+from tilescope.render.scene import MAX_DRAWN, Look, Scene, detail_scene, is_large
 from tilescope.render.table import TensorTable
 from tilescope.symbolic import Printer
 
-_FORMATS = {".svg": "svg", ".png": "png", ".dot": "dot", ".gv": "dot"}
+_FORMATS = {f".{name}": name for name in MEDIA_TYPES} | {".gv": "dot", ".htm": "html"}
+_COLOURINGS = {by.name.lower(): by for by in ColourBy}
 
 
 def run_render(options: Namespace) -> int:
     if (image_format := _FORMATS.get(options.output.suffix.lower())) is None:
-        raise InputError(Place(str(options.output)), Message("the name must end in .svg, .png or .dot"))
+        raise InputError(Place(str(options.output)), Message("the name must end in .svg, .png, .dot or .html"))
     run = open_run(options)
     function = run.function
     if len(run.entries) > 1:
@@ -28,9 +32,12 @@ def run_render(options: Namespace) -> int:
     inspection = inspect(function, chosen_scopes(run, function, options)[0], options)
     table = TensorTable(inspection, *values_and_names([inspection], options))
     scene = _scene(inspection, table.printer, options, needs_layout=image_format != "dot")
-    dot = to_dot(scene, table.value_line, top_down=options.top_down, with_legend=True)
+    look = Look(not options.operations_only, options.top_down, colour_by=_COLOURINGS[options.colour])
+    blamed: Blamed = {}
+    if look.colour_by is ColourBy.FINDING:
+        blamed = findings_by_operation(function, run.stage.name, api.check(run, version=options.pypto_version))
     try:
-        picture = dot.encode() if image_format == "dot" else lay_out(dot, image_format)
+        picture = export(scene, table, look, image_format, blamed)
     except InputError as error:
         raise error.in_file(function.file) from None
     _replace(options.output, picture)

@@ -1,9 +1,9 @@
 """What inference returns: each tensor's valid shape, and where it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tilescope.diagnostics import Diagnostic, Message, Severity
 from tilescope.graph.model import Function, Operation, StaticShape, TensorId, Version
@@ -54,6 +54,15 @@ class Result:
     """The graph in the kernel's own terms."""
     order: tuple[Operation, ...]
     simplify: Simplifier
+    to_html: ClassVar[Callable[["Result"], str]]
+    """Set by `tilescope.api`, since inference knows nothing of pictures."""
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.function.name!r}: {len(self.shapes):,} tensors, policy {self.policy}>"
+
+    def _repr_html_(self) -> str:
+        """What a Jupyter notebook shows."""
+        return Result.to_html(self)
 
     @property
     def errors(self) -> list[Diagnostic]:

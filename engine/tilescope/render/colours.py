@@ -1,5 +1,6 @@
 """One colour for each subgraph ID or label, the same in the picture, the legend and the tables."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from tilescope.graph import facts
@@ -29,6 +30,14 @@ WARNING = "#c77700"
 _LEGEND_ENTRIES = 24
 
 
+class ColourBy(StrEnum):
+    SUBGRAPH = "subgraph"
+    LABEL = "label"
+    MEMORY = "memory"
+    SHARE = "valid share"
+    FINDING = "finding"
+
+
 class LegendEntry(NamedTuple):
     colour: str
     title: str
@@ -47,7 +56,7 @@ class Colouring:
         self._call = scope.call
         self._is_model = function.kind is GraphKind.MODEL
         labels = dict.fromkeys(operation.label for operation in function.operations if operation.label)
-        self._label_colours = {label: subgraph_colour(number) for number, label in enumerate(labels)}
+        self.label_colours = {label: subgraph_colour(number) for number, label in enumerate(labels)}
 
     def subgraph(self, operation: Operation) -> int:
         """A leaf carries the ID of its first call, and takes that of the call that is shown."""
@@ -56,15 +65,15 @@ class Colouring:
     def colour(self, operation: Operation) -> str:
         if self.by_subgraph:
             return subgraph_colour(self.subgraph(operation))
-        return self._label_colours.get(operation.label, NEUTRAL)
+        return self.label_colours.get(operation.label, NEUTRAL)
 
     @property
     def remark(self) -> str:
         if self.by_subgraph:
             return ""
         if self._is_model:
-            return "Coloured by module scope." if self._label_colours else "The model names no module scopes."
-        how = "Coloured by semantic label." if self._label_colours else "It has no labels to colour by either."
+            return "Coloured by module scope." if self.label_colours else "The model names no module scopes."
+        how = "Coloured by semantic label." if self.label_colours else "It has no labels to colour by either."
         return f"This graph has no subgraph IDs: it is from before partitioning. {how}"
 
     def legend(self, operations: list[Operation]) -> list[LegendEntry]:
@@ -77,10 +86,10 @@ class Colouring:
                 subgraph_colour(k), f"subgraph {k}" if k >= 0 else "no subgraph", ", ".join(filter(None, labels))
             )
             if self.by_subgraph
-            else LegendEntry(self._label_colours.get(label, NEUTRAL), label or "no label")
+            else LegendEntry(self.label_colours.get(label, NEUTRAL), label or "no label")
             for (k, label), labels in sorted(groups.items(), key=lambda group: group[0][0])
         ]
-        return shortened(entries) if self.by_subgraph or self._label_colours else []
+        return shortened(entries) if self.by_subgraph or self.label_colours else []
 
 
 def shortened(entries: list[LegendEntry]) -> list[LegendEntry]:

@@ -11,6 +11,8 @@ from tilescope.render import colours
 from tilescope.render.scene import Node, NodeKind, Scene
 from tilescope.render.text import printable
 
+GROUP_PREFIX = "group"
+"""With its subgraph ID, the name of a subgraph's box in the SVG."""
 _FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
 _MUTED = "#4d5668"
 _MAX_LINE = 56
@@ -31,9 +33,10 @@ def _table(rows: Iterable[str]) -> str:
 def _label(node: Node, value_line: Callable[[TensorId], str]) -> str:
     heading = f"<B>{_escaped(node.title, 44)}</B>"
     if node.detail:
-        heading += f'<FONT COLOR="{_MUTED}"> {_escaped(node.detail, 32)}</FONT>'
+        heading += f'<FONT COLOR="{_MUTED}"> {_escaped(node.detail, 48)}</FONT>'
     value = "" if node.valued is None else value_line(node.valued)
-    return _table([heading, *map(_escaped, node.lines), *([f"<B>{_escaped(value)}</B>"] if value else [])])
+    bold = [f"<B>{_escaped(text)}</B>" for text in (node.badge and f"▲ {node.badge}", value) if text]
+    return _table([heading, *map(_escaped, node.lines), *bold])
 
 
 def _style(node: Node) -> dict[str, str]:
@@ -41,7 +44,7 @@ def _style(node: Node) -> dict[str, str]:
     style = ["filled", *["rounded"] * (kind is NodeKind.OPERATION), *["dashed"] * node.is_faint]
     return {
         "class": kind,
-        "shape": "box3d" if kind is NodeKind.FOLD else "box",
+        "shape": "box3d" if kind in (NodeKind.FOLD, NodeKind.SUBGRAPH) else "box",
         "style": ",".join(style),
         "fillcolor": node.colour or "white",
         "color": _ALARM_COLOURS.get(node.alarm or Severity.NOTE, colours.LINE),
@@ -63,7 +66,7 @@ def to_dot(scene: Scene, value_line: Callable[[TensorId], str], *, top_down: boo
     for node in scene.nodes.values():
         groups.setdefault(node.group, []).append(node)
     for group in sorted(groups, key=lambda group: -1 if group is None else group):
-        holder = graph if group is None else _cluster(group)
+        holder = graph if group is None else _cluster(group, scene.tints_groups)
         for node in groups[group]:
             holder.node(ids[node.subject], _label(node, value_line), id=ids[node.subject], **_style(node))
         if holder is not graph:
@@ -74,10 +77,12 @@ def to_dot(scene: Scene, value_line: Callable[[TensorId], str], *, top_down: boo
     return source_text
 
 
-def _cluster(subgraph: int) -> graphviz.Digraph:
-    colour = colours.subgraph_colour(subgraph)
+def _cluster(subgraph: int, is_tinted: bool) -> graphviz.Digraph:
+    colour = colours.subgraph_colour(subgraph) if is_tinted else colours.NEUTRAL
     look = {"style": "rounded,filled", "color": colour, "fillcolor": f"{colour}30", "labeljust": "l", "margin": "8"}
-    return graphviz.Digraph(f"cluster_{subgraph}", graph_attr=look | {"label": f"subgraph {subgraph}"})
+    return graphviz.Digraph(
+        f"cluster_{subgraph}", graph_attr=look | {"label": f"subgraph {subgraph}", "id": f"{GROUP_PREFIX}{subgraph}"}
+    )
 
 
 def _legend(scene: Scene) -> str:

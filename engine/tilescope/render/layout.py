@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Sequence
 
 from tilescope.diagnostics import InputError, Message, Place
 
@@ -10,10 +11,16 @@ _MAX_PNG_INCHES = 150
 
 _PROGRAM = """
 import sys, pygraphviz
-graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-graph.graph_attr.update(pair.split("=") for pair in sys.argv[2:])
-sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot"))
+for number, dot in enumerate(sys.stdin.buffer.read().decode().split("\\0")):
+    graph = pygraphviz.AGraph(string=dot)
+    graph.graph_attr.update(pair.split("=") for pair in sys.argv[2:])
+    sys.stdout.buffer.write(b"\\0" * bool(number) + graph.draw(format=sys.argv[1], prog="dot"))
 """
+
+
+def lay_out_all(dots: Sequence[str]) -> list[str]:
+    """Each as SVG, for the price of one process."""
+    return lay_out("\0".join(dots), "svg").decode().split("\0")
 
 
 def lay_out(dot: str, image_format: str, timeout: float = TIMEOUT_SECONDS) -> bytes:

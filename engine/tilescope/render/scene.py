@@ -1,19 +1,20 @@
 """What a picture shows, before any layout: nodes, their text and colours, edges and groups."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.structure import MAX_PIECE, Piece
+from tilescope.analysis.structure import MAX_PIECE
 from tilescope.diagnostics import Severity
 from tilescope.graph import facts
-from tilescope.graph.model import Operation, TensorId
-from tilescope.render import colours, wording
-from tilescope.render.colours import Colouring, LegendEntry
+from tilescope.graph.model import Function, Operation, TensorId
+from tilescope.render import wording
+from tilescope.render.colours import ColourBy, Colouring, LegendEntry
+from tilescope.render.table import CONSTANT, is_constant
 from tilescope.symbolic import Printer
 
 MAX_DRAWN = 1200
@@ -27,10 +28,40 @@ class NodeKind(StrEnum):
     OPERATION = "operation"
     TENSOR = "tensor"
     FOLD = "fold"
+    SUBGRAPH = "subgraph"
+
+
+class Field(StrEnum):
+    """What a node can show beside its name."""
+
+    LABEL = "label"
+    ID = "operation ID"
+    SOURCE = "source line"
+    DTYPE = "dtype"
+    MEMORY = "memory"
+    STATIC = "static shape"
+    VALID = "valid shape"
+    VALUE = "value"
+
+
+DEFAULT_FIELDS = frozenset(Field) - {Field.ID, Field.SOURCE, Field.DTYPE}
+_SPELLED_OUT = {ColourBy.LABEL: {Field.LABEL}, ColourBy.MEMORY: {Field.MEMORY}, ColourBy.SHARE: {Field.VALUE}}
+
+
+class Look(NamedTuple):
+    with_tensors: bool = True
+    top_down: bool = True
+    fields: frozenset[Field] = DEFAULT_FIELDS
+    colour_by: ColourBy = ColourBy.SUBGRAPH
+
+    @property
+    def shown_fields(self) -> frozenset[Field]:
+        """What the colours stand for is always written too."""
+        return self.fields | _SPELLED_OUT.get(self.colour_by, set())
 
 
 class Subject(NamedTuple):
-    """What a node stands for: an operation's or a tensor's ID, or a fold's position."""
+    """What a node stands for: an operation's or a tensor's ID, a fold's position, or a subgraph ID."""
 
     kind: NodeKind
     id: TensorId
@@ -48,6 +79,11 @@ class Node(NamedTuple):
     """The tensor whose value at the current sizes is its last line."""
     alarm: Severity | None = None
     is_faint: bool = False
+    held: Sequence[Operation] = ()
+    """The operations that it stands for."""
+    tip: tuple[str, ...] = ()
+    """Its full name and every field, for hovering and searching."""
+    badge: str = ""
 
 
 @dataclass
@@ -56,6 +92,7 @@ class Scene:
     edges: dict[tuple[Subject, Subject], str] = field(default_factory=dict)
     legend: list[LegendEntry] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    tints_groups: bool = True
 
     def add(self, node: Node) -> None:
         self.nodes.setdefault(node.subject, node)
@@ -64,22 +101,41 @@ class Scene:
         """Names for DOT and SVG that hold nothing from the user's file."""
         return {subject: f"n{number}" for number, subject in enumerate(self.nodes)}
 
+    @cached_property
+    def holders(self) -> dict[int, Subject]:
+        return {operation.id: subject for subject, node in self.nodes.items() for operation in node.held}
+
+    def drawn_as(self, function: Function, subject: Subject) -> Subject | None:
+        """The node itself, or else the one that holds it or its writer."""
+        if subject in self.nodes:
+            return subject
+        operation = operation_of(function, subject)
+        return self.holders.get(operation.id) if operation else None
+
+
+def operation_of(function: Function, subject: Subject) -> Operation | None:
+    """The operation itself, or a tensor's first writer, or else its first reader."""
+    if subject.kind is NodeKind.TENSOR:
+        return next(iter(function.writers.get(subject.id) or function.readers.get(subject.id, ())), None)
+    return function.operation_by_id.get(int(subject.id)) if subject.kind is NodeKind.OPERATION else None
+
 
 def is_large(inspection: Inspection) -> bool:
     return sum(not operation.is_bookkeeping for operation in inspection.function.operations) > MAX_PIECE
 
 
 def detail_scene(
-    inspection: Inspection, operations: Sequence[Operation], printer: Printer, *, with_tensors: bool = True
-) -> Scene:
-    return _DetailBuilder(inspection, operations, printer, with_tensors).build()
+    inspection: Inspection, operations: Sequence[Operation], printer: Printer, *,
+    with_tensors: bool = True, fields: frozenset[Field] = DEFAULT_FIELDS, kept: Collection[TensorId] = (),
+) -> Scene:  # fmt: skip
+    """The tensors in `kept` are drawn in any case."""
+    return _DetailBuilder(inspection, operations, printer, Look(with_tensors, fields=fields)).build(kept)
 
 
 class _DetailBuilder:
-    def __init__(
-        self, inspection: Inspection, operations: Sequence[Operation], printer: Printer, tensors: bool
-    ) -> None:
-        self._inspection, self._printer, self._with_tensors = inspection, printer, tensors
+    def __init__(self, inspection: Inspection, operations: Sequence[Operation], printer: Printer, look: Look) -> None:
+        self._inspection, self._printer, self._with_tensors = inspection, printer, look.with_tensors
+        self._fields = look.fields - {Field.STATIC} if inspection.is_model else look.fields
         self._function, self._result = inspection.function, inspection.result
         self._colouring = Colouring(self._function, self._result.scope)
         self._drawn = [operation for operation in operations if not operation.is_bookkeeping]
@@ -90,25 +146,27 @@ class _DetailBuilder:
         self._broken = {found.place.tensor for found in self._result.errors}
         self._unruled = {found.place.opcode for found in worst_last if found.code == "no-rule"}
 
-    def build(self) -> Scene:
+    def build(self, kept: Collection[TensorId]) -> Scene:
         scene = Scene(legend=self._colouring.legend(self._drawn), remarks=[self._colouring.remark])
         if self._hidden:
-            scene.remarks.append(f"{self._hidden} operations that only allocate or synchronise are not drawn.")
+            scene.remarks.append(
+                f"Not drawn: {wording.counted(self._hidden, 'operation')} for allocation or synchronisation."
+            )
         for operation in self._drawn:
             scene.add(self._operation_node(operation))
         is_whole = len(self._drawn) + self._hidden == len(self._function.operations)
         used = [tensor for operation in self._drawn for tensor in (*operation.inputs, *operation.outputs)]
-        for tensor in dict.fromkeys([*used, *(self._function.boundary if is_whole else ())]):
-            self._connect(scene, tensor)
+        for tensor in dict.fromkeys([*used, *kept, *(self._function.boundary if is_whole else ())]):
+            self._connect(scene, tensor, tensor in kept)
         return scene
 
-    def _connect(self, scene: Scene, tensor: TensorId) -> None:
+    def _connect(self, scene: Scene, tensor: TensorId, is_kept: bool) -> None:
         writers, readers = (
             [Subject(NodeKind.OPERATION, op.id) for op in users.get(tensor, ()) if op.id in self._ids]
             for users in (self._function.writers, self._function.readers)
         )
         # The picture's own inputs and outputs are drawn even when other tensors are not.
-        is_edge = not writers or (not readers and not facts.is_unread(self._function, tensor))
+        is_edge = is_kept or not writers or (not readers and not facts.is_unread(self._function, tensor))
         if self._with_tensors or is_edge or tensor in self._function.boundary or len(writers) * len(readers) > 64:
             node = self._tensor_node(tensor)
             scene.add(node)
@@ -119,6 +177,8 @@ class _DetailBuilder:
 
     def _shape_lines(self, tensor: TensorId) -> tuple[str, ...]:
         """Narrow nodes let subgraphs stand side by side. A line breaks after a comma or before an operator."""
+        if Field.VALID not in self._fields:
+            return ()
         lines = [""]
         for part in _BREAK.split(self._printer.shape(self._result.shapes[tensor].valid)):
             fits = not lines[-1] or len(lines[-1]) + len(part) <= _SHAPE_WIDTH
@@ -127,20 +187,30 @@ class _DetailBuilder:
 
     def _valued(self, tensor: TensorId | None) -> TensorId | None:
         """The tensor, unless its value would only repeat its shape."""
-        found = None if tensor is None else self._result.shapes[tensor]
+        found = None if tensor is None or Field.VALUE not in self._fields else self._result.shapes[tensor]
         if not found or found.valid is None or any(size.has_unknown for size in found.valid):
             return None
         return None if tuple(size.constant for size in found.valid) == found.static else tensor
+
+    def _chosen(self, texts: dict[Field, str]) -> list[str]:
+        return [text for name, text in texts.items() if text and name in self._fields]
 
     def _operation_node(self, operation: Operation) -> Node:
         shown = None if self._with_tensors else next((t for t in operation.outputs if t in self._result.shapes), None)
         has_no_rule = operation.opcode in self._unruled
         subgraph = self._colouring.subgraph(operation)
+        source = str(operation.source or "")
+        memory = "" if shown is None else self._function.tensors[shown].memory
+        label = wording.tail(operation.label, 32)
+        details = self._chosen({Field.ID: f"#{operation.id}", Field.MEMORY: memory, Field.LABEL: label})
+        tip = (wording.operation_title(operation), operation.label, source, f"subgraph {subgraph}" * (subgraph >= 0))
         return Node(
             Subject(NodeKind.OPERATION, operation.id),
-            title=operation.opcode,
-            detail="no rule" if has_no_rule else operation.label,
-            lines=() if shown is None else self._shape_lines(shown),
+            title=wording.opcode_text(operation.opcode),
+            detail="no rule" if has_no_rule else " ".join(details),
+            lines=(*self._chosen({Field.SOURCE: source}), *(() if shown is None else self._shape_lines(shown))),
+            held=(operation,),
+            tip=tuple(filter(None, tip)),
             colour=self._colouring.colour(operation),
             group=subgraph if subgraph >= 0 else None,
             valued=self._valued(shown),
@@ -157,53 +227,18 @@ class _DetailBuilder:
         is_inner = len(groups) == 1 and min(groups) >= 0 and tensor not in function.boundary
         is_scratch = facts.is_scratch(function, tensor)
         is_marked = self._inspection.is_marked(tensor)
-        static = wording.static_text(found.static)
-        static = "" if static == self._printer.shape(found.valid) else static
+        static, valid = wording.static_text(found.static), self._printer.shape(found.valid)
+        is_repeated = static == valid and Field.VALID in self._fields
+        details = {Field.DTYPE: found.dtype, Field.MEMORY: record.memory, Field.STATIC: "" if is_repeated else static}
+        role = "scratch" if is_scratch else CONSTANT * is_constant(function, tensor)
         return Node(
             subject,
-            title=wording.short_title(record),
-            detail="scratch" if is_scratch else " ".join(filter(None, (record.memory, static))),
+            title=wording.tail(wording.short_title(record), 28 if self._inspection.is_model else 44),
+            detail=role or " ".join(self._chosen(details)),
+            tip=(record.title, " ".join(filter(None, (found.dtype, record.memory, static))), f"valid {valid}"),
             lines=() if is_scratch else self._shape_lines(tensor) + ("declared ≠ derived",) * is_marked,
             group=min(groups) if is_inner else None,
             valued=None if is_scratch else self._valued(tensor),
             alarm=Severity.ERROR if tensor in self._broken else Severity.WARNING if is_marked else None,
             is_faint=facts.is_unread(function, tensor),
         )
-
-
-def overview_scene(inspection: Inspection) -> Scene:
-    """One node for all subgraphs of each structure."""
-    structure, colouring = inspection.structure, Colouring(inspection.function, inspection.result.scope)
-    scene = Scene(remarks=[colouring.remark])
-    if not structure.is_exact:
-        scene.remarks.append("There are too many structures to draw, so pieces are folded by their opcodes alone.")
-    failed = {found.place.operation for found in inspection.result.errors}
-    for position, fold in enumerate(structure.folds):
-        first = fold[0]
-        labels = ", ".join(dict.fromkeys(op.label for piece in fold for op in piece.operations if op.label))
-        counts = Counter(operation.opcode for operation in first.operations).most_common()
-        opcodes = [opcode if count == 1 else f"{opcode} × {count}" for opcode, count in counts]
-        lines = [f"{len(first.operations)} operations" + (" each" if len(fold) > 1 else "")]
-        lines += [", ".join(opcodes[k : k + 2]) for k in range(0, min(len(opcodes), 8), 2)] + ["…"] * (len(opcodes) > 8)
-        has_error = any(op.id in failed for piece in fold for op in piece.operations)
-        colour = colouring.colour(first.operations[0])
-        subject = Subject(NodeKind.FOLD, position)
-        scene.add(
-            Node(subject, fold_title(fold), "", tuple(lines), colour, alarm=Severity.ERROR if has_error else None)
-        )
-        scene.legend.append(LegendEntry(colour, fold_title(fold), labels if colouring.by_subgraph else ""))
-    scene.legend = colours.shortened(scene.legend)
-    scene.edges = {
-        (Subject(NodeKind.FOLD, source), Subject(NodeKind.FOLD, target)): f"{count:,}"
-        for (source, target), count in structure.flows.items()
-    }
-    return scene
-
-
-def fold_title(fold: Sequence[Piece]) -> str:
-    if len(fold) == 1:
-        return fold[0].title
-    ids = [str(piece.subgraph) for piece in fold[:4] if piece.title == f"subgraph {piece.subgraph}"]
-    if len(ids) == len(fold[:4]):
-        return f"{len(fold):,} subgraphs: {', '.join(ids[:3] + ['…'] * (len(ids) > 3))}"
-    return f"{len(fold):,} × like {fold[0].title}"

@@ -8,12 +8,20 @@ from tilescope.analysis.comparison import Agreement
 from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.iterations import Sizes, TooManyGroupsError
 from tilescope.graph import facts
-from tilescope.graph.model import TensorId
+from tilescope.graph.model import Function, GraphKind, TensorId
 from tilescope.render import wording
 from tilescope.symbolic import Evaluator, ExpressionError, Printer, Shape
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+CONSTANT = "constant"
+
+
+def is_constant(function: Function, tensor: TensorId) -> bool:
+    """Whether the tensor is a model's weight or literal: nothing writes it and the caller does not pass it."""
+    return function.kind is GraphKind.MODEL and tensor not in function.writers and tensor not in function.incasts
 
 
 class Row(NamedTuple):
@@ -42,16 +50,17 @@ class TensorTable:
     ) -> None:  # fmt: skip
         """Without `hold_indices`, the iterations column covers every iteration although `values` picks one."""
         self.inspection = inspection
+        self.bound = values
         self.names = names or {}
         self.printer = Printer(self.names)
         self.runs = inspection.runs_at(values)
-        self._evaluate = Evaluator(values)
+        self.evaluate = Evaluator(values)
         indices = () if hold_indices else [loop.index for loop in inspection.iterations.loops]
         self._sizes = {name: value for name, value in values.items() if name not in indices}
         self._iterations: dict[Shape | None, str] = {None: ""}
 
     def values(self, tensor: TensorId) -> tuple[int | None, ...] | None:
-        return self._evaluate.shape(self.inspection.result.shapes[tensor].valid) if self.runs else None
+        return self.evaluate.shape(self.inspection.result.shapes[tensor].valid) if self.runs else None
 
     def value_text(self, tensor: TensorId) -> str:
         values = self.values(tensor)
@@ -60,7 +69,7 @@ class TensorTable:
         return "" if values is None or None in values else wording.sizes_text(values)
 
     def share(self, tensor: TensorId) -> float | None:
-        if facts.is_scratch(self.inspection.function, tensor):
+        if self.inspection.is_model or facts.is_scratch(self.inspection.function, tensor):
             return None
         return valid_share(self.values(tensor), self.inspection.result.shapes[tensor].static)
 
@@ -86,6 +95,8 @@ class TensorTable:
 
     def role(self, tensor: TensorId) -> str:
         function = self.inspection.function
+        if is_constant(function, tensor):
+            return CONSTANT
         return "scratch" if facts.is_scratch(function, tensor) else facts.tensor_role(function, tensor)
 
     def differs(self, tensor: TensorId) -> str:

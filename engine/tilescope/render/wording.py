@@ -16,6 +16,23 @@ def short_title(tensor: Tensor) -> str:
     return f"#{tensor.id}" if tensor.name and not tensor.has_own_name else tensor.title
 
 
+def tail(text: str, limit: int = 36) -> str:
+    """The end of a long name: a model's names are paths, which differ at their ends."""
+    return text if len(text) <= limit else "…" + text[1 - limit :]
+
+
+def opcode_text(opcode: str) -> str:
+    return opcode.removeprefix("onnx::")
+
+
+def operation_title(operation: Operation) -> str:
+    return f"{opcode_text(operation.opcode)} #{operation.id}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def static_text(shape: Sequence[int] | None) -> str:
     return "[-2]" if shape is None else f"[{', '.join(map(str, shape))}]"
 

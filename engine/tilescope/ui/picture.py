@@ -1,38 +1,33 @@
-"""The graph's pane: what to draw, and the canvas."""
+"""The graph's pane: the canvas, and the menus for its look and its exports."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
 
-from tilescope.analysis.inspection import Inspection
 from tilescope.diagnostics import InputError
-from tilescope.graph.model import Operation, TensorId
-from tilescope.render import wording
-from tilescope.render.dot import to_dot
+from tilescope.render import viewer
+from tilescope.render.dot import GROUP_PREFIX
+from tilescope.render.export import MEDIA_TYPES, export
 from tilescope.render.layout import lay_out
-from tilescope.render.scene import (
-    MAX_DRAWN,
-    NodeKind,
-    Scene,
-    Subject,
-    detail_scene,
-    fold_title,
-    is_large,
-    overview_scene,
-)
+from tilescope.render.painting import Blamed, paint
+from tilescope.render.part import Part
+from tilescope.render.scene import DEFAULT_FIELDS, Field, Look, NodeKind, Scene, Subject
 from tilescope.render.table import TensorTable
-from tilescope.ui import canvas, safe, session
+from tilescope.ui import canvas, finder, moves, safe, session, strips
 from tilescope.ui.choice import Chosen
+from tilescope.ui.moves import reveal
+
+__all__ = ["reveal", "show"]
 
 _LAYOUT_SECONDS = 15
-_WHOLE, _OVERVIEW = "Whole", "Overview"
+_EXPORTS = {"svg": "SVG", "png": "PNG", "dot": "DOT, for Graphviz", "html": "HTML, to explore offline"}
+_BOXES = (NodeKind.FOLD, NodeKind.SUBGRAPH)
 
 
 class _Picture(NamedTuple):
     scene: Scene
     svg: str
-    error: InputError | None
 
 
 @st.cache_data(max_entries=32, show_spinner=False)
@@ -40,123 +35,81 @@ def _laid_out(dot: str) -> str:
     return lay_out(dot, "svg", _LAYOUT_SECONDS).decode()
 
 
-def show(chosen: Chosen, table: TensorTable) -> None:
-    inspection, focus = chosen.inspection, chosen.focus
-    with st.container(horizontal=True, vertical_alignment="center", key="toolbar"):
-        operations = _choose_part(chosen)
-        with_tensors = st.toggle("Tensors", True, "with_tensors", disabled=operations is None, persist_state="session")
-        top_down = not st.toggle("Left to right", key="left_right", persist_state="session")
-    part = None if operations is None else (operations[0].id, len(operations)) if operations else ()
-    key = ("picture", inspection, part, with_tensors, top_down, *table.names.items())
-    with st.spinner("Laying out…"):
-        picture = session.current().views.get(key, lambda: _draw(table, operations, with_tensors, top_down))
-    if picture.error:
-        safe.diagnostic(picture.error.diagnostic)
-        return
-    scene, ids = picture.scene, picture.scene.element_ids()
-    subjects = {element: subject for subject, element in ids.items()}
-
-    def clicked(element: str) -> None:
-        subject = subjects.get(element)
-        if subject and subject.kind is NodeKind.FOLD:
-            focus.fold, focus.member = int(subject.id), 0
-        else:
-            focus.selected = subject
-
-    valued = {ids[subject]: node.valued for subject, node in scene.nodes.items() if node.valued is not None}
-    data = {
-        "scene": str(hash(picture.svg)),
-        "svg": picture.svg,
-        "selected": ids.get(_drawn_as(inspection, scene, focus.selected)) if focus.selected else None,
-        "lit": [ids[drawn] for lit in focus.lit if (drawn := _drawn_as(inspection, scene, lit)) in ids],
-        "values": {element: (table.value_line(tensor), _fill(table, tensor)) for element, tensor in valued.items()},
-        "legend": [list(entry) for entry in scene.legend],
-        "remarks": [remark for remark in scene.remarks if remark] + ["Click a box to open it."] * (operations is None),
-    }
-    canvas.show(data, clicked)
+def show(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
+    inspection, focus, views = chosen.inspection, chosen.focus, session.current().views
+    with st.container(key="picture", gap=None):
+        menus = st.container(horizontal=True, key="menus", gap="xsmall", width="content", wrap=False)
+        with menus.popover("View"):
+            look = _choose_look()
+        part = focus.part = focus.part.within(inspection)
+        key = ("picture", inspection, part, look.with_tensors, look.top_down, look.shown_fields, *table.names.items())
+        drawn = views.get(key, lambda: _attempt(table, part, look))
+        if isinstance(drawn, InputError):
+            safe.diagnostic(drawn.diagnostic)
+            st.button("Back to the overview", on_click=setattr, args=(focus, "part", Part(is_folded=True)))
+            return
+        _canvas(chosen, table, drawn, paint(drawn.scene, table, look.colour_by, blamed), look)
+        with menus.popover("Export"):
+            for suffix, title in _EXPORTS.items():
+                content = partial(export, drawn.scene, table, look, suffix, blamed)
+                st.download_button(
+                    title, content, f"graph.{suffix}", MEDIA_TYPES[suffix], on_click="ignore", width="stretch"
+                )
+            safe.caption("The address of this page links to this view.")
 
 
-def _switch(label: str, options: list[str], key: str) -> str:
-    return st.segmented_control(
-        label,
-        options,
-        default=options[0],
-        required=True,
-        key=key,
-        label_visibility="collapsed",
-        persist_state="session",
-    )
-
-
-def _choose_part(chosen: Chosen) -> Sequence[Operation] | None:
-    """The operations to draw, or None for the overview."""
-    inspection, focus = chosen.inspection, chosen.focus
-    if not is_large(inspection):
-        return inspection.result.order
-    folds = inspection.structure.folds
-    if focus.fold is None or focus.fold >= len(folds):
-        fits = len(inspection.function.operations) <= MAX_DRAWN
-        is_whole = fits and _switch("View", [_OVERVIEW, _WHOLE], f"view:{chosen.key}") == _WHOLE
-        return inspection.result.order if is_whole else None
-    fold, key = folds[focus.fold], f"member:{chosen.key}:{focus.fold}"
-
-    def go_back() -> None:
-        focus.fold = None
-
-    def step() -> None:
-        focus.member = st.session_state[key]
-
-    st.button("← Overview", on_click=go_back)
-    st.session_state[key] = focus.member = min(focus.member, len(fold) - 1)
-    titles = [piece.title for piece in fold]
-    st.selectbox(
-        safe.code(fold_title(fold)), range(len(fold)), format_func=titles.__getitem__, key=key, on_change=step,
-        label_visibility="collapsed", width=150,
+def _choose_look() -> Look:
+    with_tensors = st.toggle("Tensors as nodes", True, "with_tensors", persist_state="session")
+    top_down = not st.toggle("Left to right", key="left_right", persist_state="session")
+    fields = st.pills(
+        "Nodes show", list(Field), selection_mode="multi", default=[f for f in Field if f in DEFAULT_FIELDS],
+        key="fields", persist_state="session", width=300,
     )  # fmt: skip
-    return fold[focus.member].operations
+    return Look(with_tensors, top_down, frozenset(fields), session.current().colour_by)
 
 
-def _draw(table: TensorTable, operations: Sequence[Operation] | None, with_tensors: bool, top_down: bool) -> _Picture:
-    inspection = table.inspection
-
-    def room_for_value(tensor: TensorId) -> str:
-        """The canvas fills the values in, so that changing a size needs no new layout."""
-        found = inspection.result.shapes[tensor]
-        widest = [10_000 if size < 0 else size for size in found.static or ()]
-        return f"= {wording.sizes_text(widest)}  100%"
-
-    if operations is None:
-        scene = overview_scene(inspection)
-    else:
-        scene = detail_scene(inspection, operations, table.printer, with_tensors=with_tensors)
-    if not scene.nodes:
-        scene.remarks.append("This function has no operations.")
+def _attempt(table: TensorTable, part: Part, look: Look) -> _Picture | InputError:
+    """A failure is remembered too, so that it costs its time once."""
+    scene = part.scene(table.inspection, table.printer, look)
     try:
-        return _Picture(scene, _laid_out(to_dot(scene, room_for_value, top_down=top_down, with_legend=False)), None)
+        return _Picture(scene, _laid_out(viewer.blank_dot(scene, table, top_down=look.top_down)))
     except InputError as error:
-        return _Picture(scene, "", error)
+        return error
 
 
-def _fill(table: TensorTable, tensor: TensorId) -> str:
-    share = table.share(tensor)
-    return "" if share is None or share == 1 else "empty" if share == 0 else "partial" if share < 1 else "beyond"
+def _canvas(chosen: Chosen, table: TensorTable, drawn: _Picture, painted: Scene, look: Look) -> None:
+    scene, focus, state = drawn.scene, chosen.focus, session.current()
+    ids, found = scene.element_ids(), finder.results(chosen)
+    subjects = {element: subject for subject, element in ids.items()}
+    subjects |= {
+        f"{GROUP_PREFIX}{node.group}": Subject(NodeKind.SUBGRAPH, node.group)
+        for node in scene.nodes.values()
+        if node.group is not None
+    }
 
+    def element(subject: Subject | None) -> str:
+        stand_in = subject and scene.drawn_as(chosen.inspection.function, subject)
+        return ids[stand_in] if stand_in else ""
 
-def _drawn_as(inspection: Inspection, scene: Scene, subject: Subject) -> Subject:
-    """Without tensor nodes, a tensor's writer stands for it."""
-    writers = inspection.function.writers.get(subject.id) if subject.kind is NodeKind.TENSOR else None
-    return Subject(NodeKind.OPERATION, writers[0].id) if writers and subject not in scene.nodes else subject
+    def on_node(how: str, name: str) -> None:
+        subject = subjects.get(name)
+        is_box = subject is not None and subject.kind in _BOXES
+        if subject and (how == "open" or (is_box and how == "pointer")):
+            moves.open_node(chosen, scene, subject)
+        else:
+            moves.select(chosen, None if is_box else subject)
 
+    def on_search(query: str) -> None:
+        state.query = query
 
-def reveal(chosen: Chosen, subject: Subject) -> None:
-    """Select a node, and open the part of a large graph that holds it."""
-    function, focus = chosen.inspection.function, chosen.focus
-    focus.selected = subject
-    if not is_large(chosen.inspection) or st.session_state.get(f"view:{chosen.key}") == _WHOLE:
-        return
-    users = function.writers.get(subject.id) or function.readers.get(subject.id) or ()
-    wanted = users[0].id if subject.kind is NodeKind.TENSOR and users else subject.id
-    for position, fold in enumerate(chosen.inspection.structure.folds):
-        for member, piece in enumerate(fold):
-            if any(operation.id == wanted for operation in piece.operations):
-                focus.fold, focus.member = position, member
+    def on_hit(row: int) -> None:
+        for hit in found.hits[row : row + 1]:
+            finder.open_hit(chosen, hit)
+
+    data = viewer.picture_data(painted, drawn.svg, table, top_down=look.top_down) | {
+        "selected": element(focus.selected),
+        "lit": sorted(set(map(element, focus.lit or found.here)) - {""}),
+        "query": state.query,
+        "hits": (found.summary, finder.rows(chosen, found)),
+    }
+    canvas.show(data, strips.controls(chosen, scene), canvas.Handlers(on_node, on_search, on_hit))

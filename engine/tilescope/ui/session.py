@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import msgspec
 import streamlit as st
@@ -14,6 +14,8 @@ from tilescope.diagnostics import Diagnostic
 from tilescope.formats.runs import open_path
 from tilescope.formats.samples import samples
 from tilescope.graph.run import Run
+from tilescope.render.colours import ColourBy
+from tilescope.render.part import Part
 from tilescope.render.scene import Subject
 from tilescope.ui.settings import Start
 
@@ -59,8 +61,18 @@ class Focus:
     selected: Subject | None = None
     lit: frozenset[Subject] = frozenset()
     """Nodes to light on the canvas, which dims the rest."""
-    fold: int | None = None
-    member: int = 0
+    part: Part = field(default_factory=Part)
+    path_from: Subject | None = None
+    """One end of the paths to isolate, while the other is being chosen."""
+
+
+class Stop(NamedTuple):
+    """A graph on the way from a caller to its callees."""
+
+    run_key: str
+    stage: str
+    function: str
+    title: str
 
 
 @dataclass
@@ -73,7 +85,23 @@ class Session:
     findings: Recent = field(default_factory=lambda: Recent(8))
     wanted: Subject | None = None
     """A node to select once its graph is loaded."""
+    calls: list[Stop] = field(default_factory=list)
+    query: str = ""
+    colour_by: ColourBy = ColourBy.SUBGRAPH
+    notices: list[str] = field(default_factory=list)
+    """What a link or a click asked for in vain, shown until the person moves on."""
+    noticed_at: Hashable = None
     views: Recent = field(default_factory=lambda: Recent(12))
+
+    def notices_at(self, place: Hashable) -> list[str]:
+        if self.noticed_at not in (None, place):
+            self.notices.clear()
+        self.noticed_at = place if self.notices else None
+        return self.notices
+
+    def notify(self, text: str) -> None:
+        self.notices = [*self.notices, text] if self.noticed_at is None else [text]
+        self.noticed_at = None
 
     def add(self, source: Source) -> None:
         """Keep it beside the others, and show it."""

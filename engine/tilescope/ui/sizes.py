@@ -10,7 +10,7 @@ from tilescope.render.table import TensorTable
 from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen, choose_version
 
-_LARGEST = 2**53 - 1
+LARGEST = 2**53 - 1
 """What a browser's numbers hold exactly."""
 _SHOWN = 8
 
@@ -32,7 +32,8 @@ def choose_sizes(chosen: Chosen) -> TensorTable:
                 for variable in inspection.variables[_SHOWN:]:
                     _input(chosen, variable, values[variable.name], choices.get(variable.name))
         if not table.runs:
-            safe.notice("warning", "At these values the graph does not run: its loop is empty or its branch not taken.")
+            why = "they break what it assumes" if inspection.is_model else "its loop is empty or its branch not taken"
+            safe.notice("warning", f"At these values the graph does not run: {why}.")
         _assumptions(chosen, table)
         with st.expander("Short names and version"):
             for variable in [v for v in inspection.variables if v.role is not Role.INDEX][:_SHOWN]:
@@ -51,8 +52,8 @@ def _input(chosen: Chosen, variable: Variable, value: int, allowed: range | None
 
     st.session_state[key] = value
     if allowed is None:
-        least = -_LARGEST if variable.may_be_negative else 0
-        st.number_input(label, least, _LARGEST, step=1, key=key, on_change=remember)
+        least = -LARGEST if variable.may_be_negative else 0
+        st.number_input(label, least, LARGEST, step=1, key=key, on_change=remember)
     elif allowed[1:]:
         low, high = sorted((allowed[0], allowed[-1]))
         st.slider(label, low, high, step=abs(allowed.step), key=key, on_change=remember)
@@ -63,7 +64,7 @@ def _input(chosen: Chosen, variable: Variable, value: int, allowed: range | None
 def _assumptions(chosen: Chosen, table: TensorTable) -> None:
     inspection = chosen.inspection
     if lines := wording.assumptions(inspection, table.printer, table.names):
-        safe.caption("Assumed, from the loops and branches:")
+        safe.caption("Assumed of the sizes:" if inspection.is_model else "Assumed, from loops and branches:")
         safe.formulas(lines)
     if not inspection.variables:
         safe.caption("There is no size to set.")

@@ -4,14 +4,16 @@ import pandas as pd
 import streamlit as st
 
 from tilescope.graph.model import TensorId
-from tilescope.render import colours
-from tilescope.render.scene import NodeKind, Subject
-from tilescope.render.table import Row, TensorTable, as_frame
+from tilescope.render import colours, wording
+from tilescope.render.scene import NodeKind, Subject, operation_of
+from tilescope.render.table import CONSTANT, Row, TensorTable, as_frame
 from tilescope.render.text import as_csv
-from tilescope.ui import picture, session
+from tilescope.ui import moves, scrolling, session
 from tilescope.ui.choice import Chosen
 
 _PAGE = 200
+_ROW_PIXELS = 26
+_TITLE_LENGTH = 26
 _GRAPH_ORDER = "graph order"
 _COLUMNS = {
     "tensor": ("tensor", ""),
@@ -36,18 +38,47 @@ _SEARCHED = ["tensor", "producer", "role", "dtype", "memory", "static", "inferre
 def show(chosen: Chosen, table: TensorTable) -> None:
     with st.spinner("Building the table…"):
         frame = session.current().views.get(("frame", table), lambda: _frame(table))
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    marked = _marked(chosen)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
         text = st.text_input("Filter", placeholder="Filter rows", key="filter", label_visibility="collapsed")
-        frame = _sorted(_filtered(frame, text))
-        pages = range(0, max(len(frame), 1), _PAGE)
-        first = 0 if len(pages) == 1 else st.selectbox(
-            "Page", pages, format_func=lambda k: f"{k + 1:,}–{min(k + _PAGE, len(frame)):,}", width=150,
-            label_visibility="collapsed",
-        )  # fmt: skip
+        wanted, is_constant = _matching(frame, text), frame["role"] == CONSTANT
+        if is_constant.any() and not st.toggle("Constants", key="constants"):
+            wanted &= ~is_constant
+        # The selected tensor's row stays, whatever would hide it.
+        frame = _sorted(frame[wanted | frame.index.isin(marked)])
+        first = _choose_page(chosen, frame, marked)
         shown = list(frame.index)
         st.download_button("CSV", lambda: _csv(table, shown), "tensors.csv", "text/csv", on_click="ignore")
     page = frame.iloc[first : first + _PAGE]
-    _grid(chosen, page.assign(iterations=[table.iterations(tensor) for tensor in page.index]))
+    _grid(chosen, page.assign(iterations=[table.iterations(tensor) for tensor in page.index]), marked)
+
+
+def _marked(chosen: Chosen) -> list[TensorId]:
+    """The selected tensor, or the selected operation's outputs."""
+    selected = chosen.focus.selected
+    if selected and selected.kind is NodeKind.TENSOR:
+        return [selected.id]
+    operation = operation_of(chosen.inspection.function, selected) if selected else None
+    return list(operation.outputs) if operation else []
+
+
+def _rows_of(frame: pd.DataFrame, tensors: list[TensorId]) -> list[int]:
+    return [int(row) for row in frame.index.isin(tensors).nonzero()[0]]
+
+
+def _choose_page(chosen: Chosen, frame: pd.DataFrame, marked: list[TensorId]) -> int:
+    """The first row to show. The page turns when the selection moves."""
+    pages, rows = range(0, max(len(frame), 1), _PAGE), _rows_of(frame, marked)
+    if len(pages) == 1:
+        return 0
+    key, place = f"page:{chosen.key}:{len(frame)}", (chosen.key, len(frame), marked)
+    if rows and st.session_state.get("paged_to") != place:
+        st.session_state[key] = rows[0] - rows[0] % _PAGE
+    st.session_state["paged_to"] = place
+    return st.selectbox(
+        "Page", pages, format_func=lambda k: f"{k + 1:,}–{min(k + _PAGE, len(frame)):,}", width=140,
+        label_visibility="collapsed", key=key, persist_state="session",
+    )  # fmt: skip
 
 
 def _frame(table: TensorTable) -> pd.DataFrame:
@@ -61,12 +92,13 @@ def _frame(table: TensorTable) -> pd.DataFrame:
     return fixed.assign(value=[table.value_text(tensor) for tensor in tensors], share=shares)
 
 
-def _filtered(frame: pd.DataFrame, text: str) -> pd.DataFrame:
-    """Rows that hold every word."""
-    for word in text.split():
+def _matching(frame: pd.DataFrame, text: str) -> "pd.Series[bool]":
+    """Which rows hold every word."""
+    wanted = pd.Series(True, frame.index)
+    for word in text.split() if len(frame) else ():
         found = [frame[column].str.contains(word, case=False, regex=False) for column in _SEARCHED]
-        frame = frame[pd.concat(found, axis=1).any(axis=1)] if len(frame) else frame
-    return frame
+        wanted &= pd.concat(found, axis=1).any(axis=1)
+    return wanted
 
 
 def _sorted(frame: pd.DataFrame) -> pd.DataFrame:
@@ -85,22 +117,27 @@ def _csv(table: TensorTable, tensors: list[TensorId]) -> bytes:
     return as_csv(Row._fields, map(table.row, tensors)).encode("utf-8-sig")
 
 
-def _grid(chosen: Chosen, page: pd.DataFrame) -> None:
-    key, selected = f"grid:{chosen.key}", chosen.focus.selected
+def _grid(chosen: Chosen, page: pd.DataFrame, marked: list[TensorId]) -> None:
+    key, rows = f"grid:{chosen.key}", _rows_of(page, marked)
     tensors: list[TensorId] = page.index.tolist()
 
     def clicked() -> None:
         if cells := st.session_state[key]["selection"]["cells"]:
-            picture.reveal(chosen, Subject(NodeKind.TENSOR, tensors[cells[0][0]]))
+            moves.reveal(chosen, Subject(NodeKind.TENSOR, tensors[cells[0][0]]))
 
+    # A cell that stayed selected after the selection had moved on could not be clicked again.
+    if any(row not in rows for row, _ in st.session_state.get(key, {}).get("selection", {}).get("cells", ())):
+        st.session_state[key] = {"selection": {"cells": []}}
+    page = page.assign(tensor=[wording.tail(title, _TITLE_LENGTH) for title in page["tensor"]])
+    if chosen.inspection.is_model:
+        page = page.assign(static="", producer=[wording.opcode_text(producer) for producer in page["producer"]])
     looks = pd.DataFrame("", index=range(len(page)), columns=page.columns)
     looks["differs"] = ["background-color: #e08a0055" if mark == "yes" else "" for mark in page["differs"]]
     looks["subgraph"] = [
         "" if pd.isna(k) else f"background-color: {colours.subgraph_colour(k)}; color: {colours.INK}"
         for k in page["subgraph"]
     ]
-    if selected and selected.kind is NodeKind.TENSOR and selected.id in tensors:
-        looks.loc[tensors.index(selected.id), ["tensor", "inferred", "value"]] = "background-color: #3b82f640"
+    looks.loc[rows, ["tensor", "inferred", "value", "share"]] = "background-color: #3b82f640"
     is_blank = {column: (page[column].isna() | (page[column].astype(str) == "")).all() for column in _COLUMNS}
     config = {name: st.column_config.Column(title, help=tip or None) for name, (title, tip) in _COLUMNS.items()}
     config["share"] = st.column_config.NumberColumn("valid", help=_COLUMNS["share"][1], format="%.0f%%", width=52)
@@ -114,9 +151,11 @@ def _grid(chosen: Chosen, page: pd.DataFrame) -> None:
         hide_index=True,
         column_order=[column for column in _COLUMNS if not is_blank[column] or column == "tensor"],
         column_config=config,
-        row_height=26,
+        row_height=_ROW_PIXELS,
         placeholder="",
         key=key,
         on_select=clicked,
         selection_mode="single-cell",
     )
+    if rows:
+        scrolling.to_row("panel", rows[0], _ROW_PIXELS, chosen.focus.selected)

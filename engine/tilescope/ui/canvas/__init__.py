@@ -1,22 +1,85 @@
-"""The canvas: a component with no build step that pans, zooms and selects over Graphviz's SVG."""
+"""The viewer as a component with no build step, and the controls that its strips can hold."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
+from typing import NamedTuple, TypeAlias
 
 import streamlit as st
 
-_ASSETS = files(__name__)
-_PARTS = {part: (_ASSETS / f"canvas.{part}").read_text("utf-8") for part in ("html", "css", "js")}
-_KEY = "canvas"
+from tilescope.render import viewer
+from tilescope.render.text import printable
+
+_SCRIPT = viewer.script() + (files(__name__) / "canvas.js").read_text("utf-8")
+_KEY, _HEARD = "canvas", "canvas_heard"
 
 
-def show(data: Mapping[str, object], on_click: Callable[[str], None]) -> None:
-    """`data` is described in canvas.js. `on_click` gets the ID of a node, or an empty one for the background."""
+class Text(NamedTuple):
+    text: str
+    is_hint: bool = False
 
-    def clicked() -> None:
-        if click := st.session_state[_KEY].get("clicked"):
-            on_click(click["id"])
 
+class Button(NamedTuple):
+    text: str
+    press: Callable[[], object]
+    tip: str = ""
+
+
+class Select(NamedTuple):
+    text: str
+    options: Sequence[str]
+    chosen: int
+    choose: Callable[[int], object]
+
+
+Control: TypeAlias = Text | Button | Select
+
+
+class Handlers(NamedTuple):
+    node: Callable[[str, str], None]
+    """Takes `pointer`, `key` or `open`, and the name of an element, which is empty for the background."""
+    search: Callable[[str], None]
+    hit: Callable[[int], None]
+
+
+def show(data: Mapping[str, object], strips: Mapping[str, Sequence[Control]], handlers: Handlers) -> None:
+    """`data` and `strips` are described in canvas.js."""
+    named = {strip: {f"{strip}:{k}:{c.text}": c for k, c in enumerate(controls)} for strip, controls in strips.items()}
+
+    def on_event() -> None:
+        if not (event := st.session_state[_KEY].get("event")):
+            return
+        st.session_state[_HEARD] = event["number"]
+        if event["kind"] == "hit":
+            handlers.hit(event["value"])
+        elif event["kind"] == "control":
+            _operate(named[event["name"].partition(":")[0]].get(event["name"]), event["value"])
+        elif event["layout"] == data["layout"]:  # In another picture, the same name is another node.
+            handlers.node(event["kind"], event["name"])
+
+    def on_query() -> None:
+        if query := st.session_state[_KEY].get("query"):
+            handlers.search(query["text"])
+
+    described = {strip: [_described(*item) for item in controls.items()] for strip, controls in named.items()}
     # Each server keeps a registry of its own, and registering the same parts again is free.
-    mount = st.components.v2.component("tilescope_canvas", html=_PARTS["html"], css=_PARTS["css"], js=_PARTS["js"])
-    mount(key=_KEY, data=dict(data), on_clicked_change=clicked)
+    mount = st.components.v2.component(
+        "tilescope_canvas", html=viewer.asset("viewer.html"), css=viewer.asset("viewer.css"), js=_SCRIPT
+    )
+    everything = {**data, **described, "heard": st.session_state.get(_HEARD, 0)}
+    mount(key=_KEY, data=everything, on_event_change=on_event, on_query_change=on_query)
+
+
+def _operate(control: Control | None, value: int) -> None:
+    if isinstance(control, Button):
+        control.press()
+    elif isinstance(control, Select) and 0 <= value < len(control.options):
+        control.choose(value)
+
+
+def _described(name: str, control: Control) -> dict[str, object]:
+    text = printable(control.text)
+    if isinstance(control, Text):
+        return {"text": text, "isHint": control.is_hint}
+    if isinstance(control, Button):
+        return {"name": name, "text": text, "tip": control.tip}
+    return {"name": name, "text": text, "options": list(map(printable, control.options)), "chosen": control.chosen}

@@ -1,149 +1,69 @@
-// data: { scene, svg, selected, values: { node: [text, fill] }, legend: [[colour, title, labels]], remarks }.
-// `scene` names the layout. While it stays the same, only text and classes change, and the viewport survives.
+// The viewer as a Streamlit component. Beside a picture, `data` has: selected, lit, query, hits, the controls of
+// four strips (trail, stepper, actions, picker), and `heard`, the number of the last event that the server has acted on.
 
-const READABLE_SCALE = 0.85;
-const LARGEST_FIT = 1.5;
-const DRAG_PIXELS = 4;
-const FILLS = ["partial", "empty", "beyond"];
+function control({ name, text, tip, options, chosen, isHint }, send) {
+  if (options) {
+    const select = make("select", "", { onchange: () => send("control", name, select.selectedIndex), ariaLabel: text });
+    select.append(...options.map((option, k) => new Option(option, k, false, k === chosen)));
+    return select;
+  }
+  return name ? button(text, () => send("control", name), tip) : make(isHint ? "small" : "b", text, { title: text });
+}
 
 class Canvas {
-  constructor(frame) {
-    this.stage = frame.querySelector(".stage");
-    this.legend = frame.querySelector(".legend");
-    this.view = { x: 0, y: 0, scale: 1 };
-    const actions = { in: () => this.zoom(1.3), out: () => this.zoom(1 / 1.3), fit: () => this.fit(0) };
-    for (const button of frame.querySelectorAll("button")) button.onclick = actions[button.dataset.action];
-    const keys = {
-      "+": actions.in, "=": actions.in, "-": actions.out, 0: actions.fit,
-      ArrowLeft: () => this.pan(60, 0), ArrowRight: () => this.pan(-60, 0),
-      ArrowUp: () => this.pan(0, 60), ArrowDown: () => this.pan(0, -60),
-    };
-    this.stage.onkeydown = (event) => {
-      if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
-      event.preventDefault();
-      keys[event.key]();
-    };
-    this.stage.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-    this.stage.onpointerdown = (event) => this.press(event);
-    new ResizeObserver(() => (this.moved ? this.draw() : this.fit(READABLE_SCALE))).observe(this.stage);
-  }
-
-  update(data) {
-    this.showLegend(data);
-    if (data.scene !== this.scene) this.load(data);
-    for (const [id, [text, fill]] of Object.entries(data.values)) {
-      const node = this.svg.getElementById(id);
-      [...node.querySelectorAll("text")].at(-1).textContent = text;
-      for (const name of FILLS) node.classList.toggle(name, name === fill);
-    }
-    this.svg.classList.toggle("dimmed", data.lit.length > 0);
-    for (const node of this.svg.querySelectorAll(".node")) node.classList.toggle("lit", data.lit.includes(node.id));
-    if (data.selected !== this.reported) this.select(data.selected);
-    this.reported = data.selected;
-  }
-
-  load({ scene, svg }) {
-    this.scene = scene;
-    this.svg = document.importNode(new DOMParser().parseFromString(svg, "image/svg+xml").documentElement, true);
-    this.svg.querySelectorAll("title").forEach((title) => title.remove());
-    const { width, height } = this.svg.viewBox.baseVal;
-    this.size = { width, height };
-    this.stage.replaceChildren(this.svg);
-    this.moved = false;
-    this.reported = undefined;
-    this.fit(READABLE_SCALE);
-  }
-
-  showLegend({ legend, remarks }) {
-    const make = (tag, text) => Object.assign(document.createElement(tag), { textContent: text });
-    const entries = legend.map(([colour, title, labels]) => {
-      const entry = make("span", title);
-      entry.prepend(make("i", ""));
-      entry.firstChild.style.background = colour;
-      entry.append(make("small", labels));
-      return entry;
+  constructor(frame, query) {
+    this.frame = frame;
+    this.sent = 0;
+    this.shown = {};
+    this.viewer = new Viewer(frame, {
+      select: (id, by) => this.send(by, id),
+      open: (id) => this.send("open", id),
+      search: (text) => this.component.setStateValue("query", { text, at: Date.now() }),
     });
-    this.legend.replaceChildren(...remarks.map((remark) => make("p", remark)), ...entries);
+    this.viewer.finder.input.value = query;
   }
 
-  select(id) {
-    this.svg.querySelector(".selected")?.classList.remove("selected");
-    const node = id && this.svg.getElementById(id);
-    if (!node) return;
-    node.classList.add("selected");
-    const box = node.getBoundingClientRect();
-    const stage = this.stage.getBoundingClientRect();
-    if (box.right < stage.left || box.left > stage.right || box.bottom < stage.top || box.top > stage.bottom) {
-      this.pan((stage.left + stage.right - box.left - box.right) / 2, (stage.top + stage.bottom - box.top - box.bottom) / 2);
-    }
+  send(kind, name, value = 0) {
+    this.sent = Math.max(this.sent + 1, Date.now());
+    this.component.setTriggerValue("event", { kind, name, value, number: this.sent, layout: this.viewer.picture.layout });
   }
 
-  // A graph that would be too small to read whole opens on its first nodes instead.
-  fit(leastScale) {
-    const { clientWidth: width, clientHeight: height } = this.stage;
-    if (!this.svg || !width || !height) return;
-    const whole = Math.min(width / this.size.width, height / this.size.height, LARGEST_FIT);
-    const scale = whole >= leastScale * 0.75 ? whole : leastScale;
-    const centred = { x: (this.size.width - width / scale) / 2, y: (this.size.height - height / scale) / 2 };
-    this.view = { ...centred, scale };
-    if (scale > whole) {
-      const first = this.svg.getElementById("n0")?.getBBox() ?? { x: 0, y: -this.size.height, width: 0, height: 0 };
-      const near = (middle, length, span) => Math.max(0, Math.min(middle - span / 2, length - span));
-      if (centred.x > 0) this.view.x = near(first.x + first.width / 2, this.size.width, width / scale);
-      if (centred.y > 0) this.view.y = near(first.y + this.size.height, this.size.height, height / scale);
-    }
-    this.moved = leastScale === 0;
-    this.draw();
+  // Rebuilding a part that is the same would close its open list and drop its focus.
+  ifChanged(name, value, apply) {
+    const text = JSON.stringify(value);
+    if (this.shown[name] !== text) apply();
+    this.shown[name] = text;
   }
 
-  draw() {
-    const { x, y, scale } = this.view;
-    this.svg?.setAttribute("viewBox", `${x} ${y} ${this.stage.clientWidth / scale} ${this.stage.clientHeight / scale}`);
-  }
-
-  pan(dx, dy) {
-    this.view.x -= dx / this.view.scale;
-    this.view.y -= dy / this.view.scale;
-    this.moved = true;
-    this.draw();
-  }
-
-  zoom(factor, x = this.stage.clientWidth / 2, y = this.stage.clientHeight / 2) {
-    const before = this.view.scale;
-    this.view.scale = Math.max(0.01, Math.min(before * factor, 6));
-    const growth = this.view.scale / before - 1;
-    this.pan(-x * growth, -y * growth);
-  }
-
-  wheel(event) {
-    event.preventDefault();
-    const stage = this.stage.getBoundingClientRect();
-    const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-    this.zoom(Math.exp(-pixels / 500), event.clientX - stage.left, event.clientY - stage.top);
-  }
-
-  press(down) {
-    if (down.button !== 0) return;
-    const id = down.target.closest(".node")?.id ?? "";
-    let last = down;
-    this.stage.setPointerCapture(down.pointerId);
-    this.stage.onpointermove = (event) => {
-      if (last === down && Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) < DRAG_PIXELS) return;
-      this.pan(event.clientX - last.clientX, event.clientY - last.clientY);
-      last = event;
+  update(component) {
+    const { data } = (this.component = component);
+    const { viewer } = this;
+    const controls = (list) => list.map((each) => control(each, (...event) => this.send(...event)));
+    const fill = (name, elements) => {
+      const strip = this.frame.querySelector(`.${name}`);
+      const hadFocus = strip.matches(":focus-within");
+      strip.replaceChildren(...elements);
+      if (hadFocus) viewer.stage.focus();
     };
-    this.stage.onpointerup = this.stage.onpointercancel = (event) => {
-      this.stage.onpointermove = this.stage.onpointerup = this.stage.onpointercancel = null;
-      if (last !== down || event.type !== "pointerup") return;
-      this.select(id);
-      this.report(id);
-    };
+    this.ifChanged("trail", [data.trail, data.stepper], () => {
+      const stepper = make("span");
+      stepper.append(...controls(data.stepper));
+      fill("trail", data.trail.length ? [...controls(data.trail), stepper] : []);
+    });
+    for (const name of ["actions", "picker"]) this.ifChanged(name, data[name], () => fill(name, controls(data[name])));
+    viewer.show(data);
+    viewer.drawing.light(data.lit);
+    // An answer to an earlier key press must not take the selection back.
+    const isCurrent = data.heard >= this.sent || Date.now() - this.sent > 3000 || !viewer.selected;
+    if (isCurrent && data.selected !== viewer.selected) viewer.select(data.selected);
+    if (data.query !== viewer.finder.input.value) return;
+    if (viewer.finder.isWaiting) delete this.shown.hits;
+    this.ifChanged("hits", data.hits, () => viewer.finder.list(...data.hits, (row) => this.send("hit", "", row)));
   }
 }
 
-export default function ({ data, parentElement, setTriggerValue }) {
-  const frame = parentElement.querySelector(".frame");
-  frame.canvas ??= new Canvas(frame);
-  frame.canvas.report = (id) => setTriggerValue("clicked", { id });
-  frame.canvas.update(data);
+export default function (component) {
+  const frame = component.parentElement.querySelector(".frame");
+  frame.canvas ??= new Canvas(frame, component.data.query);
+  frame.canvas.update(component);
 }

@@ -3,12 +3,18 @@
 import pandas as pd
 import streamlit as st
 
+from tilescope.analysis.blame import findings_by_operation
+from tilescope.diagnostics import InputError, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
 from tilescope.render import wording
+from tilescope.render.colours import ColourBy
+from tilescope.render.painting import Blamed
+from tilescope.render.scene import operation_of
 from tilescope.render.table import TensorTable
-from tilescope.ui import editor, findings, inspector, picture, safe, tensor_table
-from tilescope.ui.choice import Chosen, choose_graph
+from tilescope.ui import editor, findings, inspector, link, picture, safe, scrolling, session, tensor_table
+from tilescope.ui.choice import Chosen
+from tilescope.ui.first_check import findings_title
 from tilescope.ui.sizes import choose_sizes
 
 _LISTED = 100
@@ -16,9 +22,10 @@ _PANELS = ("tensors", "findings", "labels", "warnings", "edit")
 
 
 def show() -> None:
-    chosen = choose_graph()
+    chosen = link.choose_linked_graph()
     findings.settle_wanted(chosen)
     table = choose_sizes(chosen)
+    blamed = _blamed(chosen)
     _heading(chosen)
     left, right = st.columns([11, 9], gap="small")
     with right.container(key="side", gap="xsmall"):
@@ -27,14 +34,43 @@ def show() -> None:
     with details:
         inspector.show(chosen, table)
     with left:
-        picture.show(chosen, table)
+        picture.show(chosen, table, blamed)
     with panel:
-        _panel(chosen, table)
+        _panel(chosen, table, blamed)
+    link.write(chosen)
+    if not blamed and any(f.severity is not Severity.NOTE for found in _blamed(chosen).values() for f in found):
+        st.rerun()  # The first check ended after the canvas was drawn.
 
 
-def _panel(chosen: Chosen, table: TensorTable) -> None:
+def _blamed(chosen: Chosen) -> Blamed:
+    """Checking takes time, so findings reach the canvas only once they are known or asked for."""
+    is_known = st.session_state.get(f"checked:{chosen.run_key}") or st.session_state.get("panel_choice") == "findings"
+    if not is_known and session.current().colour_by is not ColourBy.FINDING:
+        return {}
+    try:
+        found = findings.findings_of(chosen)
+    except InputError:
+        return {}  # The panel says why.
+    return findings_by_operation(chosen.inspection.function, chosen.graph.stage.name, found)
+
+
+def _mark_findings(chosen: Chosen, blamed: Blamed) -> None:
+    """Outline the cards of the selected node's findings, and scroll to the first."""
+    selected = chosen.focus.selected
+    operation = operation_of(chosen.inspection.function, selected) if selected else None
+    if not operation or operation.id not in blamed:
+        return
+    own = set(map(id, blamed[operation.id]))
+    cards = [f"finding_{k}" for k, finding in enumerate(findings.findings_of(chosen)) if id(finding) in own]
+    selector = ", ".join(f".st-key-{card}" for card in cards)
+    st.html(f"<style>{selector} {{ outline: 2px solid #3b82f6; outline-offset: -2px; }}</style>")
+    scrolling.to_container(cards[0], selected)
+
+
+def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
     count = len(chosen.inspection.result.diagnostics)
     titles = {name: name.title() for name in _PANELS} | {"warnings": f"Warnings ({count})"}
+    titles["findings"] = findings_title(chosen, "panel_choice")
     panel = st.segmented_control(
         "Panel", titles, default="tensors", required=True, format_func=titles.__getitem__, key="panel_choice",
         label_visibility="collapsed", persist_state="session",
@@ -44,6 +80,7 @@ def _panel(chosen: Chosen, table: TensorTable) -> None:
             tensor_table.show(chosen, table)
         elif panel == "findings":
             findings.show(chosen)
+            _mark_findings(chosen, blamed)
         elif panel == "labels":
             _labels(chosen)
         elif panel == "warnings":
@@ -56,12 +93,14 @@ def _heading(chosen: Chosen) -> None:
     result, function = chosen.inspection.result, chosen.inspection.function
     subgraphs = {operation.subgraph for operation in function.operations if operation.subgraph >= 0}
     counts = {"operation": len(function.operations), "tensor": len(function.tensors), "subgraph": len(subgraphs)}
-    details = [function.kind, *(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)]
+    details = [function.kind, *(wording.counted(n, noun) for noun, n in counts.items() if n)]
     with st.container(gap="xxsmall", key="heading"):
         safe.heading(chosen.source.title, " · ".join(details))
         call = wording.call_text(chosen.inspection)
         about = chosen.source.about or function.about or function.name
         safe.caption(f"{function.name}, called as {call}" if call else about)
+        if notices := session.current().notices_at((chosen.key, chosen.focus.selected)):
+            safe.notice("warning", "\n".join(notices))
         if worst := result.errors or result.warnings:
             more = f" ({len(result.diagnostics) - 1} more under Warnings)" if len(result.diagnostics) > 1 else ""
             safe.notice(worst[0].severity, f"{worst[0]}{more}")

@@ -1,0 +1,67 @@
+"""A scene as a file: SVG, PNG, DOT, or one HTML page that needs nothing else."""
+
+import json
+from html import escape
+from string import Template
+
+from tilescope.render import viewer
+from tilescope.render.dot import to_dot
+from tilescope.render.layout import lay_out, lay_out_all
+from tilescope.render.painting import Blamed, paint
+from tilescope.render.part import Part
+from tilescope.render.scene import Look, NodeKind, Scene
+from tilescope.render.table import TensorTable
+from tilescope.render.text import printable
+from tilescope.render.wording import values_text
+
+MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "dot": "text/vnd.graphviz", "html": "text/html"}
+_MAX_PAGE_NODES = 5000
+
+
+def export(scene: Scene, table: TensorTable, look: Look, file_format: str, blamed: Blamed | None = None) -> bytes:
+    """Raises InputError where the layout fails."""
+    if file_format == "html":
+        return _page(scene, table, look, blamed or {}).encode()
+    painted = paint(scene, table, look.colour_by, blamed or {})
+    dot = to_dot(painted, table.value_line, top_down=look.top_down, with_legend=True)
+    return dot.encode() if file_format == "dot" else lay_out(dot, file_format)
+
+
+def notebook_html(table: TensorTable) -> str:
+    """A frame keeps the page's styles and scripts apart from the notebook's."""
+    page = _page(Part().scene(table.inspection, table.printer, Look()), table, Look(), {})
+    look = "width: 100%; height: 560px; border: 0"
+    return f'<iframe title="Graph" sandbox="allow-scripts" style="{look}" srcdoc="{escape(page)}"></iframe>'
+
+
+def _with_members(first: Scene, table: TensorTable, look: Look) -> dict[str, Scene]:
+    """The scene, and a member of each of its folds under the name of the fold's node."""
+    scenes, room = {"": first}, _MAX_PAGE_NODES
+    folds = {element: s for s, element in first.element_ids().items() if s.kind is NodeKind.FOLD}
+    for element, subject in folds.items():
+        member = Part(fold=int(subject.id)).scene(table.inspection, table.printer, look)
+        if len(member.nodes) <= room:
+            scenes[element], room = member, room - len(member.nodes)
+    return scenes
+
+
+def _page(first: Scene, table: TensorTable, look: Look, blamed: Blamed) -> str:
+    scenes = _with_members(first, table, look)
+    svgs = lay_out_all([viewer.blank_dot(scene, table, top_down=look.top_down) for scene in scenes.values()])
+    pictures = {
+        name: viewer.picture_data(paint(scene, table, look.colour_by, blamed), svg, table, top_down=look.top_down)
+        | {"layout": name}
+        for (name, scene), svg in zip(scenes.items(), svgs, strict=True)
+    }
+    folds = sum(subject.kind is NodeKind.FOLD for subject in first.nodes)
+    notes = [values_text(table.bound, table.names)]
+    notes += [f"This file holds the first member of {len(scenes) - 1} of the {folds} folds."] * bool(folds)
+    return Template(viewer.asset("page.html")).substitute(
+        title=escape(printable(table.inspection.function.name)),
+        about=escape(printable(" · ".join(filter(None, notes)))),
+        style=viewer.asset("viewer.css"),
+        frame=viewer.asset("viewer.html"),
+        # With no "<" in it, no name can end the script element.
+        pictures=json.dumps(pictures).replace("<", "\\u003c"),
+        script=viewer.script() + viewer.asset("page.js"),
+    )

@@ -1,0 +1,139 @@
+"""Which part of a graph a picture shows, and how one part leads to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from tilescope.analysis import reach
+from tilescope.analysis.inspection import Inspection
+from tilescope.graph.model import Function, Operation
+from tilescope.render import wording
+from tilescope.render.overview import collapse, overview_scene
+from tilescope.render.scene import (
+    MAX_DRAWN,
+    Look,
+    NodeKind,
+    Scene,
+    Subject,
+    detail_scene,
+    is_large,
+    operation_of,
+)
+from tilescope.symbolic import Printer
+
+_MAX_ISOLATED = 300
+
+
+class Relation(StrEnum):
+    PRODUCERS = "producers"
+    CONSUMERS = "consumers"
+    PATHS = "paths"
+
+
+class Isolation(NamedTuple):
+    relation: Relation
+    ends: tuple[Subject, ...]
+    """Two for paths, else one."""
+    depth: int | None = None
+
+    def operations(self, function: Function) -> list[int]:
+        ends = [function.operation_by_id[int(s.id)] if s.kind is NodeKind.OPERATION else s.id for s in self.ends]
+        if self.relation is Relation.PATHS:
+            return reach.between(function, *ends)
+        walk = reach.producers if self.relation is Relation.PRODUCERS else reach.consumers
+        return walk(function, ends[0], self.depth)
+
+    def title(self, function: Function) -> str:
+        names = " and ".join(subject_title(function, end) for end in self.ends)
+        return f"{self.relation.title()} {'between' if self.relation is Relation.PATHS else 'of'} {names}"
+
+
+@dataclass(frozen=True)
+class Part:
+    """An isolation comes before a fold's member, and that before the graph as a whole."""
+
+    is_folded: bool | None = None
+    """None leaves it to the graph's size."""
+    fold: int | None = None
+    member: int = 0
+    collapsed: frozenset[int] = frozenset()
+    isolation: Isolation | None = None
+
+    @property
+    def is_top(self) -> bool:
+        return self.fold is None and self.isolation is None
+
+    def opens_folded(self, inspection: Inspection) -> bool:
+        return is_large(inspection) if self.is_folded is None or not can_unfold(inspection) else self.is_folded
+
+    def within(self, inspection: Inspection) -> "Part":
+        """Without what an edit has taken from the graph."""
+        if self.isolation and not all(exists(inspection.function, end) for end in self.isolation.ends):
+            return replace(self, isolation=None).within(inspection)
+        folds = () if self.fold is None else inspection.structure.folds[self.fold : self.fold + 1]
+        return replace(self, member=self.member % len(folds[0])) if folds else replace(self, fold=None, member=0)
+
+    def showing(self, inspection: Inspection, subject: Subject) -> "Part":
+        """The nearest part in which the node is drawn."""
+        operation = operation_of(inspection.function, subject)
+        if operation is None:
+            return self
+        drawn = self._operations(inspection)[0] or ()
+        is_tensor = subject.kind is NodeKind.TENSOR
+        if any(subject.id in (*op.inputs, *op.outputs) if is_tensor else subject.id == op.id for op in drawn):
+            part = self
+        elif self.opens_folded(inspection) and operation.id in inspection.structure.homes:
+            fold, member = inspection.structure.homes[operation.id]
+            part = replace(self, fold=fold, member=member, isolation=None)
+        else:
+            part = replace(self, isolation=None)
+        call = inspection.result.scope.call
+        return replace(part, collapsed=part.collapsed - {call.subgraph if call else operation.subgraph})
+
+    def scene(self, inspection: Inspection, printer: Printer, look: Look) -> Scene:
+        operations, remark = self._operations(inspection)
+        if operations is None:
+            return overview_scene(inspection)
+        ends = [end.id for end in (self.isolation.ends if self.isolation else ()) if end.kind is NodeKind.TENSOR]
+        scene = detail_scene(
+            inspection, operations, printer, with_tensors=look.with_tensors, fields=look.shown_fields, kept=ends
+        )
+        scene.remarks.append(remark if scene.nodes else "This function has no operations.")
+        return collapse(scene, self.collapsed) if self.collapsed and self.is_top else scene
+
+    def _operations(self, inspection: Inspection) -> tuple[Sequence[Operation] | None, str]:
+        """None for the overview. With them, what the reader should know."""
+        if self.isolation:
+            found = self.isolation.operations(inspection.function)
+            wanted = {*found[:_MAX_ISOLATED], *(s.id for s in self.isolation.ends if s.kind is NodeKind.OPERATION)}
+            remark = "" if found else f"There are no {self.isolation.relation}."
+            if len(found) > _MAX_ISOLATED:
+                remark = f"These are the nearest {_MAX_ISOLATED} of {len(found):,} operations."
+            return [operation for operation in inspection.result.order if operation.id in wanted], remark
+        if self.fold is not None:
+            return inspection.structure.folds[self.fold][self.member].operations, ""
+        return None if self.opens_folded(inspection) else inspection.result.order, ""
+
+
+def can_unfold(inspection: Inspection) -> bool:
+    return len(inspection.function.operations) <= MAX_DRAWN or not is_large(inspection)
+
+
+def exists(function: Function, subject: Subject) -> bool:
+    return subject.id in (function.operation_by_id if subject.kind is NodeKind.OPERATION else function.tensors)
+
+
+def subject_title(function: Function, subject: Subject) -> str:
+    if subject.kind is NodeKind.OPERATION:
+        return wording.operation_title(function.operation_by_id[int(subject.id)])
+    return wording.tail(wording.short_title(function.tensors[subject.id]))
+
+
+def beyond(function: Function, scene: Scene, subject: Subject) -> Subject | None:
+    """A writer or else a reader of a tensor that lies outside the picture."""
+    if subject.kind is not NodeKind.TENSOR:
+        return None
+    users = (*function.writers.get(subject.id, ()), *function.readers.get(subject.id, ()))
+    outside = (op for op in users if op.id not in scene.holders and not op.is_bookkeeping)
+    return next((Subject(NodeKind.OPERATION, operation.id) for operation in outside), None)

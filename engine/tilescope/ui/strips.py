@@ -1,0 +1,120 @@
+"""The controls around the canvas: where you are, what you can do with the selection, and the colours."""
+
+from dataclasses import replace
+from functools import partial
+
+from tilescope.render import wording
+from tilescope.render.colours import ColourBy
+from tilescope.render.overview import fold_title
+from tilescope.render.part import Part, Relation, beyond, can_unfold, exists, subject_title
+from tilescope.render.scene import NodeKind, Scene, Subject
+from tilescope.ui import moves, session
+from tilescope.ui.canvas import Button, Control, Select, Text
+from tilescope.ui.choice import Chosen, go_to
+
+_DEPTHS = (1, 2, 3, 4, 6, 8, 12, None)
+
+
+def controls(chosen: Chosen, scene: Scene) -> dict[str, list[Control]]:
+    selected = chosen.focus.selected
+    has_selection = selected and exists(chosen.inspection.function, selected)
+    return {
+        "trail": _trail(chosen),
+        "stepper": _stepper(chosen),
+        "actions": _node_actions(chosen, scene, selected) if selected and has_selection else _actions(chosen, scene),
+        "picker": [_colour_picker(chosen)],
+    }
+
+
+def _show(chosen: Chosen, part: Part) -> None:
+    chosen.focus.part = part
+
+
+def _trail(chosen: Chosen) -> list[Control]:
+    inspection, part, calls = chosen.inspection, chosen.focus.part, moves.callers(chosen)
+    top = calls[-1].title if calls else "Overview" if part.opens_folded(inspection) else "Whole graph"
+    steps = [Button(s.title, partial(go_to, chosen, s.stage, s.function), s.title) for s in calls[:-1]]
+    steps.append(Button(top, partial(_show, chosen, replace(part, fold=None, isolation=None))))
+    if part.fold is not None:
+        title = fold_title(inspection.structure.folds[part.fold]).partition(": ")[0]
+        steps.append(Button(title, partial(_show, chosen, replace(part, isolation=None))))
+    here = part.isolation.title(inspection.function) if part.isolation else steps.pop().text
+    return [*steps, Text(here)] if steps else []
+
+
+def _stepper(chosen: Chosen) -> list[Control]:
+    part = chosen.focus.part
+    if isolation := part.isolation:
+        if isolation.relation is Relation.PATHS:
+            return []
+        titles = [f"depth {depth}" if depth else "any depth" for depth in _DEPTHS]
+        deeper = [replace(part, isolation=isolation._replace(depth=depth)) for depth in _DEPTHS]
+        return [Select("Depth", titles, _DEPTHS.index(isolation.depth), lambda k: _show(chosen, deeper[k]))]
+    members = [] if part.fold is None else chosen.inspection.structure.folds[part.fold]
+    if len(members) < 2:
+        return []
+
+    def go(member: int) -> None:
+        _show(chosen, replace(part, member=member))
+
+    return [
+        Button("‹", partial(go, part.member - 1), "Previous member"),
+        Select("Member", [wording.tail(piece.title) for piece in members], part.member, go),
+        Button("›", partial(go, part.member + 1), "Next member"),
+    ]
+
+
+def _actions(chosen: Chosen, scene: Scene) -> list[Control]:
+    inspection, part = chosen.inspection, chosen.focus.part
+    if part.is_top and part.opens_folded(inspection):
+        unfold = Button("Unfold", partial(_show, chosen, Part(is_folded=False)), "Draw every operation")
+        return [Text("Click a box to open it.", is_hint=True), *[unfold] * can_unfold(inspection)]
+    actions: list[Control] = [Text("Click a node to inspect or trace it.", is_hint=True)]
+    if not part.is_top:
+        return actions
+    groups = frozenset(node.group for node in scene.nodes.values() if node.group is not None)
+    if groups:
+        actions.append(Button("Collapse all", partial(moves.set_collapsed, chosen, part.collapsed | groups)))
+    if part.collapsed:
+        actions.append(Button("Expand all", partial(moves.set_collapsed, chosen, frozenset())))
+    if sum(map(len, inspection.structure.folds)) > 1:
+        tip = "One box for all subgraphs of the same structure"
+        actions.append(Button("Fold alike", partial(_show, chosen, Part(is_folded=True)), tip))
+    return actions
+
+
+def _node_actions(chosen: Chosen, scene: Scene, subject: Subject) -> list[Control]:
+    focus, function = chosen.focus, chosen.inspection.function
+    title = subject_title(function, subject)
+    if focus.path_from:
+        hint = Text(f"Click or search for the other end of the paths from {title}.", is_hint=True)
+        return [hint, Button("Cancel", partial(moves.select, chosen, subject))]
+
+    def start_paths() -> None:
+        focus.path_from = subject
+
+    actions: list[Control] = [Text(title)]
+    for relation in (Relation.PRODUCERS, Relation.CONSUMERS):
+        isolate = partial(moves.isolate, chosen, relation, subject)
+        actions.append(Button(relation.title(), isolate, f"Draw only its {relation}"))
+    actions.append(Button("Paths to…", start_paths, "Draw only the paths between this node and another"))
+    open_it = partial(moves.open_node, chosen, scene)
+    node = scene.nodes.get(subject)
+    if moves.call_of(chosen, subject):
+        actions.append(Button("Open callee", partial(open_it, subject), "Or double-click the CALL"))
+    elif node and beyond(function, scene, subject):
+        actions.append(Button("Follow", partial(open_it, subject), "To its writer or reader outside this picture"))
+    elif node and node.group is not None and focus.part.is_top:
+        group = Subject(NodeKind.SUBGRAPH, node.group)
+        actions.append(Button("Collapse", partial(open_it, group), "Or double-click its subgraph's background"))
+    return actions
+
+
+def _colour_picker(chosen: Chosen) -> Select:
+    state, options = session.current(), list(ColourBy)
+
+    def choose(number: int) -> None:
+        state.colour_by = options[number]
+
+    names = ["module" if by is ColourBy.SUBGRAPH and chosen.inspection.is_model else by for by in options]
+    return Select("Colour by", [f"Colour: {name}" for name in names], options.index(state.colour_by), choose)
