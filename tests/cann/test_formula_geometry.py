@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.cann.geometry.arrangement import reshape, squeeze
-from tilescope.rules.cann.geometry.products import matmul
-from tilescope.rules.cann.geometry.sizes import broadcast
-from tilescope.rules.cann.geometry.slices import Masks, slice_length, strided_slice
-from tilescope.rules.cann.geometry.windows import Window
+from tilescope.rules.geometry.arrangement import reshape, squeeze
+from tilescope.rules.geometry.products import matmul
+from tilescope.rules.geometry.sizes import broadcast
+from tilescope.rules.geometry.slices import Masks, slice_length, strided_slice
+from tilescope.rules.geometry.windows import Window
 from tilescope.symbolic import Simplifier, evaluate, integer, parse, symbol
 
 SIMPLIFY = Simplifier()

@@ -2,13 +2,13 @@
 
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.geometry.sizes import (
-    replaced,
-)
 from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.reading import common_dtype, common_shape, dtypes_among, input_layout, positive
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import reduced
+from tilescope.rules.geometry.sizes import (
+    replaced,
+)
 from tilescope.symbolic import Shape, integer
 
 _IMAGE = "x=float32[2,12,7,5]@NCHW"

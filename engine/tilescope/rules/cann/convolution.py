@@ -5,13 +5,6 @@ from collections.abc import Sequence
 
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.sizes import (
-    ZERO,
-    at_least,
-    check_count,
-    exact_quotient,
-)
-from tilescope.rules.cann.geometry.windows import Window
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.pooling import IMAGES, check_unpooled_axes
 from tilescope.rules.cann.reading import (
@@ -25,10 +18,17 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, same_shape, shape_text
+from tilescope.rules.geometry.sizes import (
+    ZERO,
+    at_least,
+    check_count,
+    exact_quotient,
+)
+from tilescope.rules.geometry.windows import Window
 from tilescope.symbolic import Expr, ExprLike, integer, maximum, product
 
 _LAYOUTS = {2: ("NCHW", "NHWC", "HWCN"), 3: ("NCDHW", "NDHWC", "DHWCN")}
-_PAD_MODES = ("SPECIFIC", "VALID", "SAME", "SAME_UPPER", "SAME_LOWER")
+PAD_MODES = ("SPECIFIC", "VALID", "SAME", "SAME_UPPER", "SAME_LOWER")
 
 
 def _by_letter(op: Call, name: str, layout: str) -> dict[str, Expr]:
@@ -68,7 +68,7 @@ def _check_bias(op: Call, channels: Expr, layout: str) -> None:
     same_shape([bias, wanted], "input bias and the output channels of filter")
 
 
-def _convolved(op: Call, dimensions: int, mode: str) -> Output:
+def convolved(op: Call, dimensions: int, mode: str) -> Output:
     layouts = _LAYOUTS[dimensions]
     layout = input_layout(op, "x", layouts, op.text("data_format"))
     x, weights = _by_letter(op, "x", layout), _by_letter(op, "filter", input_layout(op, "filter", layouts, layouts[0]))
@@ -113,7 +113,7 @@ def convolution(op: Call) -> Shapes:
     """N from x, C from the filter's N, and (size + pads - dilation*(kernel - 1) - 1) / stride + 1 on each spatial
     axis; ceil(size / stride) for SAME
     """
-    return _convolved(op, 2 if op.name == "Conv2DV2" else 3, op.text("pad_mode", _PAD_MODES))
+    return convolved(op, 2 if op.name == "Conv2DV2" else 3, op.text("pad_mode", PAD_MODES))
 
 
 @operator(
@@ -128,7 +128,7 @@ def quantized_convolution(op: Call) -> Shapes:
         op.text("round_mode", [rounding])
     for name in ("x", "filter"):
         op.require(ZERO not in (op.input(name).shape or ()), f"input {name}", "elements", "none")
-    return _convolved(op, 2, "SPECIFIC")
+    return convolved(op, 2, "SPECIFIC")
 
 
 def _repeated(op: Call, name: str, least: int, length: int) -> list[int]:

@@ -3,11 +3,6 @@
 from collections.abc import Sequence
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.sizes import (
-    at_least,
-    below,
-    check_count,
-)
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     common_dtype,
@@ -15,6 +10,11 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import same_shape, shape_text
+from tilescope.rules.geometry.sizes import (
+    at_least,
+    below,
+    check_count,
+)
 from tilescope.symbolic import Expr, Shape, integer, maximum, minimum, product
 
 _WIDENED = ("bool", "int8", "int16", "int32", "uint8", "uint16", "uint32")

@@ -1,13 +1,13 @@
 """Gated activations, which multiply one half of an axis by a function of the other half, and LSTM cells."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.sizes import (
-    exact_quotient,
-    replaced,
-)
 from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
+from tilescope.rules.geometry.sizes import (
+    exact_quotient,
+    replaced,
+)
 from tilescope.symbolic import Shape
 
 _WIDE = "x=float16[2,10,128]"

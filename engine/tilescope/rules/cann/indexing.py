@@ -1,15 +1,6 @@
 """Gathers, and operators whose result depends on which elements an index or a mask picks."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.arrangement import (
-    gather,
-)
-from tilescope.rules.cann.geometry.sizes import (
-    ZERO,
-    at_least,
-    replaced,
-    with_rank,
-)
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     has_unknown,
@@ -19,6 +10,15 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, broadcast, reduced, same_shape, shape_text
+from tilescope.rules.geometry.arrangement import (
+    gather,
+)
+from tilescope.rules.geometry.sizes import (
+    ZERO,
+    at_least,
+    replaced,
+    with_rank,
+)
 from tilescope.symbolic import Expr, integer, minimum, product
 
 _TABLE = "x=float32[100,16] indices=int64[4,7]"

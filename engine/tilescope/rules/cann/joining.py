@@ -1,12 +1,12 @@
 """Joining tensors, and splitting one."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.arrangement import concat, split
-from tilescope.rules.cann.geometry.sizes import ZERO, check_count, exact_quotient, replaced, with_rank
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import index_sizes, one_value, positive
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import checked_axis, same_shape
+from tilescope.rules.geometry.arrangement import concat, split
+from tilescope.rules.geometry.sizes import ZERO, check_count, exact_quotient, replaced, with_rank
 from tilescope.symbolic import Shape, ceil_div, integer, product
 
 _PARTS = "x=float16[2,3,8] x=float16[2,5,8]"

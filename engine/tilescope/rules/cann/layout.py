@@ -1,8 +1,6 @@
 """Operators that rearrange, repeat or relabel axes."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.arrangement import reshape, squeeze, tile, transpose, unsqueeze
-from tilescope.rules.cann.geometry.sizes import exact_quotient, replaced, with_rank
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     MAX_AXES,
@@ -18,6 +16,8 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, broadcast, same_shape, shape_text
+from tilescope.rules.geometry.arrangement import reshape, squeeze, tile, transpose, unsqueeze
+from tilescope.rules.geometry.sizes import exact_quotient, replaced, with_rank
 from tilescope.symbolic import ceil_div
 
 

@@ -2,12 +2,6 @@
 
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.geometry.sizes import (
-    ZERO,
-    at_least,
-    replaced,
-    with_rank,
-)
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     INDEX_TYPES,
@@ -16,6 +10,12 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, broadcast, reduced, shape_text
+from tilescope.rules.geometry.sizes import (
+    ZERO,
+    at_least,
+    replaced,
+    with_rank,
+)
 from tilescope.symbolic import Shape, ceil_div, maximum
 
 _REDUCTION = 'reduction="mean"'

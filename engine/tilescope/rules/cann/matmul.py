@@ -1,15 +1,6 @@
 """Matrix products."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.arrangement import (
-    transpose,
-)
-from tilescope.rules.cann.geometry.products import matmul, rows_and_columns
-from tilescope.rules.cann.geometry.sizes import (
-    ZERO,
-    exact_quotient,
-    with_rank,
-)
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     MAX_AXES,
@@ -20,6 +11,15 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, broadcast, same_shape
+from tilescope.rules.geometry.arrangement import (
+    transpose,
+)
+from tilescope.rules.geometry.products import matmul, rows_and_columns
+from tilescope.rules.geometry.sizes import (
+    ZERO,
+    exact_quotient,
+    with_rank,
+)
 from tilescope.symbolic import Expr, Shape, integer, product
 
 
@@ -28,7 +28,7 @@ def _product(op: Call, a: Shape, b: Shape, transposes: tuple[str, str]) -> Shape
     return matmul(op.simplify, a, b, transpose_a=first, transpose_b=second, names=(op.input_name(0), op.input_name(1)))
 
 
-def _with_bias(op: Call, columns: Expr) -> Expr:
+def with_bias(op: Call, columns: Expr) -> Expr:
     """The last size of the product, which the bias may know better."""
     bias = op.input("bias").shape if op.has("bias") else None
     if not bias or product(bias) is ZERO:
@@ -51,7 +51,7 @@ def matrix_product(op: Call) -> Shapes:
     b = op.unknowns(2) if op.input("x2").shape is None else op.shape("x2", rank=(1, 2))
     rows = (a[0] * a[1], a[2]) if len(a) == 3 else with_rank(a, 2)
     m, n = _product(op, rows, (*b, ONE)[:2], ("transpose_x1", "transpose_x2"))
-    return _without_vector_axes((m, _with_bias(op, n)), a, b)
+    return _without_vector_axes((m, with_bias(op, n)), a, b)
 
 
 def _without_vector_axes(sizes: Shape, a: Shape, b: Shape) -> list[Expr]:
@@ -80,7 +80,7 @@ def batch_product(op: Call) -> Shapes:
     left, right, bias_batch = _as_matrices(op)
     m, n = matmul(op.simplify, left[-2:], right[-2:])
     batch = broadcast([left[:-2], right[:-2], bias_batch], "the batch axes of x1, x2 and bias") or ()
-    return _without_vector_axes((*batch, m, _with_bias(op, n)), op.shape("x1"), op.shape("x2"))
+    return _without_vector_axes((*batch, m, with_bias(op, n)), op.shape("x1"), op.shape("x2"))
 
 
 @operator(

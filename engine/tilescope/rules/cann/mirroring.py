@@ -3,9 +3,6 @@
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.definition import parse_definitions
 from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.geometry.sizes import (
-    ZERO,
-)
 from tilescope.rules.cann.operators import DtypeRule, Shapes
 from tilescope.rules.cann.quantization import TO_BYTES_OR_INT4
 from tilescope.rules.cann.reading import (
@@ -13,6 +10,9 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
+from tilescope.rules.geometry.sizes import (
+    ZERO,
+)
 from tilescope.symbolic import Shape
 
 _FIXED: dict[str, Shape] = {"[0]": (ZERO,), "[1]": (ONE,)}

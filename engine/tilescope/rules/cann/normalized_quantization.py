@@ -1,10 +1,6 @@
 """Normalisation fused with quantisation."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.sizes import (
-    check_count,
-    replaced,
-)
 from tilescope.rules.cann.normalization import statistics
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.quantization import MX_ATTRIBUTES, MX_RANKS, TO_BYTES_OR_INT4, TO_MX, by_row, mx_scales
@@ -13,6 +9,10 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
+from tilescope.rules.geometry.sizes import (
+    check_count,
+    replaced,
+)
 from tilescope.symbolic import Shape
 
 _X, _GAMMA = "float16[96,320]", "gamma=float16[320]"

@@ -1,12 +1,12 @@
 """Padding, and moving blocks between the batch and the spatial axes."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.arrangement import pad
-from tilescope.rules.cann.geometry.sizes import check_count
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import MAX_AXES, element_count, index_sizes
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import same_shape
+from tilescope.rules.geometry.arrangement import pad
+from tilescope.rules.geometry.sizes import check_count
 from tilescope.symbolic import Shape, integer, product
 
 _PADDED = "x=float32[3,5] paddings={1,1,0,4}"

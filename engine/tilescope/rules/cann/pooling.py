@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
-from tilescope.rules.cann.geometry.sizes import (
-    at_most,
-)
-from tilescope.rules.cann.geometry.windows import Window
 from tilescope.rules.cann.operators import DtypeRule, Shapes
 from tilescope.rules.cann.reading import has_unknown, input_layout, integers_from, output_layout, spatial_axes
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
+from tilescope.rules.geometry.sizes import (
+    at_most,
+)
+from tilescope.rules.geometry.windows import Window
 from tilescope.symbolic import Expr, Shape, integer
 
 IMAGES, VOLUMES = ("NCHW", "NHWC"), ("NCDHW", "NDHWC")

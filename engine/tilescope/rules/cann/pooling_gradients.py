@@ -1,9 +1,6 @@
 """Gradients of pooling. Each has the shape of the pooled input; they differ in what they check."""
 
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
-from tilescope.rules.cann.geometry.sizes import (
-    check_count,
-)
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.pooling import IMAGES, PADDING_MODES, POOL_ATTRIBUTES, check_unpooled_axes
 from tilescope.rules.cann.reading import (
@@ -16,6 +13,9 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import shape_text
+from tilescope.rules.geometry.sizes import (
+    check_count,
+)
 from tilescope.symbolic import Shape
 
 _ANY_IMAGE = (PLAIN_FORMAT, *IMAGES)

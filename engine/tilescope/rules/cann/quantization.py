@@ -3,9 +3,6 @@
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.dtype_rules import FLOATS
 from tilescope.rules.cann.gating import halved
-from tilescope.rules.cann.geometry.sizes import (
-    replaced,
-)
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     MAX_AXES,
@@ -15,6 +12,9 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
+from tilescope.rules.geometry.sizes import (
+    replaced,
+)
 from tilescope.symbolic import Shape, ceil_div, integer
 
 _FLOAT8 = ("float8_e5m2", "float8_e4m3fn")

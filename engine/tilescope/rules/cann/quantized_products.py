@@ -2,12 +2,12 @@
 
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.convolution import _PAD_MODES, _convolved
-from tilescope.rules.cann.geometry.products import matmul, rows_and_columns
-from tilescope.rules.cann.matmul import _with_bias
+from tilescope.rules.cann.convolution import PAD_MODES, convolved
+from tilescope.rules.cann.matmul import with_bias
 from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import broadcast
+from tilescope.rules.geometry.products import matmul, rows_and_columns
 from tilescope.symbolic import Shape, product
 
 _PACKED = 8
@@ -43,7 +43,7 @@ def quantized_batch_product(op: Call) -> Shapes:
     return (
         *(broadcast([tuple(batch), bias_batch], "the batch axes of the product and bias") or ()),
         m,
-        _with_bias(op, n),
+        with_bias(op, n),
     )
 
 
@@ -71,4 +71,4 @@ def extended_convolution(op: Call) -> Shapes:
         op.text("round_mode", [rounding])
     if op.has("scale0"):
         op.dtype("scale0", among=("int64", "uint64"))
-    return [_convolved(op, 2, op.text("pad_mode", _PAD_MODES)), Output(())]
+    return [convolved(op, 2, op.text("pad_mode", PAD_MODES)), Output(())]

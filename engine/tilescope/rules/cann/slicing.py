@@ -4,14 +4,6 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.sizes import (
-    ZERO,
-    at_most,
-    check_count,
-    distinct_axes,
-    replaced,
-)
-from tilescope.rules.cann.geometry.slices import Masks, slice_length, strided_slice
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     element_count,
@@ -22,6 +14,14 @@ from tilescope.rules.cann.reading import (
     vector_length,
 )
 from tilescope.rules.cann.registry import operator
+from tilescope.rules.geometry.sizes import (
+    ZERO,
+    at_most,
+    check_count,
+    distinct_axes,
+    replaced,
+)
+from tilescope.rules.geometry.slices import Masks, slice_length, strided_slice
 from tilescope.symbolic import Expr, Shape, integer
 
 T = TypeVar("T")

@@ -3,12 +3,6 @@
 import math
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.sizes import (
-    ZERO,
-    at_most,
-    exact_quotient,
-    replaced,
-)
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
     INDEX_TYPES,
@@ -19,6 +13,12 @@ from tilescope.rules.cann.reading import (
     positive,
 )
 from tilescope.rules.cann.registry import operator
+from tilescope.rules.geometry.sizes import (
+    ZERO,
+    at_most,
+    exact_quotient,
+    replaced,
+)
 from tilescope.symbolic import integer, minimum, product
 
 _SCORES = "x=float32[4,50]"

@@ -1,9 +1,6 @@
 """Histograms, and operators that sum a whole tensor up in a few numbers."""
 
 from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.geometry.sizes import (
-    at_least,
-)
 from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.reading import (
     INDEX_TYPES,
@@ -16,6 +13,9 @@ from tilescope.rules.cann.reading import (
 )
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
+from tilescope.rules.geometry.sizes import (
+    at_least,
+)
 from tilescope.symbolic import product
 
 

@@ -4,7 +4,7 @@ import math
 
 from tilescope.formats.onnx_terms import MAX_ELEMENTS
 from tilescope.inference.context import Output, RuleError
-from tilescope.rules.cann.geometry.sizes import checked_axis
+from tilescope.rules.geometry.sizes import checked_axis
 from tilescope.rules.onnx.elements import INTEGERS, element_count, is_small, rounded, stored, whole_number
 from tilescope.rules.onnx.node import Node, operator
 from tilescope.symbolic import Expr, ceil_div, integer, maximum, product

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Output, RuleError
-from tilescope.rules.cann.geometry import arrangement
-from tilescope.rules.cann.geometry.sizes import ONE, agree, at_most, check_count, distinct_axes, replaced
-from tilescope.rules.cann.geometry.slices import slice_length
+from tilescope.rules.geometry import arrangement
+from tilescope.rules.geometry.sizes import ONE, agree, at_most, check_count, distinct_axes, replaced
+from tilescope.rules.geometry.slices import slice_length
 from tilescope.rules.onnx.elements import numbers, rearranged, whole_number
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import Expr, Shape, integer, maximum, product

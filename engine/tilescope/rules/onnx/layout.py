@@ -5,8 +5,8 @@ from itertools import accumulate
 import numpy as np
 
 from tilescope.inference.context import NotInferableError, Output, RuleError
-from tilescope.rules.cann.geometry import arrangement
-from tilescope.rules.cann.geometry.sizes import ZERO, at_least, check_count, exact_quotient
+from tilescope.rules.geometry import arrangement
+from tilescope.rules.geometry.sizes import ZERO, at_least, check_count, exact_quotient
 from tilescope.rules.onnx.elements import element_count, numbers, rearranged
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import Shape, ceil_div, product

@@ -10,7 +10,7 @@ from tilescope.formats.onnx_terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMI
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
 from tilescope.inference.registry import rule
-from tilescope.rules.cann.geometry import sizes as geometry
+from tilescope.rules.geometry import sizes as geometry
 from tilescope.rules.onnx.elements import NOT_KNOWN, element_count, whole_number
 from tilescope.symbolic import (
     Expr,

@@ -1,7 +1,7 @@
 """Normalisations. They keep the input's shape, and some also return their statistics."""
 
 from tilescope.inference.context import Output
-from tilescope.rules.cann.geometry.sizes import ONE
+from tilescope.rules.geometry.sizes import ONE
 from tilescope.rules.onnx.node import Node, Result, operator
 
 

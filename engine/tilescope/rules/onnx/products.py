@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from tilescope.inference.context import Output, RuleError
-from tilescope.rules.cann.geometry.products import matmul
-from tilescope.rules.cann.geometry.sizes import check_count, exact_quotient
+from tilescope.rules.geometry.products import matmul
+from tilescope.rules.geometry.sizes import check_count, exact_quotient
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import Shape, integer
 

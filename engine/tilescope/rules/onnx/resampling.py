@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.cann.geometry.sizes import check_count
+from tilescope.rules.geometry.sizes import check_count
 from tilescope.rules.onnx.elements import NOT_KNOWN, Element, element_count, exact_ratio
 from tilescope.rules.onnx.node import Node, operator
 from tilescope.symbolic import Expr, ExprLike, Shape, integer

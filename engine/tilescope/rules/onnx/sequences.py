@@ -1,6 +1,6 @@
 """Operators along a time axis: recurrent layers and Fourier transforms."""
 
-from tilescope.rules.cann.geometry.sizes import ONE, checked_axis, replaced
+from tilescope.rules.geometry.sizes import ONE, checked_axis, replaced
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import ExprLike, Shape, integer
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tilescope.inference.context import Output, RuleError
-from tilescope.rules.cann.geometry.sizes import agree, at_least, check_count, listed
-from tilescope.rules.cann.geometry.windows import Window
+from tilescope.rules.geometry.sizes import agree, at_least, check_count, listed
+from tilescope.rules.geometry.windows import Window
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import Expr, ExprLike, Shape
 

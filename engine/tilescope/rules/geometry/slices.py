@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.cann.geometry.sizes import ONE, ZERO, below, check_count
+from tilescope.rules.geometry.sizes import ONE, ZERO, below, check_count
 from tilescope.symbolic import Expr, Kind, Shape, Simplifier, apply, ceil_div, maximum, minimum
 
 # Exporters write the largest 32-bit or 64-bit integer for "to the end".

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.cann.geometry.sizes import (
+from tilescope.rules.geometry.sizes import (
     ONE,
     ZERO,
     agree,

@@ -1,7 +1,7 @@
 """Matrix products."""
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.cann.geometry.sizes import ONE, agree, broadcast
+from tilescope.rules.geometry.sizes import ONE, agree, broadcast
 from tilescope.symbolic import Expr, Shape, Simplifier
 
 
