@@ -165,9 +165,11 @@ class Judge:
     def _cover(self, cover: Cover) -> Any:
         cases = []
         for case, guesses in cover.cases:
-            terms = variables([case, *self.kernel.facts])
+            unknowns = set(variables([case])) - self.kernel.free_sizes
+            facts = [fact for fact in self.kernel.facts if unknowns.intersection(variables([fact]))]
+            terms = variables([case, *facts])
             own = [term for term in terms if term not in cover.shared and term not in self.kernel.free_sizes]
-            formula = self._formula([case], own)
+            formula = self._formula([case, *facts], own, only_given=True)
             cases += (
                 [z3.Exists(self._numbers(own), formula), *self._instances(formula, own, guesses)] if own else [formula]
             )
@@ -175,7 +177,8 @@ class Judge:
 
     def _instances(self, formula: Any, own: list[Expr], guesses: Sequence[tuple[Expr, Sequence[Expr]]]) -> list[Any]:
         """The formula at the guesses. Whatever is then left of its own variables is ample, or else 1."""
-        leftovers = [(term, [integer(_AMPLE)] + [integer(1)] * (not is_size(term))) for term in own]
+        ample = sum((size * 2**10 for size in sorted(self.kernel.free_sizes, key=name_of)), integer(_AMPLE))
+        leftovers = [(term, [ample] + [integer(1)] * (not is_size(term))) for term in own]
         instances = [formula]
         for term, values in [*guesses, *leftovers]:
             choices = [(self._z3.number(term), value) for value in self._numbers(values)] if term in own else []
