@@ -47,6 +47,14 @@ def test_offsets_add_up_and_follow_a_transpose():
     assert places_of(result, "alone")[0].move is None
 
 
+def test_a_tile_is_not_placed_by_a_write_of_only_a_part_of_it():
+    tensors = {"x": tile([8, 8]), "part": tile([4, 8]), "y": tile(["n", 8])}
+    operations = [op("EXP", "x", "a"), op("VIEW", "a", "part"), op("ASSEMBLE", "part", "y", offset=["4*i", 0])]
+    result = tilescope.infer(run_of(tensors, operations))
+    assert [place.whole for place in places_of(result, "a")] == ["a"]
+    assert [place.whole for place in places_of(result, "part")] == ["x", "y"]
+
+
 def test_a_matmuls_result_is_placed_through_a_buffer():
     result = tilescope.infer(tilescope.load(SAMPLES / "dense_relu.json"))
     matmul = next(operation for operation in result.order if operation.opcode == "A_MULACC_B")
@@ -59,11 +67,13 @@ def test_the_picture_shows_data_padding_and_overrun():
     assert set(tail) == {"tensor", "tile", "valid", "padding"} and tail["valid"][1] * 2 == tail["tile"][1]
     assert set(boxes(Span(40, 48, 16, 0), columns)) == {"tensor", "tile", "padding"}
     assert set(boxes(Span(40, 32, 16, 16), columns)) == {"tensor", "tile", "valid", "overrun"}
+    assert set(boxes(Span(8, 0, 8, 8, data=3), columns)) == {"tensor", "tile", "valid", "leak"}
     assert remarks([Span(40, 32, 16, 16)], "x") == ["Axis 0: positions 32 to 47 are valid, and x has 40."]
     assert remarks([Span(40, 0, 16, 20)], "x") == ["Axis 0: 20 positions are valid, and the tile has 16."]
 
 
 def test_a_tile_of_a_huge_tensor_stays_visible_and_the_partial_axis_is_drawn():
-    huge = boxes(Span(2**50, 2**49, 16, 16), Span(0, 0, 0, 0)) | boxes(Span(2**50, 2**49, 16, 16))
-    assert "tile" in huge and boxes(Span(2**50, 2**49, 16, 16), Span(8, 0, 8, 8))["tile"][1] > 20
+    assert "tile" in boxes(Span(2**50, 2**49, 16, 16))
+    assert boxes(Span(0, 0, 0, 0), Span(0, 0, 0, 0)) == {}
+    assert boxes(Span(2**50, 2**49, 16, 16), Span(8, 0, 8, 8))["tile"][1] > 20
     assert telling_axes([Span(9, 8, 8, 1), Span(2, 0, 2, 2), Span(32, 0, 32, 32)]) == (0, 2)

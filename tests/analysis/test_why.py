@@ -21,20 +21,20 @@ def equations(steps):
 def test_the_chain_runs_from_the_input_with_formulas_and_numbers():
     steps = explained(tilescope.load(SAMPLES / "tail_tile.json"), "sums", 0, n=38, i=2)
     assert [step.title for step in steps] == ["input", "VIEW 0", "EXP 1", "ROWSUM_SINGLE 2"]
-    assert equations(steps)[0] == "x[0] = n = 38"
-    assert steps[1].equals[0] == "clamp(x[0] - 16*i, 0, 16)"
+    assert equations(steps)[0] == "x.valid[0] = n = 38"
+    assert steps[1].equals[0] == "clamp(x.valid[0] - 16*i, 0, 16)"
     assert steps[1].equals[-2:] == ["clamp(38 - 16*2, 0, 16)", "6"]
-    assert equations(steps)[3] == "sums[0] = powers[0] = min(n - 16*i, 16) = 6"
+    assert equations(steps)[3] == "sums.valid[0] = powers.valid[0] = min(n - 16*i, 16) = 6"
 
 
 def test_a_reduced_axis_depends_on_nothing():
     steps = explained(tilescope.load(SAMPLES / "tail_tile.json"), "sums", 1)
-    assert (equations(steps), steps[0].remark) == (["sums[1] = 1"], "it follows no input's valid shape")
+    assert (equations(steps), steps[0].remark) == (["sums.valid[1] = 1"], "it follows no input's valid shape")
 
 
 def test_only_the_operand_that_decides_is_followed():
     run = run_of({"a": tile([16, 8]), "b": tile([16, 8], "n; 8")}, [op("ADD", "a b", "c")])
-    assert equations(explained(run, "c", 0, n=3)) == ["b[0] = n = 3", "c[0] = b[0] = n = 3"]
+    assert equations(explained(run, "c", 0, n=3)) == ["b.valid[0] = n = 3", "c.valid[0] = b.valid[0] = n = 3"]
 
 
 def test_a_users_own_rules_are_explained():
@@ -44,10 +44,14 @@ def test_a_users_own_rules_are_explained():
         tensors = {"a": tile([4, 8], "4; n"), "b": tile([8], "3"), "c": tile([99]), "d": tile([99])}
         run = run_of(tensors, [op("PAIRS", "a b", "c"), op("SQUARE", "b", "d")])
         *inputs, product = explained(run, "c", 0, n=5)
-        assert (equations(inputs), product.equals[-1]) == (["a[1] = n = 5", "b[0] = 3"], "16")
-        assert product.equals[0] in ("a[1]*b[0] + 1", "b[0]*a[1] + 1")
+        assert (equations(inputs), product.equals[-1]) == (["a.valid[1] = n = 5", "b.valid[0] = 3"], "16")
+        assert product.equals[0] in ("a.valid[1]*b.valid[0] + 1", "b.valid[0]*a.valid[1] + 1")
         source, square = explained(run, "d", 0)
-        assert (source.subject, square.equals, square.remark) == ("b[0]", ["9"], "the rule also works on b[0]")
+        assert (source.subject, square.equals, square.remark) == (
+            "b.valid[0]",
+            ["9"],
+            "the rule also works on b.valid[0]",
+        )
 
 
 def test_a_missing_rule_and_a_cycle_end_the_chain_with_the_reason():
@@ -66,7 +70,7 @@ def test_long_chains_and_many_writers():
     steps = trace.chain("b", 0)
     assert [step.operation.id for step in steps[1:]] == list(range(count))
     last = step_text(trace.result, steps[-1], {}, Evaluator({}))
-    assert "b[0] so far" in last.equals[0] and last.equals[-1] == str(4 * count - 1)
+    assert "b.valid[0] so far" in last.equals[0] and last.equals[-1] == str(4 * count - 1)
 
 
 @pytest.mark.parametrize("sample", [s for s in samples() if "wide" not in s.file], ids=lambda sample: sample.file)

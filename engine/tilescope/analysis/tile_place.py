@@ -1,13 +1,14 @@
 """Where a tile lies in a whole tensor: by the view or copy that it descends from, or the write that it leads to."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import NamedTuple
 
 from tilescope.analysis.kernel import flow
 from tilescope.analysis.kernel.flow import Flow
 from tilescope.graph.model import DYNAMIC, Operation, StaticShape, TensorId
 from tilescope.inference.result import Result
-from tilescope.symbolic import Evaluator, Shape, integer, name_of, variables
+from tilescope.symbolic import Evaluator, ExpressionError, Shape, integer, name_of, variables
 
 _IN_PLACE = (Flow.ELEMENTWISE, Flow.CHOICE, Flow.ALIGNED)
 
@@ -31,6 +32,13 @@ class Span(NamedTuple):
     start: int
     tile: int
     valid: int
+    data: int | None = None
+    """How much of it holds data, by policy derive. More than that can be called valid."""
+
+    @property
+    def filled(self) -> int:
+        """How many valid positions hold data."""
+        return max(self.valid if self.data is None else min(self.valid, self.data), 0)
 
     @property
     def overrun(self) -> int:
@@ -60,15 +68,18 @@ def places_at(result: Result, operation: Operation) -> list[TilePlace]:
     return places_of(result, operation.outputs[0]) if operation.outputs else []
 
 
-def spans_of(result: Result, place: TilePlace, evaluate: Evaluator) -> list[Span] | None:
-    """None where a size has no value."""
+def spans_of(result: Result, place: TilePlace, evaluate: Evaluator, derived: Shape | None = None) -> list[Span] | None:
+    """None where a size has no value. `derived` is the tile's valid shape under policy derive."""
     tile, valid = _extent(result, place.tile), result.shapes[place.tile].valid or ()
     whole, spans = _extent(result, place.whole), []
     for size, start, axis in zip(whole, place.offset, place.axes, strict=True):
-        numbers = [n for n in map(evaluate.attempt, (size, start, tile[axis], valid[axis])) if n is not None]
-        if len(numbers) < len(Span._fields):
+        try:
+            span = Span(evaluate(size), evaluate(start), evaluate(tile[axis]), evaluate(valid[axis]))
+        except ExpressionError:
             return None
-        spans.append(Span(*numbers))
+        spans.append(
+            span._replace(data=evaluate.attempt(derived[axis])) if derived and len(derived) == len(valid) else span
+        )
     return spans
 
 
@@ -130,10 +141,33 @@ def _walk(result: Result, start: TilePlace, *, backward: bool) -> TilePlace | No
         # Which of several writers supplies the tile depends on the sizes.
         for op in () if backward and len(users) > 1 else users:
             for tensor in _linked(result, op, place.whole, backward=backward):
-                if tensor not in seen:
+                if tensor in seen:
+                    continue
+                moved = _across(result, place, op, tensor, backward=backward)
+                narrows = _flow(result, op) is (Flow.PLACE if backward else Flow.WINDOW)
+                if not narrows or _fits(result, moved) or (not backward and _is_split(result, place.whole)):
                     seen.add(tensor)
-                    pending.append(_across(result, place, op, tensor, backward=backward))
-    return next((p for p in pending if p.move and _static(result, p.whole) != _static(result, p.tile)), None)
+                    pending.append(moved)
+    return next((place for place in pending if place.move and _is_larger(result, place)), None)
+
+
+def _is_larger(result: Result, place: TilePlace) -> bool:
+    whole, tile = _static(result, place.whole), [_static(result, place.tile)[axis] for axis in place.axes]
+    return list(whole) != tile and all(a == DYNAMIC or a >= b >= 0 for a, b in zip(whole, tile, strict=True))
+
+
+def _fits(result: Result, place: TilePlace) -> bool:
+    """Whether all of the tile surely lies inside."""
+    tile, at_most = _extent(result, place.tile), result.simplify.at_most
+    sizes = zip(place.offset, place.axes, _extent(result, place.whole), strict=True)
+    return all(at_most(integer(0), start) and at_most(start + tile[axis], size) for start, axis, size in sizes)
+
+
+def _is_split(result: Result, tensor: TensorId) -> bool:
+    """Whether its windows hold as much as it does, as when a matmul's result goes on in smaller tiles."""
+    static, readers = _static(result, tensor), result.specialised.readers.get(tensor, ())
+    windows = {op.expressions("offset"): op.outputs[0] for op in readers if _flow(result, op) is Flow.WINDOW}
+    return DYNAMIC not in static and sum(prod(_static(result, part)) for part in windows.values()) >= prod(static)
 
 
 def _linked(result: Result, op: Operation, tensor: TensorId, *, backward: bool) -> list[TensorId]:

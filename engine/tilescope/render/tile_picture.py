@@ -10,7 +10,7 @@ from tilescope.render import colours
 from tilescope.render.text import printable
 
 _VALID, _OUTSIDE = colours.PALETTE[2], colours.PALETTE[6]
-_WIDTH, _HEIGHT, _LEFT, _TOP, _LEGEND = 230, 150, 62, 22, 132
+_WIDTH, _HEIGHT, _LEFT, _TOP, _LEGEND = 230, 150, 62, 22, 150
 _LEAST_TILE = 0.22
 """Of an axis. A large tensor is squeezed around the tile, which would otherwise vanish."""
 _LEAST_BAND, _LEAST_GRID = 3, 4
@@ -21,7 +21,7 @@ class _Scale:
     def __init__(self, span: Span, origin: int, length: int) -> None:
         self.span = span
         end, valid_end = span.start + span.tile, span.start + max(span.valid, 0)
-        self.edges = sorted({0, max(span.whole, 0), span.start, end, valid_end})
+        self.edges = sorted({0, max(span.whole, 0), span.start, end, valid_end, span.start + span.filled})
         total = max(self.edges[-1] - self.edges[0], 1)
         stretch = max(1, _LEAST_TILE * (total - span.tile) / ((1 - _LEAST_TILE) * max(span.tile, 1)))
         weights = [(b - a) * (stretch if span.start <= a < end else 1) for a, b in pairwise(self.edges)]
@@ -47,7 +47,7 @@ class _Scale:
     def ticks(self, room: int) -> list[int]:
         """The positions that matter most, as far as their labels keep apart."""
         span, shown = self.span, list[int]()
-        for position in (span.start, max(span.whole, 0), span.start + max(span.valid, 0), span.start + span.tile, 0):
+        for position in (span.start, max(span.whole, 0), span.start + span.filled, span.start + span.tile, 0):
             if all(abs(self(position) - self(other)) >= room for other in shown):
                 shown.append(position)
         return shown
@@ -62,12 +62,14 @@ _TENSOR = _Look("tensor", 'fill="currentColor" fill-opacity=".07" stroke="curren
 _DATA = _Look("valid", f'fill="{_VALID}"')
 _PADDING = _Look("padding", 'fill="url(#ts-padding)"')
 _OVERRUN = _Look("overrun", 'fill="url(#ts-overrun)"')
+_LEAK = _Look("leak", 'fill="url(#ts-leak)"')
 _TILE = _Look("tile", 'fill="none" stroke="currentColor" stroke-width="2"')
 _PATTERNS = "".join(
     f'<pattern id="ts-{name}" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate({angle})">'
     f'<rect width="6" height="6" fill="{ground}"/><path d="M3 0v6" stroke="{ink}" stroke-width="{width}"/></pattern>'
     for name, angle, ground, ink, width in (
         ("padding", 45, colours.NEUTRAL, colours.LINE, 1),
+        ("leak", 45, colours.PALETTE[1], colours.WARNING, 2.5),
         ("overrun", -45, _OUTSIDE, colours.ERROR, 2.5),
     )
 )
@@ -78,7 +80,7 @@ def telling_axes(spans: Sequence[Span]) -> tuple[int, ...]:
 
     def interest(axis: int) -> tuple[bool, bool, bool, bool, int]:
         span = spans[axis]
-        return span.overrun > 0, span.valid != span.tile, span.tile != span.whole, span.tile > 1, axis
+        return span.overrun > 0, span.filled != span.tile, span.tile != span.whole, span.tile > 1, axis
 
     return tuple(sorted(sorted(range(len(spans)), key=interest)[-2:]))
 
@@ -92,6 +94,8 @@ def remarks(spans: Sequence[Span], whole: str) -> list[str]:
         if span.overrun:
             first, last = span.start, span.start + span.valid - 1
             found.append(f"Axis {axis}: positions {first} to {last} are valid, and {whole} has {span.whole}.")
+        if span.filled < span.valid:
+            found.append(f"Axis {axis}: {span.valid} positions are valid, and the inputs fill only {span.filled}.")
         if span.valid > span.tile:
             found.append(f"Axis {axis}: {span.valid} positions are valid, and the tile has {span.tile}.")
     return found
@@ -115,6 +119,8 @@ def tile_svg(spans: Sequence[Span], axes: Sequence[int], whole: str) -> str:
     has_data = all(span.valid > 0 for span in spans)
     valid = [(span.start, span.start + span.valid * has_data) for span in shown]
     inside = [(max(s.start, 0), min(s.start + min(s.valid * has_data, s.tile), s.whole)) for s in shown]
+    is_filled = all(span.filled for span in spans)
+    data = [(a, min(b, s.start + s.filled * is_filled)) for (a, b), s in zip(inside, shown, strict=True)]
     lines = [f"M{x(0):.1f} {at:.1f}H{x(across.whole):.1f}" for at in y.grid()]
     lines += [f"M{at:.1f} {y(0):.1f}V{y(down.whole):.1f}" for at in x.grid()]
     parts = [
@@ -122,13 +128,15 @@ def tile_svg(spans: Sequence[Span], axes: Sequence[int], whole: str) -> str:
         f'<path class="grid" d="{"".join(lines)}" stroke="currentColor" stroke-opacity=".3"/>',
         box(_PADDING, *tile) if valid != tile else "",
         box(_OVERRUN, *valid) if valid != inside else "",
-        box(_DATA, *inside),
+        box(_LEAK, *inside) if data != inside else "",
+        box(_DATA, *data),
         box(_TILE, *tile),
         *(_text(x(at), _TOP - 7, str(at), "middle") for at in x.ticks(8 * len(str(x.edges[-1])) + 4)),
         *(_text(_LEFT - 6, y(at) + 4, str(at), "end") for at in (y.ticks(13) if len(axes) > 1 else ())),
     ]
     looks = {_TENSOR: whole, _TILE: "this tile", _DATA: "valid", _PADDING: "padding"}
-    parts += _legend(looks | ({_OVERRUN: "overrun"} if has_data and valid != inside else {}))
+    faults = {_OVERRUN: "overrun", _LEAK: "padding as data"}
+    parts += _legend(looks | {look: name for look, name in faults.items() if f'class="{look.name}"' in "".join(parts)})
     ways = [f"axis {axis} {way}" for axis, way in zip(axes[::-1], ("across", "down"), strict=False)][::-1]
     ways += ["tile enlarged"] * (not (x.is_to_scale and y.is_to_scale))
     parts.append(_text(_LEFT, _TOP + height + 17, ", ".join(ways), "start"))
@@ -147,4 +155,4 @@ def _legend(looks: dict[_Look, str]) -> Iterator[str]:
     left = _LEFT + _WIDTH + 22
     for row, (look, name) in enumerate(looks.items()):
         yield f'<rect x="{left}" y="{_TOP + 20 * row}" width="16" height="13" {look.style}/>'
-        yield _text(left + 22, _TOP + 20 * row + 11, name if len(name) <= 11 else f"{name[:10]}…", "start")
+        yield _text(left + 22, _TOP + 20 * row + 11, name if len(name) <= 15 else f"{name[:14]}…", "start")

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tilescope.analysis.why import Dimension, Step
 from tilescope.inference.result import Result
-from tilescope.render import wording
 from tilescope.symbolic import Evaluator, Expr, ExpressionError, Printer, Simplifier, name_of, substitute, variables
 
 
@@ -19,8 +18,10 @@ class StepText(NamedTuple):
 
 
 def dimension_text(result: Result, dimension: Dimension) -> str:
-    title = wording.short_title(result.function.tensors[dimension.tensor])
-    return f"{title}{'.value' * dimension.is_element}[{dimension.axis}]"
+    tensor = result.function.tensors[dimension.tensor]
+    is_parameter = tensor.has_own_name and tensor.id in result.function.boundary
+    title = tensor.name if is_parameter else tensor.id if isinstance(tensor.id, str) else f"#{tensor.id}"
+    return f"{title}.{'value' if dimension.is_element else 'valid'}[{dimension.axis}]"
 
 
 def step_text(result: Result, step: Step, names: Mapping[str, str], evaluate: Evaluator | None) -> StepText:

@@ -8,7 +8,7 @@ from tilescope.formats.runs import open_graph
 from tilescope.graph.model import GraphKind
 from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen
-from tilescope.ui.session import Source
+from tilescope.ui.inspector.copies import open_beside
 
 _MAX_OPERATIONS = 1000
 
@@ -35,10 +35,7 @@ def show(chosen: Chosen) -> None:
         if chosen.source.is_edit:
             chosen.source.open = lambda: {"edit": run}
         else:
-            source = chosen.source
-            edit = Source(f"{source.title}, edited", lambda: {"edit": run}, is_edit=True)
-            edit.values, edit.names = dict(source.values), dict(source.names)
-            state.add(edit)
+            open_beside(chosen.source, run)
 
     if error := state.edit_errors.get(key):
         safe.notice("error", f"{error}\nThe last graph that worked is still shown.")

@@ -1,35 +1,28 @@
-"""Everything about the selected tensor or operation, the compiler's raw text included."""
+"""Everything that the file and the rules say of the selected node, the compiler's raw text included."""
 
-from collections.abc import Iterable
-
-import streamlit as st
+from collections.abc import Sequence
 
 from tilescope.analysis.comparison import Agreement
-from tilescope.graph.model import Operation, TensorId
+from tilescope.graph.model import Operation, Tensor, TensorId
 from tilescope.inference.registry import find_rule
 from tilescope.render import wording
-from tilescope.render.scene import NodeKind
 from tilescope.render.table import TensorTable
 from tilescope.symbolic import raw
 from tilescope.ui import safe
-from tilescope.ui.choice import Chosen
+from tilescope.ui.inspector.selection import Lit, Selection
 
 _LISTED_OPERANDS = 12
+_LISTED_VALUES = 16
 
 
-def show(chosen: Chosen, table: TensorTable) -> None:
-    selected, result = chosen.focus.selected, chosen.inspection.result
-    operation = (
-        result.specialised.operation_by_id.get(selected.id) if selected and isinstance(selected.id, int) else None
-    )
-    if selected and selected.kind is NodeKind.OPERATION and operation:
-        with st.container(border=True, height=250, gap="xsmall", key="inspector"):
-            _operation(table, operation)
-    elif selected and selected.kind is NodeKind.TENSOR and selected.id in result.shapes:
-        with st.container(border=True, height=250, gap="xsmall", key="inspector"):
-            _tensor(table, selected.id)
+def show(selection: Selection) -> Lit:
+    if selection.operation:
+        _operation(selection.table, selection.operation)
+    elif selection.tensor is not None:
+        _tensor(selection.table, selection.tensor)
     else:
         safe.caption("Click a node or a row for its details, and the compiler's raw text.")
+    return Lit()
 
 
 def _tensor(table: TensorTable, tensor: TensorId) -> None:
@@ -39,7 +32,6 @@ def _tensor(table: TensorTable, tensor: TensorId) -> None:
         inspection.result.shapes[tensor],
         inspection.compare(tensor),
     )
-    safe.heading(record.title, " · ".join(filter(None, (row.role, row.dtype, row.memory, row.static))))
     if comparison.agreement is Agreement.DIFFERS and inspection.is_marked(tensor):
         at = wording.values_text(comparison.witness, table.names)
         safe.notice("warning", "The declared and the derived shape differ" + (f" at {at}." if at else "."))
@@ -54,25 +46,38 @@ def _tensor(table: TensorTable, tensor: TensorId) -> None:
             "iterations": row.iterations.replace("; ", "\n"),
             "source": row.source + (f": {found.reason}" if found.reason else ""),
             "producer": row.producer,
+            "subgraph": "" if row.subgraph is None else row.subgraph,
+            **_storage(record),
         }
     )
 
 
+def _storage(tensor: Tensor) -> dict[str, object]:
+    values = list(map(str, tensor.values or ()))
+    is_padded = tensor.unpadded and tensor.unpadded != tensor.shape
+    shape = f" {wording.static_text(tensor.buffer_shape)}" if tensor.buffer_shape else ""
+    return {
+        "unpadded": wording.static_text(tensor.unpadded) if is_padded else "",
+        "format": tensor.format,
+        "buffer": "" if tensor.buffer is None else f"#{tensor.buffer}{shape}",
+        "offset": wording.static_text(tensor.offset) if tensor.offset else "",
+        "address": "{} to {}".format(*tensor.address) if tensor.address else "",
+        "elements": ", ".join(values[:_LISTED_VALUES]) + ", …" * (len(values) > _LISTED_VALUES),
+    }
+
+
 def _operation(table: TensorTable, operation: Operation) -> None:
     result = table.inspection.result
-    safe.heading(
-        f"{operation.opcode} {operation.id}", " · ".join(map(str, filter(None, (operation.label, operation.source))))
-    )
     for found in result.diagnostics:
         if found.place.operation == operation.id or (found.code, found.place.opcode) == ("no-rule", operation.opcode):
             safe.notice(found.severity, f"{found.message}. {found.hint or ''}")
 
-    def listed(tensors: Iterable[TensorId]) -> str:
+    def listed(tensors: Sequence[TensorId]) -> str:
         known = [tensor for tensor in tensors if tensor in result.shapes][:_LISTED_OPERANDS]
         titles = [wording.short_title(result.function.tensors[tensor]) for tensor in known]
-        return "\n".join(
-            f"{title} {table.printer.shape(result.shapes[t].valid)}" for title, t in zip(titles, known, strict=True)
-        )
+        shapes = [table.printer.shape(result.shapes[tensor].valid) for tensor in known]
+        more = [f"and {len(tensors) - len(known)} more"] * (len(tensors) > len(known))
+        return "\n".join([*map("{} {}".format, titles, shapes), *more])
 
     rule = find_rule(operation.opcode, result.version)
     first = result.function.tensors.get(operation.outputs[0]) if operation.outputs else None
@@ -80,7 +85,10 @@ def _operation(table: TensorTable, operation: Operation) -> None:
         "rule": rule.formula if rule else "none needed" if operation.is_call else "none",
         "inputs": listed(operation.inputs),
         "outputs": listed(operation.outputs),
+        "subgraph": operation.subgraph if operation.subgraph >= 0 else "",
         "raw text": "[" + ",\n ".join(map(raw, first.declared)) + "]" if first and first.declared else "",
     }
     safe.fields(facts)
-    safe.fields(wording.attributes(operation, result.simplify, table.printer))
+    if attributes := wording.attributes(operation, result.simplify, table.printer):
+        safe.caption("Attributes")
+        safe.fields(attributes)

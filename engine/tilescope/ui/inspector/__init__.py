@@ -1,0 +1,47 @@
+"""The inspector: five views of the selected node. Each returns the nodes that it wants lit on the canvas."""
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError
+from tilescope.render.table import TensorTable
+from tilescope.ui import safe
+from tilescope.ui.choice import Chosen
+from tilescope.ui.inspector import details, memory, pane, source, tile, what_if, why
+from tilescope.ui.inspector.selection import Lit, Selection, selection_of
+
+_VIEWS = {
+    "Details": details.show,
+    "Source": source.show,
+    "Why this shape?": why.show,
+    "Tile": tile.show,
+    "What if": what_if.show,
+}
+
+
+def show(chosen: Chosen, table: TensorTable) -> None:
+    selection, lit, state = selection_of(chosen, table), Lit(), memory.current()
+    st.html(f"<style>{pane.PAGE_STYLE}</style>")
+    with st.container(border=True, gap="xsmall", key="inspector"):
+        view = st.segmented_control(
+            "Inspector", list(_VIEWS), default="Details", required=True, key="inspector_view",
+            label_visibility="collapsed", persist_state="session",
+        )  # fmt: skip
+        _heading(selection)
+        try:
+            lit = _VIEWS[view](selection)
+        except InputError as error:
+            safe.diagnostic(error.diagnostic)
+    # Other parts of the page light nodes too, and keep them until this one has something new to show.
+    if lit != state.lit.get(chosen.key, Lit()):
+        chosen.focus.lit = state.lit[chosen.key] = lit
+
+
+def _heading(selection: Selection) -> None:
+    if operation := selection.operation:
+        line = selection.line()
+        place = line and "near " * line.is_borrowed + str(line.source)
+        safe.heading(f"{operation.opcode} {operation.id}", " · ".join(filter(None, (operation.label, place))))
+    elif selection.tensor is not None:
+        row = selection.table.row(selection.tensor, with_iterations=False)
+        title = selection.result.function.tensors[selection.tensor].title
+        safe.heading(title, " · ".join(filter(None, (row.role, row.dtype, row.memory, row.static))))

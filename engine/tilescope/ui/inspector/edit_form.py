@@ -1,0 +1,109 @@
+"""The fields in which a person makes one edit of the selected node."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from tilescope.analysis.what_if import typed
+from tilescope.analysis.what_if.draft import Draft
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.graph.edits import Edit, Relink, SetAttribute, SetValidShape
+from tilescope.graph.model import Operation, TensorId, attribute_name
+from tilescope.ui import safe
+from tilescope.ui.inspector import memory
+from tilescope.ui.inspector.selection import Selection
+
+_OFFERED = 3000
+"""Tensors in one list. In a larger graph, they are those nearest in the order of computing."""
+
+
+_Field = Callable[[str], Callable[[], Edit]]
+"""Draws its widgets under a key, and returns what reads the edit from them."""
+
+
+def show(selection: Selection, draft: Draft) -> None:
+    state, chosen = memory.current(), selection.chosen
+    fields = _fields(selection, draft)
+    if not fields:
+        safe.caption("Click a node to relink an input, or to change an offset, a valid shape or an attribute.")
+        return
+    node = f"{chosen.key}:{chosen.focus.selected}"
+    what = st.selectbox("Change", list(fields), key=f"change:{node}", label_visibility="collapsed")
+    # A new draft gets new fields, which show its values. A refused edit keeps its fields, and so what was typed.
+    key = f"edit:{node}:{what}:{len(draft.history)}"
+
+    def apply() -> None:
+        state.refusals.pop(key, None)
+        try:
+            state.drafts[chosen.key] = draft.with_edit(read())
+        except InputError as error:
+            state.refusals[key] = error.diagnostic
+
+    with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        read = fields[what](f"{key}:value")
+        st.form_submit_button("Try it", type="primary", on_click=apply)
+    if refusal := state.refusals.get(key):
+        safe.diagnostic(refusal)
+
+
+def _fields(selection: Selection, draft: Draft) -> dict[str, _Field]:
+    shapes: dict[str, _Field] = {
+        f"valid shape of {selection.title(tensor)}": partial(_valid_shape, selection, draft, tensor)
+        for tensor in selection.outputs
+    }
+    if selection.operation is None:
+        return shapes
+    operation = draft.function.operation_by_id[selection.operation.id]
+    inputs: dict[str, _Field] = {
+        f"input {position}": partial(_input, selection, operation, position)
+        for position in range(len(operation.inputs))
+    }
+    names = sorted({**selection.operation.attributes, **operation.attributes}, key=lambda name: name != "offset")
+    attributes: dict[str, _Field] = {
+        f"attribute {name}": partial(_attribute, selection, draft, operation, name) for name in names
+    }
+    return shapes | inputs | attributes | {"a new attribute": partial(_new_attribute, selection, operation)}
+
+
+def _valid_shape(selection: Selection, draft: Draft, tensor: TensorId, key: str) -> Callable[[], Edit]:
+    text = selection.table.printer.shape(draft.result.shapes[tensor].valid)
+    st.text_input("New value", text, key=key, label_visibility="collapsed")
+    return lambda: SetValidShape(
+        tensor, typed.read_sizes(selection.result, st.session_state[key], selection.table.names)
+    )
+
+
+def _attribute(selection: Selection, draft: Draft, operation: Operation, name: str, key: str) -> Callable[[], Edit]:
+    text = typed.attribute_text(draft.result, operation, name, selection.table.printer)
+    st.text_input("New value", text, key=key, placeholder="Empty removes it", label_visibility="collapsed")
+    return lambda: _set(selection, operation, name, st.session_state[key])
+
+
+def _new_attribute(selection: Selection, operation: Operation, key: str) -> Callable[[], Edit]:
+    st.text_input("Name", key=f"{key}:name", placeholder="name", label_visibility="collapsed", width=130)
+    st.text_input("New value", key=key, placeholder="value", label_visibility="collapsed")
+    return lambda: _set(selection, operation, st.session_state[f"{key}:name"], st.session_state[key])
+
+
+def _set(selection: Selection, operation: Operation, spelling: str, text: str) -> Edit:
+    if not (name := attribute_name(spelling.strip())):
+        raise InputError(Place(), Message("the attribute needs a name"))
+    return SetAttribute(operation.id, name, typed.read_attribute(selection.result, name, text, selection.table.names))
+
+
+def _input(selection: Selection, operation: Operation, position: int, key: str) -> Callable[[], Edit]:
+    tensors, now = list(selection.result.shapes), operation.inputs[position]
+    at = tensors.index(now) if now in selection.result.shapes else 0
+    first = max(at - _OFFERED // 2, 0)
+
+    def label(number: int) -> str:
+        producer = selection.table.producer(tensors[number])
+        return f"{selection.title(tensors[number])}, {f'from {producer}' if producer else 'an input'}"
+
+    offered = range(first, min(first + _OFFERED, len(tensors)))
+    note = f"The {_OFFERED:,} tensors nearest to this one" if len(tensors) > _OFFERED else ""
+    st.selectbox(
+        note or "New input", offered, at - first, label, key=key, label_visibility="visible" if note else "collapsed"
+    )
+    return lambda: Relink(operation.id, position, tensors[st.session_state[key]])

@@ -1,0 +1,107 @@
+"""The kernel's source: a node lights its line, and a click on a line lights its nodes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from textwrap import shorten
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError
+from tilescope.formats import kernel_source, samples
+from tilescope.graph.model import Operation
+from tilescope.render.scene import NodeKind, Subject
+from tilescope.ui import moves, root, safe
+from tilescope.ui.inspector import memory, pane
+from tilescope.ui.inspector.selection import Lit, Selection, nodes
+from tilescope.ui.session import Source
+
+_AROUND = 200
+"""Lines shown before and after each that has nodes."""
+
+
+def show(selection: Selection) -> Lit:
+    lines, current = selection.lines(), selection.line()
+    if not lines:
+        safe.caption("This graph records no source lines.")
+        return Lit()
+    file = current.source.file if current else Counter(n.source.file for n in lines.values()).most_common(1)[0][0]
+    by_line: dict[int, list[Operation]] = {}
+    for operation in selection.result.order:
+        if (line := lines.get(operation.id)) and line.source.file == file:
+            by_line.setdefault(line.source.line, []).append(operation)
+
+    def pick(text: str) -> None:
+        if operations := {str(number): found for number, found in by_line.items()}.get(text):
+            first = min(operations, key=lambda operation: lines[operation.id].is_borrowed)
+            moves.reveal(selection.chosen, Subject(NodeKind.OPERATION, first.id))
+
+    source, name = memory.current().original(selection.chosen.source), kernel_source.file_name(file) or "The source"
+    text, origin = _text(source, file)
+    if text and max(by_line) > len(text):
+        cause = f"{origin} has {len(text)} lines, and the graph names line {max(by_line)}: it is another version."
+        safe.notice("warning", cause)
+        text = []
+    number = current.source.line if current else None
+    pane.show(_listing(text, by_line, number), "source_pane", pick)
+    if current and current.basis:
+        safe.caption(f"This is {current.basis}.")
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        safe.caption(f"{origin}. Click a line for its nodes." if text else f"{name} is not at hand.")
+        with st.popover("Upload source", type="tertiary" if text else "secondary"):
+            _upload(source, file, f"kernel:{selection.chosen.run_key}:{file}")
+    lit = by_line.get(number or 0, [])
+    return nodes((operation.id for operation in lit), (tensor for operation in lit for tensor in operation.outputs))
+
+
+def _text(source: Source, file: str) -> tuple[list[str], str]:
+    """The file's lines, and where they are from."""
+    name = kernel_source.file_name(file)
+    if uploaded := memory.current().kernels.get((source, file)):
+        return uploaded, f"The uploaded {name}"
+    opened = source.start.path if source.start else source.path
+    if not opened and any(sample.title == source.title for sample in samples.samples()):
+        found = kernel_source.find_source([samples.FOLDER / name], Path)
+        return found[1] if found else [], name
+    try:
+        found = kernel_source.find_source(
+            kernel_source.places_to_look(file, Path(opened) if opened else None), root.resolve
+        )
+    except InputError as error:
+        safe.diagnostic(error.diagnostic)
+        found = None
+    if found is None:
+        return [], name
+    return found[1], name if found[0] == Path(file) else f"{name}, found by its name beside the graph"
+
+
+def _upload(source: Source, file: str, key: str) -> None:
+    state = memory.current()
+
+    def take() -> None:
+        state.refusals.pop(key, None)
+        if upload := st.session_state[key]:
+            try:
+                state.kernels[source, file] = kernel_source.source_lines(upload.getvalue(), upload.name)
+            except InputError as error:
+                state.refusals[key] = error.diagnostic
+
+    st.file_uploader("The kernel's Python file. It is shown, and never run.", key=key, on_change=take)
+    if refusal := state.refusals.get(key):
+        safe.diagnostic(refusal)
+
+
+def _listing(text: Sequence[str], by_line: Mapping[int, Sequence[Operation]], current: int | None) -> str:
+    """Without the text, each line that has nodes shows their opcodes."""
+    near = {n for at in by_line for n in range(max(at - _AROUND, 1), min(at + _AROUND, len(text)) + 1)}
+    rows = []
+    for number in sorted(near.union(by_line)):
+        operations = by_line.get(number, ())
+        code = text[number - 1] if number in near else shorten(", ".join({op.opcode: 0 for op in operations}), 60)
+        cells = (
+            f'<span class="number">{number}</span><span class="count">{f"×{len(operations)}" * bool(operations)}</span>'
+            f"<span>{safe.html_text(code.expandtabs(4))}</span>"
+        )
+        button = f'<button class="line{" current" * (number == current)}" data-pick="{number}">{cells}</button>'
+        rows.append(button if operations else f'<div class="line">{cells}</div>')
+    return f'<div class="listing">{"".join(rows)}</div>'

@@ -1,0 +1,121 @@
+"""The selected tile in its tensor, at the current sizes, with the findings at its node."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from tilescope.analysis import tile_place
+from tilescope.analysis.check.findings import Finding
+from tilescope.analysis.source_lines import comes_from
+from tilescope.analysis.tile_place import Span, TilePlace
+from tilescope.diagnostics import Severity
+from tilescope.render import findings as rendering
+from tilescope.render import tile_picture, wording
+from tilescope.symbolic import Evaluator
+from tilescope.ui import findings, safe
+from tilescope.ui.inspector import pane
+from tilescope.ui.inspector.selection import Lit, Selection, nodes
+
+_LISTED = 3
+
+
+def show(selection: Selection) -> Lit:
+    result, lit = selection.result, Lit()
+    if selection.operation:
+        places = tile_place.places_at(result, selection.operation)
+    elif selection.tensor is not None:
+        places = tile_place.places_of(result, selection.tensor)
+    else:
+        safe.caption("Click a node to see its tile in the whole tensor.")
+        return lit
+    for number, finding in enumerate(_findings_here(selection)[:_LISTED]):
+        _finding(selection, finding, number)
+    if not selection.table.runs:
+        safe.caption("At these sizes the graph does not run, so there is no tile to draw.")
+    elif places:
+        lit = _picture(selection, places)
+    else:
+        safe.caption("There is no tile to draw: this node has no static shape with axes.")
+    return lit
+
+
+def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:
+    result, key = selection.result, f"{selection.chosen.key}:{selection.chosen.focus.selected}"
+    controls = st.container(horizontal=True, vertical_alignment="center", gap="small")
+    place = places[0]
+    if len(places) > 1:
+        ways = [f"{'read from' if p.is_read else 'written to'} {safe.code(selection.title(p.whole))}" for p in places]
+        number = controls.pills(
+            "Place", range(len(places)), default=0, required=True, format_func=ways.__getitem__,
+            key=f"tile_place:{key}", label_visibility="collapsed",
+        )  # fmt: skip
+        place = places[number]
+    unset = tile_place.unset_in(result, place, selection.table.evaluate)
+    evaluate = Evaluator({**selection.table.evaluate.values, **dict.fromkeys(unset, 0)})
+    spans = tile_place.spans_of(result, place, evaluate, selection.chosen.inspection.compare(place.tile).derived)
+    if spans is None:
+        safe.caption("There is no tile to draw: one of its sizes is unknown.")
+        return Lit()
+    with controls:
+        axes = _choose_axes(spans, f"tile_axes:{key}:{place.whole}")
+    whole = selection.title(place.whole)
+    pane.show(tile_picture.tile_svg(spans, axes, whole), "tile_pane")
+    safe.caption(
+        _caption(selection, place, spans) + "".join(f" {name} is not set, and is drawn as 0." for name in unset)
+    )
+    for remark in tile_picture.remarks(spans, whole):
+        safe.notice("warning", remark)
+    if not place.move:
+        return Lit()
+    return nodes((op.id for op in (place.move, *selection.operations[:1])), (place.tile, place.whole))
+
+
+def _choose_axes(spans: Sequence[Span], key: str) -> tuple[int, ...]:
+    best = tile_picture.telling_axes(spans)
+    if len(spans) <= 2:
+        return best
+    pairs = [(down, across) for across in range(len(spans)) for down in range(across)]
+    return st.selectbox(
+        "Axes", pairs, pairs.index((best[0], best[1])), lambda pair: "axes {} and {}".format(*pair), key=key,
+        label_visibility="collapsed", width=140,
+    )  # fmt: skip
+
+
+def _caption(selection: Selection, place: TilePlace, spans: Sequence[Span]) -> str:
+    whole, tile, valid = map(wording.sizes_text, zip(*((s.whole, s.tile, s.valid) for s in spans), strict=True))
+    text = f"{selection.title(place.tile)}: {valid} valid of {tile}"
+    if not place.move:
+        return f"{text}. No view or write places it in a larger tensor."
+    starts, verb = [span.start for span in spans], "reads" if place.is_read else "writes"
+    return f"{text}, at {starts} in {whole}, where {place.move.opcode} {place.move.id} {verb}."
+
+
+def _findings_here(selection: Selection) -> list[Finding]:
+    """The checks read the tensor graph. In a later one, its operation's ID is gone, and the line stands for it."""
+    operations, line = {operation.id for operation in selection.operations}, selection.line()
+
+    def is_here(finding: Finding) -> bool:
+        if finding.severity is Severity.NOTE or not comes_from(selection.result.function, finding.place.function):
+            return False
+        if finding.pass_name in ("", selection.stage):
+            is_tensor = selection.tensor is not None and finding.place.tensor == selection.tensor
+            return is_tensor or finding.place.operation in operations
+        return line is not None and finding.source == line.source
+
+    return list(filter(is_here, findings.findings_of(selection.chosen)))
+
+
+def _finding(selection: Selection, finding: Finding, number: int) -> None:
+    source = selection.chosen.source
+    where = "" if finding.pass_name in ("", selection.stage) else ", on this node's line"
+    safe.notice(finding.severity, f"{finding.code}{where}: {finding.message}")
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        at = wording.values_text(finding.witness, source.names)
+        title = f"Replay of {rendering.picture_title(finding.picture)}" if finding.picture else "It happens"
+        safe.caption(f"{title} at {at or 'every size'}.")
+        if finding.witness:
+            st.button(
+                "Use these sizes", key=f"witness_{number}", on_click=source.values.update, args=(finding.witness,)
+            )
+    if finding.picture:
+        pane.show(f'<div class="replay">{rendering.picture_svg(finding.picture)}</div>', f"replay_pane_{number}")

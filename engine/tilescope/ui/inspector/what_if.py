@@ -1,0 +1,120 @@
+"""What if: the edits so far, and the shapes and findings that they change."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from tilescope.analysis.check.findings import Finding
+from tilescope.analysis.kernel.whole import read_kernel
+from tilescope.analysis.what_if import typed
+from tilescope.analysis.what_if.draft import Draft, first_draft
+from tilescope.analysis.what_if.verdict import FindingChanges, check_draft, finding_changes
+from tilescope.diagnostics import InputError, Severity
+from tilescope.formats.native_writer import write_native
+from tilescope.formats.runs import open_graph
+from tilescope.graph.chips import DEFAULT_CHIP
+from tilescope.graph.edits import Relink, SetValidShape
+from tilescope.render import wording
+from tilescope.symbolic import Shape, parse
+from tilescope.ui import findings, safe
+from tilescope.ui.inspector import edit_form, memory
+from tilescope.ui.inspector.copies import open_beside
+from tilescope.ui.inspector.selection import Lit, Selection, nodes
+
+_LISTED = 20
+
+
+def show(selection: Selection) -> Lit:
+    state, shown = memory.current(), selection.result
+    draft = state.drafts.get(selection.chosen.key)
+    if draft is None or draft.previous is None:
+        key = ("draft", selection.chosen.key, shown.function, shown.version)
+        draft = state.worked_out.get(key, lambda: first_draft(shown))
+    edit_form.show(selection, draft)
+    if draft.previous is None:
+        return Lit()
+    _buttons(selection, draft)
+    with st.spinner("Checking…"):
+        changed = _finding_changes(selection, draft)
+    _findings(selection, changed)
+    _shapes(selection, draft)
+    safe.caption("Edits. The canvas and the table keep the graph as it was opened.")
+    safe.formulas(f"{n}. {_edit_text(selection, step)}" for n, step in enumerate(draft.history[1:], 1))
+    edits = [step.edit for step in draft.history if step.edit]
+    places = [found.place for found in (*changed.new, *changed.gone) if found.place.function == shown.function.name]
+    operations = [edit.operation for edit in edits if not isinstance(edit, SetValidShape)]
+    operations += [place.operation for place in places if place.operation is not None]
+    return nodes(operations, (change.tensor for change in draft.changes))
+
+
+def _buttons(selection: Selection, draft: Draft) -> None:
+    state, chosen = memory.current(), selection.chosen
+    text, key = partial(write_native, draft.function, draft.result.scope), f"open:{chosen.key}"
+
+    def undo() -> None:
+        state.drafts[chosen.key] = draft.previous or draft
+
+    def open_it() -> None:
+        try:
+            open_beside(chosen.source, open_graph(text().encode(errors="replace"), "the edited graph"))
+        except InputError as error:
+            state.refusals[key] = error.diagnostic
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Undo", on_click=undo)
+        st.download_button("Save as a graph", text, "what_if.json", "application/json", on_click="ignore")
+        st.button("Open as a graph", on_click=open_it)
+    if refusal := state.refusals.pop(key, None):
+        safe.diagnostic(refusal)
+
+
+def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
+    chosen, recent = selection.chosen, memory.current().worked_out
+    findings.findings_of(chosen)  # It refuses assumptions that cannot be used.
+    assumed, chip = st.session_state.get(f"assume:{chosen.run_key}", ""), st.session_state.get("chip", DEFAULT_CHIP)
+    facts = tuple(parse(fact.strip()) for fact in assumed.split(";") if fact.strip())
+    run = chosen.run if chosen.run.is_single_file else chosen.run.choose(selection.stage)
+    version = st.session_state.get("version")
+    kernel = recent.get(("kernel", chosen.key, chosen.run, facts, version), lambda: read_kernel(run, facts, version))
+    before, after = (
+        recent.get((kernel, d, chip), partial(check_draft, kernel, d, chip)) for d in (draft.history[0], draft)
+    )
+    return finding_changes(before, after)
+
+
+def _findings(selection: Selection, changed: FindingChanges) -> None:
+    def listed(word: str, found: Sequence[Finding], kind: Severity | None) -> None:
+        for finding in found[:_LISTED]:
+            at = wording.values_text(finding.witness, selection.table.names)
+            safe.notice(kind or finding.severity, f"{word}: {finding.code}: {finding.message}" + (at and f" (at {at})"))
+
+    faults = [sum(found.severity is not Severity.NOTE for found in part) for part in changed]
+    safe.caption("Errors and warnings: {} new, {} gone, {} unchanged.".format(*faults))
+    listed("New", changed.new, None)
+    listed("Gone", changed.gone, Severity.NOTE)
+
+
+def _shapes(selection: Selection, draft: Draft) -> None:
+    table, count = selection.table, len(draft.changes)
+
+    def text(shape: Shape | None) -> str:
+        value = wording.sizes_text(table.evaluate.shape(shape)) if table.runs else ""
+        return table.printer.shape(shape) + (value and f" = {value}")
+
+    more = f" The first {_LISTED}:" * (count > _LISTED)
+    safe.caption(f"{count:,} valid shape{' changes' if count == 1 else 's change'}.{more}")
+    safe.fields(
+        {selection.title(c.tensor): f"was {text(c.before)}\nnow {text(c.after)}" for c in draft.changes[:_LISTED]}
+    )
+
+
+def _edit_text(selection: Selection, draft: Draft) -> str:
+    edit, printer = draft.edit, selection.table.printer
+    if edit is None or isinstance(edit, SetValidShape):
+        return f"{selection.title(edit.tensor)}: valid shape = {printer.shape(edit.shape)}" if edit else ""
+    operation = draft.function.operation_by_id[edit.operation]
+    if isinstance(edit, Relink):
+        return f"{operation.opcode} {operation.id}: input {edit.position} = {selection.title(edit.tensor)}"
+    value = typed.attribute_text(draft.result, operation, edit.name, printer)
+    return f"{operation.opcode} {operation.id}: {edit.name} " + (f"= {value}" if value else "removed")
