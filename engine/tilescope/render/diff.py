@@ -8,14 +8,11 @@ from tilescope.graph.model import Operation, Tensor
 from tilescope.graph.run import Run
 from tilescope.render import wording
 from tilescope.render.text import printable
+from tilescope.render.wording import counted
 
 JSON_VERSION = 1
 SIGNS = {Verb.ADDED: "+", Verb.REMOVED: "-", Verb.REWIRED: ">", Verb.CHANGED: "~"}
 UNDECIDED = "undecided: they are spelled differently, and may be equal"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{('es' if noun.endswith(('ch', 'ss')) else 's') * (count != 1)}"
 
 
 def summary(diff: Diff) -> str:

@@ -9,8 +9,8 @@ from tilescope.graph.program import Repeat, Step
 from tilescope.graph.run import Stage
 from tilescope.graph.scope import Loop, Scope
 from tilescope.render import wording
-from tilescope.render.diff import counted
 from tilescope.render.markup import block, button, details, span
+from tilescope.render.wording import counted
 from tilescope.symbolic import Printer, Simplifier
 
 _WAITING = span("…", "muted")
@@ -71,7 +71,7 @@ def _diff_cell(found: Pass, number: int) -> str:
 def appearances_html(timeline: Timeline, found: Sequence[Appearance], *, is_done: bool) -> str:
     """Action: `finding:N`."""
     if not found:
-        so_far = "No pass has an error or a warning." if is_done else "No error or warning so far."
+        so_far = "No pass's graphs have an error or a warning." if is_done else "No error or warning so far."
         return block("muted", span("No graph could be checked." if is_done and not timeline.last_checked else so_far))
     cards = []
     for number, seen in enumerate(found):

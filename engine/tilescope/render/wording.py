@@ -30,7 +30,8 @@ def operation_title(operation: Operation) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    ending = "es" if noun.endswith(("ch", "ss")) else "s"
+    return f"{number:,} {noun}{ending * (number != 1)}"
 
 
 def static_text(shape: Sequence[int] | None) -> str:

@@ -13,7 +13,7 @@ from tilescope.graph.run import Run
 from tilescope.ui import root, safe, session
 from tilescope.ui.session import Source
 
-_PENDING, _FOLDERS = "opening", "folders_opened"
+_PENDING = "opening"
 
 
 def path_source(text: str, progress: Progress | None = None) -> Source:
@@ -39,15 +39,14 @@ def finish() -> None:
                 shown[0] = percent
                 bar.progress(percent, "Reading…")
 
+        source = None
         try:
             source = read(progress)
         except InputError as error:
             state.upload_error = error.diagnostic
-        else:
+        del st.session_state[_PENDING]  # Not sooner: a click may interrupt the reading.
+        if source:
             state.add(source)
-            if source.path:
-                st.session_state["path"] = ""  # So that the same path can be opened again, after a new compilation.
-        del st.session_state[_PENDING]
         bar.empty()
     if state.upload_error:
         safe.notice("error", f"{state.upload_error}\nThe graph that was open is still shown.")
@@ -56,18 +55,15 @@ def finish() -> None:
 def controls() -> None:
     text = "A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph."
     st.file_uploader("Open your own", key="upload", on_change=_ask_for_file, help=text)
+    # New keys empty the widgets: the next folder is not mixed with the last, and a path can be opened afresh.
+    path_key, folder_key = (f"{name}:{len(session.current().sources)}" for name in ("path", "folder"))
     with st.popover("Open a folder or path", width="stretch"), st.container(width=380):
         if folder := root.current():
-            st.text_input("Path on the server", key="path", placeholder="output/", on_change=_ask_for_path)
+            ask = partial(_ask_for_path, path_key)
+            st.text_input("Path on the server", key=path_key, placeholder="output/", on_change=ask)
             safe.caption(f"A run, a folder of runs, an archive or a graph, under {folder}")
-        # A new key empties the widget, so that the next folder is not mixed with this one.
-        key = f"folder:{st.session_state.get(_FOLDERS, 0)}"
-        st.file_uploader(
-            "Upload an output folder",
-            accept_multiple_files="directory",
-            key=key,
-            on_change=partial(_ask_for_folder, key),
-        )
+        ask = partial(_ask_for_folder, folder_key)
+        st.file_uploader("Upload an output folder", accept_multiple_files="directory", key=folder_key, on_change=ask)
 
 
 def _ask(read: Callable[[Progress], Source] | None) -> None:
@@ -80,14 +76,13 @@ def _ask_for_file() -> None:
     _ask(file and (lambda progress: _source(file.name, open_bytes(file.getvalue(), file.name, progress))))
 
 
-def _ask_for_path() -> None:
-    text = st.session_state["path"].strip().strip("'\"")
+def _ask_for_path(key: str) -> None:
+    text = st.session_state[key].strip().strip("'\"")
     _ask(partial(path_source, text) if text else None)
 
 
 def _ask_for_folder(key: str) -> None:
     if uploads := st.session_state[key]:
-        st.session_state[_FOLDERS] = st.session_state.get(_FOLDERS, 0) + 1
         name = PurePosixPath(uploads[0].name).parts[0]
         files = {file.name.removeprefix(f"{name}/"): file.getvalue() for file in uploads}
         _ask(lambda _: _source(name, open_files(files, name)))

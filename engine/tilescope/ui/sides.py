@@ -36,14 +36,15 @@ def compare(chosen: Chosen, stages: Sequence[Stage]) -> None:
 
 
 def choose_sides() -> list[Side]:
-    """Both start on the sidebar's run, around the pass that it opens on."""
+    """B starts on the sidebar's graph. A starts on what the person opened before it, or else one pass earlier."""
     home_source, home_run, home = choose_source()
     sources = session.current().sources
     rows = [st.container(horizontal=True, wrap=False) for _ in _SIDES]
+    opened = [source for source in sources[: sources.index(home_source)] if not source.about and not home_source.about]
     found = []
-    for side, row in zip(_SIDES, rows, strict=True):
+    for side, row, first in zip(_SIDES, rows, ([home_source, *opened][-1], home_source), strict=True):
         with row:
-            source = pick(f"Graph {side}", sources, lambda s: s.title, home_source, f"diff_source:{side}:{home}")
+            source = pick(f"Graph {side}", sources, lambda s: s.title, first, f"diff_source:{side}:{home}")
             runs, number = source.open(), sources.index(source)
             default = next((name for name, run in runs.items() if run is home_run), max(runs))
             name = pick(f"Run {side}", list(runs), str, default, f"diff_run:{side}:{home}:{number}")

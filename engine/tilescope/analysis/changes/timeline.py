@@ -96,6 +96,11 @@ def _fingerprint(entry: Entry) -> Hashable:
     return len(content), hash(content)
 
 
+def _is_of_a_graph(finding: Finding) -> bool:
+    """That a run broke off is no fault of its earlier passes."""
+    return finding.severity is not Severity.NOTE and finding.code is not Code.INCOMPLETE_RUN
+
+
 class Timeline:
     """Fills in as `work` is stepped through, so that a large run shows at once. Equal files are worked on once."""
 
@@ -147,7 +152,7 @@ class Timeline:
                 continue
             if bodies not in self._findings:
                 everything = self._check(self._run.choose(stage.name))
-                self._findings[bodies] = [finding for finding in everything if finding.severity is not Severity.NOTE]
+                self._findings[bodies] = list(filter(_is_of_a_graph, everything))
             findings = self._findings[bodies]
             known = dict(self.appearances)  # A reader in another thread keeps a table that holds still.
             for finding in findings:

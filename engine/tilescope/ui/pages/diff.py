@@ -13,6 +13,7 @@ from tilescope.render.diff_html import changes_html
 from tilescope.render.diff_picture import MAX_NODES, diff_dot
 from tilescope.render.layout import lay_out
 from tilescope.render.scene import NodeKind, Subject
+from tilescope.render.wording import counted
 from tilescope.ui import page_switch, safe, session, sheet
 from tilescope.ui.choice import pick, show_graph
 from tilescope.ui.sides import Side, choose_sides
@@ -26,7 +27,9 @@ def show() -> None:
     diff = session.current().views.get(("diff", key), lambda: _compared(sides))
     safe.heading("From A to B:", " ".join([rendering.summary(diff), *diff.notes]))
     if not diff.graphs:
-        safe.notice("note", "IDs, source lines, the order of operations and the spelling of expressions do not count.")
+        is_itself = len({(side.key, side.graph.chosen_pass, side.graph.chosen_function) for side in sides}) == 1
+        ignored = "IDs, source lines, the order of operations and the spelling of expressions do not count."
+        safe.notice("note", "A and B are one graph. Choose another above, or open one." if is_itself else ignored)
         return
     left, right = st.columns([11, 9], gap="medium")
     with left.container(key="diff_pane_list", height=450, border=False, gap="xsmall"):
@@ -48,7 +51,7 @@ def _compared(sides: Sequence[Side]) -> Diff:
 
 
 def _title(graph: GraphDiff) -> str:
-    return f"{rendering.counted(len(graph.changes), 'change')} in {rendering.graph_title(graph)}"
+    return f"{counted(len(graph.changes), 'change')} in {rendering.graph_title(graph)}"
 
 
 def _changes(sides: Sequence[Side], graph: GraphDiff, key: str) -> None:

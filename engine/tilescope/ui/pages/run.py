@@ -11,11 +11,11 @@ from tilescope.analysis.changes.timeline import Timeline, landmarks, stage_with
 from tilescope.diagnostics import InputError
 from tilescope.graph.model import TensorId
 from tilescope.render import run_html, wording
-from tilescope.render.diff import counted
 from tilescope.render.scene import NodeKind, Subject
-from tilescope.ui import findings, page_switch, safe, session, sheet, sides
+from tilescope.render.wording import counted
+from tilescope.ui import findings, link, page_switch, safe, session, sheet, sides
 from tilescope.ui.background import POLL_SECONDS, Job
-from tilescope.ui.choice import Chosen, choose_graph, go_to
+from tilescope.ui.choice import Chosen, go_to
 
 _HEAD_START_SECONDS = 0.3
 _VIEWS = {"flow": "Control flow", "origins": "Where findings begin", "history": "Tensor history"}
@@ -28,7 +28,8 @@ class _Survey:
 
 
 def show() -> None:
-    chosen = choose_graph()
+    chosen = link.choose_linked_graph()
+    link.write(chosen)
     run = chosen.run
     timeline = Timeline(run, api.check)
     survey = cast("_Survey", run.memo.setdefault(__name__, _Survey(timeline, Job(timeline.work()))))
