@@ -124,7 +124,7 @@ def test_a_finding_and_its_node_select_each_other(visit):
     expect(app.locator(".legend")).to_contain_text("padding-leak")
     card = app.locator("[class*=st-key-finding_]", has_text="padding-leak")
     expect(card).to_have_css("outline-style", "none")
-    node(app, "padding-leak").locator("path").click()
+    node(app, "padding-leak").get_by_text("RESHAPE").click()
     expect(card).to_have_css("outline-style", "solid")
     card.get_by_role("button", name="Show").click()
     expect(app.locator(".st-key-heading")).to_contain_text("tensor graph")
@@ -150,7 +150,7 @@ def test_the_address_holds_the_view_and_the_exports_download(visit, tmp_path):
     expect(notice).to_contain_text("outside")
     expect(notice).to_contain_text("no policy guess")
     notice = visit("sample=tail_tile.json&tensor=ghost&size=n=-1&size=q=3").locator(".ts-warning")
-    for cause in ("no tensor ghost", "cannot be negative", "no size q"):
+    for cause in ("no tensor ghost", "cannot be negative", "no size or index q"):
         expect(notice).to_contain_text(cause)
 
 

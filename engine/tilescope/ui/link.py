@@ -69,7 +69,7 @@ def _attempt(step: Callable[[], None]) -> bool:
     except InputError as error:
         found = error.diagnostic
         where = f"{found.place.file}: " if found.place.file else ""
-        session.current().notify(f"Part of this link cannot be used. {where}{found.message}.")
+        session.current().notify(f"Part of this link cannot be used: {where}{found.message}.")
         return False
     return True
 
@@ -88,7 +88,7 @@ def _seed_graph() -> None:
     elif "sample" in given:
         title = next((sample.title for sample in samples() if sample.file == given["sample"]), None)
         if title is None:
-            raise _refusal("There is no sample {name}", name=given["sample"])
+            raise _refusal("there is no sample {name}", name=given["sample"])
         number = st.session_state[session.SOURCE] = [source.title for source in sources].index(title)
     runs, start = sources[number].open(), sources[number].start
     name = api.chosen_run_name(runs, given.get("run") or (start.run if start else max(runs)), "")
@@ -99,21 +99,21 @@ def _seed_graph() -> None:
     if "call" in given:
         calls = [str(call + 1) for call in range(len(scopes_of(run, run.function)))]
         if given["call"] not in calls:
-            raise _refusal("There is no call {call}", call=given["call"])
+            raise _refusal("there is no call {call}", call=given["call"])
         moves.choose_call(run_key, run.stage, run.entry, calls.index(given["call"]))
 
 
 def _seed_policy() -> None:
     if name := st.query_params.get("policy"):
         if name not in list(Policy):
-            raise _refusal("There is no policy {name}", name=name)
+            raise _refusal("there is no policy {name}", name=name)
         st.session_state["policy"] = Policy(name)
 
 
 def _seed_colours() -> None:
     if name := st.query_params.get("colour"):
         if name.upper() not in ColourBy.__members__:
-            raise _refusal("There is no colouring by {name}", name=name)
+            raise _refusal("there is no colouring by {name}", name=name)
         session.current().colour_by = ColourBy[name.upper()]
 
 
@@ -123,15 +123,13 @@ def _select(chosen: Chosen) -> None:
         if text := st.query_params.get(kind.value):
             found = next((known for known in ids if str(known) == text), None)
             if found is None:
-                raise _refusal("There is no {kind} {id}", kind=kind, id=text)
+                raise _refusal("there is no {kind} {id}", kind=kind, id=text)
             moves.reveal(chosen, Subject(kind, found))
 
 
 def _set_size(chosen: Chosen, text: str) -> None:
     known = {variable.name: variable for variable in chosen.inspection.variables}
     values = read_values([text], known, {})
-    if not values.keys() <= known.keys():
-        raise _refusal("This graph has no size {name}", name=next(iter(values)))
     if any(abs(value) > LARGEST for value in values.values()):
         raise _refusal("{size} is too large", size=text)
     chosen.source.values.update(values)

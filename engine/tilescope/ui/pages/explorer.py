@@ -71,8 +71,9 @@ def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
     count = len(chosen.inspection.result.diagnostics)
     titles = {name: name.title() for name in _PANELS} | {"warnings": f"Warnings ({count})"}
     titles["findings"] = findings_title(chosen, "panel_choice")
+    st.session_state.setdefault("panel_choice", "tensors")
     panel = st.segmented_control(
-        "Panel", titles, default="tensors", required=True, format_func=titles.__getitem__, key="panel_choice",
+        "Panel", titles, required=True, format_func=titles.__getitem__, key="panel_choice",
         label_visibility="collapsed", persist_state="session",
     )  # fmt: skip
     with st.container(key="panel", height=500, border=False):
