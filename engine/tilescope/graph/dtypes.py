@@ -1,5 +1,7 @@
 """Element types and memories, under PyPTO's names. A type that only CANN has takes CANN's name, in upper case."""
 
+from unicodedata import normalize
+
 _NAMES_BY_BYTES = {
     1: "INT4 INT8 UINT8 BOOL FP8 HF4 HF8 FP8E5M2 FP8E4M3 FP8E8M0 FP4_E2M1X2 FP4_E1M2X2 FP4_E2M1 FP4_E1M2"
     " QINT8 QUINT8 UINT1 INT2 UINT2 FLOAT6_E3M2 FLOAT6_E2M3",
@@ -38,7 +40,7 @@ MEMORIES = (
 
 def dtype_named(text: str) -> str | None:
     """The type that `fp32`, `float32` or `DT_FLOAT` means."""
-    name = text.strip().upper().removeprefix("DT_")
+    name = normalize("NFKC", text).strip().upper().removeprefix("DT_")
     return _ALIASES.get(name) or (name if name in BYTES else None)
 
 
@@ -49,5 +51,5 @@ def cann_dtype(text: str) -> str | None:
 
 
 def memory_named(text: str) -> str | None:
-    name = text.strip().upper().removeprefix("MEM_")
+    name = normalize("NFKC", text).strip().upper().removeprefix("MEM_")
     return GLOBAL_MEMORY if name in ("GM", "DEVICE_DDR") else name if name in MEMORIES else None
