@@ -11,6 +11,7 @@ from tilescope.formats.native_writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.edits import Relink, SetAttribute, SetValidShape
+from tilescope.symbolic import integer
 
 
 def draft_of(run):
@@ -74,6 +75,7 @@ def test_a_shape_can_be_set_on_a_tensor_that_declares_none(two_inputs):
         (Relink(0, 1, "b"), "it has no input 1"),
         (Relink(0, 0, "z"), "there is no tensor z"),
         (SetAttribute(9, "axis", 0), "there is no operation 9"),
+        (SetValidShape("a", (integer(-1), integer(8))), "cannot be negative"),
         (SetValidShape("a", ()), "it needs 2 size"),
     ],
 )

@@ -138,6 +138,7 @@ def _walk(result: Result, start: TilePlace, *, backward: bool) -> TilePlace | No
         if place.move and place.whole in function.boundary:
             return place
         users = (function.writers if backward else function.readers).get(place.whole, ())
+        is_split = not backward and _is_split(result, place.whole)
         # Which of several writers supplies the tile depends on the sizes.
         for op in () if backward and len(users) > 1 else users:
             for tensor in _linked(result, op, place.whole, backward=backward):
@@ -145,7 +146,7 @@ def _walk(result: Result, start: TilePlace, *, backward: bool) -> TilePlace | No
                     continue
                 moved = _across(result, place, op, tensor, backward=backward)
                 narrows = _flow(result, op) is (Flow.PLACE if backward else Flow.WINDOW)
-                if not narrows or _fits(result, moved) or (not backward and _is_split(result, place.whole)):
+                if not narrows or is_split or _fits(result, moved):
                     seen.add(tensor)
                     pending.append(moved)
     return next((place for place in pending if place.move and _is_larger(result, place)), None)

@@ -74,6 +74,8 @@ def _with_operation(function: Function, changed: Operation) -> Function:
 def _with_valid_shape(function: Function, edit: SetValidShape) -> Function:
     _check_tensor(function, edit.tensor)
     tensor = function.tensors[edit.tensor]
+    if any((size.constant or 0) < 0 for size in edit.shape):
+        raise InputError(Place(tensor=tensor.id), Message("a valid size cannot be negative"), _UNCHANGED)
     if (known := tensor.shape or tensor.declared) is not None:
         _check_rank(Place(tensor=tensor.id), len(edit.shape), len(known))
     return replace(function, tensors={**function.tensors, tensor.id: structs.replace(tensor, declared=edit.shape)})

@@ -36,10 +36,12 @@ def show(selection: Selection, draft: Draft) -> None:
     def apply() -> None:
         state.refusals.pop(key, None)
         try:
-            state.drafts[chosen.key] = draft.with_edit(read())
+            state.drafts[chosen.run, chosen.key] = draft.with_edit(read())
         except InputError as error:
             state.refusals[key] = error.diagnostic
 
+    if f"{key}:value" not in st.session_state:
+        state.refusals.pop(key, None)
     with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="center", wrap=False):
         read = fields[what](f"{key}:value")
         st.form_submit_button("Try it", type="primary", on_click=apply)

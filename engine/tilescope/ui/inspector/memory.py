@@ -7,6 +7,7 @@ import streamlit as st
 
 from tilescope.analysis.what_if.draft import Draft
 from tilescope.diagnostics import Diagnostic
+from tilescope.graph.run import Run
 from tilescope.render.scene import Subject
 from tilescope.ui.session import Recent, Source
 
@@ -16,8 +17,9 @@ _KEY = "inspector_memory"
 @dataclass
 class Memory:
     lit: dict[str, frozenset[Subject]] = field(default_factory=dict)
-    drafts: dict[str, Draft] = field(default_factory=dict)
-    """By `Chosen.key`, as is `lit`."""
+    """By `Chosen.key`."""
+    drafts: dict[tuple[Run, str], Draft] = field(default_factory=dict)
+    """By the run too: editing a graph's text makes a new run under the old key."""
     refusals: dict[str, Diagnostic] = field(default_factory=dict)
     """By the key of the form whose edit was refused."""
     kernels: dict[tuple[Source, str], list[str]] = field(default_factory=dict)

@@ -27,10 +27,11 @@ _LISTED = 20
 
 def show(selection: Selection) -> Lit:
     state, shown = memory.current(), selection.result
-    draft = state.drafts.get(selection.chosen.key)
+    draft = state.drafts.get((selection.chosen.run, selection.chosen.key))
     if draft is None or draft.previous is None:
         key = ("draft", selection.chosen.key, shown.function, shown.version)
-        draft = state.worked_out.get(key, lambda: first_draft(shown))
+        with st.spinner("Preparing the graph…"):
+            draft = state.worked_out.get(key, lambda: first_draft(shown))
     edit_form.show(selection, draft)
     if draft.previous is None:
         return Lit()
@@ -53,7 +54,7 @@ def _buttons(selection: Selection, draft: Draft) -> None:
     text, key = partial(write_native, draft.function, draft.result.scope), f"open:{chosen.key}"
 
     def undo() -> None:
-        state.drafts[chosen.key] = draft.previous or draft
+        state.drafts[chosen.run, chosen.key] = draft.previous or draft
 
     def open_it() -> None:
         try:

@@ -24,7 +24,8 @@ def show(selection: Selection) -> Lit:
         safe.caption("It has no dimension: it is a scalar, or its rank is unknown.")
         return Lit()
     tensor, axis = dimension
-    chain = recent.get((trace, dimension), lambda: trace.chain(tensor, axis))
+    with st.spinner("Following the rules…"):
+        chain = recent.get((trace, dimension), lambda: trace.chain(tensor, axis))
     kept = (shown.shapes[tensor].valid or ())[axis : axis + 1]
     if kept and not same_size(shown.simplify, kept[0], chain[-1].size):
         cause = f"These steps are policy derive's. Policy {shown.policy} gives {table.printer(kept[0])} instead."
