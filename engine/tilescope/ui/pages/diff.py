@@ -31,7 +31,7 @@ def show() -> None:
         ignored = "IDs, source lines, the order of operations and the spelling of expressions do not count."
         safe.notice("note", "A and B are one graph. Choose another above, or open one." if is_itself else ignored)
         return
-    left, right = st.columns([11, 9], gap="medium")
+    left, right = st.columns(2, gap="small")
     with left.container(key="diff_pane_list", height=450, border=False, gap="xsmall"):
         graph = pick("Function that differs", diff.graphs, _title, diff.graphs[0], f"diff_shown:{key}")
         if len(diff.graphs) == 1:
@@ -85,8 +85,11 @@ def _picture(graph: GraphDiff, key: str) -> None:
     if svg is None:
         safe.caption(f"More than {MAX_NODES} nodes differ, which is too many for a picture. The list has them all.")
         return
-    safe.caption("A thick green edge is only in B, and a dashed red one only in A.")
-    st.html(f'<div class="ts-diff-picture"><img alt="Both graphs in one" src="data:image/svg+xml;base64,{svg}"></div>')
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        safe.caption("Thick green edges are only in B, dashed red ones only in A.")
+        look = "ts-fitted" * st.toggle("Fit", value=True, key="diff_fit", persist_state="session", width="content")
+    image = f'<img class="{look}" alt="Both graphs in one" src="data:image/svg+xml;base64,{svg}">'
+    st.html(f'<div class="ts-diff-picture">{image}</div>')
 
 
 def _svg(graph: GraphDiff) -> str | None:
