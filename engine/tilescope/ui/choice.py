@@ -68,8 +68,8 @@ def choose_graph() -> Chosen:
         scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
     scope = _pick(f"Call (of {len(scopes):,})", scopes, _scope_title, scopes[0], f"call:{key}")
     key = f"{key}:{scopes.index(scope)}"
-    st.session_state.setdefault("policy", Policy.KEEP)  # A link may have set it.
-    policy = st.sidebar.segmented_control(
+    policy = st.session_state["policy"] = st.session_state.get("policy") or Policy.KEEP  # A link may have set it.
+    st.sidebar.segmented_control(
         "Policy",
         list(Policy),
         required=True,
