@@ -93,7 +93,11 @@ def test_hover_keys_minimap_collapse_isolation_and_colours(visit):
 
 def test_a_fold_steps_through_its_members_and_a_search_finds_node_and_row(visit):
     app = visit("sample=wide_layer.json.gz")
-    node(app, "64 subgraphs").click()
+    app.locator(".stage").press("Enter")
+    app.keyboard.press("ArrowDown")
+    settle(app)
+    expect(app.locator(".node.selected")).to_contain_text("64 subgraphs")
+    app.keyboard.press("Enter")
     expect(app.locator(".cluster")).to_have_text("subgraph 1")
     press(app, "‹")
     expect(app.locator(".cluster")).to_have_text("subgraph 79")

@@ -233,7 +233,9 @@ class _DetailBuilder:
         role = "scratch" if is_scratch else CONSTANT * is_constant(function, tensor)
         return Node(
             subject,
-            title=wording.tail(wording.short_title(record), 28 if self._inspection.is_model else 44),
+            title=wording.tail(
+                wording.short_title(record).removeprefix("onnx::"), 28 if self._inspection.is_model else 44
+            ),
             detail=role or " ".join(self._chosen(details)),
             tip=(record.title, " ".join(filter(None, (found.dtype, record.memory, static))), f"valid {valid}"),
             lines=() if is_scratch else self._shape_lines(tensor) + ("declared ≠ derived",) * is_marked,

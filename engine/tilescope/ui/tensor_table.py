@@ -142,8 +142,9 @@ def _grid(chosen: Chosen, page: pd.DataFrame, marked: list[TensorId]) -> None:
     config = {name: st.column_config.Column(title, help=tip or None) for name, (title, tip) in _COLUMNS.items()}
     config["share"] = st.column_config.NumberColumn("valid", help=_COLUMNS["share"][1], format="%.0f%%", width=52)
     config["subgraph"] = st.column_config.NumberColumn("subgraph", width=66)
-    longest = max(map(len, page["inferred"]), default=0)
-    config["inferred"] = st.column_config.Column(_COLUMNS["inferred"][0], width=min(max(135, 30 + longest * 5), 330))
+    for name, least, per_character in (("inferred", 135, 5), ("value", 56, 6)):
+        width = min(max(least, 24 + per_character * max(map(len, page[name]), default=0)), 330)
+        config[name] = st.column_config.Column(_COLUMNS[name][0], help=_COLUMNS[name][1], width=width)
     config["tensor"] = st.column_config.Column("tensor", pinned=True)
     st.dataframe(
         page.assign(share=page["share"] * 100).reset_index(drop=True).style.apply(lambda _: looks, axis=None),

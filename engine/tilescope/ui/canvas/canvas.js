@@ -55,7 +55,9 @@ class Canvas {
     viewer.drawing.light(data.lit);
     // An answer to an earlier key press must not take the selection back.
     const isCurrent = data.heard >= this.sent || Date.now() - this.sent > 3000 || !viewer.selected;
-    if (isCurrent && data.selected !== viewer.selected) viewer.select(data.selected);
+    // The keyboard can rest on a box, which the server does not count as selected.
+    const isOnBox = !data.selected && viewer.drawing.nodes.get(viewer.selected)?.matches(".fold, .subgraph");
+    if (isCurrent && !isOnBox && data.selected !== viewer.selected) viewer.select(data.selected);
     if (data.query !== viewer.finder.input.value) return;
     if (viewer.finder.isWaiting) delete this.shown.hits;
     this.ifChanged("hits", data.hits, () => viewer.finder.list(...data.hits, (row) => this.send("hit", "", row)));

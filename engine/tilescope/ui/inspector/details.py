@@ -21,7 +21,7 @@ def show(selection: Selection) -> Lit:
     elif selection.tensor is not None:
         _tensor(selection.table, selection.tensor)
     else:
-        safe.caption("Click a node or a row for its details, and the compiler's raw text.")
+        safe.caption("Click a node or a row for its details.")
     return Lit()
 
 
