@@ -127,6 +127,7 @@ def test_the_policy_switch(app):
 def test_an_edit_is_shown_and_a_mistake_loses_nothing(app):
     app.get_by_text("Edit", exact=True).click()
     editor = app.locator("textarea")
+    expect(editor).not_to_have_value("")
     text = editor.input_value().replace('"EXP"', '"MYSTERY"')
     editor.fill(text[:-9])
     app.get_by_role("button", name="Apply").click()

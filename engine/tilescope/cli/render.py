@@ -30,7 +30,9 @@ def run_render(options: Namespace) -> int:
     if len(run.entries) > 1:
         say(f"note: drawing {function.name}, one of {len(run.entries)} functions. Choose with --function.")
     inspection = inspect(function, chosen_scopes(run, function, options)[0], options)
-    table = TensorTable(inspection, *values_and_names([inspection], options))
+    values, names = values_and_names([inspection], options)
+    # A page shows values as the app does, and its heading says at which sizes.
+    table = TensorTable(inspection, values or (inspection.defaults if image_format == "html" else {}), names)
     scene = _scene(inspection, table.printer, options, needs_layout=image_format != "dot")
     look = Look(not options.operations_only, options.top_down, colour_by=_COLOURINGS[options.colour])
     blamed: Blamed = {}

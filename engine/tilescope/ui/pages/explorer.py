@@ -22,7 +22,9 @@ _PANELS = ("tensors", "findings", "labels", "warnings", "edit")
 
 
 def show() -> None:
-    chosen = link.choose_linked_graph()
+    # Progress bars and errors come and go in here, so that the canvas keeps its place and is not mounted anew.
+    with st.container(key="arrival"):
+        chosen = link.choose_linked_graph()
     findings.settle_wanted(chosen)
     table = choose_sizes(chosen)
     blamed = _blamed(chosen)
