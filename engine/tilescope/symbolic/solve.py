@@ -11,6 +11,7 @@ import z3
 from tilescope.symbolic import runtime
 from tilescope.symbolic.assumptions import Assumptions
 from tilescope.symbolic.evaluate import name_of
+from tilescope.symbolic.simplify import Simplifier
 from tilescope.symbolic.terms import VARIABLES, Expr, Kind, fold
 
 TIMEOUT_MS = 2000
@@ -39,6 +40,7 @@ class Translation:
         self.context = z3.Context()
         self.variables: dict[Expr, Any] = {}
         self._signed = signed
+        self._simplify = Simplifier(Assumptions(signed=signed))
         self._memo: dict[Expr, Any] = {}
 
     def number(self, term: Expr) -> Any:
@@ -79,6 +81,9 @@ class Translation:
                 return (z3.And if term.kind is Kind.AND else z3.Or)([_as_truth(arg) for arg in args])
             case Kind.SELECT:
                 return z3.If(_as_truth(args[0]), self._as_number(args[1]), self._as_number(args[2]))
+            case Kind.DIV | Kind.MOD if self._simplify.bounds(term.args[0]).low >= 0:
+                dividend, divisor = map(self._as_number, args)
+                return dividend / divisor if term.kind is Kind.DIV else dividend % divisor
             case Kind.MUL:
                 return reduce(self._times, args)
         return _arithmetic(term.kind, [self._as_number(arg) for arg in args])

@@ -47,7 +47,7 @@ class Judge:
         self.kernel, self._timeout_ms = kernel, timeout_ms
         self._indices = kernel.indices
         self._signed = frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites))
-        self._z3 = Translation()
+        self._z3 = Translation(self._signed)
         self._timeouts = 0
         self._settled: dict[Suspicion, Decision] = {}
 
@@ -89,9 +89,14 @@ class Judge:
         for cover in covers.values():
             inner = variables(case.condition for case in cover.cases)
             terms += [term for term in inner if term in cover.shared | self.kernel.free_sizes and term not in terms]
-        meanings = [(self._z3.number(name), z3.If(self._cover(cover), 1, 0)) for name, cover in covers.items()]
-        body = z3.substitute(self._formula([claim, *scope], terms), *meanings)
-        if self._solve(body) is None:
+        plain = self._formula([claim, *scope], terms)
+        parts = [(self._z3.number(name), *self._cover(cover)) for name, cover in covers.items()]
+        body = z3.substitute(plain, *((name, z3.If(z3.Or(exact, guessed), 1, 0)) for name, exact, guessed in parts))
+        # Where the guesses alone rule it out, no quantifier has to be refuted.
+        relaxed = [
+            z3.And(z3.Implies(guessed, name == 1), z3.Implies(name != 0, exact)) for name, exact, guessed in parts
+        ]
+        if self._solve(z3.And(plain, *relaxed)) is None or (parts and self._solve(body) is None):
             return Decision(Outcome.FINE)
         terms = [term for term in terms if term not in covers]
         free = [term for term in terms if term in self.kernel.free_sizes]
@@ -162,18 +167,18 @@ class Judge:
                 signs.append(self._z3.number(term) >= (0 if is_position else 1))
         return z3.And(*map(self._z3.truth, conditions), *signs, self._z3.context)
 
-    def _cover(self, cover: Cover) -> Any:
-        cases = []
+    def _cover(self, cover: Cover) -> tuple[Any, Any]:
+        """The claim, and the same at its guesses only."""
+        exact, guessed = [], []
         for case, guesses in cover.cases:
             unknowns = set(variables([case])) - self.kernel.free_sizes
             facts = [fact for fact in self.kernel.facts if unknowns.intersection(variables([fact]))]
             terms = variables([case, *facts])
             own = [term for term in terms if term not in cover.shared and term not in self.kernel.free_sizes]
             formula = self._formula([case, *facts], own, only_given=True)
-            cases += (
-                [z3.Exists(self._numbers(own), formula), *self._instances(formula, own, guesses)] if own else [formula]
-            )
-        return z3.Or(*cases, self._z3.context)
+            exact.append(z3.Exists(self._numbers(own), formula) if own else formula)
+            guessed += self._instances(formula, own, guesses)
+        return z3.Or(*exact, self._z3.context), z3.Or(*guessed, self._z3.context)
 
     def _instances(self, formula: Any, own: list[Expr], guesses: Sequence[tuple[Expr, Sequence[Expr]]]) -> list[Any]:
         """The formula at the guesses. Whatever is then left of its own variables is ample, or else 1."""
