@@ -36,7 +36,9 @@ def read_native(content: bytes) -> Document:
     function = _GraphReader(record).read()
     loops = []
     for number, loop in enumerate(record.loops):
-        index, begin, end, step = _expressions([loop.index, loop.begin, loop.end, loop.step], Place(within=f"loops[{number}]"))
+        index, begin, end, step = _expressions(
+            [loop.index, loop.begin, loop.end, loop.step], Place(within=f"loops[{number}]")
+        )
         if index.kind is not Kind.SYMBOL or step.constant == 0:
             raise InputError(Place(within=f"loops[{number}]"), Message("a loop needs a name and a step that is not 0"))
         loops.append(Loop(index.name, begin, end, step))
