@@ -177,6 +177,8 @@ def test_the_rules_page(app):
     app.get_by_role("link", name="Rules").click()
     enter(app.get_by_placeholder("Filter by opcode"), "TANH")
     expect(cells(app, "read from upstream only")).to_have_count(2)
+    expect(app.get_by_test_id("stDataFrame")).to_be_in_viewport(ratio=0.99)
+    assert app.get_by_test_id("stDataFrame").bounding_box()["height"] > 400
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def show() -> None:
     frame = frame[frame["dialect"] == dialect]
     searched = frame["opcode"] + " " + frame["family"] + " " + frame["version"] + " " + frame["evidence"]
     extra = ["version", "evidence", "operations"] if dialect == "PyPTO" else ["evidence"]
-    with st.container(key="panel", height=500, border=False):
+    with st.container(key="rules", height=500, border=False):
         st.dataframe(
             frame[searched.str.contains(text.strip(), case=False, regex=False)],
             height="stretch",
