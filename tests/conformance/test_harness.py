@@ -46,8 +46,8 @@ def cached_run(cache, before, after):
     entry = cache_entry(generate(0).source, cache)
     folder = entry.output / "Pass_26_InferDynShape"
     folder.mkdir(parents=True)
-    (folder / "Before_026_body.json").write_text(dump(*before))
-    (folder / "After_026_body.json").write_text(dump(*after))
+    (folder / "Before_026_InferDynShape_body.json").write_text(dump(*before))
+    (folder / "After_026_InferDynShape_body.json").write_text(dump(*after))
     entry.verdict.write_text("")
     return entry
 
@@ -76,7 +76,9 @@ def test_whole_tiles_cannot_catch_an_echo_and_a_full_size_run_fails_for_it(tmp_p
 
 
 @pytest.mark.parametrize(("last", "status", "text"), [(COLUMN, 0, "3 of 3"), (ROWS, 1, "tensor 2 (ROWSUM_SINGLE)")])
-def test_the_command_fails_on_one_disagreement(tmp_path, capsys, last, status, text):
+def test_the_command_fails_on_one_disagreement(tmp_path, capsys, monkeypatch, last, status, text):
+    # Two dumps are no whole run, which `check` would report. Its own verdict is tested in test_checking.py.
+    monkeypatch.setattr("tilescope.check", lambda run: [])
     cached_run(tmp_path, (ROWS, ROWS, COLUMN), (ROWS, ROWS, last))
     assert main(["--kernels", "1", "--cache", str(tmp_path)]) == status
     assert text in capsys.readouterr().out
