@@ -1,6 +1,7 @@
 """A real server and the Chromium on PATH."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -8,7 +9,6 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).resolve().parents[2]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PATIENCE_MS = 45_000
+ELSEWHERE = re.compile(r"^(?!http://127\.0\.0\.1:|file:|blob:|data:)")
 
 
 @contextmanager
@@ -70,9 +71,18 @@ def page(browser):
         problems.append(f"request to {route.request.url}")
         route.abort()
 
-    context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
+    context.route(ELSEWHERE, refuse)
     page.on("pageerror", lambda error: problems.append(str(error)))
     yield page
     problems += page.get_by_test_id("stException").all_inner_texts()
     context.close()
     assert not problems
+
+
+@pytest.fixture
+def quiet(page):
+    """A page whose console must show no error."""
+    errors = []
+    page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+    yield page
+    assert not errors

@@ -10,18 +10,14 @@ from graphs import SAMPLES
 
 
 @pytest.fixture
-def visit(page, server):
-    errors = []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-
+def visit(quiet, server):
     def go(query):
-        page.goto(f"{server}/?{query}")
-        expect(page.locator(".node").first).to_be_visible()
-        settle(page)
-        return page
+        quiet.goto(f"{server}/?{query}")
+        expect(quiet.locator(".node").first).to_be_visible()
+        settle(quiet)
+        return quiet
 
-    yield go
-    assert not errors
+    return go
 
 
 def settle(page):

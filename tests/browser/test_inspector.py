@@ -44,15 +44,12 @@ class Inspector:
 
 
 @pytest.fixture
-def inspector(page, server):
-    errors = []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.goto(server)
-    expect(page.locator(".cluster")).to_have_count(3)
-    found = Inspector(page)
+def inspector(quiet, server):
+    quiet.goto(server)
+    expect(quiet.locator(".cluster")).to_have_count(3)
+    found = Inspector(quiet)
     found.settle()
-    yield found
-    assert not errors
+    return found
 
 
 def test_attributes_source_reasons_and_the_tile(inspector):

@@ -22,15 +22,6 @@ def rooted(start_server, tmp_path_factory):
         yield url
 
 
-@pytest.fixture
-def quiet(page):
-    """A page whose console must show no error."""
-    errors = []
-    page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
-    yield page
-    assert not errors
-
-
 def chosen(page, label):
     return page.get_by_role("combobox", name=label)
 
