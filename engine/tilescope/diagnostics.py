@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from tilescope.language import _
+
 
 class Message:
-    """A template and its arguments."""
+    """A template and its arguments. It is translated when it becomes a string."""
 
     __slots__ = ("arguments", "template")
 
@@ -16,7 +18,7 @@ class Message:
         self.arguments: Mapping[str, object] = arguments
 
     def __str__(self) -> str:
-        return self.template.format_map(self.arguments)
+        return _(self.template).format_map(self.arguments)
 
     def __repr__(self) -> str:
         return f"Message({str(self)!r})"

@@ -6,7 +6,7 @@ from importlib.resources import files
 import streamlit as st
 
 from tilescope.diagnostics import InputError
-from tilescope.ui import page_switch, safe
+from tilescope.ui import page_switch, reader, safe
 from tilescope.ui.pages import diff, explorer, health, playground, rules, run
 from tilescope.ui.settings import stay_offline
 
@@ -15,6 +15,9 @@ _ASSETS = files("tilescope.ui")
 
 def main() -> None:
     stay_offline()
+    if "lang" in st.query_params:
+        st.session_state["lang"] = st.query_params["lang"]
+    reader.apply_language()
     gc.set_threshold(200_000)  # As on the command line.
     icon = (_ASSETS / "icon.svg").read_text("utf-8")
     st.set_page_config("Tilescope", icon, layout="wide", initial_sidebar_state=270)
