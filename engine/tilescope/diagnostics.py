@@ -1,11 +1,12 @@
 """What went wrong, where and why. The parts stay apart, so that each front end can present or translate them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import reduce
 from typing import NamedTuple
 
-from tilescope.language import _
+from tilescope.language import N_, _, ngettext, pgettext
 
 
 class Message:
@@ -24,10 +25,48 @@ class Message:
         return f"Message({str(self)!r})"
 
 
+class Plural(Message):
+    """A message whose wording depends on the count `n`."""
+
+    __slots__ = ("count", "plural")
+
+    def __init__(self, singular: str, plural: str, /, n: int, **arguments: object) -> None:
+        super().__init__(singular, n=n, **arguments)
+        self.plural, self.count = plural, n
+
+    def __str__(self) -> str:
+        return ngettext(self.template, self.plural, self.count).format_map(self.arguments)
+
+
+def listed(names: Iterable[object]) -> str:
+    """Names or nouns, with the language's mark between them."""
+    return pgettext("between names", ", ").join(map(str, names))
+
+
+def phrases(*parts: object) -> str:
+    """Parts of one sentence. Empty ones are left out."""
+    return pgettext("between phrases", ", ").join(str(part) for part in parts if part)
+
+
+def clauses(*parts: object) -> str:
+    return pgettext("between clauses", "; ").join(str(part) for part in parts if part)
+
+
+def sentences(*parts: object) -> str:
+    """Chinese puts no space between them."""
+    texts = [str(part) for part in parts if part] or [""]
+    return reduce(lambda first, second: _("{first} {second}").format(first=first, second=second), texts)
+
+
+def labelled(label: object, text: object) -> str:
+    """`label: text`, or the one that is not empty."""
+    return _("{label}: {text}").format(label=label, text=text) if label and text else str(label or text)
+
+
 class Severity(StrEnum):
-    ERROR = "error"
-    WARNING = "warning"
-    NOTE = "note"
+    ERROR = N_("error")
+    WARNING = N_("warning")
+    NOTE = N_("note")
 
 
 class Place(NamedTuple):
@@ -36,17 +75,17 @@ class Place(NamedTuple):
     operation: int | None = None
     opcode: str = ""
     tensor: int | str | None = None
-    within: str = ""
+    within: str | Message = ""
     """A place in the text, such as a line or the path of a field."""
 
     def __str__(self) -> str:
-        parts = [
-            self.function and f"function {self.function}",
-            self.operation is not None and f"operation {self.operation} ({self.opcode})",
-            self.tensor is not None and f"tensor {self.tensor}",
+        inside = phrases(
+            self.function and Message("function {name}", name=self.function),
+            self.operation is not None and Message("operation {id} ({opcode})", id=self.operation, opcode=self.opcode),
+            self.tensor is not None and Message("tensor {id}", id=self.tensor),
             self.within,
-        ]
-        return ": ".join(filter(None, (self.file, ", ".join(part for part in parts if isinstance(part, str) and part))))
+        )
+        return labelled(self.file, inside)
 
 
 @dataclass(frozen=True)
@@ -58,8 +97,7 @@ class Diagnostic:
     hint: Message | None = None
 
     def __str__(self) -> str:
-        text = ": ".join(filter(None, (str(self.place), f"{self.message}.")))
-        return f"{text} {self.hint}" if self.hint else text
+        return sentences(labelled(str(self.place), Message("{sentence}.", sentence=self.message)), self.hint)
 
 
 class InputError(Exception):

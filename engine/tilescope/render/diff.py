@@ -4,6 +4,7 @@ from collections import Counter
 
 from tilescope.analysis.changes.diff import Change, Diff, GraphDiff, Noun, Verb
 from tilescope.analysis.changes.values import Detail
+from tilescope.diagnostics import Plural
 from tilescope.graph.model import Operation, Tensor
 from tilescope.graph.run import Run
 from tilescope.render import wording
@@ -23,7 +24,11 @@ def summary(diff: Diff) -> str:
     parts = [f"{counted(counts[noun, verb], noun)} {verb}" for noun in Noun for verb in Verb if counts[noun, verb]]
     undecided = sum(not detail.is_decided for change in changes for detail in change.details)
     where = f" in {len(diff.graphs):,} of {compared}" if diff.compared > 1 else ""
-    return ", ".join(parts) + where + (f"; {counted(undecided, 'comparison')} undecided." if undecided else ".")
+    return (
+        ", ".join(parts)
+        + where
+        + (f"; {Plural('{n:,} comparison', '{n:,} comparisons', undecided)} undecided." if undecided else ".")
+    )
 
 
 def side_title(run: Run) -> str:

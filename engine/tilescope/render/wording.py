@@ -1,15 +1,29 @@
 """Shapes, iterations and assumptions in words, the same in every table and picture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 
 from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.iterations import Outcome, flattened
+from tilescope.diagnostics import Message, Plural
 from tilescope.graph.model import LOST, Operation, Tensor
+from tilescope.language import N_, _
 from tilescope.symbolic import Printer, Simplifier
 
-DOES_NOT_RUN = "does not run"
+DOES_NOT_RUN = N_("does not run")
 _LISTED_GROUPS = 24
+_COUNTS: dict[str, Callable[[int], Message]] = {
+    "branch": lambda n: Plural("{n:,} branch", "{n:,} branches", n),
+    "error": lambda n: Plural("{n:,} error", "{n:,} errors", n),
+    "function": lambda n: Plural("{n:,} function", "{n:,} functions", n),
+    "loop": lambda n: Plural("{n:,} loop", "{n:,} loops", n),
+    "note": lambda n: Plural("{n:,} note", "{n:,} notes", n),
+    "operation": lambda n: Plural("{n:,} operation", "{n:,} operations", n),
+    "pass": lambda n: Plural("{n:,} pass", "{n:,} passes", n),
+    "subgraph": lambda n: Plural("{n:,} subgraph", "{n:,} subgraphs", n),
+    "tensor": lambda n: Plural("{n:,} tensor", "{n:,} tensors", n),
+    "warning": lambda n: Plural("{n:,} warning", "{n:,} warnings", n),
+}
 
 
 def short_title(tensor: Tensor) -> str:
@@ -30,8 +44,8 @@ def operation_title(operation: Operation) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    ending = "es" if noun.endswith(("ch", "ss")) else "s"
-    return f"{number:,} {noun}{ending * (number != 1)}"
+    """For a count that stands alone. One in a sentence needs a `Plural` of the whole sentence."""
+    return str(_COUNTS[noun](number))
 
 
 def static_text(shape: Sequence[int] | None) -> str:
@@ -41,7 +55,7 @@ def static_text(shape: Sequence[int] | None) -> str:
 def sizes_text(values: Sequence[int | None] | None) -> str:
     if values is None:
         return ""
-    return " × ".join("?" if value is None else str(value) for value in values) or "scalar"
+    return " × ".join("?" if value is None else str(value) for value in values) or _("scalar")
 
 
 def share_text(share: float | None) -> str:
@@ -57,8 +71,8 @@ def iterations_text(outcome: Outcome) -> str:
         ": ".join(filter(None, (", ".join(map(str, spans)), sizes_text(sizes)))) for spans, sizes in flattened(outcome)
     ]
     if len(groups) > _LISTED_GROUPS:
-        groups[_LISTED_GROUPS:] = [f"and {len(groups) - _LISTED_GROUPS} more"]
-    return "; ".join(groups) or DOES_NOT_RUN
+        groups[_LISTED_GROUPS:] = [_("and {n:,} more").format(n=len(groups) - _LISTED_GROUPS)]
+    return "; ".join(groups) or _(DOES_NOT_RUN)
 
 
 def values_text(values: Mapping[str, int], names: Mapping[str, str]) -> str:
@@ -73,20 +87,24 @@ def assumptions(inspection: Inspection, printer: Printer, names: Mapping[str, st
             begin, end, step = map(printer, loop.limits)
             index = names.get(loop.index, loop.index)
             span = f"{begin} >= {index} > {end}" if loop.descends else f"{begin} <= {index} < {end}"
-            lines.append(span if step == "1" else f"{span}, step {step}")
+            lines.append(span if step == "1" else _("{span}, step {step}").format(span=span, step=step))
     return lines + [printer(condition) for condition in inspection.iterations.conditions if condition.constant != 1]
 
 
 def call_text(inspection: Inspection) -> str:
     call = inspection.result.scope.call
-    return f"subgraph {call.subgraph} of {call.caller} (CALL {call.operation})" if call else ""
+    if not call:
+        return ""
+    return _("subgraph {id} of {caller} (CALL {call})").format(
+        id=call.subgraph, caller=call.caller, call=call.operation
+    )
 
 
 def attributes(operation: Operation, simplify: Simplifier, printer: Printer) -> dict[str, str]:
     def text(name: str, value: object) -> str:
         if shape := operation.expressions(name):
             return printer.shape(simplify.shape(shape))
-        return LOST.value if value is LOST else str(value)
+        return _(LOST.value) if value is LOST else str(value)
 
     return {name: text(name, value) for name, value in operation.attributes.items()}
 

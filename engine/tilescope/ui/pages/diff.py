@@ -6,14 +6,13 @@ from collections.abc import Sequence
 import streamlit as st
 
 from tilescope.analysis.changes.diff import Change, Diff, GraphDiff, diff_runs
-from tilescope.diagnostics import InputError
+from tilescope.diagnostics import InputError, Plural
 from tilescope.graph.model import Operation, Tensor
 from tilescope.render import diff as rendering
 from tilescope.render.diff_html import changes_html
 from tilescope.render.diff_picture import MAX_NODES, diff_dot
 from tilescope.render.layout import lay_out
 from tilescope.render.scene import NodeKind, Subject
-from tilescope.render.wording import counted
 from tilescope.ui import page_switch, safe, session, sheet
 from tilescope.ui.choice import pick, show_graph
 from tilescope.ui.sides import Side, choose_sides
@@ -51,7 +50,7 @@ def _compared(sides: Sequence[Side]) -> Diff:
 
 
 def _title(graph: GraphDiff) -> str:
-    return f"{counted(len(graph.changes), 'change')} in {rendering.graph_title(graph)}"
+    return f"{Plural('{n:,} change', '{n:,} changes', len(graph.changes))} in {rendering.graph_title(graph)}"
 
 
 def _changes(sides: Sequence[Side], graph: GraphDiff, key: str) -> None:
