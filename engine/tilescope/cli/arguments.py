@@ -117,6 +117,8 @@ def build_parser() -> ArgumentParser:
     _add_choice_of_graph(serve)
     text = "open paths only under this folder (default: PATH's folder; else the working one, or none beyond loopback)"
     serve.add_argument("--root", type=Path, metavar="DIR", help=text)
+    text = "teach the lesson files in this folder too"
+    serve.add_argument("--lessons", type=Path, metavar="DIR", help=text)
     serve.add_argument("--port", type=_port, metavar="N", help="(default: the first free one from 8501)")
     serve.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="(default: %(default)s)")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
@@ -128,7 +130,9 @@ def build_parser() -> ArgumentParser:
 
     render = add("render", "draw a graph as SVG, PNG, DOT or one HTML file that works offline")
     _add_inference(render)
-    render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="its suffix gives the format")
+    render.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="or - for standard output")
+    text = "(default: the one that FILE's suffix names)"
+    render.add_argument("--format", type=str.lower, choices=["svg", "png", "dot", "html"], help=text)
     text = "overview folds subgraphs of the same structure (default: whole, unless the graph is large)"
     render.add_argument("--view", choices=["whole", "overview"], help=text)
     render.add_argument("--subgraph", type=int, metavar="ID", help="draw only this subgraph")

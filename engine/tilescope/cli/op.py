@@ -14,11 +14,12 @@ from tilescope.cann.binding import bind, find_operator
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.draft import Draft, draft_of, example_case
 from tilescope.cann.notation import plain, read_counts
-from tilescope.cli.output import BAD_INPUT, say, tell, write_bytes
+from tilescope.cli.output import BAD_INPUT, say, tell, write_bytes, write_text
+from tilescope.cli.progress import progress
 from tilescope.cli.selection import load_rules
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.render import operator_text
-from tilescope.render.text import aligned, printable
+from tilescope.render.text import aligned
 from tilescope.rules.cann.definition import Definition
 from tilescope.rules.cann.operators import Operator
 from tilescope.rules.cann.registry import OPERATORS
@@ -36,7 +37,7 @@ def run_op(options: Namespace) -> int:
     if options.cases:
         return _answer_file(options.cases)
     if options.list:
-        print("\n".join(operator_text.signature(OPERATORS[name].definition) for name in sorted(OPERATORS)))
+        write_text("\n".join(operator_text.signature(OPERATORS[name].definition) for name in sorted(OPERATORS)))
         return 0
     operator = find_operator(options.operator)
     try:
@@ -53,17 +54,21 @@ def _answer_file(path: Path) -> int:
         data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InputError(Place(str(path)), Message("it cannot be read: {cause}", cause=error.strerror)) from None
-    status, cases = 0, list(read_cases(data, str(path)))
+    answers = []
+    with progress("Answering") as report:
+        cases = list(read_cases(data, str(path)))
+        for done, case in enumerate(cases):
+            report(done, len(cases))
+            if isinstance(case, InputError):
+                tell(case.diagnostic)
+                answers.append({"status": "error", "unreadable": True, "message": str(case)})
+            else:
+                answers.append(answer_json(case))
     if not cases:
         say(f"note: {path} holds no cases.")
-    for case in cases:
-        if isinstance(case, InputError):
-            tell(case.diagnostic)
-            print(json.dumps({"status": "error", "unreadable": True, "message": str(case)}))
-            status = BAD_INPUT
-        else:
-            print(json.dumps(answer_json(case)))
-    return status
+    for answer in answers:
+        print(json.dumps(answer))
+    return BAD_INPUT if any(isinstance(case, InputError) for case in cases) else 0
 
 
 def _draft(operator: Operator, options: Namespace) -> Draft:
@@ -92,7 +97,7 @@ def _names_in_order(operator: Operator, options: Namespace) -> list[str]:
 def _answer_one(operator: Operator, case: Case, options: Namespace, *, is_example: bool) -> int:
     platform = Platform(case.platform, options.cores, options.ub_size)
     if options.format == "case":
-        print(case.line())
+        write_bytes(f"{case.line()}\n".encode())
     elif options.format == "graph":
         with refusals_of(case.op):
             text = graph_text(case, bind(operator, case))
@@ -111,7 +116,7 @@ def _answer_one(operator: Operator, case: Case, options: Namespace, *, is_exampl
             tiling = run_tiling(case, platform, options.compile_info)
             lines = [f"{name}: {value}" for name, value in operator_text.tiling_fields(tiling).items()]
             parts.append("\n".join(lines + [operator_text.split_text(s, options.cores) for s in [tiling.split] if s]))
-        print(printable("\n\n".join(filter(None, parts)), newlines=True))
+        write_text("\n\n".join(filter(None, parts)))
     return 0
 
 

@@ -3,6 +3,9 @@
 import sys
 from collections.abc import Iterable
 
+import msgspec
+
+from tilescope.cli.progress import line_wiped
 from tilescope.diagnostics import Diagnostic, Severity
 from tilescope.render.text import printable
 
@@ -11,7 +14,8 @@ _SHOWN = 50
 
 
 def say(text: str) -> None:
-    print(printable(text, newlines=True), file=sys.stderr)
+    with line_wiped():
+        print(printable(text, newlines=True), file=sys.stderr)
 
 
 def tell(diagnostic: Diagnostic) -> None:
@@ -28,9 +32,20 @@ def tell_all(diagnostics: Iterable[Diagnostic]) -> int:
     return BAD_INPUT if any(found.severity is Severity.ERROR for found in distinct) else 0
 
 
+def write_text(text: str) -> None:
+    """Lines for a person to read."""
+    print(printable(text, newlines=True))
+
+
+def write_json(value: object) -> None:
+    write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
 def write_bytes(data: bytes) -> None:
-    """JSON and CSV are UTF-8 whatever the terminal is."""
-    if hasattr(sys.stdout, "buffer"):
+    """A file or a pipe gets the very bytes, whatever the locale. A terminal would obey the escapes among them."""
+    if sys.stdout.isatty():
+        write_text(data.decode(errors="backslashreplace").replace("\r\n", "\n").removesuffix("\n"))
+    elif hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
     else:

@@ -1,13 +1,13 @@
 """`tilescope render`"""
 
-import os
 from argparse import Namespace
-from pathlib import Path
 
 from tilescope import api
 from tilescope.analysis.blame import findings_by_operation
 from tilescope.analysis.inspection import Inspection
 from tilescope.cli.output import say, tell_all
+from tilescope.cli.progress import progress
+from tilescope.cli.saving import save
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.render.colours import ColourBy, Colouring
@@ -23,8 +23,16 @@ _COLOURINGS = {by.name.lower(): by for by in ColourBy}
 
 
 def run_render(options: Namespace) -> int:
-    if (image_format := _FORMATS.get(options.output.suffix.lower())) is None:
-        raise InputError(Place(str(options.output)), Message("the name must end in .svg, .png, .dot or .html"))
+    if (image_format := options.format or _FORMATS.get(options.output.suffix.lower())) is None:
+        cause = Message("the name must end in .svg, .png, .dot or .html")
+        raise InputError(Place(str(options.output)), cause, Message("Or give --format."))
+    with progress("Drawing"):
+        picture, inspection = _draw(options, image_format)
+    save(options.output, picture)
+    return tell_all(inspection.result.diagnostics)
+
+
+def _draw(options: Namespace, image_format: str) -> tuple[bytes, Inspection]:
     run = open_run(options)
     function = run.function
     if len(run.entries) > 1:
@@ -39,11 +47,9 @@ def run_render(options: Namespace) -> int:
     if look.colour_by is ColourBy.FINDING:
         blamed = findings_by_operation(function, run.stage.name, api.check(run, version=options.pypto_version))
     try:
-        picture = export(scene, table, look, image_format, blamed)
+        return export(scene, table, look, image_format, blamed), inspection
     except InputError as error:
         raise error.in_file(function.file) from None
-    _replace(options.output, picture)
-    return tell_all(inspection.result.diagnostics)
 
 
 def _scene(inspection: Inspection, printer: Printer, options: Namespace, *, needs_layout: bool) -> Scene:
@@ -63,15 +69,3 @@ def _scene(inspection: Inspection, printer: Printer, options: Namespace, *, need
         )
         raise InputError(function.place(), cause, Message("Use --view overview or --subgraph, or write DOT."))
     return detail_scene(inspection, operations, printer, with_tensors=not options.operations_only)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """An earlier file stays whole until the new one is."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        if draft.exists():
-            draft.unlink()
-        raise InputError(Place(str(path)), Message("it cannot be written: {cause}", cause=error.strerror)) from None

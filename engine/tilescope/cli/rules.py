@@ -2,9 +2,7 @@
 
 from argparse import Namespace
 
-import msgspec
-
-from tilescope.cli.output import write_bytes
+from tilescope.cli.output import write_bytes, write_json, write_text
 from tilescope.cli.selection import load_rules
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.render.catalogue import RuleRow, rule_rows
@@ -18,10 +16,9 @@ def run_rules(options: Namespace) -> int:
     if not rows:
         raise InputError(Place(), Message("no opcode with a rule matches {names}", names=", ".join(options.opcodes)))
     if options.format == "json":
-        listing = {"version": 1, "rules": [row._asdict() for row in rows]}
-        write_bytes(msgspec.json.format(msgspec.json.encode(listing)) + b"\n")
+        write_json({"version": 1, "rules": [row._asdict() for row in rows]})
     elif options.format == "csv":
         write_bytes(as_csv(RuleRow._fields, rows).encode())
     else:
-        print(aligned(RuleRow._fields, rows))
+        write_text(aligned(RuleRow._fields, rows))
     return 0
