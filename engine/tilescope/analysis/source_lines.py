@@ -9,14 +9,15 @@ from tilescope.analysis.kernel.flow import Flow
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, TensorId
 from tilescope.graph.run import Run
 from tilescope.inference.result import Result
+from tilescope.language import N_
 from tilescope.symbolic import Shape
 
 
 class Basis(StrEnum):
     OWN = ""
-    VIEW = "the line of its view in the tensor graph; the one that the dump gives a merged copy can be wrong"
-    USER = "the line of what uses it; the one that the dump gives a merged copy can be wrong"
-    NEAREST = "the nearest operation's line; this one has none in the kernel"
+    VIEW = N_("This is the line of its view in the tensor graph; the dump's own for a merged copy can be wrong.")
+    USER = N_("This is the line of what uses it; the dump's own for a merged copy can be wrong.")
+    NEAREST = N_("This is the nearest operation's line; this one has none in the kernel.")
 
 
 class Line(NamedTuple):

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from tilescope.diagnostics import InputError
+from tilescope.diagnostics import InputError, Message
 from tilescope.formats.native_writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.model import GraphKind
+from tilescope.language import _
 from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen
 from tilescope.ui.inspector.copies import open_beside
@@ -16,7 +17,10 @@ _MAX_OPERATIONS = 1000
 def show(chosen: Chosen) -> None:
     state, result = session.current(), chosen.inspection.result
     if len(result.function.operations) > _MAX_OPERATIONS:
-        safe.notice("note", f"This graph has more than {_MAX_OPERATIONS:,} operations, too many to edit as text.")
+        text = Message(
+            "This graph has more than {limit:,} operations, too many to edit as text.", limit=_MAX_OPERATIONS
+        )
+        safe.notice("note", text)
         return
     key = f"text:{chosen.key}"
     is_ours = chosen.run.is_single_file and result.function.kind is GraphKind.OTHER and not result.function.magic
@@ -27,7 +31,7 @@ def show(chosen: Chosen) -> None:
     def apply() -> None:
         state.edit_errors.pop(key, None)
         try:
-            run = open_graph(st.session_state[key].encode(errors="replace"), "the edited text")
+            run = open_graph(st.session_state[key].encode(errors="replace"), _("the edited text"))
             run.entry.load()
         except InputError as error:
             state.edit_errors[key] = error.diagnostic
@@ -38,14 +42,21 @@ def show(chosen: Chosen) -> None:
             open_beside(chosen.source, run)
 
     if error := state.edit_errors.get(key):
-        safe.notice("error", f"{error}\nThe last graph that worked is still shown.")
+        safe.notice("error", f"{error}\n" + _("The last graph that worked is still shown."))
     st.text_area(
-        "Graph text", key=key, height="stretch", on_change=apply, label_visibility="collapsed", persist_state="session"
+        _("Graph text"),
+        key=key,
+        height="stretch",
+        on_change=apply,
+        label_visibility="collapsed",
+        persist_state="session",
     )
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         # Leaving the text applies it, so the button need only be somewhere to click.
-        st.button("Apply", type="primary", help="Or press Ctrl+Enter.")
-        st.download_button("Save", st.session_state[key], "graph.json", "application/json", on_click="ignore")
+        st.button(_("Apply"), type="primary", help=_("Or press Ctrl+Enter."))
+        st.download_button(_("Save"), st.session_state[key], "graph.json", "application/json", on_click="ignore")
         safe.caption(
-            ("" if is_ours else "This is the graph in our own format. ") + "Policy derive carries a change downstream."
+            _("Policy derive carries a change downstream.")
+            if is_ours
+            else _("This is the graph in our own format. Policy derive carries a change downstream.")
         )

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from tilescope.diagnostics import InputError
+from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.graph.model import Operation
+from tilescope.language import _, ngettext
 from tilescope.render import wording
 from tilescope.render.scene import NodeKind, Subject
 from tilescope.render.text import printable
@@ -17,17 +18,40 @@ _LISTED = 100
 
 
 class Results(NamedTuple):
-    summary: str
     hits: list["Hit"]
     """Those that are listed."""
     here: frozenset[Subject] = frozenset()
     """All that are in the open function."""
+    total: int | None = None
+    """None where nothing was searched for."""
+    functions: int = 0
+    unsearched: int = 0
+    refusal: Diagnostic | None = None
+
+    @property
+    def summary(self) -> str:
+        if self.total is None:
+            return printable(str(self.refusal or ""))
+        found = ngettext(
+            "{total:,} found in {count:,} function.", "{total:,} found in {count:,} functions.", self.functions
+        )
+        sentences = [found.format(total=self.total, count=self.functions) if self.total else _("Nothing matches.")]
+        if self.total > len(self.hits):
+            sentences.append(_("These are the first {count}.").format(count=len(self.hits)))
+        if self.unsearched:
+            unsearched = ngettext(
+                "{count:,} function could not be searched to the end.",
+                "{count:,} functions could not be searched to the end.",
+                self.unsearched,
+            )
+            sentences.append(unsearched.format(count=self.unsearched))
+        return " ".join(sentences)
 
 
 def results(chosen: Chosen) -> Results:
     state = session.current()
     if not state.query.strip():
-        return Results("", [])
+        return Results([])
     return state.views.get(("search", chosen.key, state.query), lambda: _search(chosen, state.query))
 
 
@@ -35,7 +59,10 @@ def rows(chosen: Chosen, found: Results) -> list[tuple[str, str]]:
     own = chosen.graph.entry
 
     def row(hit: "Hit") -> tuple[str, str]:
-        node, elsewhere = hit.node, "" if hit.entry is own else f"in {entry_title(hit.entry)}"
+        node, elsewhere = (
+            hit.node,
+            "" if hit.entry is own else _("in {function}").format(function=entry_title(hit.entry)),
+        )
         if isinstance(node, Operation):
             title, details = wording.operation_title(node), [node.label, str(node.source or "")]
         else:
@@ -64,11 +91,6 @@ def _search(chosen: Chosen, query: str) -> Results:
     try:
         hits, unsearched = search([own, *(entry for entry in stage.entries if entry is not own)], query)
     except InputError as error:
-        return Results(printable(str(error.diagnostic)), [])
-    functions = len({hit.entry.name for hit in hits})
-    summary = f"{len(hits):,} found in {wording.counted(functions, 'function')}." if hits else "Nothing matches."
-    if len(hits) > _LISTED:
-        summary += f" These are the first {_LISTED}."
-    if unsearched:
-        summary += f" {wording.counted(unsearched, 'function')} could not be searched to the end."
-    return Results(summary, hits[:_LISTED], frozenset(_subject(hit) for hit in hits if hit.entry is own))
+        return Results([], refusal=error.diagnostic)
+    here = frozenset(_subject(hit) for hit in hits if hit.entry is own)
+    return Results(hits[:_LISTED], here, len(hits), len({hit.entry.name for hit in hits}), unsearched)

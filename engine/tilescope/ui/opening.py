@@ -6,10 +6,11 @@ from pathlib import PurePosixPath
 
 import streamlit as st
 
-from tilescope.diagnostics import InputError
+from tilescope.diagnostics import InputError, Message
 from tilescope.formats.containers import Progress
 from tilescope.formats.runs import open_bytes, open_files, open_path
 from tilescope.graph.run import Run
+from tilescope.language import _
 from tilescope.ui import root, safe, session
 from tilescope.ui.session import Source
 
@@ -32,12 +33,12 @@ def finish() -> None:
     """Open what was asked for. Call it before the widget that chooses the source."""
     state = session.current()
     if read := st.session_state.get(_PENDING):
-        bar, shown = st.progress(0, "Reading…"), [0]
+        bar, shown = st.progress(0, _("Reading…")), [0]
 
         def progress(share: float) -> None:
             if (percent := min(int(100 * share), 100)) > shown[0]:  # An archive reports each of thousands of files.
                 shown[0] = percent
-                bar.progress(percent, "Reading…")
+                bar.progress(percent, _("Reading…"))
 
         source = None
         try:
@@ -49,21 +50,21 @@ def finish() -> None:
             state.add(source)
         bar.empty()
     if state.upload_error:
-        safe.notice("error", f"{state.upload_error}\nThe graph that was open is still shown.")
+        safe.notice("error", f"{state.upload_error}\n" + _("The graph that was open is still shown."))
 
 
 def controls() -> None:
-    text = "A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph."
-    st.file_uploader("Open your own", key="upload", on_change=_ask_for_file, help=text)
+    text = _("A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph.")
+    st.file_uploader(_("Open your own"), key="upload", on_change=_ask_for_file, help=text)
     # New keys empty the widgets: the next folder is not mixed with the last, and a path can be opened afresh.
-    path_key, folder_key = (f"{name}:{len(session.current().sources)}" for name in ("path", "folder"))
-    with st.popover("Open a folder or path", width="stretch"), st.container(width=380):
+    path_key, folder_key = (f"{name}:{session.current().sources[-1].number}" for name in ("path", "folder"))
+    with st.popover(_("Open a folder or path"), width="stretch"), st.container(width=380):
         if folder := root.current():
             ask = partial(_ask_for_path, path_key)
-            st.text_input("Path on the server", key=path_key, placeholder="output/", on_change=ask)
-            safe.caption(f"A run, a folder of runs, an archive or a graph, under {folder}")
+            st.text_input(_("Path on the server"), key=path_key, placeholder="output/", on_change=ask)
+            safe.caption(Message("A run, a folder of runs, an archive or a graph, under {folder}", folder=folder))
         ask = partial(_ask_for_folder, folder_key)
-        st.file_uploader("Upload an output folder", accept_multiple_files="directory", key=folder_key, on_change=ask)
+        st.file_uploader(_("Upload an output folder"), accept_multiple_files="directory", key=folder_key, on_change=ask)
 
 
 def _ask(read: Callable[[Progress], Source] | None) -> None:
@@ -85,4 +86,4 @@ def _ask_for_folder(key: str) -> None:
     if uploads := st.session_state[key]:
         name = PurePosixPath(uploads[0].name).parts[0]
         files = {file.name.removeprefix(f"{name}/"): file.getvalue() for file in uploads}
-        _ask(lambda _: _source(name, open_files(files, name)))
+        _ask(lambda _progress: _source(name, open_files(files, name)))

@@ -10,10 +10,11 @@ from typing import NamedTuple, TypeVar, cast
 import msgspec
 import streamlit as st
 
-from tilescope.diagnostics import Diagnostic
+from tilescope.diagnostics import Diagnostic, Message
 from tilescope.formats.runs import open_path
-from tilescope.formats.samples import samples
+from tilescope.formats.samples import Sample, samples
 from tilescope.graph.run import Run
+from tilescope.language import _
 from tilescope.render.colours import ColourBy
 from tilescope.render.part import Part
 from tilescope.render.scene import Subject
@@ -42,9 +43,9 @@ class Recent:
 class Source:
     """A sample, a path, an upload or an edited text."""
 
-    title: str
+    name: str | Message
     open: Callable[[], dict[str, Run]]
-    about: str = ""
+    sample: Sample | None = None
     start: Start | None = None
     is_edit: bool = False
     path: str = ""
@@ -52,6 +53,16 @@ class Source:
     values: dict[str, int] = field(default_factory=dict)
     """The sizes that the person has set."""
     names: dict[str, str] = field(default_factory=dict)
+    number: int = 0
+    """Names it among widget keys. Unlike its place in the list, it never changes and is never used again."""
+
+    @property
+    def title(self) -> str:
+        return str(self.name)
+
+    @property
+    def about(self) -> str:
+        return _(self.sample.teaches) if self.sample else ""
 
 
 @dataclass(eq=False)
@@ -107,12 +118,14 @@ class Session:
         """Keep it beside the others, and show it."""
         titles = {known.title for known in self.sources}
         numbered = (f"{source.title} ({number})" for number in range(2, len(titles) + 3))
-        source.title = next(title for title in (source.title, *numbered) if title not in titles)
+        if source.title in titles:
+            source.name = next(title for title in numbered if title not in titles)
+        source.number = self.sources[-1].number + 1
         self.sources.append(source)
         st.session_state[SOURCE] = len(self.sources) - 1
 
 
-@st.cache_resource(show_spinner="Reading…")
+@st.cache_resource(show_spinner=False)
 def _shared_runs(path: Path, name: str) -> dict[str, Run]:
     """Samples and the served path are the same for every browser. Uploads never come here."""
     return open_path(path, name)
@@ -124,10 +137,12 @@ def _from_disk(path: Path, name: str) -> Callable[[], dict[str, Run]]:
 
 def current() -> Session:
     if "session" not in st.session_state:
-        sources = [Source(sample.title, _from_disk(sample.path, sample.file), sample.teaches) for sample in samples()]
+        sources = [Source(Message(one.title), _from_disk(one.path, one.file), one) for one in samples()]
         if Path(sys.argv[0]).name == "script.py" and len(sys.argv) > 1:
             start = msgspec.json.decode(sys.argv[1], type=Start)
             path = Path(os.path.abspath(start.path))  # noqa: PTH100  (a link keeps its own name)
             sources.insert(0, Source(path.name, _from_disk(path, path.name), start=start))
+        for number, source in enumerate(sources):
+            source.number = number
         st.session_state["session"] = Session(sources)
     return cast("Session", st.session_state["session"])

@@ -10,6 +10,7 @@ import streamlit as st
 from tilescope.diagnostics import InputError
 from tilescope.formats import kernel_source, samples
 from tilescope.graph.model import Operation
+from tilescope.language import _
 from tilescope.render.scene import NodeKind, Subject
 from tilescope.ui import moves, root, safe
 from tilescope.ui.inspector import memory, pane
@@ -23,7 +24,7 @@ _AROUND = 200
 def show(selection: Selection) -> Lit:
     lines, current = selection.lines(), selection.line()
     if not lines:
-        safe.caption("This graph records no source lines.")
+        safe.caption(_("This graph records no source lines."))
         return Lit()
     file = current.source.file if current else Counter(n.source.file for n in lines.values()).most_common(1)[0][0]
     by_line: dict[int, list[Operation]] = {}
@@ -36,19 +37,20 @@ def show(selection: Selection) -> Lit:
             first = min(operations, key=lambda operation: lines[operation.id].is_borrowed)
             moves.reveal(selection.chosen, Subject(NodeKind.OPERATION, first.id))
 
-    source, name = memory.current().original(selection.chosen.source), kernel_source.file_name(file) or "The source"
+    source, name = memory.current().original(selection.chosen.source), kernel_source.file_name(file) or _("The source")
     text, origin = _text(source, file)
     if text and max(by_line) > len(text):
-        cause = f"{origin} has {len(text)} lines, and the graph names line {max(by_line)}: it is another version."
-        safe.notice("warning", cause)
+        cause = _("{file} has {count} lines, and the graph names line {line}: it is another version.")
+        safe.notice("warning", cause.format(file=origin, count=len(text), line=max(by_line)))
         text = []
     number = current.source.line if current else None
     pane.show(_listing(text, by_line, number), "source_pane", pick)
     if current and current.basis:
-        safe.caption(f"This is {current.basis}.")
+        safe.caption(_(current.basis))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        safe.caption(f"{origin}. Click a line for its nodes." if text else f"{name} is not at hand.")
-        with st.popover("Upload source", type="tertiary" if text else "secondary"):
+        caption = _("{file}. Click a line for its nodes.") if text else _("{file} is not at hand.")
+        safe.caption(caption.format(file=origin if text else name))
+        with st.popover(_("Upload source"), type="tertiary" if text else "secondary"):
             _upload(source, file, f"kernel:{selection.chosen.run_key}:{file}")
     lit = by_line.get(number or 0, [])
     return nodes((operation.id for operation in lit), (tensor for operation in lit for tensor in operation.outputs))
@@ -58,9 +60,9 @@ def _text(source: Source, file: str) -> tuple[list[str], str]:
     """The file's lines, and where they are from."""
     name = kernel_source.file_name(file)
     if uploaded := memory.current().kernels.get((source, file)):
-        return uploaded, f"The uploaded {name}"
+        return uploaded, _("The uploaded {file}").format(file=name)
     opened = source.start.path if source.start else source.path
-    if not opened and any(sample.title == source.title for sample in samples.samples()):
+    if source.sample:
         found = kernel_source.find_source([samples.FOLDER / name], Path)
         return found[1] if found else [], name
     try:
@@ -72,7 +74,9 @@ def _text(source: Source, file: str) -> tuple[list[str], str]:
         found = None
     if found is None:
         return [], name
-    return found[1], name if found[0] == Path(file) else f"{name}, found by its name beside the graph"
+    return found[1], name if found[0] == Path(file) else _("{file}, found by its name beside the graph").format(
+        file=name
+    )
 
 
 def _upload(source: Source, file: str, key: str) -> None:
@@ -86,7 +90,7 @@ def _upload(source: Source, file: str, key: str) -> None:
             except InputError as error:
                 state.refusals[key] = error.diagnostic
 
-    st.file_uploader("The kernel's Python file. It is shown, and never run.", key=key, on_change=take)
+    st.file_uploader(_("The kernel's Python file. It is shown, and never run."), key=key, on_change=take)
     if refusal := state.refusals.get(key):
         safe.diagnostic(refusal)
 
