@@ -205,5 +205,5 @@ def test_either_way_of_starting_listens_on_loopback_alone(page, start_server, co
 
 def test_sorting_covers_every_page(page, server):
     page.goto(f"{server}/?sample=wide_layer.json.gz")
-    choose(page, "Sort by", "share ↑")
+    choose(page, "Sort by", "valid ↑")
     expect(cells(page, "12 × 1").first).to_be_attached()

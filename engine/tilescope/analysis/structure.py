@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tilescope.graph import facts
 from tilescope.graph.model import NO_SUBGRAPH, Function, Operation, TensorId
+from tilescope.language import _
 
 MAX_PIECE = 150
 """Operations that can still be read in one picture."""
@@ -16,9 +17,25 @@ _HUB_READERS = 32
 class Piece(NamedTuple):
     """A subgraph or, before partitioning, connected operations with one label. A large one comes in parts."""
 
-    title: str
+    label: str | None
+    """None in a partitioned graph."""
     subgraph: int
     operations: Sequence[Operation]
+    part: int = 0
+    """Counted from 1, where it is not the whole."""
+
+    @property
+    def is_whole_subgraph(self) -> bool:
+        return self.subgraph >= 0 and not self.part
+
+    @property
+    def title(self) -> str:
+        whole = subgraph_title(self.subgraph) if self.label is None else self.label or _("no label")
+        return _("{whole}, part {number}").format(whole=whole, number=self.part) if self.part else whole
+
+
+def subgraph_title(subgraph: int) -> str:
+    return _("subgraph {id}").format(id=subgraph) if subgraph >= 0 else _("no subgraph")
 
 
 class Structure(NamedTuple):
@@ -56,11 +73,10 @@ def _pieces(function: Function, order: Sequence[Operation]) -> Iterator[Piece]:
     for op in order:
         groups.setdefault((max(op.subgraph, NO_SUBGRAPH), "" if by_subgraph else op.label), []).append(op)
     for (subgraph, label), operations in sorted(groups.items(), key=lambda group: group[0][0]):
-        title = f"subgraph {subgraph}" if subgraph >= 0 else label or ("no subgraph" if by_subgraph else "no label")
         connected = _connected(function, operations) if len(operations) > MAX_PIECE else [operations]
         parts = [part[k : k + MAX_PIECE] for part in connected for k in range(0, len(part), MAX_PIECE)]
         for number, part in enumerate(parts, 1):
-            yield Piece(title if len(parts) == 1 else f"{title}, part {number}", subgraph, part)
+            yield Piece(None if by_subgraph else label, subgraph, part, number * (len(parts) > 1))
 
 
 def _connected(function: Function, operations: list[Operation]) -> list[list[Operation]]:
@@ -106,5 +122,5 @@ def _flows(function: Function, home: dict[int, tuple[int, int]]) -> Counter[tupl
         targets = {
             home[op.id][0] for op in function.readers.get(tensor, ()) if op.id in home and home[op.id] not in sources
         }
-        flows.update((source, target) for source in {fold for fold, _ in sources} for target in targets)
+        flows.update((source, target) for source in {fold for fold, _member in sources} for target in targets)
     return flows

@@ -3,9 +3,11 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from tilescope.analysis.structure import subgraph_title
 from tilescope.graph import facts
 from tilescope.graph.model import Function, GraphKind, Operation
 from tilescope.graph.scope import Scope
+from tilescope.language import N_, _
 
 # Light enough for dark text. Neighbours differ along blue-yellow, which most colour blindness keeps.
 PALETTE = (
@@ -31,11 +33,11 @@ _LEGEND_ENTRIES = 24
 
 
 class ColourBy(StrEnum):
-    SUBGRAPH = "subgraph"
-    LABEL = "label"
-    MEMORY = "memory"
-    SHARE = "valid share"
-    FINDING = "finding"
+    SUBGRAPH = N_("subgraph")
+    LABEL = N_("label")
+    MEMORY = N_("memory")
+    SHARE = N_("valid share")
+    FINDING = N_("finding")
 
 
 class LegendEntry(NamedTuple):
@@ -72,9 +74,9 @@ class Colouring:
         if self.by_subgraph:
             return ""
         if self._is_model:
-            return "Coloured by module scope." if self.label_colours else "The model names no module scopes."
-        how = "Coloured by semantic label." if self.label_colours else "It has no labels to colour by either."
-        return f"This graph has no subgraph IDs: it is from before partitioning. {how}"
+            return _("Coloured by module scope.") if self.label_colours else _("The model names no module scopes.")
+        how = _("Coloured by semantic label.") if self.label_colours else _("It has no labels to colour by either.")
+        return f"{_('This graph has no subgraph IDs: it is from before partitioning.')} {how}"
 
     def legend(self, operations: list[Operation]) -> list[LegendEntry]:
         groups: dict[tuple[int, str], dict[str, None]] = {}
@@ -82,11 +84,9 @@ class Colouring:
             key = (max(self.subgraph(op), -1), "") if self.by_subgraph else (0, op.label)
             groups.setdefault(key, {})[op.label] = None
         entries = [
-            LegendEntry(
-                subgraph_colour(k), f"subgraph {k}" if k >= 0 else "no subgraph", ", ".join(filter(None, labels))
-            )
+            LegendEntry(subgraph_colour(k), subgraph_title(k), ", ".join(filter(None, labels)))
             if self.by_subgraph
-            else LegendEntry(self.label_colours.get(label, NEUTRAL), label or "no label")
+            else LegendEntry(self.label_colours.get(label, NEUTRAL), label or _("no label"))
             for (k, label), labels in sorted(groups.items(), key=lambda group: group[0][0])
         ]
         return shortened(entries) if self.by_subgraph or self.label_colours else []
@@ -95,4 +95,5 @@ class Colouring:
 def shortened(entries: list[LegendEntry]) -> list[LegendEntry]:
     if len(entries) <= _LEGEND_ENTRIES:
         return entries
-    return [*entries[: _LEGEND_ENTRIES - 1], LegendEntry(NEUTRAL, f"and {len(entries) - _LEGEND_ENTRIES + 1} more")]
+    more = _("and {count:,} more").format(count=len(entries) - _LEGEND_ENTRIES + 1)
+    return [*entries[: _LEGEND_ENTRIES - 1], LegendEntry(NEUTRAL, more)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 import graphviz
 
+from tilescope.analysis.structure import subgraph_title
 from tilescope.diagnostics import Severity
 from tilescope.graph.model import TensorId
 from tilescope.render import colours
@@ -81,7 +82,7 @@ def _cluster(subgraph: int, is_tinted: bool) -> graphviz.Digraph:
     colour = colours.subgraph_colour(subgraph) if is_tinted else colours.NEUTRAL
     look = {"style": "rounded,filled", "color": colour, "fillcolor": f"{colour}30", "labeljust": "l", "margin": "8"}
     return graphviz.Digraph(
-        f"cluster_{subgraph}", graph_attr=look | {"label": f"subgraph {subgraph}", "id": f"{GROUP_PREFIX}{subgraph}"}
+        f"cluster_{subgraph}", graph_attr=look | {"label": subgraph_title(subgraph), "id": f"{GROUP_PREFIX}{subgraph}"}
     )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.structure import Piece
+from tilescope.analysis.structure import Piece, subgraph_title
 from tilescope.diagnostics import Severity
 from tilescope.graph.model import Operation
+from tilescope.language import _, ngettext
 from tilescope.render import colours, wording
 from tilescope.render.colours import Colouring, LegendEntry
 from tilescope.render.scene import Node, NodeKind, Scene, Subject
@@ -20,14 +21,14 @@ def overview_scene(inspection: Inspection) -> Scene:
     structure, colouring = inspection.structure, Colouring(inspection.function, inspection.result.scope)
     scene = Scene(remarks=[colouring.remark])
     if not structure.is_exact:
-        scene.remarks.append("There are too many structures to draw, so pieces are folded by their opcodes alone.")
+        scene.remarks.append(_("There are too many structures to draw, so pieces are folded by their opcodes alone."))
     failed = {found.place.operation for found in inspection.result.errors}
     for position, fold in enumerate(structure.folds):
         held = [operation for piece in fold for operation in piece.operations]
         labels = ", ".join(dict.fromkeys(operation.label for operation in held if operation.label))
         colour, title = colouring.colour(held[0]), fold_title(fold)
         alarm = Severity.ERROR if any(operation.id in failed for operation in held) else None
-        lines = _contents(fold[0].operations, " each" * (len(fold) > 1))
+        lines = _contents(fold[0].operations, is_repeated=len(fold) > 1)
         scene.add(Node(Subject(NodeKind.FOLD, position), title, "", lines, colour, alarm=alarm, held=held))
         scene.legend.append(LegendEntry(colour, title, labels if colouring.by_subgraph else ""))
     scene.legend = colours.shortened(scene.legend)
@@ -53,12 +54,22 @@ def collapse(scene: Scene, subgraphs: Collection[int]) -> Scene:
 
 
 def fold_title(fold: Sequence[Piece]) -> str:
+    """Its name, and its first few subgraphs."""
+    if len(fold) == 1 or not _are_subgraphs(fold):
+        return fold_name(fold)
+    return f"{fold_name(fold)}: {', '.join([str(piece.subgraph) for piece in fold[:3]] + ['…'] * (len(fold) > 3))}"
+
+
+def fold_name(fold: Sequence[Piece]) -> str:
     if len(fold) == 1:
         return fold[0].title
-    ids = [str(piece.subgraph) for piece in fold[:4] if piece.title == f"subgraph {piece.subgraph}"]
-    if len(ids) == len(fold[:4]):
-        return f"{len(fold):,} subgraphs: {', '.join(ids[:3] + ['…'] * (len(ids) > 3))}"
-    return f"{len(fold):,} × like {wording.tail(fold[0].title, 32)}"
+    if _are_subgraphs(fold):
+        return ngettext("{count:,} subgraph", "{count:,} subgraphs", len(fold)).format(count=len(fold))
+    return _("{count:,} × like {first}").format(count=len(fold), first=wording.tail(fold[0].title, 32))
+
+
+def _are_subgraphs(fold: Sequence[Piece]) -> bool:
+    return all(piece.is_whole_subgraph for piece in fold[:4])
 
 
 def _box(subject: Subject, nodes: Sequence[Node]) -> Node:
@@ -66,12 +77,16 @@ def _box(subject: Subject, nodes: Sequence[Node]) -> Node:
     alarms = {node.alarm for node in nodes}
     alarm = next((severity for severity in (Severity.ERROR, Severity.WARNING) if severity in alarms), None)
     colour = colours.subgraph_colour(int(subject.id))
-    return Node(subject, f"subgraph {subject.id}", "", _contents(held), colour, alarm=alarm, held=held)
+    return Node(subject, subgraph_title(int(subject.id)), "", _contents(held), colour, alarm=alarm, held=held)
 
 
-def _contents(operations: Sequence[Operation], suffix: str = "") -> tuple[str, ...]:
+def _contents(operations: Sequence[Operation], *, is_repeated: bool = False) -> tuple[str, ...]:
     counts = Counter(wording.opcode_text(operation.opcode) for operation in operations).most_common()
     opcodes = [opcode if count == 1 else f"{opcode} × {count}" for opcode, count in counts]
     pairs = [", ".join(opcodes[k : k + 2]) for k in range(0, min(len(opcodes), _LISTED_OPCODES), 2)]
     more = ["…"] * (len(opcodes) > _LISTED_OPCODES)
-    return (wording.counted(len(operations), "operation") + suffix, *pairs, *more)
+    if is_repeated:
+        total = ngettext("{count:,} operation each", "{count:,} operations each", len(operations))
+    else:
+        total = ngettext("{count:,} operation", "{count:,} operations", len(operations))
+    return (total.format(count=len(operations)), *pairs, *more)

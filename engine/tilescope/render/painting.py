@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from tilescope.diagnostics import Severity
 from tilescope.graph.model import TensorId
+from tilescope.language import N_, _
 from tilescope.render import colours
 from tilescope.render.colours import ColourBy, Colouring, LegendEntry
 from tilescope.render.scene import Node, NodeKind, Scene
@@ -20,10 +21,10 @@ Blamed: TypeAlias = Mapping[int, Sequence["Finding"]]
 _MEMORIES = ("DDR", "UB", "L1", "L0A", "L0B", "L0C")
 # The most telling first: a box of many operations takes the first that it holds.
 _SHARES = {
-    "beyond": LegendEntry("#f08a7e", "beyond the tile", "over 100%"),
-    "partial": LegendEntry("#f7dc6f", "partial"),
-    "empty": LegendEntry("#aab1bd", "empty", "0%"),
-    "full": LegendEntry("#a6d0f5", "full", "100%"),
+    "beyond": LegendEntry("#f08a7e", N_("beyond the tile"), "> 100%"),
+    "partial": LegendEntry("#f7dc6f", N_("partial")),
+    "empty": LegendEntry("#aab1bd", N_("empty"), "0%"),
+    "full": LegendEntry("#a6d0f5", N_("full"), "100%"),
 }
 _SEVERITIES = {Severity.ERROR: "#f08a7e", Severity.WARNING: "#f7dc6f", Severity.NOTE: "#a6d0f5"}
 
@@ -55,7 +56,7 @@ def paint(scene: Scene, table: TensorTable, by: ColourBy, blamed: Blamed) -> Sce
         {subject: coloured(node) for subject, node in nodes.items()},
         scene.edges,
         legend,
-        remarks if legend else [*remarks, f"Nothing in this picture has a {by}."],
+        remarks if legend else [*remarks, _("Nothing in this picture has a {what}.").format(what=_(by))],
         tints_groups=False,
     )
 
@@ -85,21 +86,23 @@ def _classifier(table: TensorTable, by: ColourBy, blamed: Blamed) -> Callable[[N
     def label(node: Node) -> LegendEntry | None:
         labels = {operation.label for operation in node.held} - {""}
         if len(labels) > 1:
-            return LegendEntry(colours.NEUTRAL, "several labels")
+            return LegendEntry(colours.NEUTRAL, _("several labels"))
         return next((LegendEntry(label_colours[text], text) for text in labels), None)
 
     def memory(node: Node) -> LegendEntry | None:
         names = {function.tensors[tensor].memory for tensor in tensors(node)} - {""}
         if len(names) > 1:
-            return LegendEntry(colours.NEUTRAL, "several memories")
+            return LegendEntry(colours.NEUTRAL, _("several memories"))
         return next((LegendEntry(_memory_colour(name), name) for name in names), None)
 
     def share(node: Node) -> LegendEntry | None:
         found = {fullness(table.share(tensor)) for tensor in tensors(node)}
-        return next((entry for name, entry in _SHARES.items() if name in found), None)
+        return next((entry._replace(title=_(entry.title)) for name, entry in _SHARES.items() if name in found), None)
 
     def finding(node: Node) -> LegendEntry | None:
-        return next((LegendEntry(_SEVERITIES[f.severity], f.code, f.severity) for f in _findings(node, blamed)), None)
+        return next(
+            (LegendEntry(_SEVERITIES[f.severity], f.code, _(f.severity)) for f in _findings(node, blamed)), None
+        )
 
     return {ColourBy.LABEL: label, ColourBy.MEMORY: memory, ColourBy.SHARE: share, ColourBy.FINDING: finding}[by]
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tilescope.analysis import reach
 from tilescope.analysis.inspection import Inspection
 from tilescope.graph.model import Function, Operation
+from tilescope.language import N_, _
 from tilescope.render import wording
 from tilescope.render.overview import collapse, overview_scene
 from tilescope.render.scene import (
@@ -31,6 +32,18 @@ class Relation(StrEnum):
     PATHS = "paths"
 
 
+_TITLES = {
+    Relation.PRODUCERS: N_("Producers of {node}"),
+    Relation.CONSUMERS: N_("Consumers of {node}"),
+    Relation.PATHS: N_("Paths between {node} and {other}"),
+}
+_NONE_FOUND = {
+    Relation.PRODUCERS: N_("There are no producers."),
+    Relation.CONSUMERS: N_("There are no consumers."),
+    Relation.PATHS: N_("There are no paths."),
+}
+
+
 class Isolation(NamedTuple):
     relation: Relation
     ends: tuple[Subject, ...]
@@ -45,8 +58,8 @@ class Isolation(NamedTuple):
         return walk(function, ends[0], self.depth)
 
     def title(self, function: Function) -> str:
-        names = " and ".join(subject_title(function, end) for end in self.ends)
-        return f"{self.relation.title()} {'between' if self.relation is Relation.PATHS else 'of'} {names}"
+        names = [subject_title(function, end) for end in self.ends]
+        return _(_TITLES[self.relation]).format(node=names[0], other=names[-1])
 
 
 @dataclass(frozen=True)
@@ -99,7 +112,7 @@ class Part:
         scene = detail_scene(
             inspection, operations, printer, with_tensors=look.with_tensors, fields=look.shown_fields, kept=ends
         )
-        scene.remarks.append(remark if scene.nodes else "This function has no operations.")
+        scene.remarks.append(remark if scene.nodes else _("This function has no operations."))
         return collapse(scene, self.collapsed) if self.collapsed and self.is_top else scene
 
     def _operations(self, inspection: Inspection) -> tuple[Sequence[Operation] | None, str]:
@@ -107,9 +120,11 @@ class Part:
         if self.isolation:
             found = self.isolation.operations(inspection.function)
             wanted = {*found[:_MAX_ISOLATED], *(s.id for s in self.isolation.ends if s.kind is NodeKind.OPERATION)}
-            remark = "" if found else f"There are no {self.isolation.relation}."
+            remark = "" if found else _(_NONE_FOUND[self.isolation.relation])
             if len(found) > _MAX_ISOLATED:
-                remark = f"These are the nearest {_MAX_ISOLATED} of {len(found):,} operations."
+                remark = _("These are the nearest {shown} of {count:,} operations.").format(
+                    shown=_MAX_ISOLATED, count=len(found)
+                )
             return [operation for operation in inspection.result.order if operation.id in wanted], remark
         if self.fold is not None:
             return inspection.structure.folds[self.fold][self.member].operations, ""

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.structure import MAX_PIECE
+from tilescope.analysis.structure import MAX_PIECE, subgraph_title
 from tilescope.diagnostics import Severity
 from tilescope.graph import facts
 from tilescope.graph.model import Function, Operation, TensorId
+from tilescope.language import N_, _, ngettext
 from tilescope.render import wording
 from tilescope.render.colours import ColourBy, Colouring, LegendEntry
 from tilescope.render.table import CONSTANT, is_constant
@@ -34,14 +35,14 @@ class NodeKind(StrEnum):
 class Field(StrEnum):
     """What a node can show beside its name."""
 
-    LABEL = "label"
-    ID = "operation ID"
-    SOURCE = "source line"
-    DTYPE = "dtype"
-    MEMORY = "memory"
-    STATIC = "static shape"
-    VALID = "valid shape"
-    VALUE = "value"
+    LABEL = N_("label")
+    ID = N_("operation ID")
+    SOURCE = N_("source line")
+    DTYPE = N_("dtype")
+    MEMORY = N_("memory")
+    STATIC = N_("static shape")
+    VALID = N_("valid shape")
+    VALUE = N_("value")
 
 
 DEFAULT_FIELDS = frozenset(Field) - {Field.ID, Field.SOURCE, Field.DTYPE}
@@ -149,9 +150,12 @@ class _DetailBuilder:
     def build(self, kept: Collection[TensorId]) -> Scene:
         scene = Scene(legend=self._colouring.legend(self._drawn), remarks=[self._colouring.remark])
         if self._hidden:
-            scene.remarks.append(
-                f"Not drawn: {wording.counted(self._hidden, 'operation')} for allocation or synchronisation."
+            remark = ngettext(
+                "Not drawn: {count:,} operation for allocation or synchronisation.",
+                "Not drawn: {count:,} operations for allocation or synchronisation.",
+                self._hidden,
             )
+            scene.remarks.append(remark.format(count=self._hidden))
         for operation in self._drawn:
             scene.add(self._operation_node(operation))
         is_whole = len(self._drawn) + self._hidden == len(self._function.operations)
@@ -203,11 +207,11 @@ class _DetailBuilder:
         memory = "" if shown is None else self._function.tensors[shown].memory
         label = wording.tail(operation.label, 32)
         details = self._chosen({Field.ID: f"#{operation.id}", Field.MEMORY: memory, Field.LABEL: label})
-        tip = (wording.operation_title(operation), operation.label, source, f"subgraph {subgraph}" * (subgraph >= 0))
+        tip = (wording.operation_title(operation), operation.label, source, subgraph_title(subgraph) * (subgraph >= 0))
         return Node(
             Subject(NodeKind.OPERATION, operation.id),
             title=wording.opcode_text(operation.opcode),
-            detail="no rule" if has_no_rule else " ".join(details),
+            detail=_("no rule") if has_no_rule else " ".join(details),
             lines=(*self._chosen({Field.SOURCE: source}), *(() if shown is None else self._shape_lines(shown))),
             held=(operation,),
             tip=tuple(filter(None, tip)),
@@ -220,7 +224,7 @@ class _DetailBuilder:
     def _tensor_node(self, tensor: TensorId) -> Node:
         subject, function = Subject(NodeKind.TENSOR, tensor), self._function
         if tensor not in function.tensors:
-            return Node(subject, str(tensor), "missing", alarm=Severity.ERROR)
+            return Node(subject, str(tensor), _("missing"), alarm=Severity.ERROR)
         record, found = function.tensors[tensor], self._result.shapes[tensor]
         users = [*function.writers.get(tensor, ()), *function.readers.get(tensor, ())]
         groups = {self._colouring.subgraph(operation) for operation in users}
@@ -230,15 +234,19 @@ class _DetailBuilder:
         static, valid = wording.static_text(found.static), self._printer.shape(found.valid)
         is_repeated = static == valid and Field.VALID in self._fields
         details = {Field.DTYPE: found.dtype, Field.MEMORY: record.memory, Field.STATIC: "" if is_repeated else static}
-        role = "scratch" if is_scratch else CONSTANT * is_constant(function, tensor)
+        role = _("scratch") if is_scratch else _(CONSTANT) * is_constant(function, tensor)
         return Node(
             subject,
             title=wording.tail(
                 wording.short_title(record).removeprefix("onnx::"), 28 if self._inspection.is_model else 44
             ),
             detail=role or " ".join(self._chosen(details)),
-            tip=(record.title, " ".join(filter(None, (found.dtype, record.memory, static))), f"valid {valid}"),
-            lines=() if is_scratch else self._shape_lines(tensor) + ("declared ≠ derived",) * is_marked,
+            tip=(
+                record.title,
+                " ".join(filter(None, (found.dtype, record.memory, static))),
+                _("valid {shape}").format(shape=valid),
+            ),
+            lines=() if is_scratch else self._shape_lines(tensor) + (_("declared ≠ derived"),) * is_marked,
             group=min(groups) if is_inner else None,
             valued=None if is_scratch else self._valued(tensor),
             alarm=Severity.ERROR if tensor in self._broken else Severity.WARNING if is_marked else None,

@@ -9,6 +9,7 @@ from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.iterations import Sizes, TooManyGroupsError
 from tilescope.graph import facts
 from tilescope.graph.model import Function, GraphKind, TensorId
+from tilescope.language import N_, _
 from tilescope.render import wording
 from tilescope.symbolic import Evaluator, ExpressionError, Printer, Shape
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-CONSTANT = "constant"
+CONSTANT = N_("constant")
+WORDED = ("role", "source", "differs")
+"""The columns that hold one of a few English words, which a page translates."""
 
 
 def is_constant(function: Function, tensor: TensorId) -> bool:
@@ -65,7 +68,7 @@ class TensorTable:
     def value_text(self, tensor: TensorId) -> str:
         values = self.values(tensor)
         if not self.runs:
-            return wording.DOES_NOT_RUN
+            return _(wording.DOES_NOT_RUN)
         return "" if values is None or None in values else wording.sizes_text(values)
 
     def share(self, tensor: TensorId) -> float | None:
@@ -90,27 +93,28 @@ class TensorTable:
 
     def producer(self, tensor: TensorId) -> str:
         writers = self.inspection.function.writers.get(tensor, ())
-        more = f" and {len(writers) - 1} more" if len(writers) > 1 else ""
-        return f"{writers[0].opcode} {writers[0].id}{more}" if writers else ""
+        first = f"{writers[0].opcode} {writers[0].id}" if writers else ""
+        return _("{first} and {count} more").format(first=first, count=len(writers) - 1) if writers[1:] else first
 
     def role(self, tensor: TensorId) -> str:
         function = self.inspection.function
         if is_constant(function, tensor):
             return CONSTANT
-        return "scratch" if facts.is_scratch(function, tensor) else facts.tensor_role(function, tensor)
+        return N_("scratch") if facts.is_scratch(function, tensor) else facts.tensor_role(function, tensor)
 
     def differs(self, tensor: TensorId) -> str:
         agreement = self.inspection.compare(tensor).agreement
         if agreement is Agreement.DIFFERS:
-            return "yes" if self.inspection.is_marked(tensor) else "unread"
-        return "undecided" if agreement is Agreement.UNDECIDED else ""
+            return N_("yes") if self.inspection.is_marked(tensor) else N_("unread")
+        return N_("undecided") if agreement is Agreement.UNDECIDED else ""
 
     def note(self, tensor: TensorId) -> str:
         found, comparison = self.inspection.result.shapes[tensor], self.inspection.compare(tensor)
         notes = [str(found.reason)] if found.reason else []
         if comparison.agreement is Agreement.DIFFERS:
             at = wording.values_text(comparison.witness, self.names)
-            notes.insert(0, f"derived {self.printer.shape(comparison.derived)} differs" + (at and f" at {at}"))
+            text = _("derived {shape} differs at {values}") if at else _("derived {shape} differs")
+            notes.insert(0, text.format(shape=self.printer.shape(comparison.derived), values=at))
         return "; ".join(notes)
 
     def row(self, tensor: TensorId, *, with_iterations: bool = True) -> Row:

@@ -13,17 +13,18 @@ from tilescope.graph.run import Entry, Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
+from tilescope.language import N_, _
 from tilescope.render.run_html import stage_title
 from tilescope.ui import opening, session
 from tilescope.ui.session import Focus, Source
 
 T = TypeVar("T")
 
-_POLICY_HELP = """When a rule's result replaces the valid shape that the file declares.
+_POLICY_HELP = N_("""When a rule's result replaces the valid shape that the file declares.
 
 - **keep**: only where there is none, and for COPY_OUT and ASSEMBLE, as on PyPTO's master.
 - **overwrite**: always, as in PyPTO 0.2.0.
-- **derive**: every shape is worked out from the inputs and the kernel's own views, so a change travels downstream."""
+- **derive**: every shape is worked out from the inputs and the kernel's own views, so a change travels downstream.""")
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,11 @@ def choose_source() -> tuple[Source, Run, str]:
     state = session.current()
     opening.finish()
     with st.sidebar:
-        number = _select("Graph", [source.title for source in state.sources], 0, session.SOURCE)
+        number = _select(_("Graph"), [_(source.title) for source in state.sources], 0, session.SOURCE)
         opening.controls()
     source = state.sources[number]
     runs = source.open()
-    name = _pick("Run", list(runs), str, source.start.run if source.start else max(runs), f"run:{number}")
+    name = _pick(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{number}")
     return source, runs[name], f"{number}:{name}"
 
 
@@ -58,27 +59,27 @@ def choose_graph() -> Chosen:
     key = run_key
     start = source.start if source.start and key.endswith(f":{source.start.run}") else None
     default = run.choose(start.stage).stage if start else run.stage
-    stage = _pick("Pass", run.stages, lambda stage: stage_title(stage.name), default, f"pass:{key}")
+    stage = _pick(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, f"pass:{key}")
     key = f"{key}:{stage.name}"
     main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
-    entry = _pick("Function", stage.entries, entry_title, main, f"function:{key}")
+    entry = _pick(_("Function"), stage.entries, entry_title, main, f"function:{key}")
     key = f"{key}:{entry.name}"
-    with st.spinner("Reading the graph…"):
+    with st.spinner(_("Reading the graph…")):
         function = entry.load()
         scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
-    scope = _pick(f"Call (of {len(scopes):,})", scopes, _scope_title, scopes[0], f"call:{key}")
+    scope = _pick(_("Call (of {count:,})").format(count=len(scopes)), scopes, _scope_title, scopes[0], f"call:{key}")
     key = f"{key}:{scopes.index(scope)}"
     policy = st.session_state["policy"] = st.session_state.get("policy") or Policy.KEEP  # A link may have set it.
     st.sidebar.segmented_control(
-        "Policy",
+        _("Policy"),
         list(Policy),
         required=True,
         key="policy",
-        help=_POLICY_HELP,
+        help=_(_POLICY_HELP),
         persist_state="session",
     )
     version = st.session_state.get("version")
-    with st.spinner("Inferring valid shapes…"):
+    with st.spinner(_("Inferring valid shapes…")):
         inspection = state.inspections.get(
             (function, key, policy, version), lambda: Inspection(infer_function(function, scope, policy, version))
         )
@@ -104,9 +105,9 @@ def _seed(run_key: str, graph: Run) -> None:
 
 
 def choose_version(chosen: Chosen) -> None:
-    implied = f"as the file implies: {chosen.inspection.function.version}"
+    implied = _("as the file implies: {version}").format(version=chosen.inspection.function.version)
     st.selectbox(
-        "PyPTO version of the rules", [None, *Version], format_func=lambda version: version or implied,
+        _("PyPTO version of the rules"), [None, *Version], format_func=lambda version: version or implied,
         key="version", persist_state="session",
     )  # fmt: skip
 
@@ -138,15 +139,19 @@ def _select(label: str, titles: Sequence[str], default: int, key: str) -> int:
 
 def entry_title(entry: Entry) -> str:
     """The part that tells functions apart comes first, since a sidebar shows little of a name."""
-    name, _, leaf = entry.name.removeprefix("TENSOR_").partition("_LEAF")
+    name, _mark, leaf = entry.name.removeprefix("TENSOR_").partition("_LEAF")
     if leaf:
-        return f"leaf {leaf.removeprefix('_program_id').lstrip('_').partition('_')[0]} of {name}"
+        number = leaf.removeprefix("_program_id").lstrip("_").partition("_")[0]
+        return _("leaf {number} of {function}").format(number=number, function=name)
     if name.endswith("_ROOT"):
-        return f"root of {name.removesuffix('_ROOT')}"
-    return f"{entry.kind}: {name}" if entry.header and entry.kind is not GraphKind.OTHER else name
+        return _("root of {function}").format(function=name.removesuffix("_ROOT"))
+    return f"{_(entry.kind)}: {name}" if entry.header and entry.kind is not GraphKind.OTHER else name
 
 
 def _scope_title(scope: Scope) -> str:
     if scope.call:
-        return f"subgraph {scope.call.subgraph} of {scope.call.caller.removeprefix('TENSOR_')}"
-    return f"in the loops over {', '.join(loop.index for loop in scope.loops if not loop.runs_once)}"
+        return _("subgraph {id} of {function}").format(
+            id=scope.call.subgraph, function=scope.call.caller.removeprefix("TENSOR_")
+        )
+    indices = ", ".join(loop.index for loop in scope.loops if not loop.runs_once)
+    return _("in the loops over {indices}").format(indices=indices)

@@ -9,6 +9,8 @@ from tilescope import api
 from tilescope.analysis.check.findings import Finding
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
+from tilescope.graph.model import SourceLine
+from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import wording
 from tilescope.render.scene import NodeKind, Subject
@@ -22,7 +24,7 @@ def findings_of(chosen: Chosen) -> Sequence[Finding]:
     """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
     facts = tuple(filter(None, map(str.strip, st.session_state.get(f"assume:{chosen.run_key}", "").split(";"))))
     chip, version = st.session_state.get("chip", DEFAULT_CHIP), st.session_state.get("version")
-    with st.spinner("Checking…"):
+    with st.spinner(_("Checking…")):
         return session.current().findings.get(
             (chosen.run, facts, chip, version), lambda: api.check(chosen.run, assume=facts, chip=chip, version=version)
         )
@@ -31,11 +33,11 @@ def findings_of(chosen: Chosen) -> Sequence[Finding]:
 def show(chosen: Chosen) -> None:
     with st.container(horizontal=True, wrap=False):
         st.text_input(
-            "Assume", placeholder="Assume, as in x.shape[0] % 32 == 0; …", key=f"assume:{chosen.run_key}",
+            _("Assume"), placeholder=_("Assume, as in x.shape[0] % 32 == 0; …"), key=f"assume:{chosen.run_key}",
             label_visibility="collapsed", persist_state="session",
         )  # fmt: skip
         st.selectbox(
-            "Chip", list(CAPACITY), key="chip", label_visibility="collapsed", persist_state="session", width=140
+            _("Chip"), list(CAPACITY), key="chip", label_visibility="collapsed", persist_state="session", width=140
         )
     try:
         findings = findings_of(chosen)
@@ -46,24 +48,29 @@ def show(chosen: Chosen) -> None:
     for number, finding in enumerate(findings[:_LISTED]):
         _card(chosen, finding, number)
     if len(findings) > _LISTED:
-        safe.caption(f"… and {len(findings) - _LISTED:,} more. `tilescope check` lists all.")
+        safe.caption(_("… and {count:,} more. `tilescope check` lists all.").format(count=len(findings) - _LISTED))
 
 
 def _card(chosen: Chosen, finding: Finding, number: int) -> None:
     with st.container(border=True, gap="xsmall", key=f"finding_{number}"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            near = "near " * (not finding.is_own_line)
-            safe.heading(finding.code, f"{finding.severity}" + (f" · {near}{finding.source}" if finding.source else ""))
+            place = line_text(finding.source, is_near=not finding.is_own_line)
+            safe.heading(finding.code, " · ".join(filter(None, (_(finding.severity), place))))
             if finding.place.operation is not None:
-                st.button("Show", key=f"show_{number}", on_click=reveal, args=(chosen, finding))
+                st.button(_("Show"), key=f"show_{number}", on_click=reveal, args=(chosen, finding))
         safe.notice(finding.severity, finding.message)
         if finding.severity is not Severity.NOTE or finding.place.operation is None:
-            safe.fields({"witness": wording.values_text(finding.witness, chosen.source.names)})
+            safe.fields({_("witness"): wording.values_text(finding.witness, chosen.source.names)})
             safe.caption(finding.fix)
         if finding.picture:
-            safe.caption(f"Replay of {rendering.picture_title(finding.picture)}:")
+            safe.caption(_("Replay of {what}:").format(what=rendering.picture_title(finding.picture)))
             svg = base64.b64encode(rendering.picture_svg(finding.picture).encode()).decode()
-            st.html(f'<img alt="The replay of this finding" src="data:image/svg+xml;base64,{svg}">')
+            alt = safe.html_text(_("The replay of this finding"))
+            st.html(f'<img alt="{alt}" src="data:image/svg+xml;base64,{svg}">')
+
+
+def line_text(source: SourceLine | None, *, is_near: bool) -> str:
+    return _("near {line}").format(line=source) if source and is_near else str(source or "")
 
 
 def reveal(chosen: Chosen, finding: Finding) -> None:

@@ -8,6 +8,7 @@ from tilescope.analysis.callees import find_callee
 from tilescope.diagnostics import InputError
 from tilescope.graph.model import Operation
 from tilescope.graph.run import Entry, Stage
+from tilescope.language import _
 from tilescope.render.part import Isolation, Relation, beyond, exists
 from tilescope.render.scene import NodeKind, Scene, Subject
 from tilescope.ui import session
@@ -78,7 +79,7 @@ def _open_callee(chosen: Chosen, call: Operation) -> None:
     try:
         callee = find_callee(chosen.run, stage, chosen.inspection.function, call)
         if callee is None:
-            state.notify("The function that this CALL runs is not among these files. Open the whole run.")
+            state.notify(_("The function that this CALL runs is not among these files. Open the whole run."))
             return
         go_to(chosen, callee.stage.name, callee.entry.name)
     except InputError as error:

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from tilescope import language
 from tilescope.diagnostics import InputError
+from tilescope.language import N_, _
 from tilescope.render import viewer
 from tilescope.render.dot import GROUP_PREFIX
 from tilescope.render.export import MEDIA_TYPES, export
@@ -21,7 +23,7 @@ from tilescope.ui.moves import reveal
 __all__ = ["reveal", "show"]
 
 _LAYOUT_SECONDS = 15
-_EXPORTS = {"svg": "SVG", "png": "PNG", "dot": "DOT, for Graphviz", "html": "HTML, to explore offline"}
+_EXPORTS = {"svg": "SVG", "png": "PNG", "dot": N_("DOT, for Graphviz"), "html": N_("HTML, to explore offline")}
 _BOXES = (NodeKind.FOLD, NodeKind.SUBGRAPH)
 
 
@@ -39,31 +41,33 @@ def show(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
     inspection, focus, views = chosen.inspection, chosen.focus, session.current().views
     with st.container(key="picture", gap=None):
         menus = st.container(horizontal=True, key="menus", gap="xsmall", width="content", wrap=False)
-        with menus.popover("View"):
+        with menus.popover(_("View")):
             look = _choose_look()
         part = focus.part = focus.part.within(inspection)
         key = ("picture", inspection, part, look.with_tensors, look.top_down, look.shown_fields, *table.names.items())
-        drawn = views.get(key, lambda: _attempt(table, part, look))
+        drawn = views.get((*key, language.current()), lambda: _attempt(table, part, look))
         if isinstance(drawn, InputError):
             safe.diagnostic(drawn.diagnostic)
-            st.button("Back to the overview", on_click=setattr, args=(focus, "part", Part(is_folded=True)))
+            st.button(_("Back to the overview"), on_click=setattr, args=(focus, "part", Part(is_folded=True)))
             return
         _canvas(chosen, table, drawn, paint(drawn.scene, table, look.colour_by, blamed), look)
-        with menus.popover("Export"):
+        with menus.popover(_("Export")):
             for suffix, title in _EXPORTS.items():
-                content = partial(export, drawn.scene, table, look, suffix, blamed)
-                st.download_button(
-                    title, content, f"graph.{suffix}", MEDIA_TYPES[suffix], on_click="ignore", width="stretch"
+                content = partial(
+                    language.speaking(language.current())(export), drawn.scene, table, look, suffix, blamed
                 )
-            safe.caption("The address of this page links to this view.")
+                st.download_button(
+                    _(title), content, f"graph.{suffix}", MEDIA_TYPES[suffix], on_click="ignore", width="stretch"
+                )
+            safe.caption(_("The address of this page links to this view."))
 
 
 def _choose_look() -> Look:
-    with_tensors = st.toggle("Tensors as nodes", True, "with_tensors", persist_state="session")
-    top_down = not st.toggle("Left to right", key="left_right", persist_state="session")
+    with_tensors = st.toggle(_("Tensors as nodes"), True, "with_tensors", persist_state="session")
+    top_down = not st.toggle(_("Left to right"), key="left_right", persist_state="session")
     fields = st.pills(
-        "Nodes show", list(Field), selection_mode="multi", default=[f for f in Field if f in DEFAULT_FIELDS],
-        key="fields", persist_state="session", width=300,
+        _("Nodes show"), list(Field), selection_mode="multi", default=[f for f in Field if f in DEFAULT_FIELDS],
+        format_func=_, key="fields", persist_state="session", width=300,
     )  # fmt: skip
     return Look(with_tensors, top_down, frozenset(fields), session.current().colour_by)
 

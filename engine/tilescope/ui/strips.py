@@ -3,9 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
+from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.colours import ColourBy
-from tilescope.render.overview import fold_title
+from tilescope.render.overview import fold_name
 from tilescope.render.part import Part, Relation, beyond, can_unfold, exists, subject_title
 from tilescope.render.scene import NodeKind, Scene, Subject
 from tilescope.ui import moves, session
@@ -32,11 +33,11 @@ def _show(chosen: Chosen, part: Part) -> None:
 
 def _trail(chosen: Chosen) -> list[Control]:
     inspection, part, calls = chosen.inspection, chosen.focus.part, moves.callers(chosen)
-    top = calls[-1].title if calls else "Overview" if part.opens_folded(inspection) else "Whole graph"
+    top = calls[-1].title if calls else _("Overview") if part.opens_folded(inspection) else _("Whole graph")
     steps = [Button(s.title, partial(go_to, chosen, s.stage, s.function), s.title) for s in calls[:-1]]
     steps.append(Button(top, partial(_show, chosen, replace(part, fold=None, isolation=None))))
     if part.fold is not None:
-        title = fold_title(inspection.structure.folds[part.fold]).partition(": ")[0]
+        title = fold_name(inspection.structure.folds[part.fold])
         steps.append(Button(title, partial(_show, chosen, replace(part, isolation=None))))
     here = part.isolation.title(inspection.function) if part.isolation else steps.pop().text
     return [*steps, Text(here)] if steps else []
@@ -47,9 +48,9 @@ def _stepper(chosen: Chosen) -> list[Control]:
     if isolation := part.isolation:
         if isolation.relation is Relation.PATHS:
             return []
-        titles = [f"depth {depth}" if depth else "any depth" for depth in _DEPTHS]
+        titles = [_("depth {depth}").format(depth=depth) if depth else _("any depth") for depth in _DEPTHS]
         deeper = [replace(part, isolation=isolation._replace(depth=depth)) for depth in _DEPTHS]
-        return [Select("Depth", titles, _DEPTHS.index(isolation.depth), lambda k: _show(chosen, deeper[k]))]
+        return [Select(_("Depth"), titles, _DEPTHS.index(isolation.depth), lambda k: _show(chosen, deeper[k]))]
     members = [] if part.fold is None else chosen.inspection.structure.folds[part.fold]
     if len(members) < 2:
         return []
@@ -58,28 +59,28 @@ def _stepper(chosen: Chosen) -> list[Control]:
         _show(chosen, replace(part, member=member))
 
     return [
-        Button("‹", partial(go, part.member - 1), "Previous member"),
-        Select("Member", [wording.tail(piece.title) for piece in members], part.member, go),
-        Button("›", partial(go, part.member + 1), "Next member"),
+        Button("‹", partial(go, part.member - 1), _("Previous member")),
+        Select(_("Member"), [wording.tail(piece.title) for piece in members], part.member, go),
+        Button("›", partial(go, part.member + 1), _("Next member")),
     ]
 
 
 def _actions(chosen: Chosen, scene: Scene) -> list[Control]:
     inspection, part = chosen.inspection, chosen.focus.part
     if part.is_top and part.opens_folded(inspection):
-        unfold = Button("Unfold", partial(_show, chosen, Part(is_folded=False)), "Draw every operation")
-        return [Text("Click a box to open it.", is_hint=True), *[unfold] * can_unfold(inspection)]
-    actions: list[Control] = [Text("Click a node to inspect or trace it.", is_hint=True)]
+        unfold = Button(_("Unfold"), partial(_show, chosen, Part(is_folded=False)), _("Draw every operation"))
+        return [Text(_("Click a box to open it."), is_hint=True), *[unfold] * can_unfold(inspection)]
+    actions: list[Control] = [Text(_("Click a node to inspect or trace it."), is_hint=True)]
     if not part.is_top:
         return actions
     groups = frozenset(node.group for node in scene.nodes.values() if node.group is not None)
     if groups:
-        actions.append(Button("Collapse all", partial(moves.set_collapsed, chosen, part.collapsed | groups)))
+        actions.append(Button(_("Collapse all"), partial(moves.set_collapsed, chosen, part.collapsed | groups)))
     if part.collapsed:
-        actions.append(Button("Expand all", partial(moves.set_collapsed, chosen, frozenset())))
+        actions.append(Button(_("Expand all"), partial(moves.set_collapsed, chosen, frozenset())))
     if sum(map(len, inspection.structure.folds)) > 1:
-        tip = "One box for all subgraphs of the same structure"
-        actions.append(Button("Fold alike", partial(_show, chosen, Part(is_folded=True)), tip))
+        tip = _("One box for all subgraphs of the same structure")
+        actions.append(Button(_("Fold alike"), partial(_show, chosen, Part(is_folded=True)), tip))
     return actions
 
 
@@ -87,26 +88,30 @@ def _node_actions(chosen: Chosen, scene: Scene, subject: Subject) -> list[Contro
     focus, function = chosen.focus, chosen.inspection.function
     title = subject_title(function, subject)
     if focus.path_from:
-        hint = Text(f"Click or search for the other end of the paths from {title}.", is_hint=True)
-        return [hint, Button("Cancel", partial(moves.select, chosen, subject))]
+        hint = Text(_("Click or search for the other end of the paths from {node}.").format(node=title), is_hint=True)
+        return [hint, Button(_("Cancel"), partial(moves.select, chosen, subject))]
 
     def start_paths() -> None:
         focus.path_from = subject
 
-    actions: list[Control] = [Text(title)]
-    for relation in (Relation.PRODUCERS, Relation.CONSUMERS):
-        isolate = partial(moves.isolate, chosen, relation, subject)
-        actions.append(Button(relation.title(), isolate, f"Draw only its {relation}"))
-    actions.append(Button("Paths to…", start_paths, "Draw only the paths between this node and another"))
+    isolate = partial(moves.isolate, chosen, subject=subject)
+    actions: list[Control] = [
+        Text(title),
+        Button(_("Producers"), partial(isolate, Relation.PRODUCERS), _("Draw only its producers")),
+        Button(_("Consumers"), partial(isolate, Relation.CONSUMERS), _("Draw only its consumers")),
+        Button(_("Paths to…"), start_paths, _("Draw only the paths between this node and another")),
+    ]
     open_it = partial(moves.open_node, chosen, scene)
     node = scene.nodes.get(subject)
     if moves.call_of(chosen, subject):
-        actions.append(Button("Open callee", partial(open_it, subject), "Or double-click the CALL"))
+        actions.append(Button(_("Open callee"), partial(open_it, subject), _("Or double-click the CALL")))
     elif node and beyond(function, scene, subject):
-        actions.append(Button("Follow", partial(open_it, subject), "To its writer or reader outside this picture"))
+        actions.append(
+            Button(_("Follow"), partial(open_it, subject), _("To its writer or reader outside this picture"))
+        )
     elif node and node.group is not None and focus.part.is_top:
         group = Subject(NodeKind.SUBGRAPH, node.group)
-        actions.append(Button("Collapse", partial(open_it, group), "Or double-click its subgraph's background"))
+        actions.append(Button(_("Collapse"), partial(open_it, group), _("Or double-click its subgraph's background")))
     return actions
 
 
@@ -116,5 +121,6 @@ def _colour_picker(chosen: Chosen) -> Select:
     def choose(number: int) -> None:
         state.colour_by = options[number]
 
-    names = ["module" if by is ColourBy.SUBGRAPH and chosen.inspection.is_model else by for by in options]
-    return Select("Colour by", [f"Colour: {name}" for name in names], options.index(state.colour_by), choose)
+    names = [_("module") if by is ColourBy.SUBGRAPH and chosen.inspection.is_model else _(by) for by in options]
+    titles = [_("Colour: {by}").format(by=name) for name in names]
+    return Select(_("Colour by"), titles, options.index(state.colour_by), choose)

@@ -4,12 +4,14 @@ from functools import cache
 from importlib.resources import files
 
 from tilescope.graph.model import TensorId
+from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.dot import to_dot
 from tilescope.render.painting import fullness
 from tilescope.render.scene import Node, Scene
 from tilescope.render.table import TensorTable
 from tilescope.render.text import printable
+from tilescope.render.viewer.words import words
 
 _SCRIPTS = ("elements", "drawing", "viewport", "minimap", "finder", "viewer")
 
@@ -40,7 +42,7 @@ def picture_data(scene: Scene, svg: str, table: TensorTable, *, top_down: bool) 
 
     def described(node: Node) -> dict[str, object]:
         data: dict[str, object] = {"fill": node.colour, "badge": node.badge}
-        data["tip"] = [printable(line) for line in node.tip or (node.title, "Click to open it.")]
+        data["tip"] = [printable(line) for line in node.tip or (node.title, _("Click to open it."))]
         if node.valued is not None:
             data |= {"value": table.value_line(node.valued), "fullness": fullness(table.share(node.valued))}
         return data
@@ -48,6 +50,7 @@ def picture_data(scene: Scene, svg: str, table: TensorTable, *, top_down: bool) 
     return {
         "layout": str(hash(svg)),
         "svg": svg,
+        "words": words(),
         "topDown": top_down,
         "tintsGroups": scene.tints_groups,
         "nodes": {element: described(scene.nodes[subject]) for subject, element in scene.element_ids().items()},

@@ -10,7 +10,7 @@ class Finder {
     this.input.oninput = () => {
       this.isWaiting = true;
       this.wantsFirst = false;
-      this.hits.replaceChildren(make("p", this.input.value && "Searching…"));
+      this.hits.replaceChildren(make("p", this.input.value && this.searching));
       this.open(true);
       clearTimeout(this.timer);
       this.timer = setTimeout(() => search(this.input.value), TYPING_PAUSE_MS);

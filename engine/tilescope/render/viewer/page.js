@@ -2,6 +2,7 @@
 
 const LISTED_HITS = 100;
 const pictures = JSON.parse(document.getElementById("pictures").textContent);
+const { words } = pictures[""];
 const viewer = new Viewer(document.querySelector(".frame"), {
   select: (id, by) => by === "pointer" && openFold(id),
   open: openFold,
@@ -13,7 +14,7 @@ let hits = [];
 function open(name) {
   shown = name;
   viewer.show(pictures[name]);
-  viewer.showTrail(name ? [button("Overview", () => open("")), make("b", pictures[""].nodes[name].tip[0])] : []);
+  viewer.showTrail(name ? [button(words.overview, () => open("")), make("b", pictures[""].nodes[name].tip[0])] : []);
   lightHits();
 }
 
@@ -47,7 +48,7 @@ function search(query) {
     Object.entries(nodes).filter(([, node]) => matches(node)).map(([id, { tip }]) => ({ name, id, tip })),
   );
   const rows = hits.slice(0, LISTED_HITS).map(({ tip }) => [tip[0], tip.slice(1, 3).join(" · ")]);
-  viewer.finder.list(problem || (patterns.length ? `${hits.length} found` : ""), rows, (row) => {
+  viewer.finder.list(problem || (patterns.length ? words.found.replace("{count}", hits.length) : ""), rows, (row) => {
     open(hits[row].name);
     viewer.select(hits[row].id);
   });

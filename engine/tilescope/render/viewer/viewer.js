@@ -9,7 +9,7 @@ const viewsByLayout = new Map();
 
 class Viewer {
   constructor(frame, host) {
-    this.host = host;
+    Object.assign(this, { frame, host });
     for (const name of ["stage", "tip", "keys", "trail", "legend"]) this[name] = frame.querySelector(`.${name}`);
     this.minimap = new Minimap(frame.querySelector(".minimap"));
     this.finder = new Finder(frame.querySelector(".bar"), host.search, () => this.stage.focus());
@@ -27,6 +27,7 @@ class Viewer {
   show(picture) {
     const isNew = picture.layout !== this.picture?.layout;
     this.picture = picture;
+    this.showWords(picture);
     this.showLegend(picture);
     if (isNew) {
       const view = viewsByLayout.get(picture.layout) ?? { x: 0, y: 0, scale: 1 };
@@ -51,6 +52,16 @@ class Viewer {
     else this.viewport.settle(this.selected || "n0");
     if (this.selected) this.viewport.reveal(this.selected);
     this.width = this.stage.clientWidth;
+  }
+
+  showWords({ words }) {
+    this.finder.searching = words.searching;
+    for (const element of this.frame.querySelectorAll("[data-text]")) element.textContent = words[element.dataset.text];
+    for (const name of ["title", "aria-label", "placeholder"]) {
+      for (const element of this.frame.querySelectorAll(`[data-${name}]`)) {
+        element.setAttribute(name, words[element.getAttribute(`data-${name}`)]);
+      }
+    }
   }
 
   showLegend({ legend, remarks }) {

@@ -3,18 +3,19 @@
 import streamlit as st
 
 from tilescope.diagnostics import InputError
+from tilescope.language import N_, _
 from tilescope.render.table import TensorTable
-from tilescope.ui import safe
+from tilescope.ui import findings, safe
 from tilescope.ui.choice import Chosen
 from tilescope.ui.inspector import details, memory, pane, source, tile, what_if, why
 from tilescope.ui.inspector.selection import Lit, Selection, selection_of
 
 _VIEWS = {
-    "Details": details.show,
-    "Source": source.show,
-    "Why this shape?": why.show,
-    "Tile": tile.show,
-    "What if": what_if.show,
+    N_("Details"): details.show,
+    N_("Source"): source.show,
+    N_("Why this shape?"): why.show,
+    N_("Tile"): tile.show,
+    N_("What if"): what_if.show,
 }
 
 
@@ -23,7 +24,7 @@ def show(chosen: Chosen, table: TensorTable) -> None:
     st.html(f"<style>{pane.PAGE_STYLE}</style>")
     with st.container(border=True, gap="xsmall", key="inspector"):
         view = st.segmented_control(
-            "Inspector", list(_VIEWS), default="Details", required=True, key="inspector_view",
+            _("Inspector"), list(_VIEWS), default="Details", required=True, format_func=_, key="inspector_view",
             label_visibility="collapsed", persist_state="session",
         )  # fmt: skip
         _heading(selection)
@@ -39,9 +40,9 @@ def show(chosen: Chosen, table: TensorTable) -> None:
 def _heading(selection: Selection) -> None:
     if operation := selection.operation:
         line = selection.line()
-        place = line and "near " * line.is_borrowed + str(line.source)
+        place = line and findings.line_text(line.source, is_near=line.is_borrowed)
         safe.heading(f"{operation.opcode} {operation.id}", " · ".join(filter(None, (operation.label, place))))
     elif selection.tensor is not None:
         row = selection.table.row(selection.tensor, with_iterations=False)
         title = selection.result.function.tensors[selection.tensor].title
-        safe.heading(title, " · ".join(filter(None, (row.role, row.dtype, row.memory, row.static))))
+        safe.heading(title, " · ".join(filter(None, (_(row.role), row.dtype, row.memory, row.static))))

@@ -1,10 +1,13 @@
 """Everything that the file and the rules say of the selected node, the compiler's raw text included."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tilescope.analysis.comparison import Agreement
+from tilescope.diagnostics import Place
 from tilescope.graph.model import Operation, Tensor, TensorId
 from tilescope.inference.registry import find_rule
+from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.table import TensorTable
 from tilescope.symbolic import raw
@@ -21,7 +24,7 @@ def show(selection: Selection) -> Lit:
     elif selection.tensor is not None:
         _tensor(selection.table, selection.tensor)
     else:
-        safe.caption("Click a node or a row for its details.")
+        safe.caption(_("Click a node or a row for its details."))
     return Lit()
 
 
@@ -34,19 +37,24 @@ def _tensor(table: TensorTable, tensor: TensorId) -> None:
     )
     if comparison.agreement is Agreement.DIFFERS and inspection.is_marked(tensor):
         at = wording.values_text(comparison.witness, table.names)
-        safe.notice("warning", "The declared and the derived shape differ" + (f" at {at}." if at else "."))
+        if at:
+            safe.notice("warning", _("The declared and the derived shape differ at {values}.").format(values=at))
+        else:
+            safe.notice("warning", _("The declared and the derived shape differ."))
     written = record.declared or found.raw
     safe.fields(
         {
-            "inferred": row.inferred,
-            "value": table.value_line(tensor).removeprefix("= "),
-            "raw text": "" if written is None else "[" + ",\n ".join(map(raw, written)) + "]",
-            "declared": "the same" if row.declared == row.inferred else row.declared or "none",
-            "derived": "the same" if comparison.derived == found.valid else table.printer.shape(comparison.derived),
-            "iterations": row.iterations.replace("; ", "\n"),
-            "source": row.source + (f": {found.reason}" if found.reason else ""),
-            "producer": row.producer,
-            "subgraph": "" if row.subgraph is None else row.subgraph,
+            _("inferred"): row.inferred,
+            _("value"): table.value_line(tensor).removeprefix("= "),
+            _("raw text"): "" if written is None else "[" + ",\n ".join(map(raw, written)) + "]",
+            _("declared"): _("the same") if row.declared == row.inferred else row.declared or _("none"),
+            _("derived"): _("the same")
+            if comparison.derived == found.valid
+            else table.printer.shape(comparison.derived),
+            _("iterations"): row.iterations.replace("; ", "\n"),
+            _("source"): _(row.source) + (f": {found.reason}" if found.reason else ""),
+            _("producer"): row.producer,
+            _("subgraph"): "" if row.subgraph is None else row.subgraph,
             **_storage(record),
         }
     )
@@ -57,12 +65,14 @@ def _storage(tensor: Tensor) -> dict[str, object]:
     is_padded = tensor.unpadded and tensor.unpadded != tensor.shape
     shape = f" {wording.static_text(tensor.buffer_shape)}" if tensor.buffer_shape else ""
     return {
-        "unpadded": wording.static_text(tensor.unpadded) if is_padded else "",
-        "format": tensor.format,
-        "buffer": "" if tensor.buffer is None else f"#{tensor.buffer}{shape}",
-        "offset": wording.static_text(tensor.offset) if tensor.offset else "",
-        "address": "{} to {}".format(*tensor.address) if tensor.address else "",
-        "elements": ", ".join(values[:_LISTED_VALUES]) + ", …" * (len(values) > _LISTED_VALUES),
+        _("unpadded"): wording.static_text(tensor.unpadded) if is_padded else "",
+        _("format"): tensor.format,
+        _("buffer"): "" if tensor.buffer is None else f"#{tensor.buffer}{shape}",
+        _("offset"): wording.static_text(tensor.offset) if tensor.offset else "",
+        _("address"): _("{first} to {last}").format(first=tensor.address[0], last=tensor.address[1])
+        if tensor.address
+        else "",
+        _("elements"): ", ".join(values[:_LISTED_VALUES]) + ", …" * (len(values) > _LISTED_VALUES),
     }
 
 
@@ -70,25 +80,25 @@ def _operation(table: TensorTable, operation: Operation) -> None:
     result = table.inspection.result
     for found in result.diagnostics:
         if found.place.operation == operation.id or (found.code, found.place.opcode) == ("no-rule", operation.opcode):
-            safe.notice(found.severity, f"{found.message}. {found.hint or ''}")
+            safe.notice(found.severity, replace(found, place=Place()))
 
     def listed(tensors: Sequence[TensorId]) -> str:
         known = [tensor for tensor in tensors if tensor in result.shapes][:_LISTED_OPERANDS]
         titles = [wording.short_title(result.function.tensors[tensor]) for tensor in known]
         shapes = [table.printer.shape(result.shapes[tensor].valid) for tensor in known]
-        more = [f"and {len(tensors) - len(known)} more"] * (len(tensors) > len(known))
+        more = [_("and {count:,} more").format(count=len(tensors) - len(known))] * (len(tensors) > len(known))
         return "\n".join([*map("{} {}".format, titles, shapes), *more])
 
     rule = find_rule(operation.opcode, result.version)
     first = result.function.tensors.get(operation.outputs[0]) if operation.outputs else None
     facts = {
-        "rule": rule.formula if rule else "none needed" if operation.is_call else "none",
-        "inputs": listed(operation.inputs),
-        "outputs": listed(operation.outputs),
-        "subgraph": operation.subgraph if operation.subgraph >= 0 else "",
-        "raw text": "[" + ",\n ".join(map(raw, first.declared)) + "]" if first and first.declared else "",
+        _("rule"): _(rule.formula) if rule else _("none needed") if operation.is_call else _("none"),
+        _("inputs"): listed(operation.inputs),
+        _("outputs"): listed(operation.outputs),
+        _("subgraph"): operation.subgraph if operation.subgraph >= 0 else "",
+        _("raw text"): "[" + ",\n ".join(map(raw, first.declared)) + "]" if first and first.declared else "",
     }
     safe.fields(facts)
     if attributes := wording.attributes(operation, result.simplify, table.printer):
-        safe.caption("Attributes")
+        safe.caption(_("Attributes"))
         safe.fields(attributes)

@@ -9,6 +9,7 @@ from tilescope.analysis.check.findings import Finding
 from tilescope.analysis.source_lines import comes_from
 from tilescope.analysis.tile_place import Span, TilePlace
 from tilescope.diagnostics import Severity
+from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import tile_picture, wording
 from tilescope.symbolic import Evaluator
@@ -26,16 +27,16 @@ def show(selection: Selection) -> Lit:
     elif selection.tensor is not None:
         places = tile_place.places_of(result, selection.tensor)
     else:
-        safe.caption("Click a node to see its tile in the whole tensor.")
+        safe.caption(_("Click a node to see its tile in the whole tensor."))
         return lit
     for number, finding in enumerate(_findings_here(selection)[:_LISTED]):
         _finding(selection, finding, number)
     if not selection.table.runs:
-        safe.caption("At these sizes the graph does not run, so there is no tile to draw.")
+        safe.caption(_("At these sizes the graph does not run, so there is no tile to draw."))
     elif places:
         lit = _picture(selection, places)
     else:
-        safe.caption("There is no tile to draw: this node has no static shape with axes.")
+        safe.caption(_("There is no tile to draw: this node has no static shape with axes."))
     return lit
 
 
@@ -44,9 +45,14 @@ def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:
     controls = st.container(horizontal=True, vertical_alignment="center", gap="small")
     place = places[0]
     if len(places) > 1:
-        ways = [f"{'read from' if p.is_read else 'written to'} {safe.code(selection.title(p.whole))}" for p in places]
+        ways = [
+            (_("read from {tensor}") if p.is_read else _("written to {tensor}")).format(
+                tensor=safe.code(selection.title(p.whole))
+            )
+            for p in places
+        ]
         number = controls.pills(
-            "Place", range(len(places)), default=0, required=True, format_func=ways.__getitem__,
+            _("Place"), range(len(places)), default=0, required=True, format_func=ways.__getitem__,
             key=f"tile_place:{key}", label_visibility="collapsed",
         )  # fmt: skip
         place = places[number]
@@ -54,15 +60,14 @@ def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:
     evaluate = Evaluator({**selection.table.evaluate.values, **dict.fromkeys(unset, 0)})
     spans = tile_place.spans_of(result, place, evaluate, selection.chosen.inspection.compare(place.tile).derived)
     if spans is None:
-        safe.caption("There is no tile to draw: one of its sizes is unknown.")
+        safe.caption(_("There is no tile to draw: one of its sizes is unknown."))
         return Lit()
     with controls:
         axes = _choose_axes(spans, f"tile_axes:{key}:{place.whole}")
     whole = selection.title(place.whole)
     pane.show(tile_picture.tile_svg(spans, axes, whole), "tile_pane")
-    safe.caption(
-        _caption(selection, place, spans) + "".join(f" {name} is not set, and is drawn as 0." for name in unset)
-    )
+    zeros = [_("{name} is not set, and is drawn as 0.").format(name=name) for name in unset]
+    safe.caption(" ".join([_caption(selection, place, spans), *zeros]))
     for remark in tile_picture.remarks(spans, whole):
         safe.notice("warning", remark)
     if not place.move:
@@ -75,19 +80,24 @@ def _choose_axes(spans: Sequence[Span], key: str) -> tuple[int, ...]:
     if len(spans) <= 2:
         return best
     pairs = [(down, across) for across in range(len(spans)) for down in range(across)]
+    title = _("axes {down} and {across}")
     return st.selectbox(
-        "Axes", pairs, pairs.index((best[0], best[1])), lambda pair: "axes {} and {}".format(*pair), key=key,
-        label_visibility="collapsed", width=140,
+        _("Axes"), pairs, pairs.index((best[0], best[1])), lambda pair: title.format(down=pair[0], across=pair[1]),
+        key=key, label_visibility="collapsed", width=140,
     )  # fmt: skip
 
 
 def _caption(selection: Selection, place: TilePlace, spans: Sequence[Span]) -> str:
     whole, tile, valid = map(wording.sizes_text, zip(*((s.whole, s.tile, s.valid) for s in spans), strict=True))
-    text = f"{selection.title(place.tile)}: {valid} valid of {tile}"
     if not place.move:
-        return f"{text}. No view or write places it in a larger tensor."
-    starts, verb = [span.start for span in spans], "reads" if place.is_read else "writes"
-    return f"{text}, at {starts} in {whole}, where {place.move.opcode} {place.move.id} {verb}."
+        text = _("{name}: {valid} valid of {tile}. No view or write places it in a larger tensor.")
+    elif place.is_read:
+        text = _("{name}: {valid} valid of {tile}, at {starts} in {whole}, where {operation} reads.")
+    else:
+        text = _("{name}: {valid} valid of {tile}, at {starts} in {whole}, where {operation} writes.")
+    name, starts = selection.title(place.tile), [span.start for span in spans]
+    operation = place.move and f"{place.move.opcode} {place.move.id}"
+    return text.format(name=name, valid=valid, tile=tile, starts=starts, whole=whole, operation=operation)
 
 
 def _findings_here(selection: Selection) -> list[Finding]:
@@ -107,15 +117,20 @@ def _findings_here(selection: Selection) -> list[Finding]:
 
 def _finding(selection: Selection, finding: Finding, number: int) -> None:
     source = selection.chosen.source
-    where = "" if finding.pass_name in ("", selection.stage) else ", on this node's line"
-    safe.notice(finding.severity, f"{finding.code}{where}: {finding.message}")
+    is_own = finding.pass_name in ("", selection.stage)
+    text = _("{code}: {message}") if is_own else _("{code}, on this node's line: {message}")
+    safe.notice(finding.severity, text.format(code=finding.code, message=finding.message))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        at = wording.values_text(finding.witness, source.names)
-        title = f"Replay of {rendering.picture_title(finding.picture)}" if finding.picture else "It happens"
-        safe.caption(f"{title} at {at or 'every size'}.")
+        at = wording.values_text(finding.witness, source.names) or _("every size")
+        if finding.picture:
+            safe.caption(
+                _("Replay of {what} at {values}.").format(what=rendering.picture_title(finding.picture), values=at)
+            )
+        else:
+            safe.caption(_("It happens at {values}.").format(values=at))
         if finding.witness:
             st.button(
-                "Use these sizes", key=f"witness_{number}", on_click=source.values.update, args=(finding.witness,)
+                _("Use these sizes"), key=f"witness_{number}", on_click=source.values.update, args=(finding.witness,)
             )
     if finding.picture:
         pane.show(f'<div class="replay">{rendering.picture_svg(finding.picture)}</div>', f"replay_pane_{number}")

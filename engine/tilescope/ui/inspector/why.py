@@ -5,6 +5,7 @@ import streamlit as st
 from tilescope.analysis.why import Trace
 from tilescope.graph.model import TensorId
 from tilescope.inference.context import same_size
+from tilescope.language import _
 from tilescope.render.why import StepText, step_text
 from tilescope.ui import safe
 from tilescope.ui.inspector import memory
@@ -15,26 +16,27 @@ _PAGE = 30
 
 def show(selection: Selection) -> Lit:
     if not selection.outputs:
-        safe.caption("Click a node to see the rules that lead to its valid shape.")
+        safe.caption(_("Click a node to see the rules that lead to its valid shape."))
         return Lit()
     shown, table, recent = selection.result, selection.table, memory.current().worked_out
-    with st.spinner("Deriving…"):
+    with st.spinner(_("Deriving…")):
         trace = recent.get(("trace", selection.chosen.key, shown.function, shown.version), lambda: Trace(shown))
     if not (dimension := _choose_dimension(selection, trace)):
-        safe.caption("It has no dimension: it is a scalar, or its rank is unknown.")
+        safe.caption(_("It has no dimension: it is a scalar, or its rank is unknown."))
         return Lit()
     tensor, axis = dimension
-    with st.spinner("Following the rules…"):
+    with st.spinner(_("Following the rules…")):
         chain = recent.get((trace, dimension), lambda: trace.chain(tensor, axis))
     kept = (shown.shapes[tensor].valid or ())[axis : axis + 1]
     if kept and not same_size(shown.simplify, kept[0], chain[-1].size):
-        cause = f"These steps are policy derive's. Policy {shown.policy} gives {table.printer(kept[0])} instead."
-        safe.notice("warning", cause)
+        cause = _("These steps are policy derive's. Policy {policy} gives {size} instead.")
+        safe.notice("warning", cause.format(policy=shown.policy, size=table.printer(kept[0])))
     first = 0
     if len(chain) > _PAGE:
+        title = _("Steps {first} to {last} of {count:,}")
         first = st.selectbox(
-            "Steps", range(0, len(chain), _PAGE), key=f"why_page:{selection.chosen.key}:{dimension}",
-            format_func=lambda at: f"Steps {at + 1} to {min(at + _PAGE, len(chain))} of {len(chain):,}",
+            _("Steps"), range(0, len(chain), _PAGE), key=f"why_page:{selection.chosen.key}:{dimension}",
+            format_func=lambda at: title.format(first=at + 1, last=min(at + _PAGE, len(chain)), count=len(chain)),
             label_visibility="collapsed",
         )  # fmt: skip
     evaluate = table.evaluate if table.runs else None
@@ -57,12 +59,14 @@ def _choose_dimension(selection: Selection, trace: Trace) -> tuple[TensorId, int
 
     def label(number: int) -> str:
         tensor, axis = dimensions[number]
-        return f"axis {axis}" if len(selection.outputs) == 1 else safe.code(f"{selection.title(tensor)}[{axis}]")
+        if len(selection.outputs) == 1:
+            return _("axis {axis}").format(axis=axis)
+        return safe.code(f"{selection.title(tensor)}[{axis}]")
 
     varying = next((number for number, size in enumerate(sizes.values()) if size.constant is None), 0)
     key = f"why_axis:{selection.chosen.key}:{selection.outputs}"
     number = st.pills(
-        "Dimension", range(len(dimensions)), default=varying, required=True, format_func=label, key=key,
+        _("Dimension"), range(len(dimensions)), default=varying, required=True, format_func=label, key=key,
         label_visibility="collapsed",
     )  # fmt: skip
     return dimensions[number]

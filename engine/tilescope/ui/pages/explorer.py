@@ -7,6 +7,7 @@ from tilescope.analysis.blame import findings_by_operation
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
+from tilescope.language import _, ngettext
 from tilescope.render import wording
 from tilescope.render.colours import ColourBy
 from tilescope.render.painting import Blamed
@@ -18,7 +19,6 @@ from tilescope.ui.first_check import findings_title
 from tilescope.ui.sizes import choose_sizes
 
 _LISTED = 100
-_PANELS = ("tensors", "findings", "labels", "warnings", "edit")
 
 
 def show() -> None:
@@ -71,11 +71,16 @@ def _mark_findings(chosen: Chosen, blamed: Blamed) -> None:
 
 def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
     count = len(chosen.inspection.result.diagnostics)
-    titles = {name: name.title() for name in _PANELS} | {"warnings": f"Warnings ({count})"}
-    titles["findings"] = findings_title(chosen, "panel_choice")
+    titles = {
+        "tensors": _("Tensors"),
+        "findings": findings_title(chosen, "panel_choice"),
+        "labels": _("Labels"),
+        "warnings": _("Warnings ({count})").format(count=count),
+        "edit": _("Edit"),
+    }
     st.session_state.setdefault("panel_choice", "tensors")
     panel = st.segmented_control(
-        "Panel", titles, required=True, format_func=titles.__getitem__, key="panel_choice",
+        _("Panel"), titles, required=True, format_func=titles.__getitem__, key="panel_choice",
         label_visibility="collapsed", persist_state="session",
     )  # fmt: skip
     with st.container(key="panel", height=500, border=False):
@@ -95,29 +100,37 @@ def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
 def _heading(chosen: Chosen) -> None:
     result, function = chosen.inspection.result, chosen.inspection.function
     subgraphs = {operation.subgraph for operation in function.operations if operation.subgraph >= 0}
-    counts = {"operation": len(function.operations), "tensor": len(function.tensors), "subgraph": len(subgraphs)}
-    details = [function.kind, *(wording.counted(n, noun) for noun, n in counts.items() if n)]
+    operations, tensors = len(function.operations), len(function.tensors)
+    counts = {
+        ngettext("{count:,} operation", "{count:,} operations", operations): operations,
+        ngettext("{count:,} tensor", "{count:,} tensors", tensors): tensors,
+        ngettext("{count:,} subgraph", "{count:,} subgraphs", len(subgraphs)): len(subgraphs),
+    }
+    details = [_(function.kind), *(text.format(count=count) for text, count in counts.items() if count)]
     with st.container(gap="xxsmall", key="heading"):
-        safe.heading(chosen.source.title, " · ".join(details))
+        safe.heading(_(chosen.source.title), " · ".join(details))
         call = wording.call_text(chosen.inspection)
-        about = chosen.source.about or function.about or function.name
-        safe.caption(f"{function.name}, called as {call}" if call else about)
+        about = _(chosen.source.about) or function.about or function.name
+        safe.caption(_("{function}, called as {call}").format(function=function.name, call=call) if call else about)
         if notices := session.current().notices_at((chosen.key, chosen.focus.selected)):
             safe.notice("warning", "\n".join(notices))
         if worst := result.errors or result.warnings:
-            more = f" ({len(result.diagnostics) - 1} more under Warnings)" if len(result.diagnostics) > 1 else ""
-            safe.notice(worst[0].severity, f"{worst[0]}{more}")
+            more = len(result.diagnostics) - 1
+            text = _("{first} ({count} more under Warnings)").format(first=worst[0], count=more) if more else worst[0]
+            safe.notice(worst[0].severity, text)
 
 
 def _labels(chosen: Chosen) -> None:
     function = chosen.inspection.function
     by_label = facts.subgraphs_by_label(function)
     if not by_label:
-        missing = "semantic labels" if facts.is_partitioned(function) else "subgraph IDs"
-        safe.notice("note", f"This graph has no {missing}, so no label has subgraphs.")
+        if facts.is_partitioned(function):
+            safe.notice("note", _("This graph has no semantic labels, so no label has subgraphs."))
+        else:
+            safe.notice("note", _("This graph has no subgraph IDs, so no label has subgraphs."))
         return
     rows = [(label, len(ids), wording.numbers_text(ids)) for label, ids in by_label.items()]
-    st.dataframe(pd.DataFrame(rows, columns=["semantic label", "count", "subgraphs"]), hide_index=True)
+    st.dataframe(pd.DataFrame(rows, columns=[_("semantic label"), _("count"), _("subgraphs")]), hide_index=True)
 
 
 def _warnings(chosen: Chosen) -> None:
@@ -125,10 +138,11 @@ def _warnings(chosen: Chosen) -> None:
     for found in [*result.errors, *result.warnings][:_LISTED]:
         safe.diagnostic(found)
     if len(result.diagnostics) > _LISTED:
-        safe.caption(f"… and {len(result.diagnostics) - _LISTED:,} more. `tilescope infer --format json` lists all.")
+        more = _("… and {count:,} more. `tilescope infer --format json` lists all.")
+        safe.caption(more.format(count=len(result.diagnostics) - _LISTED))
     if not result.diagnostics:
-        safe.notice("note", "No warnings: every operation has a rule or needs none.")
+        safe.notice("note", _("No warnings: every operation has a rule or needs none."))
     if uses_call_parameters(result.specialised):
         safe.notice(
-            "note", "Some sizes are parameters of a call. Open the whole run to see them in the kernel's terms."
+            "note", _("Some sizes are parameters of a call. Open the whole run to see them in the kernel's terms.")
         )
