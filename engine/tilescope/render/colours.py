@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tilescope.analysis.structure import subgraph_title
+from tilescope.diagnostics import sentences
 from tilescope.graph import facts
 from tilescope.graph.model import Function, GraphKind, Operation
 from tilescope.graph.scope import Scope
@@ -76,7 +77,7 @@ class Colouring:
         if self._is_model:
             return _("Coloured by module scope.") if self.label_colours else _("The model names no module scopes.")
         how = _("Coloured by semantic label.") if self.label_colours else _("It has no labels to colour by either.")
-        return f"{_('This graph has no subgraph IDs: it is from before partitioning.')} {how}"
+        return sentences(_("This graph has no subgraph IDs: it is from before partitioning."), how)
 
     def legend(self, operations: list[Operation]) -> list[LegendEntry]:
         groups: dict[tuple[int, str], dict[str, None]] = {}

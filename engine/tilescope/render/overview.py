@@ -8,7 +8,7 @@ from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.structure import Piece, subgraph_title
 from tilescope.diagnostics import Severity
 from tilescope.graph.model import Operation
-from tilescope.language import _, ngettext
+from tilescope.language import _
 from tilescope.render import colours, wording
 from tilescope.render.colours import Colouring, LegendEntry
 from tilescope.render.scene import Node, NodeKind, Scene, Subject
@@ -64,7 +64,7 @@ def fold_name(fold: Sequence[Piece]) -> str:
     if len(fold) == 1:
         return fold[0].title
     if _are_subgraphs(fold):
-        return ngettext("{count:,} subgraph", "{count:,} subgraphs", len(fold)).format(count=len(fold))
+        return wording.counted(len(fold), "subgraph")
     return _("{count:,} × like {first}").format(count=len(fold), first=wording.tail(fold[0].title, 32))
 
 
@@ -85,8 +85,5 @@ def _contents(operations: Sequence[Operation], *, is_repeated: bool = False) -> 
     opcodes = [opcode if count == 1 else f"{opcode} × {count}" for opcode, count in counts]
     pairs = [", ".join(opcodes[k : k + 2]) for k in range(0, min(len(opcodes), _LISTED_OPCODES), 2)]
     more = ["…"] * (len(opcodes) > _LISTED_OPCODES)
-    if is_repeated:
-        total = ngettext("{count:,} operation each", "{count:,} operations each", len(operations))
-    else:
-        total = ngettext("{count:,} operation", "{count:,} operations", len(operations))
-    return (total.format(count=len(operations)), *pairs, *more)
+    total = wording.counted(len(operations), "operation")
+    return (_("{operations} each").format(operations=total) if is_repeated else total, *pairs, *more)

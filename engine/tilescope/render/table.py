@@ -7,6 +7,7 @@ from tilescope.analysis.bindings import valid_share
 from tilescope.analysis.comparison import Agreement
 from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.iterations import Sizes, TooManyGroupsError
+from tilescope.diagnostics import clauses
 from tilescope.graph import facts
 from tilescope.graph.model import Function, GraphKind, TensorId
 from tilescope.language import N_, _
@@ -115,7 +116,7 @@ class TensorTable:
             at = wording.values_text(comparison.witness, self.names)
             text = _("derived {shape} differs at {values}") if at else _("derived {shape} differs")
             notes.insert(0, text.format(shape=self.printer.shape(comparison.derived), values=at))
-        return "; ".join(notes)
+        return clauses(*notes)
 
     def row(self, tensor: TensorId, *, with_iterations: bool = True) -> Row:
         function, found = self.inspection.function, self.inspection.result.shapes[tensor]

@@ -145,7 +145,8 @@ def entry_title(entry: Entry) -> str:
         return _("leaf {number} of {function}").format(number=number, function=name)
     if name.endswith("_ROOT"):
         return _("root of {function}").format(function=name.removesuffix("_ROOT"))
-    return f"{_(entry.kind)}: {name}" if entry.header and entry.kind is not GraphKind.OTHER else name
+    kind = entry.kind if entry.header else None
+    return f"{_(kind)}: {name}" if kind and kind is not GraphKind.OTHER else name
 
 
 def _scope_title(scope: Scope) -> str:

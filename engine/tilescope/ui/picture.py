@@ -1,5 +1,6 @@
 """The graph's pane: the canvas, and the menus for its look and its exports."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -37,7 +38,10 @@ def _laid_out(dot: str) -> str:
     return lay_out(dot, "svg", _LAYOUT_SECONDS).decode()
 
 
-def show(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
+def show(
+    chosen: Chosen, table: TensorTable, blamed: Blamed, is_pending: Callable[[Subject], bool] | None = None
+) -> None:
+    """A node that `is_pending` shows its title alone."""
     inspection, focus, views = chosen.inspection, chosen.focus, session.current().views
     with st.container(key="picture", gap=None):
         menus = st.container(horizontal=True, key="menus", gap="xsmall", width="content", wrap=False)
@@ -50,7 +54,7 @@ def show(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
             safe.diagnostic(drawn.diagnostic)
             st.button(_("Back to the overview"), on_click=setattr, args=(focus, "part", Part(is_folded=True)))
             return
-        _canvas(chosen, table, drawn, paint(drawn.scene, table, look.colour_by, blamed), look)
+        _canvas(chosen, table, drawn, paint(drawn.scene, table, look.colour_by, blamed), look, is_pending)
         with menus.popover(_("Export")):
             for suffix, title in _EXPORTS.items():
                 content = partial(
@@ -81,7 +85,14 @@ def _attempt(table: TensorTable, part: Part, look: Look) -> _Picture | InputErro
         return error
 
 
-def _canvas(chosen: Chosen, table: TensorTable, drawn: _Picture, painted: Scene, look: Look) -> None:
+def _canvas(
+    chosen: Chosen,
+    table: TensorTable,
+    drawn: _Picture,
+    painted: Scene,
+    look: Look,
+    is_pending: Callable[[Subject], bool] | None,
+) -> None:
     scene, focus, state = drawn.scene, chosen.focus, session.current()
     ids, found = scene.element_ids(), finder.results(chosen)
     subjects = {element: subject for subject, element in ids.items()}
@@ -113,6 +124,7 @@ def _canvas(chosen: Chosen, table: TensorTable, drawn: _Picture, painted: Scene,
     data = viewer.picture_data(painted, drawn.svg, table, top_down=look.top_down) | {
         "selected": element(focus.selected),
         "lit": sorted(set(map(element, focus.lit or found.here)) - {""}),
+        "pending": [name for subject, name in ids.items() if is_pending(subject)] if is_pending else [],
         "query": state.query,
         "hits": (found.summary, finder.rows(chosen, found)),
     }

@@ -25,13 +25,15 @@ class Drawing {
     return { x: x + this.origin.e, y: y + this.origin.f, width, height };
   }
 
-  paint({ nodes, tintsGroups }) {
+  paint({ nodes, tintsGroups, pending }) {
+    const hidden = new Set(pending);
     this.svg.classList.toggle("tinted", tintsGroups);
     this.svg.querySelectorAll(".badge").forEach((badge) => badge.remove());
     for (const [id, { fill, value, fullness, badge }] of Object.entries(nodes)) {
       const node = this.nodes.get(id);
       this.shape(id).setAttribute("fill", fill || "white");
       node.classList.toggle("plain", !fill);
+      node.classList.toggle("pending", hidden.has(id));
       for (const name of ["partial", "empty", "beyond"]) node.classList.toggle(name, name === fullness);
       if (value !== undefined) [...node.querySelectorAll("text")].at(-1).textContent = value;
       if (badge) this.addBadge(id, badge);

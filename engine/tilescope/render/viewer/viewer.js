@@ -87,8 +87,8 @@ class Viewer {
 
   hover(id) {
     this.drawing?.mark("hovered", id);
-    this.tip.hidden = !id;
-    if (!id) return;
+    this.tip.hidden = !id || this.drawing.nodes.get(id).matches(".pending");
+    if (this.tip.hidden) return;
     const [title, ...lines] = this.picture.nodes[id].tip;
     this.tip.replaceChildren(make("b", title), ...lines.map((line) => make("div", line)));
     const [node, stage] = [this.drawing.shape(id).getBoundingClientRect(), this.stage.getBoundingClientRect()];

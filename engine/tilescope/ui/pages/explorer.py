@@ -7,7 +7,7 @@ from tilescope.analysis.blame import findings_by_operation
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
-from tilescope.language import _, ngettext
+from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.colours import ColourBy
 from tilescope.render.painting import Blamed
@@ -100,13 +100,8 @@ def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
 def _heading(chosen: Chosen) -> None:
     result, function = chosen.inspection.result, chosen.inspection.function
     subgraphs = {operation.subgraph for operation in function.operations if operation.subgraph >= 0}
-    operations, tensors = len(function.operations), len(function.tensors)
-    counts = {
-        ngettext("{count:,} operation", "{count:,} operations", operations): operations,
-        ngettext("{count:,} tensor", "{count:,} tensors", tensors): tensors,
-        ngettext("{count:,} subgraph", "{count:,} subgraphs", len(subgraphs)): len(subgraphs),
-    }
-    details = [_(function.kind), *(text.format(count=count) for text, count in counts.items() if count)]
+    counts = {"operation": len(function.operations), "tensor": len(function.tensors), "subgraph": len(subgraphs)}
+    details = [_(function.kind), *(wording.counted(n, noun) for noun, n in counts.items() if n)]
     with st.container(gap="xxsmall", key="heading"):
         safe.heading(_(chosen.source.title), " · ".join(details))
         call = wording.call_text(chosen.inspection)
