@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test conformance models
+.PHONY: run test test-lowest lock dist messages fuzz conformance models
 
 run: .venv/app.installed
 	$(BIN)/tilescope serve $(ARGS)
@@ -11,7 +11,27 @@ test: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+# The tests again, with each direct dependency at its lower bound.
+test-lowest: .venv/dev.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --python .venv-lowest --resolution lowest-direct --compile-bytecode -e . -r pyproject.toml --extra dev
+	.venv-lowest/bin/pytest --numprocesses auto $(ARGS)
+
+# Keeps the versions that still fit. ARGS=--upgrade takes the newest.
+lock: .venv/dev.installed
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate --quiet \
+		--custom-compile-command 'make lock' --output-file requirements.lock $(ARGS)
+
+dist: .venv/dev.installed
+	$(BIN)/uv build
+
+messages: .venv/dev.installed
+	$(BIN)/python -m tilescope.language.update
+
+fuzz: .venv/dev.installed
+	FUZZ_COUNT=10000 $(BIN)/pytest --numprocesses auto tests/fuzz $(ARGS)
 
 conformance: .venv-conformance/installed
 	.venv-conformance/bin/python -m conformance $(ARGS)
@@ -19,17 +39,18 @@ conformance: .venv-conformance/installed
 models: .venv-models/installed
 	.venv-models/bin/python benchmarks/onnx_models.py $(ARGS)
 
-# $(call install,ENVIRONMENT,WHAT)
-install = $(PYTHON) -m venv $(1) && $(1)/bin/pip install --quiet --disable-pip-version-check $(2) && touch $@
+# $(call install,WHAT), into the environment that the target lies in. pip compiles all but an editable package.
+install = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --disable-pip-version-check $(1) \
+	&& $(@D)/bin/python -m compileall -q engine && touch $@
 
-.venv/app.installed: pyproject.toml
-	$(call install,.venv,-r requirements.txt)
+.venv/app.installed: pyproject.toml requirements.lock
+	$(call install,-r requirements.txt -c requirements.lock)
 
-.venv/dev.installed: pyproject.toml
-	$(call install,.venv,-e '.[dev]')
+.venv/dev.installed: requirements.lock
+	$(call install,--no-deps -e . -r requirements.lock)
 
 .venv-conformance/installed: pyproject.toml conformance/requirements.txt
-	$(call install,.venv-conformance,-e . -r conformance/requirements.txt)
+	$(call install,-e . -r conformance/requirements.txt)
 
 .venv-models/installed: pyproject.toml benchmarks/requirements-onnx.txt
-	$(call install,.venv-models,-e . -r benchmarks/requirements-onnx.txt)
+	$(call install,-e '.[onnx]' -r benchmarks/requirements-onnx.txt)

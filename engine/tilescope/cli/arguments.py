@@ -1,23 +1,44 @@
 """The command line's grammar. Each command's code is imported only when it runs."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+import re
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from typing import NoReturn
 
+from tilescope.cli.examples import examples_of, first_examples
 from tilescope.cli.op_arguments import add_op_arguments
+from tilescope.cli.output import BAD_INPUT, say, write_text
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
 from tilescope.inference.result import Policy
 
-_EXAMPLES = """examples:
-  tilescope serve output/
-  tilescope infer graph.json --bind 'x.shape[0]=70' --bind i=2
-  tilescope infer output/ --pass tensor --name 'n=x.shape[0]' --bind n=70
-  tilescope check output/
-  tilescope diff output/ fixed_output/
-  tilescope render output.zip -o graph.svg
-"""
+
+class _Parser(ArgumentParser):
+    """Prints as the commands do, so that an argument's escapes and a closed pipe do no harm."""
+
+    def print_help(self, file: object = None) -> None:
+        write_text(_plain(self.format_help()))
+
+    def error(self, message: str) -> NoReturn:
+        say(f"{_plain(self.format_usage())}\nerror: {message}")
+        self.exit(BAD_INPUT)
+
+
+def _plain(text: str) -> str:
+    """From Python 3.14 on, argparse colours its text."""
+    return re.sub(r"\x1b\[[0-9;]*m", "", text).rstrip()
+
+
+class _Version(Action):
+    """Looks the version up only when asked, since that takes longer than a small command."""
+
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        write_text(f"tilescope {version('tilescope')}")
+        parser.exit()
 
 
 def _command(name: str) -> Callable[[Namespace], int]:
@@ -99,16 +120,18 @@ def _add_diff(parser: ArgumentParser) -> None:
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(
+    parser = _Parser(
         prog="tilescope",
         description="Infer, check and draw the valid shapes of tiled operator graphs.",
-        epilog=_EXAMPLES,
+        epilog=f"{first_examples()}\nEach command has its own --help.",
         formatter_class=RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(name: str, summary: str, module: str | None = None) -> ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=summary)
+        command = commands.add_parser(name, help=summary, description=summary, epilog=examples_of(name))
+        command.formatter_class = RawDescriptionHelpFormatter
         command.set_defaults(command=_command(module or name))
         return command
 

@@ -66,8 +66,7 @@ def _answer_file(path: Path) -> int:
                 answers.append(answer_json(case))
     if not cases:
         say(f"note: {path} holds no cases.")
-    for answer in answers:
-        print(json.dumps(answer))
+    write_bytes("".join(f"{json.dumps(answer)}\n" for answer in answers).encode())
     return BAD_INPUT if any(isinstance(case, InputError) for case in cases) else 0
 
 
@@ -106,7 +105,7 @@ def _answer_one(operator: Operator, case: Case, options: Namespace, *, is_exampl
         answer = answer_json(case)
         if options.tiling and answer["status"] == "ok":
             answer["tiling"] = asdict(run_tiling(case, platform, options.compile_info))
-        print(json.dumps(answer))
+        write_text(json.dumps(answer))
         return 0 if answer["status"] == "ok" else BAD_INPUT
     else:
         parts = [_described(operator.definition), *_answer_text(case)]

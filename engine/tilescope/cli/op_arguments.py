@@ -1,24 +1,18 @@
 """The grammar of `tilescope op`."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser
 from pathlib import Path
 
-_EXAMPLES = """a tensor is written dtype[shape]@format{values}, and any part may be left out:
+_NOTATION = """a tensor is written dtype[shape]@format{values}, and any part may be left out:
   [2,-1,n]    -1 is an unknown size, and n a named one
   [-2]        an unknown rank
   [1..8,4..]  ranges of sizes; the second has no upper limit, and n:1..8 would have a name
   {0,2}       a constant
-
-examples:
-  tilescope op ReduceSum                     the definition, and an example to start from
-  tilescope op ReduceSum -i 'float16[n,3,4]' -i '{1}' -a keep_dims=true
-  tilescope op Add -i 'x1=[1..8,1]' -i 'x2=[16]'
-  tilescope op --cases cases.jsonl
 """
 
 
 def add_op_arguments(parser: ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = _EXAMPLES, RawDescriptionHelpFormatter
+    parser.epilog = f"{_NOTATION}\n{parser.epilog}"
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("operator", nargs="?", metavar="NAME", help="the operator, such as MatMulV3")
     text = "answer each line of this file with a line of JSON; - reads standard input"

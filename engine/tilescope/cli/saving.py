@@ -5,8 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tilescope.cli.output import write_bytes
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.cli.output import unwritable, write_bytes
 
 
 def save(path: Path, content: bytes) -> None:
@@ -22,9 +21,9 @@ def save(path: Path, content: bytes) -> None:
         else:
             _replace(Path(os.path.realpath(path)), content)
     except BrokenPipeError:
-        raise
+        return
     except OSError as error:
-        raise InputError(Place(str(path)), Message("it cannot be written: {cause}", cause=error.strerror)) from None
+        raise unwritable(str(path), error) from None
 
 
 def _is_stdout(path: Path) -> bool:
