@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from tilescope.cann.answer import Answer, sizes_json
 from tilescope.cann.axes import Axis, Link
+from tilescope.language import _
 from tilescope.render.colours import INK, LINE, PALETTE
+from tilescope.render.text import _width as text_width
 from tilescope.render.text import printable
 from tilescope.symbolic import Shape
 
@@ -67,9 +69,9 @@ def _colours(links: Sequence[Link]) -> dict[Link, str]:
 def _row(tensors: Mapping[int, tuple[str, Shape | None]]) -> _Row:
     boxes, names, x = {}, [], 0.0
     for k, (name, shape) in list(tensors.items())[:_MOST_TENSORS]:
-        texts = [str(size) for size in sizes_json(shape)] if shape else ["any rank" if shape is None else "scalar"]
+        texts = [str(size) for size in sizes_json(shape)] if shape else [_("any rank" if shape is None else "scalar")]
         texts = [text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 1]}…" for text in texts]
-        widths = [max(len(text) * _CHARACTER + 14, 38) for text in texts]
+        widths = [max(text_width(text) * _CHARACTER + 14, 38) for text in texts]
         whole = max(sum(widths), len(name) * _CHARACTER)
         start = x + (whole - sum(widths)) / 2
         for axis, text in enumerate(texts):
@@ -77,7 +79,7 @@ def _row(tensors: Mapping[int, tuple[str, Shape | None]]) -> _Row:
         names.append(_Box(x, whole, name))
         x += whole + _GAP
     if len(tensors) > _MOST_TENSORS:
-        names.append(_Box(x, 12 * _CHARACTER, f"+{len(tensors) - _MOST_TENSORS} more"))
+        names.append(_Box(x, 12 * _CHARACTER, _("+{n} more").format(n=len(tensors) - _MOST_TENSORS)))
         x += 12 * _CHARACTER + _GAP
     return _Row(boxes, names, max(x - _GAP, 0))
 

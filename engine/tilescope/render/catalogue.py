@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from tilescope.graph.model import Version
 from tilescope.inference.registry import Rule, all_rules
+from tilescope.language import N_
 
-COMPARED = "compared with the compiler"
-READ_ONLY = "read from upstream only"
+COMPARED = N_("compared with the compiler")
+READ_ONLY = N_("read from upstream only")
 _BUILT_IN = "tilescope.rules."
 
 
@@ -33,12 +34,12 @@ def rule_rows() -> list[RuleRow]:
 def _row(opcode: str, rule: Rule, compared: dict[str, int]) -> RuleRow:
     module = rule.function.__module__
     if not module.startswith(_BUILT_IN):
-        return RuleRow(opcode, "your own", "", rule.version or "", "your own rule", None, rule.formula)
+        return RuleRow(opcode, N_("your own"), "", rule.version or "", N_("your own rule"), None, rule.formula)
     package, _, family = module.removeprefix(_BUILT_IN).partition(".")
     if package != "tile":
-        evidence = "read from the ONNX specification" if package == "onnx" else READ_ONLY
+        evidence = N_("read from the ONNX specification") if package == "onnx" else READ_ONLY
         return RuleRow(opcode, package.upper(), family, "", evidence, None, rule.formula)
     # Only 0.2.0 can be run, so a formula of master's alone has never met a compiler.
     count = None if rule.version is Version.MASTER else compared.get(opcode)
-    version = rule.version or "both"
+    version = rule.version or N_("both")
     return RuleRow(opcode, "PyPTO", family, version, COMPARED if count else READ_ONLY, count, rule.formula)

@@ -4,35 +4,43 @@ from collections import Counter
 
 from tilescope.analysis.changes.diff import Change, Diff, GraphDiff, Noun, Verb
 from tilescope.analysis.changes.values import Detail
-from tilescope.diagnostics import Plural
+from tilescope.diagnostics import Message, Plural, clauses, phrases
 from tilescope.graph.model import Operation, Tensor
 from tilescope.graph.run import Run
+from tilescope.language import N_, _
 from tilescope.render import wording
 from tilescope.render.text import printable
 from tilescope.render.wording import counted
 
 JSON_VERSION = 1
+_DONE = {
+    Verb.ADDED: "{things} added",
+    Verb.REMOVED: "{things} removed",
+    Verb.REWIRED: "{things} rewired",
+    Verb.CHANGED: "{things} changed",
+}
 SIGNS = {Verb.ADDED: "+", Verb.REMOVED: "-", Verb.REWIRED: ">", Verb.CHANGED: "~"}
-UNDECIDED = "undecided: they are spelled differently, and may be equal"
+UNDECIDED = N_("undecided: they are spelled differently, and may be equal")
 
 
 def summary(diff: Diff) -> str:
-    changes, compared = diff.changes, counted(diff.compared, "function")
+    changes, compared = diff.changes, diff.compared
     if not changes:
-        return f"No differences in {compared}."
+        return str(Plural("No differences in {n:,} function.", "No differences in {n:,} functions.", compared))
     counts = Counter((change.noun, change.verb) for change in changes)
-    parts = [f"{counted(counts[noun, verb], noun)} {verb}" for noun in Noun for verb in Verb if counts[noun, verb]]
+    parts = [
+        Message(_DONE[verb], things=counted(n, noun)) for noun in Noun for verb in Verb if (n := counts[noun, verb])
+    ]
+    text: object = phrases(*parts)
+    if compared > 1:
+        text = Message("{changes} in {some:,} of {n:,} functions", changes=text, some=len(diff.graphs), n=compared)
     undecided = sum(not detail.is_decided for change in changes for detail in change.details)
-    where = f" in {len(diff.graphs):,} of {compared}" if diff.compared > 1 else ""
-    return (
-        ", ".join(parts)
-        + where
-        + (f"; {Plural('{n:,} comparison', '{n:,} comparisons', undecided)} undecided." if undecided else ".")
-    )
+    doubt = undecided and Plural("{n:,} comparison undecided", "{n:,} comparisons undecided", undecided)
+    return _("{sentence}.").format(sentence=clauses(text, doubt))
 
 
 def side_title(run: Run) -> str:
-    return run.name if run.is_single_file else f"{run.name}, {run.stage.name}"
+    return run.name if run.is_single_file else phrases(run.name, run.stage.name)
 
 
 def graph_title(graph: GraphDiff) -> str:
@@ -47,7 +55,7 @@ def node_title(node: Operation | Tensor | str) -> str:
 
 def change_title(change: Change) -> str:
     titles = dict.fromkeys(node_title(node) for node in (change.before, change.after) if node)
-    return f"{change.noun} {' → '.join(titles)}".strip()
+    return f"{_(change.noun)} {' → '.join(titles)}".strip()
 
 
 def change_place(change: Change) -> str:
@@ -61,10 +69,10 @@ def change_place(change: Change) -> str:
 def evidence(detail: Detail) -> str:
     """`at n = 33, i = 1: [1, 64] → [32, 64]`"""
     if not detail.values:
-        return "" if detail.is_decided else UNDECIDED
+        return "" if detail.is_decided else _(UNDECIDED)
     texts = [", ".join("?" if n is None else str(n) for n in side) for side in detail.values]
-    sides = [f"[{text}]" if detail.before.startswith("[") else text for text in texts]
-    return f"at {wording.values_text(detail.witness, {})}: {' → '.join(sides)}"
+    sides = [f"[{text}]" if str(detail.before).startswith("[") else text for text in texts]
+    return _("at {sizes}: {values}").format(sizes=wording.values_text(detail.witness, {}), values=" → ".join(sides))
 
 
 def as_text(diff: Diff, first: Run, second: Run, limit: int | None = None) -> str:
@@ -79,7 +87,7 @@ def as_text(diff: Diff, first: Run, second: Run, limit: int | None = None) -> st
                 lines += [f"      {text}" for text in [evidence(detail)] if text]
         if limit is not None and len(graph.changes) > limit:
             lines.append(f"… and {len(graph.changes) - limit:,} more. --all lists them.")
-    return "\n".join(map(printable, [*lines, "", *diff.notes, summary(diff)]))
+    return "\n".join(map(printable, [*lines, "", *map(str, diff.notes), summary(diff)]))
 
 
 def as_json(diff: Diff, first: Run, second: Run) -> dict[str, object]:
@@ -90,13 +98,20 @@ def as_json(diff: Diff, first: Run, second: Run) -> dict[str, object]:
     ]
     return {
         "version": JSON_VERSION, "a": sides[0], "b": sides[1], "differ": bool(functions), "compared": diff.compared,
-        "notes": diff.notes, "functions": functions,
+        "notes": list(map(str, diff.notes)), "functions": functions,
     }  # fmt: skip
 
 
 def _change_json(change: Change) -> dict[str, object]:
     details = [
-        {"name": d.name, "a": d.before, "b": d.after, "decided": d.is_decided, "witness": d.witness, "values": d.values}
+        {
+            "name": str(d.name),
+            "a": str(d.before),
+            "b": str(d.after),
+            "decided": d.is_decided,
+            "witness": d.witness,
+            "values": d.values,
+        }
         for d in change.details
     ]
     nodes = {"a": _node_json(change.before), "b": _node_json(change.after)}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from tilescope.analysis.changes.diff import Change
+from tilescope.language import _
 from tilescope.render.diff import change_place, change_title
 from tilescope.render.markup import block, button, details, span
 
@@ -12,7 +13,7 @@ def changes_html(changes: Mapping[int, Change]) -> str:
     cards = []
     for number, change in changes.items():
         title = change_title(change)
-        name = button(title, f"change:{number}", title="Show it in the graph") if change.is_of_node else span(title)
-        head = block("", span(change.verb, f"tag {change.verb}"), name, span(change_place(change), "muted"))
+        name = button(title, f"change:{number}", title=_("Show it in the graph")) if change.is_of_node else span(title)
+        head = block("", span(_(change.verb), f"tag {change.verb}"), name, span(change_place(change), "muted"))
         cards.append(block("card", head, details(change.details)))
     return "".join(cards)

@@ -5,7 +5,9 @@ from typing import TypeAlias
 import graphviz
 
 from tilescope.analysis.changes.diff import Change, GraphDiff, Verb
+from tilescope.diagnostics import listed
 from tilescope.graph.model import Operation, Tensor, TensorId
+from tilescope.language import _
 from tilescope.render import colours
 from tilescope.render.diff import node_title
 from tilescope.render.text import printable
@@ -73,8 +75,8 @@ def _look(node: Operation | Tensor, change: Change | None) -> dict[str, str]:
     """The words say what the colour says."""
     lines = [node_title(node)]
     if change:
-        what = ", ".join(detail.name for detail in change.details)
-        lines.append(f"{change.verb} {what}".strip())
+        what = listed(detail.name for detail in change.details)
+        lines.append(f"{_(change.verb)} {what}".strip())
     texts = [printable(line if len(line) <= 30 else line[:29] + "…") for line in lines]
     return {
         "label": graphviz.nohtml("\\n".join(map(graphviz.escape, texts))),

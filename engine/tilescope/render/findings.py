@@ -7,20 +7,22 @@ from itertools import pairwise
 
 from tilescope.analysis.check.findings import Code, Finding
 from tilescope.analysis.replay.picture import Mark, Picture
-from tilescope.diagnostics import Severity
+from tilescope.diagnostics import Severity, clauses, phrases
 from tilescope.graph.model import SourceLine
+from tilescope.language import N_, _
 from tilescope.render import wording
+from tilescope.render.text import _width as text_width
 from tilescope.render.text import aligned, printable
 
 _LOOKS = {
-    Mark.DATA: ("data", "#8fd6bd"),
-    Mark.PADDING: ("padding", "#d5d9e0"),
-    Mark.UNWRITTEN: ("never written", "#f59c8f"),
-    Mark.LEAKED: ("padding as data", "#f59c8f"),
-    Mark.OUTSIDE: ("outside", "#f59c8f"),
-    Mark.UNTOUCHED: ("untouched", "#eef0f4"),
-    Mark.TWICE: ("written twice", "#f6b26b"),
-    Mark.UNREAD: ("never read", "#f6b26b"),
+    Mark.DATA: (N_("data"), "#8fd6bd"),
+    Mark.PADDING: (N_("padding"), "#d5d9e0"),
+    Mark.UNWRITTEN: (N_("never written"), "#f59c8f"),
+    Mark.LEAKED: (N_("padding as data"), "#f59c8f"),
+    Mark.OUTSIDE: (N_("outside"), "#f59c8f"),
+    Mark.UNTOUCHED: (N_("untouched"), "#eef0f4"),
+    Mark.TWICE: (N_("written twice"), "#f6b26b"),
+    Mark.UNREAD: (N_("never read"), "#f6b26b"),
 }
 _WIDTH, _HEIGHT, _LEFT, _TOP = 300, 120, 64, 18
 _TEXT_BANDS = 8
@@ -28,14 +30,14 @@ _TEXT_BANDS = 8
 
 def summary(findings: Sequence[Finding]) -> str:
     counts = Counter(finding.severity for finding in findings)
-    parts = [f"{counts[severity]} {severity}{'s' * (counts[severity] != 1)}" for severity in Severity]
+    parts = [wording.counted(counts[severity], severity) for severity in Severity]
     is_open = any(finding.code is Code.UNDECIDED for finding in findings)
-    return ", ".join(parts) + ("; some checks are undecided" if is_open else "")
+    return clauses(phrases(*parts), is_open and _("some checks are undecided"))
 
 
 def location(finding: Finding) -> str:
     place = str(finding.place._replace(file=""))
-    return ", ".join(filter(None, (finding.pass_name, place)))
+    return phrases(finding.pass_name, place)
 
 
 def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> str:
@@ -76,15 +78,14 @@ def as_json(finding: Finding) -> dict[str, object]:
         "operation": place.operation,
         "opcode": place.opcode or None,
         "tensor": place.tensor,
-        "picture": picture and picture._asdict() | {"marks": [[_LOOKS[m][0] for m in row] for row in picture.marks]},
+        "picture": picture
+        and picture._asdict()
+        | {"title": str(picture.title), "marks": [[_LOOKS[m][0] for m in row] for row in picture.marks]},
     }
 
 
 def picture_title(picture: Picture) -> str:
-    sides = [
-        f"axis {axis} {way}" for axis, way in zip(picture.axes, ("down", "across"), strict=True) if axis is not None
-    ]
-    return f"{picture.title} ({', '.join(sides)})"
+    return _("{title} ({axes})").format(title=picture.title, axes=wording.directions_text(*picture.axes))
 
 
 def _bands(edges: Sequence[int]) -> list[str]:
@@ -116,10 +117,10 @@ def picture_svg(picture: Picture) -> str:
     for (y, h), band, marks in zip(rows, _bands(picture.rows), picture.marks, strict=True):
         parts.append(label(_LEFT - 6, _TOP + y + h / 2, band, "end", "#7d8696"))
         for (x, w), mark in zip(columns, marks, strict=True):
-            text, colour = _LOOKS[mark]
+            text, colour = _(_LOOKS[mark][0]), _LOOKS[mark][1]
             frame = f'x="{_LEFT + x:.0f}" y="{_TOP + y:.0f}" width="{w:.0f}" height="{h:.0f}"'
             parts.append(f'<rect {frame} fill="{colour}" stroke="#7d8696"><title>{text}</title></rect>')
-            parts.append(label(_LEFT + x + w / 2, _TOP + y + h / 2, text if len(text) * 6 < w else text[:1]))
+            parts.append(label(_LEFT + x + w / 2, _TOP + y + h / 2, text if text_width(text) * 6 < w else text[:1]))
     size = f'width="{_LEFT + _WIDTH + 2}" height="{_TOP + height + 2}"'
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="11">{"".join(parts)}</svg>'

@@ -75,7 +75,7 @@ def _sums(health: Health) -> dict[str, object]:
         "has_loop_ranges": coverage.has_ranges,
         "values": health.sizes.values,
         "runs": None if totals.problem else totals.runs,
-        "problem": totals.problem or None,
+        "problem": str(totals.problem) if totals.problem else None,
         "moved": moved if health.has_memories and not totals.problem else None,
         **{measure.value: _amount(totals.of(measure)) for measure in PLOTTED},
         "left_out": {measure.value: count for measure, count in health.left_out.items()},

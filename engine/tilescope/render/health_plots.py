@@ -6,6 +6,7 @@ from typing import Any
 
 from tilescope.analysis.health.sweep import Sweep
 from tilescope.analysis.health.work import Measure
+from tilescope.language import _
 from tilescope.render.health import percent_text
 from tilescope.render.health_sums import MEASURE_TITLES
 
@@ -54,25 +55,29 @@ def _cell(share: float | None, row: int) -> str:
 
 def chart_spec(sweep: Sweep, axis_title: str, current: int) -> dict[str, Any]:
     """A rule marks `current`, the size at which the tables are made."""
-    titles = [MEASURE_TITLES[measure] for measure in sweep.shares]
+    titles = [_(MEASURE_TITLES[measure]) for measure in sweep.shares]
     colours, dashes = zip(*(_LINES[measure] for measure in sweep.shares), strict=True)
     rows = [
-        {"size": point, "measure": MEASURE_TITLES[measure], "padding": share}
+        {"size": point, "measure": _(MEASURE_TITLES[measure]), "padding": share}
         for measure, shares in sweep.shares.items()
         for point, share in zip(sweep.points, shares, strict=True)
     ]
-    _, first, last = sweep.range
+    _name, first, last = sweep.range
     size, padding = {"field": "size", "type": "quantitative"}, {"field": "padding", "type": "quantitative"}
     measure = {"field": "measure", "type": "nominal", "title": None}
     legend = {"orient": "top", "symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2, "symbolOpacity": 1}
     encoding = {
         "x": size
         | {"title": axis_title, "scale": {"domain": [first, last], "nice": False}, "axis": {"tickMinStep": 1}},
-        "y": padding | {"title": "padding", "scale": {"domain": [0, 1]}, "axis": {"format": "%", "tickCount": 4}},
+        "y": padding | {"title": _("padding"), "scale": {"domain": [0, 1]}, "axis": {"format": "%", "tickCount": 4}},
         "color": measure | {"scale": {"domain": titles, "range": colours}, "legend": legend},
     }
     dashed = {"strokeDash": measure | {"scale": {"domain": titles, "range": dashes}, "legend": legend}}
-    tooltip = [size, {"field": "measure"}, padding | {"format": ".1%"}]
+    tooltip = [
+        size | {"title": _("size")},
+        {"field": "measure", "title": _("measure")},
+        padding | {"title": _("padding"), "format": ".1%"},
+    ]
     layers: list[dict[str, object]] = [
         {"mark": {"type": "line", "strokeWidth": 2.5}, "encoding": encoding | dashed},
         {

@@ -9,20 +9,22 @@ from tilescope.cann.draft import Draft
 from tilescope.cann.notation import attribute_text
 from tilescope.cann.ranges import range_text
 from tilescope.cann.tilings import Split, Tiling
+from tilescope.diagnostics import phrases
+from tilescope.language import N_, _
 from tilescope.rules.cann.context import PLAIN_FORMAT
 from tilescope.rules.cann.definition import Attribute, Definition, Port, Presence
 from tilescope.rules.families import shape_text
 
-OUTPUT_COLUMNS = ("output", "shape", "range", "dtype", "format")
+OUTPUT_COLUMNS = (N_("output"), N_("shape"), N_("range"), N_("dtype"), N_("format"))
 
 
 def port_note(port: Port) -> str:
-    notes = [port.presence] * (port.presence is not Presence.REQUIRED) + ["values are read"] * port.needs_values
-    return ", ".join(notes)
+    presence = {Presence.OPTIONAL: _("optional"), Presence.DYNAMIC: _("dynamic")}.get(port.presence)
+    return phrases(presence, port.needs_values and _("values are read"))
 
 
 def attribute_note(attribute: Attribute) -> str:
-    return "required" if attribute.default is None else attribute_text(attribute, attribute.default)
+    return _("required") if attribute.default is None else attribute_text(attribute, attribute.default)
 
 
 def signature(definition: Definition) -> str:
@@ -44,8 +46,8 @@ def output_rows(answer: Answer) -> list[tuple[str, ...]]:
         (
             output.name,
             shape_text(output.shape),
-            "any" if output.range is None else f"[{', '.join(map(range_text, output.range))}]",
-            output.dtype or "unknown",
+            _("any") if output.range is None else f"[{', '.join(map(range_text, output.range))}]",
+            output.dtype or _("unknown"),
             "" if output.format == PLAIN_FORMAT else output.format,
         )
         for output in answer.outputs
@@ -74,14 +76,23 @@ def command_line(name: str, draft: Draft) -> str:
 
 
 def split_text(split: Split, core_count: int) -> str:
+    items = _(split.items)
     if not split.total:
-        return f"There are no {split.items}."
+        return _("There are no {items}.").format(items=items)
     whole = split.total // split.piece
-    parts = [f"{whole} × {split.piece:,}"] * bool(whole) + [f"a tail of {split.tail:,}"] * (whole < split.count)
-    return f"{split.total:,} {split.items} = {' + '.join(parts)}, on {split.count} of {core_count} cores."
+    parts = [f"{whole} × {split.piece:,}"] * bool(whole)
+    parts += [_("a tail of {n:,}").format(n=split.tail)] * (whole < split.count)
+    return _("{total:,} {items} = {parts}, on {busy} of {cores} cores.").format(
+        total=split.total, items=items, parts=" + ".join(parts), busy=split.count, cores=core_count
+    )
 
 
 def tiling_fields(tiling: Tiling) -> dict[str, object]:
     data = ", ".join(f"{name}={value}" for name, value in tiling.data.items())
     sizes = list(tiling.workspace_sizes)
-    return {"block count": tiling.block_count, "tiling key": tiling.key, "workspace sizes": sizes, "tiling data": data}
+    return {
+        _("block count"): tiling.block_count,
+        _("tiling key"): tiling.key,
+        _("workspace sizes"): sizes,
+        _("tiling data"): data,
+    }

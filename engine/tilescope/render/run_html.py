@@ -4,26 +4,28 @@ from collections.abc import Iterator, Sequence
 
 from tilescope.analysis.changes.history import Moment
 from tilescope.analysis.changes.timeline import Appearance, Pass, Timeline
-from tilescope.diagnostics import Severity
+from tilescope.diagnostics import Message, Severity, sentences
 from tilescope.graph.program import Repeat, Step
 from tilescope.graph.run import Stage
 from tilescope.graph.scope import Loop, Scope
+from tilescope.language import N_, _
 from tilescope.render import wording
 from tilescope.render.markup import block, button, details, span
 from tilescope.render.wording import counted
 from tilescope.symbolic import Printer, Simplifier
 
 _WAITING = span("…", "muted")
-_COLUMNS = ("pass", "operations", "", "tensors", "findings", "")
+_COLUMNS = (N_("pass"), N_("operations"), "", N_("tensors"), N_("findings"), "")
 
 
 def stage_title(name: str) -> str:
     match name.split("_"):
         case [side, number, title]:
-            return f"{int(number):02} {title}, {side.lower()}"
+            return _("{name}, before" if side == "Before" else "{name}, after").format(name=f"{int(number):02} {title}")
         case [side, graph]:
-            return f"{graph.removesuffix('Graph')} graph, at its {side.lower().replace('begin', 'start')}"
-    return "Whole program"
+            template = "{kind} graph, at its start" if side == "Begin" else "{kind} graph, at its end"
+            return _(template).format(kind=graph.removesuffix("Graph"))
+    return _("Whole program")
 
 
 def timeline_html(passes: Sequence[Pass], current: Stage, *, changed_only: bool) -> str:
@@ -34,13 +36,13 @@ def timeline_html(passes: Sequence[Pass], current: Stage, *, changed_only: bool)
         is_idle = found.changed_files == 0
         if is_idle and changed_only:
             continue
-        name = button(f"{found.number:02} {found.name}", f"pass:{number}", title="Open the graph after this pass")
+        name = button(f"{found.number:02} {found.name}", f"pass:{number}", title=_("Open the graph after this pass"))
         cells = [name, *_size_cells(found, most), _findings_cell(found), _diff_cell(found, number)]
         look = "idle" * is_idle + " current" * (current in found.stages)
         rows.append(f'<tr class="{look}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>')
         if found.problem:
             rows.append(f'<tr><td colspan="{len(_COLUMNS)}" class="problem">{span(found.problem, "error")}</td></tr>')
-    head = "".join(f"<th>{title}</th>" for title in _COLUMNS)
+    head = "".join(f"<th>{_(title)}</th>" for title in _COLUMNS)
     return f'<table class="timeline"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
 
 
@@ -62,29 +64,32 @@ def _findings_cell(found: Pass) -> str:
 
 def _diff_cell(found: Pass, number: int) -> str:
     if len(found.stages) < 2:
-        return span("did not finish" if found.before else "no Before", "warning")
+        return span(_("did not finish" if found.before else "no Before"), "warning")
     if found.changed_files == 0:
-        return span("no change", "muted")
-    return button("Diff", f"diff:{number}", "boxed", "Compare this pass's Before and After")
+        return span(_("no change"), "muted")
+    return button(_("Diff"), f"diff:{number}", "boxed", _("Compare this pass's Before and After"))
 
 
 def appearances_html(timeline: Timeline, found: Sequence[Appearance], *, is_done: bool) -> str:
     """Action: `finding:N`."""
     if not found:
         so_far = "No pass's graphs have an error or a warning." if is_done else "No error or warning so far."
-        return block("muted", span("No graph could be checked." if is_done and not timeline.last_checked else so_far))
+        text = "No graph could be checked." if is_done and not timeline.last_checked else so_far
+        return block("muted", span(_(text)))
     cards = []
     for number, seen in enumerate(found):
         finding = seen.finding
-        origin = "Already in the earliest graphs:" if seen.is_from_start else "First appears at"
-        end = "" if seen.last is timeline.last_checked else f" Last seen at {stage_title(seen.last.name)}."
+        origin = _("Already in the earliest graphs: {stage}." if seen.is_from_start else "First appears at {stage}.")
+        if seen.last is not timeline.last_checked:
+            origin = sentences(origin, Message("Last seen at {stage}.", stage=stage_title(seen.last.name)))
+        before, _field, after = origin.partition("{stage}")
         cards.append(
             block(
                 "card",
                 block("", span(finding.code, f"tag {finding.severity}"), span(finding.source or "", "code")),
                 block("", span(finding.message)),
                 block("muted", span(finding.place.function)),
-                block("", span(origin), button(stage_title(seen.first.name), f"finding:{number}") + span(f".{end}")),
+                block("", span(before) + button(stage_title(seen.first.name), f"finding:{number}") + span(after)),
             )
         )
     return "".join(cards)
@@ -104,7 +109,7 @@ def _steps(steps: Sequence[Step], loops: tuple[Loop, ...]) -> Iterator[str]:
         else:
             simplify = Simplifier(Scope(loops).assumptions)
             limits = ", ".join(map(Printer(), simplify.shape(step.loop.limits))).removesuffix(", 1")
-            unrolled = span(f"unrolled × {step.loop.unroll}", "tag") if step.loop.unroll > 1 else ""
+            unrolled = span(Message("unrolled × {n}", n=step.loop.unroll), "tag") if step.loop.unroll > 1 else ""
             head = block(
                 "head",
                 span("for", "word"),
@@ -122,7 +127,9 @@ def _branches(step: Repeat, loops: tuple[Loop, ...]) -> Iterator[str]:
     for branch in step.branches:
         tests = [test for test in dict.fromkeys(simplify.shape(branch.conditions)) if not test.constant]
         lines = [
-            block("head", span("and" if k else "if", "word"), span("never" if test.constant == 0 else Printer()(test)))
+            block(
+                "head", span("and" if k else "if", "word"), span(_("never") if test.constant == 0 else Printer()(test))
+            )
             for k, test in enumerate(tests)
         ]
         inner = "".join(_steps(branch.steps, loops))
@@ -135,12 +142,16 @@ def history_html(moments: Sequence[Moment]) -> str:
     for number, moment in enumerate(moments):
         title = stage_title(moment.stage.name)
         if not moment.tensors:
-            cards.append(block("card", span(title), block("detail", span("The pass removes it.", "warning"))))
+            cards.append(block("card", span(title), block("detail", span(_("The pass removes it."), "warning"))))
             continue
         first = moment.tensors[0]
-        start = f"{wording.short_title(first)}: static {wording.static_text(first.shape)}, valid {moment.valid}"
+        start = _("{tensor}: static {static}, valid {valid}").format(
+            tensor=wording.short_title(first), static=wording.static_text(first.shape), valid=moment.valid
+        )
         body = (
-            details(moment.details) if number else block("detail", span("first seen as", "muted"), span(start, "code"))
+            details(moment.details)
+            if number
+            else block("detail", span(_("first seen as"), "muted"), span(start, "code"))
         )
         cards.append(block("card", button(title, f"moment:{number}"), body))
     return "".join(cards)

@@ -6,7 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tilescope.analysis.tile_place import Span
-from tilescope.render import colours
+from tilescope.diagnostics import phrases
+from tilescope.language import _
+from tilescope.render import colours, wording
 from tilescope.render.text import printable
 
 _VALID, _OUTSIDE = colours.PALETTE[2], colours.PALETTE[6]
@@ -93,11 +95,14 @@ def remarks(spans: Sequence[Span], whole: str) -> list[str]:
     for axis, span in enumerate(spans):
         if span.overrun:
             first, last = span.start, span.start + span.valid - 1
-            found.append(f"Axis {axis}: positions {first} to {last} are valid, and {whole} has {span.whole}.")
+            text = _("Axis {axis}: positions {first} to {last} are valid, and {tensor} has {size}.")
+            found.append(text.format(axis=axis, first=first, last=last, tensor=whole, size=span.whole))
         if span.filled < span.valid:
-            found.append(f"Axis {axis}: {span.valid} positions are valid, and the inputs fill only {span.filled}.")
+            text = _("Axis {axis}: {valid} positions are valid, and the inputs fill only {filled}.")
+            found.append(text.format(axis=axis, valid=span.valid, filled=span.filled))
         if span.valid > span.tile:
-            found.append(f"Axis {axis}: {span.valid} positions are valid, and the tile has {span.tile}.")
+            text = _("Axis {axis}: {valid} positions are valid, and the tile has {size}.")
+            found.append(text.format(axis=axis, valid=span.valid, size=span.tile))
     return found
 
 
@@ -134,15 +139,16 @@ def tile_svg(spans: Sequence[Span], axes: Sequence[int], whole: str) -> str:
         *(_text(x(at), _TOP - 7, str(at), "middle") for at in x.ticks(8 * len(str(x.edges[-1])) + 4)),
         *(_text(_LEFT - 6, y(at) + 4, str(at), "end") for at in (y.ticks(13) if len(axes) > 1 else ())),
     ]
-    looks = {_TENSOR: whole, _TILE: "this tile", _DATA: "valid", _PADDING: "padding"}
-    faults = {_OVERRUN: "overrun", _LEAK: "padding as data"}
+    looks = {_TENSOR: whole, _TILE: _("this tile"), _DATA: _("valid"), _PADDING: _("padding")}
+    faults = {_OVERRUN: _("overrun"), _LEAK: _("padding as data")}
     parts += _legend(looks | {look: name for look, name in faults.items() if f'class="{look.name}"' in "".join(parts)})
-    ways = [f"axis {axis} {way}" for axis, way in zip(axes[::-1], ("across", "down"), strict=False)][::-1]
-    ways += ["tile enlarged"] * (not (x.is_to_scale and y.is_to_scale))
-    parts.append(_text(_LEFT, _TOP + height + 17, ", ".join(ways), "start"))
+    ways = wording.directions_text(*[None, None, *axes][-2:])
+    enlarged = not (x.is_to_scale and y.is_to_scale) and _("tile enlarged")
+    parts.append(_text(_LEFT, _TOP + height + 17, phrases(ways, enlarged), "start"))
+    label = escape(_("The tile in its tensor"))
     size = f'viewBox="0 0 {_LEFT + _WIDTH + _LEGEND} {_TOP + max(height, 80) + 22}"'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" aria-label="The tile in its tensor" font-size="13">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" aria-label="{label}" font-size="13">'
         f"<defs>{_PATTERNS}</defs>{''.join(parts)}</svg>"
     )
 

@@ -1,6 +1,7 @@
 """An SVG of how a tiling shares the work among the cores."""
 
 from tilescope.cann.tilings import Split
+from tilescope.language import _
 from tilescope.render.colours import INK, LINE, PALETTE
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BAR_HEIGHT = 680, 150, 80, 24, 100
@@ -23,8 +24,8 @@ def split_svg(split: Split, core_count: int, ink: str = INK) -> str:
     parts = [
         text(_LEFT - 6, _TOP + 9, f"{split.piece:,}", "end"),
         text(_LEFT - 6, base, "0", "end"),
-        text(_LEFT, base + 17, "core 0", "start"),
-        text(_WIDTH - 1, base + 17, f"core {slots - 1}", "end"),
+        text(_LEFT, base + 17, _("core {n}").format(n=0), "start"),
+        text(_WIDTH - 1, base + 17, _("core {n}").format(n=slots - 1), "end"),
     ]
     for bar in range(bars):
         place = f'x="{_LEFT + bar * step:.1f}" width="{step * 0.8:.1f}"'
@@ -34,8 +35,8 @@ def split_svg(split: Split, core_count: int, ink: str = INK) -> str:
             height = max(_BAR_HEIGHT * split.tail // split.piece, 2) if is_tail else _BAR_HEIGHT
             parts.append(f'<rect {place} y="{base - height}" height="{height}" fill="{TAIL if is_tail else FULL}"/>')
     if has_tail:
-        label, x = f"tail of {split.tail:,} on core {split.count - 1}", _LEFT + (last + 0.4) * step
-        is_right = last > bars / 2
+        label = _("tail of {tail:,} on core {core}").format(tail=split.tail, core=split.count - 1)
+        x, is_right = _LEFT + (last + 0.4) * step, last > bars / 2
         parts.append(
             text(
                 x + (4 if is_right else -4),

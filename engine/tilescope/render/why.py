@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tilescope.analysis.why import Dimension, Step
+from tilescope.diagnostics import Message, clauses, listed
 from tilescope.inference.result import Result
+from tilescope.language import _
 from tilescope.symbolic import Evaluator, Expr, ExpressionError, Printer, Simplifier, name_of, substitute, variables
 
 
@@ -32,14 +34,15 @@ def step_text(result: Result, step: Step, names: Mapping[str, str], evaluate: Ev
         equals = [str(error)]
     present = variables([step.term])
     hidden = [dimension_text(result, used) for marker, (used, _) in step.operands.items() if marker not in present]
-    remarks = [str(step.reason or ""), hidden and f"the rule also works on {', '.join(hidden)}"]
+    remarks = [step.reason, hidden and Message("the rule also works on {sizes}", sizes=listed(hidden))]
     if step.operation and not step.operands and not step.reason:
         asked = step.operation.expressions("valid_shape")
-        remarks.append("from the operation's own valid_shape" if asked else "it follows no input's valid shape")
+        remarks.append(
+            Message("from the operation's own valid_shape" if asked else "it follows no input's valid shape")
+        )
     role = "output" if step.dimension.tensor in result.function.writers else "input"
-    title = f"{step.operation.opcode} {step.operation.id}" if step.operation else role
-    remark = "; ".join(text for text in remarks if isinstance(text, str) and text)
-    return StepText(title, step.rule, dimension_text(result, step.dimension), equals, remark)
+    title = f"{step.operation.opcode} {step.operation.id}" if step.operation else _(role)
+    return StepText(title, step.rule, dimension_text(result, step.dimension), equals, clauses(*remarks))
 
 
 def _forms(result: Result, step: Step, names: Mapping[str, str], evaluate: Evaluator | None) -> list[str]:
@@ -47,8 +50,8 @@ def _forms(result: Result, step: Step, names: Mapping[str, str], evaluate: Evalu
     signed = {marker for marker, (_, size) in step.operands.items() if simplify.bounds(size).low < 0}
     term = Simplifier(known._replace(signed=known.signed | signed))(step.term)
     labels = {
-        marker.name: dimension_text(result, used) + " so far" * (used.writer is not None)
-        for marker, (used, _) in step.operands.items()
+        marker.name: _("{size}" if used.writer is None else "{size} so far").format(size=dimension_text(result, used))
+        for marker, (used, _size) in step.operands.items()
     }
     sizes = {marker.name: simplify(size) for marker, (_, size) in step.operands.items()}
     printer = Printer(names)

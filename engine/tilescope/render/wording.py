@@ -5,7 +5,7 @@ from itertools import groupby
 
 from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.iterations import Outcome, flattened
-from tilescope.diagnostics import Message, Plural
+from tilescope.diagnostics import Message, Plural, phrases
 from tilescope.graph.model import LOST, Operation, Tensor
 from tilescope.language import N_, _
 from tilescope.symbolic import Printer, Simplifier
@@ -56,6 +56,14 @@ def sizes_text(values: Sequence[int | None] | None) -> str:
     if values is None:
         return ""
     return " × ".join("?" if value is None else str(value) for value in values) or _("scalar")
+
+
+def directions_text(down: int | None, across: int | None) -> str:
+    """Which axis runs which way in a picture."""
+    return phrases(
+        down is not None and Message("axis {axis} down", axis=down),
+        across is not None and Message("axis {axis} across", axis=across),
+    )
 
 
 def share_text(share: float | None) -> str:

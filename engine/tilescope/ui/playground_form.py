@@ -3,6 +3,8 @@
 import streamlit as st
 
 from tilescope.cann.draft import Draft
+from tilescope.diagnostics import Message, listed
+from tilescope.language import _
 from tilescope.render.operator_text import attribute_note, port_note
 from tilescope.rules.cann.definition import Attribute, Definition, Port, Presence
 from tilescope.ui import safe
@@ -21,7 +23,10 @@ class Form:
     def show(self) -> Draft:
         draft, inputs = Draft(), self._definition.inputs
         safe.caption(
-            "Inputs, as dtype[shape]@format{values}. A size is 8, -1, a name (n) or a range (1..8). [-2] is any rank."
+            Message(
+                "Inputs, as {form}. A size is 8, -1, a name (n) or a range (1..8). [-2] is any rank.",
+                form="dtype[shape]@format{values}",
+            )
         )
         per_row = 1 if len(inputs) <= 4 else 2
         for first in range(0, len(inputs), per_row):
@@ -29,7 +34,7 @@ class Form:
                 with column:
                     draft.inputs[port.name] = self._tensors(port)
         if attributes := list(self._definition.attributes.values()):
-            safe.caption("Attributes. An empty one takes the default that it shows.")
+            safe.caption(_("Attributes. An empty one takes the default that it shows."))
         for first in range(0, len(attributes), _FIELDS_IN_A_ROW):
             columns = st.columns(_FIELDS_IN_A_ROW, gap="xsmall", vertical_alignment="bottom")
             for column, attribute in zip(columns, attributes[first:], strict=False):
@@ -45,9 +50,9 @@ class Form:
         texts, note = self._start.inputs.get(port.name, []), port_note(port)
         if port.presence is not Presence.DYNAMIC:
             label = safe.code(port.name) + (f" :gray[{note}]" if note else "")
-            placeholder = "absent" if port.presence is Presence.OPTIONAL else "required"
+            placeholder = _("absent" if port.presence is Presence.OPTIONAL else "required")
             return [self._text(label, f"input_{port.name}", texts[0] if texts else "", placeholder)]
-        label = f"{safe.code(port.name)} :gray[instance count]"
+        label = f"{safe.code(port.name)} :gray[{_('instance count')}]"
         count = st.number_input(label, 0, MAX_FIELDS, len(texts), key=f"{self._key}_count_{port.name}", width=180)
         typed: list[str] = []
         for k in range(count):
@@ -68,9 +73,11 @@ class Form:
     def _outputs(self, draft: Draft) -> None:
         start, outputs = self._start, self._definition.outputs
         if start.output_instances or any(port.presence is not Presence.REQUIRED for port in outputs):
-            label = f"Instance count of {', '.join(safe.code(port.name) for port in outputs)}"
-            draft.output_instances = self._text(label, "outputs", start.output_instances, "as the operator implies")
-        with st.expander("Declared outputs and platform", expanded=bool(start.declared_outputs or start.platform)):
-            declared = self._text("Declared outputs", "declared", "; ".join(start.declared_outputs), "float16@NCHW; …")
+            label = _("Instance count of {outputs}").format(outputs=listed(safe.code(port.name) for port in outputs))
+            draft.output_instances = self._text(label, "outputs", start.output_instances, _("as the operator implies"))
+        with st.expander(_("Declared outputs and platform"), expanded=bool(start.declared_outputs or start.platform)):
+            declared = self._text(
+                _("Declared outputs"), "declared", "; ".join(start.declared_outputs), "float16@NCHW; …"
+            )
             draft.declared_outputs = declared.replace("；", ";").split(";")
-            draft.platform = self._text("Platform", "platform", start.platform, "Ascend910B")
+            draft.platform = self._text(_("Platform"), "platform", start.platform, "Ascend910B")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -10,6 +11,7 @@ from tilescope.analysis.what_if.draft import Draft
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.edits import Edit, Relink, SetAttribute, SetValidShape
 from tilescope.graph.model import Operation, TensorId, attribute_name
+from tilescope.language import _
 from tilescope.ui import safe
 from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Selection
@@ -18,18 +20,26 @@ _OFFERED = 3000
 """Tensors in one list. In a larger graph, they are those nearest in the order of computing."""
 
 
-_Field = Callable[[str], Callable[[], Edit]]
-"""Draws its widgets under a key, and returns what reads the edit from them."""
+class _Field(NamedTuple):
+    label: str
+    draw: Callable[[str], Callable[[], Edit]]
+    """Draws its widgets under a key, and returns what reads the edit from them."""
 
 
 def show(selection: Selection, draft: Draft) -> None:
     state, chosen = memory.current(), selection.chosen
     fields = _fields(selection, draft)
     if not fields:
-        safe.caption("Click a node to relink an input, or to change an offset, a valid shape or an attribute.")
+        safe.caption(_("Click a node to relink an input, or to change an offset, a valid shape or an attribute."))
         return
     node = f"{chosen.key}:{chosen.focus.selected}"
-    what = st.selectbox("Change", list(fields), key=f"change:{node}", label_visibility="collapsed")
+    what = st.selectbox(
+        _("Change"),
+        list(fields),
+        format_func=lambda name: fields[name].label,
+        key=f"change:{node}",
+        label_visibility="collapsed",
+    )
     # A new draft gets new fields, which show its values. A refused edit keeps its fields, and so what was typed.
     key = f"edit:{node}:{what}:{len(draft.history)}"
 
@@ -43,34 +53,33 @@ def show(selection: Selection, draft: Draft) -> None:
     if f"{key}:value" not in st.session_state:
         state.refusals.pop(key, None)
     with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        read = fields[what](f"{key}:value")
-        st.form_submit_button("Try it", type="primary", on_click=apply)
+        read = fields[what].draw(f"{key}:value")
+        st.form_submit_button(_("Try it"), type="primary", on_click=apply)
     if refusal := state.refusals.get(key):
         safe.diagnostic(refusal)
 
 
 def _fields(selection: Selection, draft: Draft) -> dict[str, _Field]:
-    shapes: dict[str, _Field] = {
-        f"valid shape of {selection.title(tensor)}": partial(_valid_shape, selection, draft, tensor)
-        for tensor in selection.outputs
-    }
+    """By names that are the same in every language."""
+    fields = {}
+    for tensor in selection.outputs:
+        label = _("valid shape of {tensor}").format(tensor=selection.title(tensor))
+        fields[f"shape:{tensor}"] = _Field(label, partial(_valid_shape, selection, draft, tensor))
     if selection.operation is None:
-        return shapes
+        return fields
     operation = draft.function.operation_by_id[selection.operation.id]
-    inputs: dict[str, _Field] = {
-        f"input {position}": partial(_input, selection, operation, position)
-        for position in range(len(operation.inputs))
-    }
-    names = sorted({**selection.operation.attributes, **operation.attributes}, key=lambda name: name != "offset")
-    attributes: dict[str, _Field] = {
-        f"attribute {name}": partial(_attribute, selection, draft, operation, name) for name in names
-    }
-    return shapes | inputs | attributes | {"a new attribute": partial(_new_attribute, selection, operation)}
+    for position in range(len(operation.inputs)):
+        label = _("input {name}").format(name=position)
+        fields[f"input:{position}"] = _Field(label, partial(_input, selection, operation, position))
+    for name in sorted({**selection.operation.attributes, **operation.attributes}, key=lambda name: name != "offset"):
+        label = _("attribute {name}").format(name=name)
+        fields[f"attribute:{name}"] = _Field(label, partial(_attribute, selection, draft, operation, name))
+    return fields | {"new": _Field(_("a new attribute"), partial(_new_attribute, selection, operation))}
 
 
 def _valid_shape(selection: Selection, draft: Draft, tensor: TensorId, key: str) -> Callable[[], Edit]:
     text = selection.table.printer.shape(draft.result.shapes[tensor].valid)
-    st.text_input("New value", text, key=key, label_visibility="collapsed")
+    st.text_input(_("New value"), text, key=key, label_visibility="collapsed")
     return lambda: SetValidShape(
         tensor, typed.read_sizes(selection.result, st.session_state[key], selection.table.names)
     )
@@ -78,13 +87,13 @@ def _valid_shape(selection: Selection, draft: Draft, tensor: TensorId, key: str)
 
 def _attribute(selection: Selection, draft: Draft, operation: Operation, name: str, key: str) -> Callable[[], Edit]:
     text = typed.attribute_text(draft.result, operation, name, selection.table.printer)
-    st.text_input("New value", text, key=key, placeholder="Empty removes it", label_visibility="collapsed")
+    st.text_input(_("New value"), text, key=key, placeholder=_("Empty removes it"), label_visibility="collapsed")
     return lambda: _set(selection, operation, name, st.session_state[key])
 
 
 def _new_attribute(selection: Selection, operation: Operation, key: str) -> Callable[[], Edit]:
-    st.text_input("Name", key=f"{key}:name", placeholder="name", label_visibility="collapsed", width=130)
-    st.text_input("New value", key=key, placeholder="value", label_visibility="collapsed")
+    st.text_input(_("Name"), key=f"{key}:name", placeholder=_("name"), label_visibility="collapsed", width=130)
+    st.text_input(_("New value"), key=key, placeholder=_("value"), label_visibility="collapsed")
     return lambda: _set(selection, operation, st.session_state[f"{key}:name"], st.session_state[key])
 
 
@@ -101,11 +110,12 @@ def _input(selection: Selection, operation: Operation, position: int, key: str) 
 
     def label(number: int) -> str:
         producer = selection.table.producer(tensors[number])
-        return f"{selection.title(tensors[number])}, {f'from {producer}' if producer else 'an input'}"
+        text = _("{tensor}, from {producer}" if producer else "{tensor}, an input")
+        return text.format(tensor=selection.title(tensors[number]), producer=producer)
 
     offered = range(first, min(first + _OFFERED, len(tensors)))
-    note = f"The {_OFFERED:,} tensors nearest to this one" if len(tensors) > _OFFERED else ""
+    note = _("The {n:,} tensors nearest to this one").format(n=_OFFERED) if len(tensors) > _OFFERED else ""
     st.selectbox(
-        note or "New input", offered, at - first, label, key=key, label_visibility="visible" if note else "collapsed"
+        note or _("New input"), offered, at - first, label, key=key, label_visibility="visible" if note else "collapsed"
     )
     return lambda: Relink(operation.id, position, tensors[st.session_state[key]])

@@ -10,11 +10,12 @@ from tilescope.analysis.kernel.whole import read_kernel
 from tilescope.analysis.what_if import typed
 from tilescope.analysis.what_if.draft import Draft, first_draft
 from tilescope.analysis.what_if.verdict import FindingChanges, check_draft, finding_changes
-from tilescope.diagnostics import InputError, Severity
+from tilescope.diagnostics import InputError, Message, Plural, Severity, labelled, sentences
 from tilescope.formats.native_writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.edits import Relink, SetValidShape
+from tilescope.language import _
 from tilescope.render import wording
 from tilescope.symbolic import Shape, parse
 from tilescope.ui import findings, safe
@@ -30,17 +31,17 @@ def show(selection: Selection) -> Lit:
     draft = state.drafts.get((selection.chosen.run, selection.chosen.key))
     if draft is None or draft.previous is None:
         key = ("draft", selection.chosen.key, shown.function, shown.version)
-        with st.spinner("Preparing the graph…"):
+        with st.spinner(_("Preparing the graph…")):
             draft = state.worked_out.get(key, lambda: first_draft(shown))
     edit_form.show(selection, draft)
     if draft.previous is None:
         return Lit()
     _buttons(selection, draft)
-    with st.spinner("Checking…"):
+    with st.spinner(_("Checking…")):
         changed = _finding_changes(selection, draft)
     _findings(selection, changed)
     _shapes(selection, draft)
-    safe.caption("Edits. The canvas and the table keep the graph as it was opened.")
+    safe.caption(_("Edits. The canvas and the table keep the graph as it was opened."))
     safe.formulas(f"{n}. {_edit_text(selection, step)}" for n, step in enumerate(draft.history[1:], 1))
     edits = [step.edit for step in draft.history if step.edit]
     places = [found.place for found in (*changed.new, *changed.gone) if found.place.function == shown.function.name]
@@ -58,14 +59,14 @@ def _buttons(selection: Selection, draft: Draft) -> None:
 
     def open_it() -> None:
         try:
-            open_beside(chosen.source, open_graph(text().encode(errors="replace"), "the edited graph"))
+            open_beside(chosen.source, open_graph(text().encode(errors="replace"), _("the edited graph")))
         except InputError as error:
             state.refusals[key] = error.diagnostic
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Undo", on_click=undo)
-        st.download_button("Save as a graph", text, "what_if.json", "application/json", on_click="ignore")
-        st.button("Open as a graph", on_click=open_it)
+        st.button(_("Undo"), on_click=undo)
+        st.download_button(_("Save as a graph"), text, "what_if.json", "application/json", on_click="ignore")
+        st.button(_("Open as a graph"), on_click=open_it)
     if refusal := state.refusals.pop(key, None):
         safe.diagnostic(refusal)
 
@@ -85,15 +86,18 @@ def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
 
 
 def _findings(selection: Selection, changed: FindingChanges) -> None:
-    def listed(word: str, found: Sequence[Finding], kind: Severity | None) -> None:
+    def tell(word: str, found: Sequence[Finding], kind: Severity | None) -> None:
         for finding in found[:_LISTED]:
             at = wording.values_text(finding.witness, selection.table.names)
-            safe.notice(kind or finding.severity, f"{word}: {finding.code}: {finding.message}" + (at and f" (at {at})"))
+            text = Message("{finding} (at {sizes})", finding=finding.message, sizes=at) if at else finding.message
+            safe.notice(kind or finding.severity, labelled(word, labelled(finding.code, text)))
 
-    faults = [sum(found.severity is not Severity.NOTE for found in part) for part in changed]
-    safe.caption("Errors and warnings: {} new, {} gone, {} unchanged.".format(*faults))
-    listed("New", changed.new, None)
-    listed("Gone", changed.gone, Severity.NOTE)
+    new, gone, same = (sum(found.severity is not Severity.NOTE for found in part) for part in changed)
+    safe.caption(
+        Message("Errors and warnings: {new} new, {gone} gone, {same} unchanged.", new=new, gone=gone, same=same)
+    )
+    tell(_("New"), changed.new, None)
+    tell(_("Gone"), changed.gone, Severity.NOTE)
 
 
 def _shapes(selection: Selection, draft: Draft) -> None:
@@ -103,19 +107,25 @@ def _shapes(selection: Selection, draft: Draft) -> None:
         value = wording.sizes_text(table.evaluate.shape(shape)) if table.runs else ""
         return table.printer.shape(shape) + (value and f" = {value}")
 
-    more = f" The first {_LISTED}:" * (count > _LISTED)
-    safe.caption(f"{count:,} valid shape{' changes' if count == 1 else 's change'}.{more}")
+    more = count > _LISTED and Message("The first {n}:", n=_LISTED)
+    safe.caption(sentences(Plural("{n:,} valid shape changes.", "{n:,} valid shapes change.", count), more))
     safe.fields(
-        {selection.title(c.tensor): f"was {text(c.before)}\nnow {text(c.after)}" for c in draft.changes[:_LISTED]}
+        {
+            selection.title(c.tensor): Message("was {before}\nnow {after}", before=text(c.before), after=text(c.after))
+            for c in draft.changes[:_LISTED]
+        }
     )
 
 
 def _edit_text(selection: Selection, draft: Draft) -> str:
     edit, printer = draft.edit, selection.table.printer
-    if edit is None or isinstance(edit, SetValidShape):
-        return f"{selection.title(edit.tensor)}: valid shape = {printer.shape(edit.shape)}" if edit else ""
+    if edit is None:
+        return ""
+    if isinstance(edit, SetValidShape):
+        return labelled(selection.title(edit.tensor), Message("valid shape = {shape}", shape=printer.shape(edit.shape)))
     operation = draft.function.operation_by_id[edit.operation]
+    title = f"{operation.opcode} {operation.id}"
     if isinstance(edit, Relink):
-        return f"{operation.opcode} {operation.id}: input {edit.position} = {selection.title(edit.tensor)}"
+        return labelled(title, Message("input {n} = {tensor}", n=edit.position, tensor=selection.title(edit.tensor)))
     value = typed.attribute_text(draft.result, operation, edit.name, printer)
-    return f"{operation.opcode} {operation.id}: {edit.name} " + (f"= {value}" if value else "removed")
+    return labelled(title, f"{edit.name} = {value}" if value else Message("{name} removed", name=edit.name))

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from tilescope import language
 from tilescope.analysis.changes.diff import Change, Diff, GraphDiff, diff_runs
-from tilescope.diagnostics import InputError, Plural
+from tilescope.diagnostics import InputError, Message, Plural, sentences
 from tilescope.graph.model import Operation, Tensor
+from tilescope.language import _
 from tilescope.render import diff as rendering
 from tilescope.render.diff_html import changes_html
 from tilescope.render.diff_picture import MAX_NODES, diff_dot
@@ -24,15 +26,15 @@ def show() -> None:
     sides = choose_sides()
     key = ":".join(f"{side.key}:{side.graph.chosen_pass}:{side.graph.chosen_function}" for side in sides)
     diff = session.current().views.get(("diff", key), lambda: _compared(sides))
-    safe.heading("From A to B:", " ".join([rendering.summary(diff), *diff.notes]))
+    safe.heading(_("From A to B:"), sentences(rendering.summary(diff), *diff.notes))
     if not diff.graphs:
         is_itself = len({(side.key, side.graph.chosen_pass, side.graph.chosen_function) for side in sides}) == 1
         ignored = "IDs, source lines, the order of operations and the spelling of expressions do not count."
-        safe.notice("note", "A and B are one graph. Choose another above, or open one." if is_itself else ignored)
+        safe.notice("note", _("A and B are one graph. Choose another above, or open one." if is_itself else ignored))
         return
     left, right = st.columns(2, gap="small")
     with left.container(key="diff_pane_list", height=450, border=False, gap="xsmall"):
-        graph = pick("Function that differs", diff.graphs, _title, diff.graphs[0], f"diff_shown:{key}")
+        graph = pick(_("Function that differs"), diff.graphs, _title, diff.graphs[0], f"diff_shown:{key}")
         if len(diff.graphs) == 1:
             safe.caption(_title(graph))
         key = f"{key}:{graph.names}"
@@ -44,19 +46,23 @@ def show() -> None:
 def _compared(sides: Sequence[Side]) -> Diff:
     bar = st.empty()
     try:
-        return diff_runs(sides[0].graph, sides[1].graph, progress=lambda share: bar.progress(share, "Comparing…"))
+        return diff_runs(sides[0].graph, sides[1].graph, progress=lambda share: bar.progress(share, _("Comparing…")))
     finally:
         bar.empty()
 
 
 def _title(graph: GraphDiff) -> str:
-    return f"{Plural('{n:,} change', '{n:,} changes', len(graph.changes))} in {rendering.graph_title(graph)}"
+    name = rendering.graph_title(graph)
+    return str(Plural("{n:,} change in {function}", "{n:,} changes in {function}", len(graph.changes), function=name))
 
 
 def _changes(sides: Sequence[Side], graph: GraphDiff, key: str) -> None:
     count = len(graph.changes)
     starts = range(0, count, _PAGE)
-    start = pick("Changes", starts, lambda n: f"{n + 1:,} to {min(n + _PAGE, count):,}", 0, f"diff_page:{key}")
+    span = _("{first:,} to {last:,}")
+    start = pick(
+        _("Changes"), starts, lambda n: span.format(first=n + 1, last=min(n + _PAGE, count)), 0, f"diff_page:{key}"
+    )
     listed = dict(enumerate(graph.changes[start : start + _PAGE], start))
     sheet.show("changes", changes_html(listed), {"change": lambda n: _reveal(sides, graph, graph.changes[n])})
 
@@ -73,21 +79,24 @@ def _reveal(sides: Sequence[Side], graph: GraphDiff, change: Change) -> None:
 
 def _picture(graph: GraphDiff, key: str) -> None:
     if not any(change.is_of_node for change in graph.changes):
-        safe.caption("Both sides have the same nodes." if graph.matching else "Only one side has this function.")
+        safe.caption(_("Both sides have the same nodes." if graph.matching else "Only one side has this function."))
         return
     try:
-        with st.spinner("Drawing…"):
-            svg = session.current().views.get(("diff picture", key), lambda: _svg(graph))
+        with st.spinner(_("Drawing…")):
+            svg = session.current().views.get(("diff picture", key, language.current()), lambda: _svg(graph))
     except InputError as error:
         safe.diagnostic(error.diagnostic)
         return
     if svg is None:
-        safe.caption(f"More than {MAX_NODES} nodes differ, which is too many for a picture. The list has them all.")
+        safe.caption(
+            Message("More than {n} nodes differ, which is too many for a picture. The list has them all.", n=MAX_NODES)
+        )
         return
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        safe.caption("Thick green edges are only in B, dashed red ones only in A.")
-        look = "ts-fitted" * st.toggle("Fit", value=True, key="diff_fit", persist_state="session", width="content")
-    image = f'<img class="{look}" alt="Both graphs in one" src="data:image/svg+xml;base64,{svg}">'
+        safe.caption(_("Thick green edges are only in B, dashed red ones only in A."))
+        look = "ts-fitted" * st.toggle(_("Fit"), value=True, key="diff_fit", persist_state="session", width="content")
+    about = safe.html_text(_("Both graphs in one"))
+    image = f'<img class="{look}" alt="{about}" src="data:image/svg+xml;base64,{svg}">'
     st.html(f'<div class="ts-diff-picture">{image}</div>')
 
 

@@ -9,8 +9,9 @@ from tilescope.analysis.health.coverage import Coverage, Extent
 from tilescope.analysis.health.report import Health
 from tilescope.analysis.health.sizes import values_as_shown
 from tilescope.analysis.health.sweep import Sweep, checked_range, default_range
-from tilescope.diagnostics import InputError, Place
+from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
+from tilescope.language import N_, _
 from tilescope.render import health as graph
 from tilescope.render import health_sums as sums
 from tilescope.render import wording
@@ -20,7 +21,7 @@ from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen, choose_graph
 from tilescope.ui.sizes import choose_sizes
 
-_PANELS = ("Padding and traffic", "Memory and subgraphs", "Operations", "Contiguity")
+_PANELS = (N_("Padding and traffic"), N_("Memory and subgraphs"), N_("Operations"), N_("Contiguity"))
 _EXTENTS = {Extent.KERNEL: "Whole kernel", Extent.FUNCTION: "This function", Extent.CALL: "This iteration"}
 _LARGEST = 2**53 - 1
 _ROW_PIXELS, _SHOWN_ROWS = 28, 12
@@ -32,12 +33,12 @@ def show() -> None:
     heading = st.container(gap="xxsmall")
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         panel = st.segmented_control(
-            "Panel", _PANELS, default=_PANELS[0], required=True, key="health_panel", label_visibility="collapsed",
-            persist_state="session",
+            _("Panel"), _PANELS, default=_PANELS[0], required=True, format_func=_, key="health_panel",
+            label_visibility="collapsed", persist_state="session",
         )  # fmt: skip
         extent = _choose_extent(chosen) if panel == _PANELS[0] else Extent.CALL
         chip = _choose_chip() if panel == _PANELS[1] else DEFAULT_CHIP
-    with st.spinner("Measuring…"):
+    with st.spinner(_("Measuring…")):
         health = _health(chosen, extent)
         with heading:
             _heading(chosen, health)
@@ -57,7 +58,7 @@ def _choose_extent(chosen: Chosen) -> Extent:
         return Extent.FUNCTION
     options = list(_EXTENTS)[chosen.run.program is None :]
     return st.segmented_control(
-        "Sum over", options, default=options[0], required=True, format_func=_EXTENTS.__getitem__,
+        _("Sum over"), options, default=options[0], required=True, format_func=lambda extent: _(_EXTENTS[extent]),
         key=f"health_extent:{len(options)}", label_visibility="collapsed", persist_state="session",
     )  # fmt: skip
 
@@ -65,7 +66,7 @@ def _choose_extent(chosen: Chosen) -> Extent:
 def _choose_chip() -> str:
     chips = list(CAPACITY)
     return st.selectbox(
-        "Chip", chips, chips.index(DEFAULT_CHIP), key="chip", persist_state="session", label_visibility="collapsed",
+        _("Chip"), chips, chips.index(DEFAULT_CHIP), key="chip", persist_state="session", label_visibility="collapsed",
         width=180,
     )  # fmt: skip
 
@@ -80,7 +81,8 @@ def _health(chosen: Chosen, extent: Extent) -> Health:
 def _heading(chosen: Chosen, health: Health) -> None:
     safe.heading(chosen.source.title, graph.summary(health))
     call = wording.call_text(chosen.inspection)
-    safe.caption(health.function.name + (call and f", called as {call}"))
+    name = health.function.name
+    safe.caption(Message("{function}, called as {call}", function=name, call=call) if call else name)
     if errors := chosen.inspection.result.errors:
         safe.diagnostic(errors[0])
 
@@ -113,11 +115,13 @@ def _padding(chosen: Chosen, health: Health, names: Mapping[str, str]) -> None:
 def _choose_sweep(chosen: Chosen, health: Health, names: Mapping[str, str]) -> Sweep | None:
     if not (free := health.sizes.free):
         return None
-    name = st.selectbox("Vary", free, format_func=lambda name: printable(names.get(name, name)), width=190)
+    name = st.selectbox(
+        _("Vary"), free, format_func=lambda name: printable(names.get(name, name)), key=f"vary:{chosen.key}", width=190
+    )
     default = default_range(health.sizes, name)
     key = f"sweep:{chosen.key}:{default}"
-    first = st.number_input("From", 0, _LARGEST, default.first, key=f"{key}:first", width=100)
-    last = st.number_input("To", 0, _LARGEST, min(default.last, _LARGEST), key=f"{key}:last", width=100)
+    first = st.number_input(_("From"), 0, _LARGEST, default.first, key=f"{key}:first", width=100)
+    last = st.number_input(_("To"), 0, _LARGEST, min(default.last, _LARGEST), key=f"{key}:last", width=100)
     over = checked_range(name, first, last, Place())
     return session.current().views.get(("sweep", health, over), lambda: health.sweep(over))
 
@@ -132,9 +136,9 @@ def _operations(health: Health) -> None:
 
 
 def _contiguity(chosen: Chosen, health: Health, names: Mapping[str, str]) -> None:
-    safe.caption("Do these tensors fill one unbroken stretch of their raw tensor? The Graph page lists their IDs.")
+    safe.caption(_("Do these tensors fill one unbroken stretch of their raw tensor? The Graph page lists their IDs."))
     text = st.text_input(
-        "Tensors", placeholder="IDs or names, with commas between", key=f"contiguous:{chosen.key}", width=420,
+        _("Tensors"), placeholder=_("IDs or names, with commas between"), key=f"contiguous:{chosen.key}", width=420,
         persist_state="session",
     )  # fmt: skip
     if text.strip():

@@ -13,11 +13,12 @@ from tilescope.cann.binding import find_operator
 from tilescope.cann.case_file import read_case
 from tilescope.cann.draft import Draft, draft_of, example_case
 from tilescope.cann.tilings import TILINGS
-from tilescope.diagnostics import InputError, Place
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.language import _
 from tilescope.render import operator_text
 from tilescope.rules.cann.registry import OPERATORS
 from tilescope.rules.families import Refusal
-from tilescope.ui import playground_answer, safe
+from tilescope.ui import playground_answer, reader, safe
 from tilescope.ui.playground_form import MAX_FIELDS, Form
 
 _FIRST_OPERATOR = "ReduceSum"
@@ -42,17 +43,17 @@ class _State:
         with refusals_of(name):
             self.fill(operator.definition.name, draft_of(operator, example_case(operator)))
 
-    def fill_line(self, line: str, source: str) -> None:
+    def fill_line(self, line: str, source: Message) -> None:
         try:
             case = read_case(line, Place(within=source))
             operator = find_operator(case.op)
             with refusals_of(operator.definition.name):
                 draft = draft_of(operator, case)
                 if (most := max(map(len, draft.inputs.values()), default=0)) > MAX_FIELDS:
-                    raise Refusal("a dynamic input", f"at most {MAX_FIELDS} tensors on this page", most)
+                    raise Refusal("a dynamic input", Message("at most {n} tensors on this page", n=MAX_FIELDS), most)
             self.fill(operator.definition.name, draft)
         except (InputError, RefusedError) as error:
-            self.problem = f"The case in {source} was not opened. {error}"
+            self.problem = _("The case in {source} was not opened. {cause}").format(source=source, cause=error)
 
 
 def show() -> None:
@@ -73,10 +74,11 @@ def show() -> None:
             with refusals_of(state.name):
                 case = state.typed.case(operator.definition)
         except RefusedError as error:
-            safe.notice("error", f"{error}.")
+            safe.notice("error", Message("{sentence}.", sentence=error))
             return
-        if st.query_params.to_dict() != {"case": case.line()}:
-            st.query_params.from_dict({"case": case.line()})
+        address = {"case": [case.line()], **reader.address()}
+        if {name: st.query_params.get_all(name) for name in st.query_params} != address:
+            st.query_params.from_dict(address)
         _downloads(case, _answer(case))
 
 
@@ -96,23 +98,26 @@ def _current() -> _State:
         except InputError as error:
             state.problem = str(error)
     elif is_new and (line := st.query_params.get("case")):
-        state.fill_line(line, "the URL")
+        state.fill_line(line, Message("the URL"))
     return state
 
 
 def _choose(state: _State) -> None:
     names, key = sorted(OPERATORS, key=str.casefold), f"operator_{state.generation}"
+    label = _("Operator :gray[{n} to choose from; type to search]").format(n=len(names))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
-            f"Operator :gray[{len(names)} to choose from; type to search]", names, names.index(state.name), key=key,
+            label, names, names.index(state.name), key=key,
             on_change=lambda: state.fill_example(st.session_state[key]),
         )  # fmt: skip
-        st.button("Reset", on_click=state.fill_example, args=(state.name,), help="Go back to the operator's example")
-        with st.popover("Paste"):
+        st.button(
+            _("Reset"), on_click=state.fill_example, args=(state.name,), help=_("Go back to the operator's example")
+        )
+        with st.popover(_("Paste")):
             pasted = f"pasted_{state.generation}"
             st.text_input(
-                "A line of a case file", key=pasted, width=420,
-                on_change=lambda: state.fill_line(st.session_state[pasted], "the pasted line"),
+                _("A line of a case file"), key=pasted, width=420,
+                on_change=lambda: state.fill_line(st.session_state[pasted], Message("the pasted line")),
             )  # fmt: skip
 
 
@@ -121,7 +126,7 @@ def _answer(case: Case) -> Answer | None:
         answer = infer_case(case)
         playground_answer.outputs(answer)
         if case.op in TILINGS:
-            axes, tiling = st.tabs(["Axes", "Tiling"])
+            axes, tiling = st.tabs([_("Axes"), _("Tiling")])
             with axes:
                 playground_answer.axes(answer)
             with tiling:
@@ -129,18 +134,18 @@ def _answer(case: Case) -> Answer | None:
         else:
             playground_answer.axes(answer)
     except RefusedError as error:
-        safe.notice("error", f"{error}.")
+        safe.notice("error", Message("{sentence}.", sentence=error))
         return None
     return answer
 
 
 def _downloads(case: Case, answer: Answer | None) -> None:
     try:
-        graph, why_not = (graph_text(case, answer.call), None) if answer else ("", "The operator refuses this case.")
+        graph, why_not = (graph_text(case, answer.call), None) if answer else ("", _("The operator refuses this case."))
     except Refusal:
-        graph, why_not = "", "A graph cannot hold values that are names."
+        graph, why_not = "", _("A graph cannot hold values that are names.")
     with st.container(horizontal=True):
-        st.download_button("Download case line", f"{case.line()}\n", f"{case.op}.jsonl", on_click="ignore")
+        st.download_button(_("Download case line"), f"{case.line()}\n", f"{case.op}.jsonl", on_click="ignore")
         st.download_button(
-            "Download graph", graph, f"{case.op}.json", help=why_not, on_click="ignore", disabled=not graph
+            _("Download graph"), graph, f"{case.op}.json", help=why_not, on_click="ignore", disabled=not graph
         )

@@ -5,11 +5,12 @@ from typing import cast
 
 import streamlit as st
 
-from tilescope import api
+from tilescope import api, language
 from tilescope.analysis.changes.history import history
 from tilescope.analysis.changes.timeline import Timeline, landmarks, stage_with
-from tilescope.diagnostics import InputError
+from tilescope.diagnostics import InputError, Message
 from tilescope.graph.model import TensorId
+from tilescope.language import _
 from tilescope.render import run_html, wording
 from tilescope.render.scene import NodeKind, Subject
 from tilescope.render.wording import counted
@@ -34,24 +35,28 @@ def show() -> None:
     timeline = Timeline(run, api.check)
     survey = cast("_Survey", run.memo.setdefault(__name__, _Survey(timeline, Job(timeline.work()))))
     if not timeline.passes and not run.program:
-        safe.heading(chosen.source.title, "has no passes")
+        safe.heading(chosen.source.title, _("has no passes"))
         text = (
             "This page needs a compiler output folder or its archive. Open one, or the sample “Sizes read from data”."
         )
-        safe.notice("note", text)
+        safe.notice("note", _(text))
         return
     is_done = survey.job.advance(_HEAD_START_SECONDS)
     with st.container(horizontal=True, vertical_alignment="center"):
         safe.heading(chosen.source.title, counted(len(timeline.passes), "pass"))
         for name, graph in landmarks(run, near=chosen.graph.entry.name).items():
-            st.button(f"{name.title()} graph", on_click=_open, args=(chosen, graph.stage.name, graph.entry.name))
+            st.button(
+                _("{kind} graph").format(kind=name.title()),
+                on_click=_open,
+                args=(chosen, graph.stage.name, graph.entry.name),
+            )
     left, right = st.columns(2, gap="medium")
     every = None if is_done else POLL_SECONDS
     with left.container(gap="xsmall"):
         st.fragment(_timeline, run_every=every)(chosen, survey, is_done)
     with right.container(gap="xsmall"):
         view = st.segmented_control(
-            "View", _VIEWS, default="flow", required=True, format_func=_VIEWS.__getitem__, key="run_view",
+            _("View"), _VIEWS, default="flow", required=True, format_func=lambda view: _(_VIEWS[view]), key="run_view",
             label_visibility="collapsed", persist_state="session",
         )  # fmt: skip
         with st.container(key="run_pane_right", height=500, border=False):
@@ -76,11 +81,13 @@ def _timeline(chosen: Chosen, survey: _Survey, was_done: bool) -> None:
     passes = survey.timeline.passes
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="run_progress"):
         if was_done:
-            safe.caption(f"{sum(found.changed_files == 0 for found in passes)} of them changed nothing.")
+            safe.caption(Message("{n} of them changed nothing.", n=sum(found.changed_files == 0 for found in passes)))
         else:
-            share, doing = survey.job.latest or (0.0, "Reading")
+            share, doing = survey.job.latest or (0.0, _("Reading"))
             safe.caption(f"{doing}… {share:.0%}")
-        changed_only = st.toggle("Only those that change", key="changed_only", persist_state="session", width="content")
+        changed_only = st.toggle(
+            _("Only those that change"), key="changed_only", persist_state="session", width="content"
+        )
 
     def open_pass(number: int) -> None:
         stage = passes[number].stages[-1]
@@ -95,14 +102,16 @@ def _timeline(chosen: Chosen, survey: _Survey, was_done: bool) -> None:
 def _control_flow(chosen: Chosen) -> None:
     program = chosen.run.program
     if program is None:
-        safe.notice("note", "The loops are in program.json, which this run lacks. The compiler writes it last.")
+        safe.notice("note", _("The loops are in program.json, which this run lacks. The compiler writes it last."))
         return
 
     def open_function(magic: int) -> None:
         name = program.document.by_magic[magic].name
         _open(chosen, stage_with(chosen.graph, name).name, name)
 
-    html = session.current().views.get(("flow", program), lambda: run_html.control_flow_html(program.steps))
+    html = session.current().views.get(
+        ("flow", program, language.current()), lambda: run_html.control_flow_html(program.steps)
+    )
     sheet.show("flow", html, {"function": open_function})
 
 
@@ -125,11 +134,11 @@ def _history(chosen: Chosen) -> None:
     tensors, selected = chosen.inspection.function.tensors, chosen.focus.selected
     ids = list(tensors)
     if not ids:
-        safe.notice("note", "This function has no tensors. Choose another in the sidebar.")
+        safe.notice("note", _("This function has no tensors. Choose another in the sidebar."))
         return
     first = ids.index(selected.id) if selected and selected.kind is NodeKind.TENSOR and selected.id in tensors else 0
     tensor = st.selectbox(
-        "Tensor of the graph chosen in the sidebar",
+        _("Tensor of the graph chosen in the sidebar"),
         ids,
         index=first,
         format_func=lambda id: f"{wording.short_title(tensors[id])}  {wording.static_text(tensors[id].shape)}",
@@ -137,7 +146,7 @@ def _history(chosen: Chosen) -> None:
         persist_state="session",
     )
     try:
-        with st.spinner("Following it through the passes…"):
+        with st.spinner(_("Following it through the passes…")):
             moments = session.current().views.get(
                 ("history", chosen.key, tensor), lambda: history(chosen.graph, tensor)
             )
