@@ -1,21 +1,30 @@
-"""Finds operations and tensors in many functions. Patterns run in Arrow's RE2, which never backtracks."""
+"""Finds operations and tensors in many functions. A pattern runs in RE2, in a child process with a timeout."""
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from tilescope.analysis.children import ChildError, Children
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.model import Function, Operation, Tensor
 from tilescope.graph.run import Entry
 
 _SECONDS = 5.0
 _LONGEST_QUERY = 200
-_ROWS_BETWEEN_DEADLINES = 2000
+
+# RE2 never backtracks, but a long pattern can still take a second for each kilobyte. The `regex` package has a
+# timeout, but not while it compiles, and nested repeats make that take gigabytes.
+_re2 = Children("""
+import sys
+sys.modules["pandas"] = None  # Arrow would import it, which takes a second.
+import pyarrow as pa, pyarrow.compute as pc
+
+def answer(texts, pattern):
+    rows = pa.array([text.encode(errors="replace") for text in texts], pa.string())
+    return pc.indices_nonzero(pc.match_substring_regex(rows, pattern)).to_pylist()
+""")
 
 
 class Hit(NamedTuple):
@@ -31,7 +40,7 @@ class Found(NamedTuple):
 
 class _Index(NamedTuple):
     nodes: list[Operation | Tensor]
-    texts: pa.Array
+    texts: list[str]
     """One field on each line, so that `^` and `$` mean a field's ends."""
 
 
@@ -40,10 +49,12 @@ _indexes: WeakKeyDictionary[Function, _Index] = WeakKeyDictionary()
 
 def search(entries: Sequence[Entry], query: str, seconds: float = _SECONDS) -> Found:
     """Nodes that match every word, or a `/pattern/`. Raises InputError for a pattern that cannot be used."""
-    patterns, deadline = _patterns(query.strip()), time.monotonic() + seconds
+    query, deadline = query.strip(), time.monotonic() + seconds
+    if len(query) > _LONGEST_QUERY:
+        raise InputError(Place(), Message("a search can have {limit} characters at most", limit=_LONGEST_QUERY))
     hits: list[Hit] = []
     unreadable = 0
-    for number, entry in enumerate(entries if patterns else ()):
+    for number, entry in enumerate(entries if query else ()):
         try:
             index = _index(entry.load())
         except InputError:
@@ -51,26 +62,29 @@ def search(entries: Sequence[Entry], query: str, seconds: float = _SECONDS) -> F
             continue
         if not number:
             deadline = time.monotonic() + seconds  # Indexing the open function is no fault of the query.
-        for rows in _matches(index.texts, patterns):
-            if time.monotonic() >= deadline:
-                return Found(hits, unreadable + len(entries) - number)
-            hits += [Hit(entry, index.nodes[row]) for row in rows]
+        try:
+            hits += [Hit(entry, index.nodes[row]) for row in _rows(index.texts, query, deadline - time.monotonic())]
+        except TimeoutError:
+            return Found(hits, unreadable + len(entries) - number)
     return Found(hits, unreadable)
 
 
-def _patterns(query: str) -> list[str]:
-    if len(query) > _LONGEST_QUERY:
-        raise InputError(Place(), Message("a search can have {limit} characters at most", limit=_LONGEST_QUERY))
-    is_pattern = len(query) > 2 and query[0] == query[-1] == "/"
-    words = [query[1:-1]] if is_pattern else map(_word_pattern, query.split())
-    patterns = [f"(?im){word}" for word in words]
-    try:
-        for pattern in patterns:
-            pc.match_substring_regex(pa.array([""]), pattern)
-    except (pa.ArrowInvalid, UnicodeError) as error:
-        reason = str(error).removeprefix("Invalid regular expression: ").replace("(?im)", "")
-        raise InputError(Place(), Message("the regular expression cannot be used: {reason}", reason=reason)) from None
-    return patterns
+def _rows(texts: list[str], query: str, seconds: float) -> Iterable[int]:
+    if seconds <= 0:
+        raise TimeoutError
+    rows: Iterable[int] = range(len(texts))
+    if len(query) > 2 and query[0] == query[-1] == "/":
+        try:
+            rows = _re2.call(texts, f"(?im){query[1:-1]}", seconds=seconds)
+        except ChildError as error:
+            reason = str(error).removeprefix("Invalid regular expression: ").replace("(?im)", "")
+            cause = Message("the regular expression cannot be used: {reason}", reason=reason)
+            raise InputError(Place(), cause) from None
+        return rows
+    for word in query.split():
+        find = re.compile(_word_pattern(word), re.IGNORECASE | re.MULTILINE).search
+        rows = [row for row in rows if find(texts[row])]
+    return rows
 
 
 def _word_pattern(word: str) -> str:
@@ -80,18 +94,10 @@ def _word_pattern(word: str) -> str:
     return re.escape(word) + "$" * bool(re.search(r"[#:]\d+$", word))
 
 
-def _matches(texts: pa.Array, patterns: Sequence[str]) -> Iterator[list[int]]:
-    for first in range(0, len(texts), _ROWS_BETWEEN_DEADLINES):
-        chunk = texts.slice(first, _ROWS_BETWEEN_DEADLINES)
-        found = [set(pc.indices_nonzero(pc.match_substring_regex(chunk, p)).to_pylist()) for p in patterns]
-        yield [first + row for row in sorted(set.intersection(*found))]
-
-
 def _index(function: Function) -> _Index:
     if function not in _indexes:
         operations = [operation for operation in function.operations if not operation.is_bookkeeping]
         texts = [f"{op.opcode}\n#{op.id}\n{op.label}\n{op.source or ''}" for op in operations]
         texts += [f"{t.name}\n{t.id if isinstance(t.id, str) else f'#{t.id}'}" for t in function.tensors.values()]
-        encodable = [text.encode(errors="replace") for text in texts]
-        _indexes[function] = _Index([*operations, *function.tensors.values()], pa.array(encodable, pa.string()))
+        _indexes[function] = _Index([*operations, *function.tensors.values()], texts)
     return _indexes[function]

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = tuple("=+-@\t\r\n＝＋－＠")
 
 
 def printable(text: str, *, newlines: bool = False) -> str:
@@ -24,7 +24,7 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Columns that are empty in every row are left out."""
     cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
     shown = [k for k in range(len(header)) if not cells or any(row[k] for row in cells)]
-    lines = [[row[k] for k in shown] for row in (header, *cells)]
+    lines = [[row[k] for k in shown] for row in (list(map(printable, header)), *cells)]
     widths = [min(max(_width(line[k]) for line in lines), 100) for k in range(len(shown))]
     return "\n".join(
         "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
@@ -38,6 +38,6 @@ def as_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(header)
+    writer.writerow(map(inert, header))
     writer.writerows([inert(cell) for cell in row] for row in rows)
     return text.getvalue()
