@@ -41,7 +41,7 @@ def default_values(result: Result, free: Sequence[Variable]) -> dict[str, int]:
         sizes = [values[v.name] for v in free[: free.index(variable)] if v.role is variable.role is Role.SIZE]
         options = _FULL_BLOCKS if variable.role is Role.INDEX else [*sizes[:1], *candidates]
         values[variable.name] = max(options, key=lambda n: score(values | {variable.name: n}, variable.name))
-    return dict.fromkeys(ranged & {v.name for v in free}, 0) | values | last_iteration(iterations.runs(values) or [])
+    return {v.name: 0 for v in free if v.name in ranged} | values | last_iteration(iterations.runs(values) or [])
 
 
 def _distinct_sizes(free: Sequence[Variable]) -> dict[str, int]:

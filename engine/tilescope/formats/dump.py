@@ -1,7 +1,8 @@
 """Reads PyPTO's JSON dumps. A record that cannot be used becomes a diagnostic, and the rest is kept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -28,6 +29,8 @@ _DTYPES_BY_VERSION = {
     Version.RELEASE: dict(enumerate(_DTYPES)),
     Version.MASTER: dict(enumerate(_DTYPES)) | {17: "FP8E4M3", 18: "FP8E5M2", 22: "FP4_E2M1", 23: "FP4_E1M2"},
 }
+_ARRAY = msgspec.json.Decoder(list[Any] | None)
+_OBJECT = msgspec.json.Decoder(dict[str, Any] | None)
 
 
 def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
@@ -81,8 +84,8 @@ class _FunctionReader:
                  for side in (record.incasts, record.outcasts)]  # fmt: skip
         function = Function(
             name=header.name,
-            tensors={tensor.id: tensor for tensor in self._tensors(tensors, version)},
-            operations=list(self._operations(operations)),
+            tensors=self._tensors(tensors, version),
+            operations=self._operations(operations),
             incasts=tuple(magic for magic, _ in casts[0]),
             outcasts=tuple(magic for magic, _ in casts[1]),
             kind=header.kind,
@@ -130,68 +133,77 @@ class _FunctionReader:
             self._scalars[key] = scalars.decode(tokens)
         return self._scalars[key]
 
-    def _tensors(self, records: list[TensorRecord], version: Version) -> Iterator[Tensor]:
+    def _tensors(self, records: list[TensorRecord], version: Version) -> dict[TensorId, Tensor]:
         buffers = {raw.rawmagic: raw for raw in self._records("rawtensors", RawTensorRecord)}
         dtypes = _DTYPES_BY_VERSION[version]
+        tensors: dict[TensorId, Tensor] = {}
         for record in records:
             if (raw := buffers.get(record.rawtensor)) is None:
                 self._report(Message("its raw tensor {raw} is missing", raw=record.rawtensor), tensor=record.magic)
-            yield Tensor(
-                id=record.magic,
-                shape=record.shape,
-                declared=self._valid_shape(record),
-                name=raw.symbol if raw else "",
-                dtype=dtypes.get(raw.datatype) or f"unknown ({raw.datatype})" if raw else "",
-                memory=dump_attributes.memory_name(record.mem_type.asis) if record.mem_type else "",
-                unpadded=record.validshape if len(record.validshape or ()) == len(record.shape) else None,
-                subgraph=record.subgraphid,
-                buffer=record.rawtensor,
-                buffer_shape=raw.rawshape if raw else None,
-                offset=record.offset,
-                address=record.mem_range,
+            unpadded = record.validshape
+            # By position, since keywords cost as much as all the rest.
+            tensors[record.magic] = Tensor(
+                record.magic,
+                record.shape,
+                self._shapes.get(bytes(record.dynvalidshape)) or self._valid_shape(record),
+                raw.symbol if raw else "",
+                dtypes.get(raw.datatype) or f"unknown ({raw.datatype})" if raw else "",
+                dump_attributes.memory_name(record.mem_type.asis) if record.mem_type else "",
+                unpadded if unpadded is not None and len(unpadded) == len(record.shape) else None,
+                record.subgraphid,
+                record.rawtensor,
+                raw.rawshape if raw else None,
+                record.offset,
+                record.mem_range,
             )
+        return tensors
 
     def _valid_shape(self, record: TensorRecord) -> Shape | None:
         text = bytes(record.dynvalidshape)
         if text not in self._shapes:
             try:
-                sizes = msgspec.json.decode(text, type=list[Any] | None)
+                sizes = _ARRAY.decode(text)
                 self._shapes[text] = tuple(map(self._scalar, sizes)) if sizes else None
             except (ExpressionError, msgspec.ValidationError) as error:
                 self._report(Message("{cause}", cause=error), tensor=record.magic, within="dynvalidshape")
         return self._shapes.get(text)
 
-    def _operations(self, records: list[OperationRecord]) -> Iterator[Operation]:
-        seen: set[int] = set()
+    def _operations(self, records: list[OperationRecord]) -> list[Operation]:
+        operations: dict[int, Operation] = {}
         for record in records:
-            if record.opmagic in seen:
+            if record.opmagic in operations:
                 self._report(Message("an earlier operation has the same opmagic"), record)
                 continue
-            seen.add(record.opmagic)
             label = record.semantic_label or ""
-            inputs: tuple[TensorId, ...] = record.ioperands
-            yield Operation(
-                id=record.opmagic,
-                opcode=record.opcode,
-                inputs=inputs,
-                outputs=record.ooperands,
-                attributes=self._named_attributes(record),
-                subgraph=record.subgraphid,
-                label=label if isinstance(label, str) else label.label,
-                source=SourceLine(record.file, record.line) if record.file and record.line else None,
+            operations[record.opmagic] = Operation(
+                record.opmagic,
+                record.opcode,
+                record.ioperands,
+                record.ooperands,
+                self._named_attributes(record),
+                record.subgraphid,
+                label if isinstance(label, str) else label.label,
+                _source_line(record.file, record.line),
             )
+        return list(operations.values())
 
     def _named_attributes(self, record: OperationRecord) -> dict[str, object]:
         key = opcode, attr, op_attr = record.opcode, bytes(record.attr), bytes(record.op_attr)
-        if key not in self._attributes:
-            try:
-                values = msgspec.json.decode(op_attr or b"null", type=dict[str, Any] | None)
-                items = msgspec.json.decode(attr or b"null", type=list[Any] | None)
-                found = dump_attributes.positional(opcode, items, self._scalar) if items else {}
-                self._attributes[key] = dump_attributes.named(opcode, values or {}) | found
-            except (ExpressionError, msgspec.ValidationError) as error:
-                self._report(Message("its attributes cannot be read: {cause}", cause=error), record)
-        return self._attributes.get(key, {})
+        if (known := self._attributes.get(key)) is not None:
+            return known
+        try:
+            values = _OBJECT.decode(op_attr or b"null")
+            items = _ARRAY.decode(attr or b"null")
+            found = dump_attributes.positional(opcode, items, self._scalar) if items else {}
+        except (ExpressionError, msgspec.ValidationError) as error:
+            self._report(Message("its attributes cannot be read: {cause}", cause=error), record)
+            return {}
+        return self._attributes.setdefault(key, dump_attributes.named(opcode, values or {}) | found)
+
+
+@lru_cache(maxsize=1024)
+def _source_line(file: str, line: int | None) -> SourceLine | None:
+    return SourceLine(file, line) if file and line else None
 
 
 def _version(tensors: list[TensorRecord], operations: list[OperationRecord]) -> Version:

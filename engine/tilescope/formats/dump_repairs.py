@@ -5,9 +5,11 @@ from msgspec import structs
 from tilescope.graph.model import LOST, Function, GraphKind, Operation
 from tilescope.symbolic import Shape, integer
 
+_INCOMPLETE = frozenset({"RESHAPE", "EXPAND", "VEC_DUP", "VIEW", "ASSEMBLE"})
+
 
 def repaired_operations(function: Function) -> list[Operation]:
-    return [_repaired(function, operation) for operation in function.operations]
+    return [_repaired(function, op) if op.opcode in _INCOMPLETE else op for op in function.operations]
 
 
 def _repaired(function: Function, operation: Operation) -> Operation:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tilescope.diagnostics import InputError
+from tilescope.graph.collector import collector_paused
 from tilescope.graph.model import Function, GraphKind
 from tilescope.graph.scope import Loop, Scope
 from tilescope.symbolic import Expr
@@ -47,7 +48,8 @@ class Document:
         if (header.magic, self.file) not in self._built:
             twin = next((built for (magic, _), built in list(self._built.items()) if magic == header.magic), None)
             try:
-                function = twin or self.build(header)
+                with collector_paused():
+                    function = twin or self.build(header)
             except InputError as error:
                 raise error.in_file(self.file) from None
             problems = tuple(replace(found, place=found.place._replace(file=self.file)) for found in function.problems)

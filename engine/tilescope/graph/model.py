@@ -115,11 +115,11 @@ class Operation(Struct, frozen=True, gc=False):
     @property
     def is_bookkeeping(self) -> bool:
         """Whether it only allocates or synchronises, and so moves no data."""
-        return _is_bookkeeping(self.opcode)
+        return is_bookkeeping(self.opcode)
 
 
 @lru_cache(maxsize=1024)
-def _is_bookkeeping(opcode: str) -> bool:
+def is_bookkeeping(opcode: str) -> bool:
     return re.fullmatch(r"\w+_ALLOC|(\w+_)?SYNC_\w+|BAR\.\w+|PHASE\d*|NOP", opcode) is not None
 
 
@@ -152,17 +152,23 @@ class Function:
         """The operations that put data in each tensor. An allocation is none."""
         found: dict[TensorId, list[Operation]] = {}
         for operation in self.operations:
-            if not operation.is_bookkeeping:
-                for tensor in dict.fromkeys(operation.outputs):
-                    found.setdefault(tensor, []).append(operation)
+            if not is_bookkeeping(operation.opcode):
+                for tensor in operation.outputs:
+                    if tensor not in found:
+                        found[tensor] = [operation]
+                    elif found[tensor][-1] is not operation:
+                        found[tensor].append(operation)
         return found
 
     @cached_property
     def readers(self) -> Mapping[TensorId, Sequence[Operation]]:
         found: dict[TensorId, list[Operation]] = {}
         for operation in self.operations:
-            for tensor in dict.fromkeys(operation.inputs):
-                found.setdefault(tensor, []).append(operation)
+            for tensor in operation.inputs:
+                if tensor not in found:
+                    found[tensor] = [operation]
+                elif found[tensor][-1] is not operation:
+                    found[tensor].append(operation)
         return found
 
     @cached_property

@@ -1,9 +1,10 @@
 """Topological order, and the cycles that prevent one."""
 
-from collections import deque
+from operator import attrgetter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from tilescope.graph.model import Function, Operation, TensorId
+from tilescope.graph.model import Function, Operation, TensorId, is_bookkeeping
 
 MAX_CYCLES = 20
 
@@ -26,34 +27,49 @@ class Order(NamedTuple):
     cycles: list[Cycle]
 
 
+_known: WeakKeyDictionary[Function, Order] = WeakKeyDictionary()
+_BY_ID = attrgetter("id")
+
+
 def topological_order(function: Function) -> Order:
     """First in, first out, and by ID among equals: the compiler's order, on which a tensor's last writer depends."""
+    return _known.get(function) or _known.setdefault(function, _sorted(function))
+
+
+def _sorted(function: Function) -> Order:
+    operations, readers = function.operations, function.readers
     unwritten = {tensor: len(writers) for tensor, writers in function.writers.items()}
-    waiting = {op.id: sum(tensor in unwritten for tensor in _awaited(op)) for op in function.operations}
-    ready = deque(op for op in function.operations if not waiting[op.id])
+    waiting = dict.fromkeys(map(_BY_ID, operations), 0)
+    for tensor in unwritten:
+        for reader in readers.get(tensor, ()):
+            if tensor not in reader.outputs or not reader.is_call:
+                waiting[reader.id] += 1
+    ordered = [op for op in operations if not waiting[op.id]]
+    cycles: list[Cycle] = []
     first_stuck = 0
-    order = Order([], [])
-    while len(order.operations) < len(function.operations):
-        if not ready:
-            while waiting[function.operations[first_stuck].id] <= 0:
+    for done in range(len(operations)):
+        if done == len(ordered):
+            while waiting[operations[first_stuck].id] <= 0:
                 first_stuck += 1
-            cut = function.operations[first_stuck]
-            if len(order.cycles) < MAX_CYCLES:
-                order.cycles.append(_cycle_behind(cut, function, waiting))
-                cut = order.cycles[-1].operations[0]
+            cut = operations[first_stuck]
+            if len(cycles) < MAX_CYCLES:
+                cycles.append(_cycle_behind(cut, function, waiting))
+                cut = cycles[-1].operations[0]
             waiting[cut.id] = 0
-            ready.append(cut)
-        operation = ready.popleft()
-        order.operations.append(operation)
+            ordered.append(cut)
+        operation = ordered[done]
+        if is_bookkeeping(operation.opcode):
+            continue
         freed = []
-        for tensor in () if operation.is_bookkeeping else set(operation.outputs):
+        for tensor in operation.outputs if len(operation.outputs) < 2 else set(operation.outputs):
             unwritten[tensor] -= 1
-            for reader in () if unwritten[tensor] else function.readers.get(tensor, ()):
-                if not reader.is_call or tensor in _awaited(reader):
+            for reader in () if unwritten[tensor] else readers.get(tensor, ()):
+                if tensor not in reader.outputs or not reader.is_call:
                     waiting[reader.id] -= 1
-                    freed += [reader] * (waiting[reader.id] == 0)
-        ready.extend(sorted(freed, key=lambda op: op.id))
-    return order
+                    if not waiting[reader.id]:
+                        freed.append(reader)
+        ordered += freed if len(freed) < 2 else sorted(freed, key=_BY_ID)
+    return Order(ordered, cycles)
 
 
 def _awaited(operation: Operation) -> set[TensorId]:

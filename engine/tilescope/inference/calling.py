@@ -1,47 +1,55 @@
 """Calls a rule, and turns the short forms that it may return into one outcome for each output."""
 
 from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from tilescope.diagnostics import Message
-from tilescope.graph.model import DYNAMIC, Elements, StaticShape
-from tilescope.inference.context import Output, RuleContext, RuleError
+from tilescope.graph.model import Elements
+from tilescope.inference.context import Output, RuleContext, RuleError, is_shape
 from tilescope.inference.registry import Rule
 from tilescope.symbolic import Expr, Shape, as_expr
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True, gc=False):
     shape: Shape | None
-    dtype: str
-    kept: Message | None
-    format: str
-    values: Elements | None
+    dtype: str = ""
+    kept: Message | None = None
+    format: str = ""
+    values: Elements | None = None
 
 
-_PLAIN = Output(None)
+_SEQUENCES = (list, tuple)
+_OUTPUTS = (list, tuple, Output)
 
 
 def call_rule(rule: Rule, context: RuleContext) -> list[Outcome]:
     result = rule.function(context)
-    if isinstance(result, list | tuple) and result and isinstance(result[0], list | tuple | Output):
-        return [_outcome(item) for item in result]
+    if is_shape(result):
+        return [Outcome(result)] * len(context.outputs)
+    if isinstance(result, _SEQUENCES) and result and isinstance(result[0], _OUTPUTS):
+        return list(map(_outcome, result))
     return [_outcome(result)] * len(context.outputs)
 
 
 def _outcome(result: object) -> Outcome:
-    shape, rest = (result.shape, result) if isinstance(result, Output) else (result, _PLAIN)
-    if shape is None and rest is result:
-        return Outcome(None, rest.dtype, rest.kept, rest.format, rest.values)
-    if not isinstance(shape, list | tuple) or not all(isinstance(size, Expr | int) for size in shape):
+    if not isinstance(result, Output):
+        return Outcome(_checked(result))
+    shape = None if result.shape is None else _checked(result.shape)
+    return Outcome(shape, result.dtype, result.kept, result.format, result.values)
+
+
+def _checked(shape: object) -> Shape:
+    if is_shape(shape):
+        return shape
+    if not isinstance(shape, _SEQUENCES) or not all(isinstance(size, Expr | int) for size in shape):
         raise RuleError("its rule returned {result}, which is no shape", result=repr(shape)[:60])
-    return Outcome(tuple([as_expr(size) for size in shape]), rest.dtype, rest.kept, rest.format, rest.values)
+    return tuple(map(as_expr, shape))
 
 
-def static_shape(rule: Rule, context: RuleContext, position: int, shape: Shape | None) -> StaticShape | None:
+def full_shape(rule: Rule, context: RuleContext, position: int, shape: Shape | None) -> Shape | None:
     """Where the file gives an output no static shape, it is the valid shape that full inputs would give."""
-    if rule.is_tiled:
-        inputs = [source._replace(valid=None if source.static is None else source.full()) for source in context.inputs]
-        shape = call_rule(rule, replace(context, inputs=inputs, deriving=False))[position].shape
-    if shape is None:
-        return None
-    return tuple(DYNAMIC if size.constant is None else size.constant for size in context.simplify.shape(shape))
+    if not rule.is_tiled:
+        return shape
+    inputs = [structs.replace(x, valid=None if x.static is None else x.full()) for x in context.inputs]
+    return call_rule(rule, replace(context, inputs=inputs, deriving=False))[position].shape

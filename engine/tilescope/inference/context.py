@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias, TypeGuard
+
+from msgspec import Struct
 
 from tilescope.diagnostics import Message
 from tilescope.graph.dtypes import BYTES
@@ -22,8 +24,7 @@ class NotInferableError(RuleError):
     """Nothing is wrong, but the file lacks what the rule needs. The outputs keep the shapes that they have."""
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(Struct, frozen=True, gc=False):
     """One output, for a rule with more to say than a shape."""
 
     shape: Sequence[ExprLike] | None
@@ -39,7 +40,7 @@ RuleResult: TypeAlias = Output | Sequence[ExprLike | Sequence[ExprLike] | Output
 """One shape for every output, or a list with one for each."""
 
 
-class Operand(NamedTuple):
+class Operand(Struct, frozen=True, gc=False):
     id: TensorId
     valid: Shape | None
     """An input's valid shape, or what an output has so far."""
@@ -70,13 +71,24 @@ class Operand(NamedTuple):
         return BYTES[self.dtype]
 
 
+def is_shape(value: object) -> TypeGuard[Shape]:
+    if type(value) is not tuple:
+        return False
+    for size in value:  # noqa: SIM110  (twice as fast as `all`, and every rule's result comes through here)
+        if type(size) is not Expr:
+            return False
+    return True
+
+
 def whole(tensor: TensorId, static: StaticShape) -> Shape:
+    if DYNAMIC not in static:
+        return tuple(map(integer, static))
     return tuple([unknown(f"{tensor}:{axis}") if n == DYNAMIC else integer(n) for axis, n in enumerate(static)])
 
 
 def same_size(simplify: Simplifier, a: Expr, b: Expr) -> bool:
     """Whether two valid sizes surely hold the same data. Below zero and zero are both empty."""
-    if simplify.same(a, b):
+    if a is b or simplify.same(a, b):
         return True
     return min(simplify.bounds(a).low, simplify.bounds(b).low) < 0 and simplify.same(maximum(a, 0), maximum(b, 0))
 
@@ -105,13 +117,19 @@ class RuleContext:
     def valid(self, position: int = 0, *, rank: int | None = None, least_rank: int = 0) -> Shape:
         """The valid shape of an input."""
         operand = self.input(position)
-        if operand.valid is None:
+        if (shape := operand.valid) is None:
             raise NotInferableError("the rank of input {id} is unknown", id=operand.id)
-        if len(operand.valid) < least_rank or rank not in (None, len(operand.valid)):
-            needed = f"at least {least_rank}" if rank is None else rank
-            cause = "rank mismatch: input {id} has rank {found}, and must have rank {needed}"
-            raise RuleError(cause, id=operand.id, found=len(operand.valid), needed=needed)
-        return operand.valid
+        if rank is not None and rank != len(shape):
+            raise RuleError(
+                "rank mismatch: input {id} has rank {found}, and must have rank {needed}",
+                id=operand.id, found=len(shape), needed=rank,
+            )  # fmt: skip
+        if len(shape) < least_rank:
+            raise RuleError(
+                "rank mismatch: input {id} has rank {found}, and must have rank at least {needed}",
+                id=operand.id, found=len(shape), needed=least_rank,
+            )  # fmt: skip
+        return shape
 
     def has(self, name: str) -> bool:
         return attribute_name(name) in self.attributes
@@ -141,11 +159,15 @@ class RuleContext:
     def sizes(self, name: str, *, rank: int | None = None) -> Shape | None:
         """An attribute that is an offset or a shape, or None where the operation has none."""
         value = self.attribute(name, ())
+        if is_shape(value) and (rank is None or rank == len(value)):
+            return value or None
         if not isinstance(value, list | tuple) or not all(isinstance(item, int | Expr) for item in value):
             raise RuleError("the attribute {name} must be a list of sizes, and is {value}", name=name, value=value)
         if value and rank not in (None, len(value)):
-            cause = "rank mismatch: the attribute {name} has {found} item(s), and the tensor has rank {rank}"
-            raise RuleError(cause, name=name, found=len(value), rank=rank)
+            raise RuleError(
+                "rank mismatch: the attribute {name} has {found} item(s), and the tensor has rank {rank}",
+                name=name, found=len(value), rank=rank,
+            )  # fmt: skip
         return tuple([integer(item) if isinstance(item, int) else item for item in value]) or None
 
     def axis(self, name: str, rank: int) -> int:
@@ -154,8 +176,10 @@ class RuleContext:
     def checked_axis(self, name: str, axis: int, rank: int) -> int:
         """The axis counted from the front."""
         if not -rank <= axis < rank:
-            cause = "{name} is {axis}, but must be from {low} to {high} for this input"
-            raise RuleError(cause, name=name, axis=axis, low=-rank, high=rank - 1)
+            raise RuleError(
+                "{name} is {axis}, but must be from {low} to {high} for this input",
+                name=name, axis=axis, low=-rank, high=rank - 1,
+            )  # fmt: skip
         return axis % rank
 
     def same(self, a: Expr, b: Expr) -> bool:

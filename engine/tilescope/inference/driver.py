@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from msgspec.structs import replace
+
 from tilescope.diagnostics import Diagnostic, Message, Place, Severity
 from tilescope.graph import facts
-from tilescope.graph.model import DYNAMIC, Function, Operation, Tensor, TensorId, Version
+from tilescope.graph.collector import collector_paused
+from tilescope.graph.model import DYNAMIC, Function, Operation, StaticShape, TensorId, Version, is_bookkeeping
 from tilescope.graph.order import topological_order
 from tilescope.graph.scope import Scope
-from tilescope.inference.calling import call_rule, static_shape
+from tilescope.inference.calling import call_rule, full_shape
 from tilescope.inference.context import (
     NotInferableError,
     Operand,
@@ -24,13 +27,15 @@ from tilescope.symbolic import ExpressionError, Shape, Simplifier, minimum
 _ALWAYS_WRITTEN = frozenset({"COPY_OUT", "ASSEMBLE"})
 _WRITTEN_IN_PIECES = _ALWAYS_WRITTEN | {"CONTRACT", "TRANSPOSE_MOVEOUT"}
 
-_BY_POLICY = Message("policy keep leaves a declared shape alone")
-_FROM_CALL = Message("a call has no rule; the callee decides")
-_NO_RULE = Message("the opcode has no rule")
-_RULE_FAILED = Message("the operation has an error")
-_NO_RESULT = Message("the rule gives this output no shape")
-_IS_OUTCAST = Message("an output of the graph keeps its own size, unless what is written into it changes")
-_IN_CYCLE = Message("it is read before it is written")
+_INPUT, _KEPT = Origin.INPUT, Origin.KEPT
+_BY_RULE = Origin.RULE, None
+_BY_POLICY = _KEPT, Message("policy keep leaves a declared shape alone")
+_FROM_CALL = _KEPT, Message("a call has no rule; the callee decides")
+_NO_RESULT = _KEPT, Message("the rule gives this output no shape")
+_IS_OUTCAST = _KEPT, Message("an output of the graph keeps its own size, unless what is written into it changes")
+_NO_RULE = Origin.FALLBACK, Message("the opcode has no rule")
+_RULE_FAILED = Origin.FALLBACK, Message("the operation has an error")
+_IN_CYCLE = Origin.FALLBACK, Message("it is read before it is written")
 
 
 def infer_function(
@@ -42,26 +47,35 @@ def infer_function(
     seen: dict[int, RuleContext] | None = None,
 ) -> Result:
     """`seen` is filled with what each operation's rule was given, by operation ID."""
-    simplify = simplify or Simplifier(scope.assumptions)
-    driver = _Driver(scope.specialise(function), policy, version or function.version, simplify)
-    driver.seen = seen
-    order = driver.run()
+    with collector_paused():
+        simplify = simplify or Simplifier(scope.assumptions)
+        driver = _Driver(scope.specialise(function), policy, version or function.version, simplify, seen)
+        order, shapes = driver.run(), driver.shapes()
     return Result(
-        function, scope, policy, driver.version, driver.shapes(), tuple(driver.diagnostics), driver.function, order,
-        simplify,
-    )  # fmt: skip
+        function, scope, policy, driver.version, shapes, tuple(driver.diagnostics), driver.function, order, simplify
+    )
 
 
 class _Driver:
-    def __init__(self, function: Function, policy: Policy, version: Version, simplify: Simplifier) -> None:
+    def __init__(
+        self,
+        function: Function,
+        policy: Policy,
+        version: Version,
+        simplify: Simplifier,
+        seen: dict[int, RuleContext] | None,
+    ) -> None:
         self.function, self.version = function, version
         self.diagnostics = list(function.problems)
-        self.seen: dict[int, RuleContext] | None = None
-        self._policy, self._simplify = policy, simplify
-        self._operands = {tensor.id: self._operand(tensor) for tensor in function.tensors.values()}
+        self._simplify, self._seen = simplify, seen
+        self._keeps, self._derives = policy is Policy.KEEP, policy is Policy.DERIVE
+        self._operands = self._as_declared()
         self._origins: dict[TensorId, tuple[Origin, Message | None]] = {}
-        self._writes_left = {tensor: len(writers) for tensor, writers in function.writers.items()}
+        self._rules: dict[str, Rule | None] = {}
+        self._static_shapes: dict[Shape | None, StaticShape | None] = {None: None}
         self._without_rule: dict[str, list[Operation]] = {}
+        outcasts = function.outcasts if self._derives else ()
+        self._writes_left = {tensor: len(function.writers.get(tensor, ())) for tensor in outcasts}
 
     def run(self) -> tuple[Operation, ...]:
         order = topological_order(self.function)
@@ -70,29 +84,36 @@ class _Driver:
             self._report("cycle", self.function.place(cycle.operations[0]), cause)
         for tensor, role in self.function.boundary.items():
             if tensor not in self._operands:
-                cause = Message("there is no tensor {id}, which it lists as an {role}", id=tensor, role=role)
+                cause = (
+                    Message("there is no tensor {id}, which it lists as an incast", id=tensor)
+                    if role == "incast"
+                    else Message("there is no tensor {id}, which it lists as an outcast", id=tensor)
+                )
                 self._report("missing-tensor", self.function.place(), cause)
         for operation in order.operations:
-            if not operation.is_bookkeeping:
+            if not is_bookkeeping(operation.opcode):
                 self._apply(operation)
         for opcode, operations in self._without_rule.items():
             self._warn_of(opcode, operations)
         return tuple(order.operations)
 
     def shapes(self) -> dict[TensorId, Inferred]:
-        for tensor in self._operands:
-            self._ensure_shape(tensor)
+        if len(self._origins) < len(self._operands):
+            for tensor in self._operands:
+                if tensor not in self._origins:
+                    self._take_unwritten(tensor)
         simplified: dict[Shape | None, Shape | None] = {None: None}
         shapes = {}
         for tensor, (origin, reason) in self._origins.items():
             operand = self._operands[tensor]
-            for shape in (operand.valid, operand.declared):
-                if shape is not None and shape not in simplified:
-                    simplified[shape] = self._simplified(tensor, shape)
+            valid, declared = operand.valid, operand.declared
+            if valid not in simplified:
+                simplified[valid] = valid and self._simplified(tensor, valid)
+            if declared not in simplified:
+                simplified[declared] = declared and self._simplified(tensor, declared)
             shapes[tensor] = Inferred(
-                simplified[operand.valid], simplified[operand.declared], operand.valid, operand.static, operand.dtype,
-                origin, reason,
-            )  # fmt: skip
+                simplified[valid], simplified[declared], valid, operand.static, operand.dtype, origin, reason
+            )
         return shapes
 
     def _simplified(self, tensor: TensorId, shape: Shape) -> Shape:
@@ -119,39 +140,31 @@ class _Driver:
             Diagnostic("no-rule", Severity.WARNING, self.function.place(operations[0]), cause, hint)
         )
 
-    def _operand(self, tensor: Tensor) -> Operand:
-        declared = tensor.declared
-        if declared is not None and self._rank_differs(tensor.id, declared, tensor.shape):
-            self._report("rank-mismatch", self.function.place(tensor=tensor.id), _rank_cause(declared, tensor.shape))
-            declared = None
-        writers = self.function.writers.get(tensor.id, ())
-        valid = None if self._policy is Policy.DERIVE and writers else declared
-        unpadded = tensor.unpadded or tensor.shape
-        return Operand(
-            tensor.id,
-            valid,
-            declared,
-            tensor.shape,
-            unpadded,
-            tensor.dtype,
-            tensor.memory,
-            writers,
-            tensor.format,
-            tensor.values,
-        )
+    def _as_declared(self) -> dict[TensorId, Operand]:
+        operands, all_writers = {}, self.function.writers
+        for tensor in self.function.tensors.values():
+            id, declared, static = tensor.id, tensor.declared, tensor.shape
+            if declared is not None and static is not None and len(declared) != len(static) and self._needs_rank(id):
+                self._report("rank-mismatch", self.function.place(tensor=id), _rank_cause(declared, static))
+                declared = None
+            writers = all_writers.get(id, ())
+            operands[id] = Operand(
+                id, None if self._derives and writers else declared, declared, static, tensor.unpadded or static,
+                tensor.dtype, tensor.memory, writers, tensor.format, tensor.values,
+            )  # fmt: skip
+        return operands
 
-    def _rank_differs(self, tensor: TensorId, valid: Shape, static: Sequence[int] | None) -> bool:
+    def _needs_rank(self, tensor: TensorId) -> bool:
         """The compiler gives working space its owner's shape, and a feature map that of its matrix, at any rank."""
-        if static is None or len(valid) == len(static) or facts.is_scratch(self.function, tensor):
+        if facts.is_scratch(self.function, tensor):
             return False
         return not any(writer.opcode == "L1_COPY_IN_CONV" for writer in self.function.writers.get(tensor, ()))
 
-    def _ensure_shape(self, tensor: TensorId) -> None:
-        if tensor not in self._origins:
-            if self._operands[tensor].writers:
-                self._fall_back(tensor, Origin.FALLBACK, _IN_CYCLE)
-            else:
-                self._fall_back(tensor, Origin.INPUT, None)
+    def _take_unwritten(self, tensor: TensorId) -> None:
+        if self._operands[tensor].writers:
+            self._fall_back(tensor, *_IN_CYCLE)
+        else:
+            self._fall_back(tensor, _INPUT, None)
 
     def _fall_back(self, tensor: TensorId, origin: Origin, reason: Message | None) -> None:
         """Keep the valid shape that the tensor has or, with none, take its static shape."""
@@ -159,77 +172,91 @@ class _Driver:
         valid = operand.valid or operand.declared
         if valid is None and operand.static is not None:
             valid = whole(tensor, operand.static)
-            origin = Origin.FALLBACK if origin is Origin.KEPT else origin
-        self._operands[tensor] = operand._replace(valid=valid)
+            origin = Origin.FALLBACK if origin is _KEPT else origin
+        if valid is not operand.valid:
+            self._operands[tensor] = replace(operand, valid=valid)
         self._origins[tensor] = origin, reason
 
     def _apply(self, operation: Operation) -> None:
-        known = [tensor for tensor in operation.outputs if tensor in self._operands]
+        operands, origins = self._operands, self._origins
         for tensor in operation.inputs:
-            if tensor in self._operands:
-                self._ensure_shape(tensor)
-        origin, reason = self._try_rule(operation)
-        for tensor in dict.fromkeys(known):
-            if reason is not None or tensor not in self._origins:
-                self._fall_back(tensor, origin, reason or _NO_RESULT)
-            self._writes_left[tensor] -= 1
-            if self._policy is Policy.DERIVE and not self._writes_left[tensor] and reason is None:
-                self._settle_outcast(tensor)
+            if tensor not in origins and tensor in operands:
+                self._take_unwritten(tensor)
+        failure = self._try_rule(operation)
+        for tensor in operation.outputs if len(operation.outputs) < 2 else dict.fromkeys(operation.outputs):
+            if (failure or tensor not in origins) and tensor in operands:
+                self._fall_back(tensor, *(failure or _NO_RESULT))
+            if tensor in self._writes_left:
+                self._writes_left[tensor] -= 1
+                if not self._writes_left[tensor] and not failure:
+                    self._settle_outcast(tensor)
 
-    def _try_rule(self, operation: Operation) -> tuple[Origin, Message | None]:
+    def _try_rule(self, operation: Operation) -> tuple[Origin, Message] | None:
         """Write the rule's results, or say why there are none."""
-        place = self.function.place(operation)
-        if missing := [tensor for tensor in (*operation.inputs, *operation.outputs) if tensor not in self._operands]:
-            self._report("missing-tensor", place, Message("there is no tensor {id}", id=missing[0]))
-            return Origin.FALLBACK, _RULE_FAILED
-        if (rule := find_rule(operation.opcode, self.version)) is None:
-            if operation.is_call:
-                return Origin.KEPT, _FROM_CALL
-            self._without_rule.setdefault(operation.opcode, []).append(operation)
-            return Origin.FALLBACK, _NO_RULE
-        context = self._context(operation)
-        if self.seen is not None:
-            self.seen[operation.id] = context
         try:
-            self._write(operation, rule, context)
+            context = self._context(operation)
+        except KeyError as error:
+            return self._fail("missing-tensor", operation, Message("there is no tensor {id}", id=error.args[0]))
+        if (rule := self._rules.get(operation.opcode) or self._find_rule(operation.opcode)) is None:
+            if operation.is_call:
+                return _FROM_CALL
+            self._without_rule.setdefault(operation.opcode, []).append(operation)
+            return _NO_RULE
+        if self._seen is not None:
+            self._seen[operation.id] = context
+        try:
+            self._write(rule, context)
         except NotInferableError as error:
-            return Origin.KEPT, error.message
+            return _KEPT, error.message
         except RuleError as error:
-            self._report("bad-operation", place, error.message)
+            return self._fail("bad-operation", operation, error.message)
         except Exception as error:  # A user's rule can raise anything, and must not hide the rest of the graph.
-            self._report("bad-rule", place, Message("its rule raised {kind}: {e}", kind=type(error).__name__, e=error))
-        else:
-            return Origin.KEPT, None
-        return Origin.FALLBACK, _RULE_FAILED
+            cause = Message("its rule raised {kind}: {e}", kind=type(error).__name__, e=error)
+            return self._fail("bad-rule", operation, cause)
+        return None
+
+    def _fail(self, code: str, operation: Operation, cause: Message) -> tuple[Origin, Message]:
+        self._report(code, self.function.place(operation), cause)
+        return _RULE_FAILED
+
+    def _find_rule(self, opcode: str) -> Rule | None:
+        if opcode not in self._rules:
+            self._rules[opcode] = find_rule(opcode, self.version)
+        return self._rules[opcode]
 
     def _context(self, operation: Operation) -> RuleContext:
-        inputs = [self._operands[tensor] for tensor in operation.inputs]
-        outputs = [self._operands[tensor] for tensor in operation.outputs]
-        deriving = self._policy is Policy.DERIVE
+        operand = self._operands.__getitem__
         return RuleContext(
-            operation.opcode, operation.attributes, inputs, outputs, self.version, deriving, self._simplify
-        )
+            operation.opcode, operation.attributes, [*map(operand, operation.inputs)],
+            [*map(operand, operation.outputs)], self.version, self._derives, self._simplify,
+        )  # fmt: skip
 
-    def _write(self, operation: Operation, rule: Rule, context: RuleContext) -> None:
-        results = list(zip(context.outputs, call_rule(rule, context), strict=False))
+    def _write(self, rule: Rule, context: RuleContext) -> None:
+        results = [*zip(context.outputs, call_rule(rule, context))]  # noqa: B905  (a rule may give fewer, or more)
         for target, output in results:
-            if output.shape is not None and self._rank_differs(target.id, output.shape, target.static):
-                raise RuleError(
-                    "for output {id}, {cause}", id=target.id, cause=_rank_cause(output.shape, target.static)
-                )
+            shape, static = output.shape, target.static
+            if shape is not None and static is not None and len(shape) != len(static) and self._needs_rank(target.id):
+                raise RuleError("for output {id}, {cause}", id=target.id, cause=_rank_cause(shape, static))
         for position, (target, output) in enumerate(results):
-            if target.static is None:
-                static = static_shape(rule, context, position, output.shape)
-                target = target._replace(static=static, unpadded=static)
-            if output.dtype or output.format or output.values is not None:
-                dtype, layout = target.dtype or output.dtype, target.format or output.format
-                target = target._replace(dtype=dtype, format=layout, values=output.values)
-            if self._policy is Policy.KEEP and target.valid is not None and operation.opcode not in _ALWAYS_WRITTEN:
-                self._origins.setdefault(target.id, (Origin.KEPT, output.kept or _BY_POLICY))
+            valid, static, unpadded, first_writer = target.valid, target.static, target.unpadded, target.first_writer
+            if static is None:
+                static = unpadded = self._static(full_shape(rule, context, position, output.shape))
+            if self._keeps and valid is not None and context.opcode not in _ALWAYS_WRITTEN:
+                self._origins.setdefault(target.id, (_KEPT, output.kept) if output.kept else _BY_POLICY)
             else:
-                target = target._replace(valid=output.shape, first_writer=target.first_writer or operation.opcode)
-                self._origins[target.id] = (Origin.KEPT, output.kept) if output.kept else (Origin.RULE, None)
-            self._operands[target.id] = target
+                valid, first_writer = output.shape, first_writer or context.opcode
+                self._origins[target.id] = (_KEPT, output.kept) if output.kept else _BY_RULE
+            values = output.values if output.dtype or output.format or output.values is not None else target.values
+            self._operands[target.id] = Operand(
+                target.id, valid, target.declared, static, unpadded, target.dtype or output.dtype, target.memory,
+                target.writers, target.format or output.format, values, first_writer,
+            )  # fmt: skip
+
+    def _static(self, shape: Shape | None) -> StaticShape | None:
+        if shape not in self._static_shapes:
+            sizes = self._simplify.shape(shape or ())
+            self._static_shapes[shape] = tuple([DYNAMIC if size.constant is None else size.constant for size in sizes])
+        return self._static_shapes[shape]
 
     def _settle_outcast(self, tensor: TensorId) -> None:
         """Other iterations and functions write an output too, so this graph's pieces do not give its size.
@@ -237,7 +264,7 @@ class _Driver:
         It keeps its declared size, cut to the end of the written part on each axis where that end has moved.
         """
         target = self._operands[tensor]
-        if self.function.boundary.get(tensor) != "outcast" or not target.declared or not target.valid:
+        if not target.declared or not target.valid:
             return
         if not all(writer.opcode in _WRITTEN_IN_PIECES for writer in target.writers):
             return
@@ -246,17 +273,17 @@ class _Driver:
             size if same_size(self._simplify, was, now) else minimum(size, now)
             for size, was, now in zip(target.declared, before, target.valid, strict=True)
         )
-        self._operands[tensor] = target._replace(valid=valid)
+        self._operands[tensor] = replace(target, valid=valid)
         if valid == target.declared:
-            self._origins[tensor] = Origin.KEPT, _IS_OUTCAST
+            self._origins[tensor] = _IS_OUTCAST
 
     def _extent_as_declared(self, target: Operand) -> Shape | None:
         extent = None
         for writer in target.writers:
             context = self._context(writer)
-            context.inputs = [source._replace(valid=source.declared or source.valid) for source in context.inputs]
-            context.outputs = [target._replace(valid=extent)]
-            rule = find_rule(writer.opcode, self.version)
+            context.inputs = [replace(source, valid=source.declared or source.valid) for source in context.inputs]
+            context.outputs = [replace(target, valid=extent)]
+            rule = self._find_rule(writer.opcode)
             try:
                 extent = call_rule(rule, context)[0].shape if rule else None
             except RuleError:
@@ -264,6 +291,9 @@ class _Driver:
         return extent
 
 
-def _rank_cause(valid: Sequence[object], static: Sequence[int] | None) -> Message:
-    cause = "rank mismatch: the valid shape has rank {valid}, and the static shape has rank {static}"
-    return Message(cause, valid=len(valid), static=len(static or ()))
+def _rank_cause(valid: Sequence[object], static: Sequence[int]) -> Message:
+    return Message(
+        "rank mismatch: the valid shape has rank {valid}, and the static shape has rank {static}",
+        valid=len(valid),
+        static=len(static),
+    )

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from tilescope.diagnostics import Message
 from tilescope.inference.calling import Outcome, call_rule
 from tilescope.inference.context import Operand, RuleContext
@@ -114,7 +116,7 @@ def _with(context: RuleContext, given: Mapping[Slot, Expr]) -> RuleContext:
         sizes, elements = enumerate(operand.valid or ()), enumerate(operand.values or ())
         valid = operand.valid and tuple(given.get(Slot(position, d, False, is_output), n) for d, n in sizes)
         values = operand.values and tuple(given.get(Slot(position, k, True, is_output), n) for k, n in elements)
-        return operand._replace(valid=valid, values=values)
+        return structs.replace(operand, valid=valid, values=values)
 
     return replace(
         context,

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
+
+from msgspec import Struct
 
 from tilescope.diagnostics import Diagnostic, Message, Severity
 from tilescope.graph.model import Function, Operation, StaticShape, TensorId, Version
@@ -26,7 +28,7 @@ class Origin(StrEnum):
     FALLBACK = "fallback"
 
 
-class Inferred(NamedTuple):
+class Inferred(Struct, frozen=True, gc=False):
     """One tensor. Its shapes are simplified, and None where the rank is unknown or the file declares none."""
 
     valid: Shape | None

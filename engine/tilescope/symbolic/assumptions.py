@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tilescope.symbolic import sums
 from tilescope.symbolic.intervals import Interval
 from tilescope.symbolic.profiles import Profiles
-from tilescope.symbolic.terms import Expr, Kind
+from tilescope.symbolic.terms import DIV, MAX, MIN, Expr, Kind
 
 _MAX_DEPTH = 6
 
@@ -41,12 +41,12 @@ def _not_negative(term: Expr, known: Profiles, depth: int) -> Iterator[tuple[Exp
         return
     base, scale, shift = sums.factor(term)
     yield base, Interval(-(shift // scale), inf) if scale > 0 else Interval(-inf, shift // -scale)
-    for monomial, k in sums.split(term).terms.items():
+    for monomial, k in sums.split(term)[0].items():
         rest = sums.combination([(1, term), (-k, monomial)])
-        if monomial.kind is (Kind.MIN if k > 0 else Kind.MAX):
+        if monomial.kind is (MIN if k > 0 else MAX):
             for arg in monomial.args:
                 yield from _not_negative(sums.combination([(1, rest), (k, arg)]), known, depth - 1)
-        elif monomial.kind is Kind.DIV and k > 0 and (divisor := monomial.args[1].constant or 0) > 0:
+        elif monomial.kind is DIV and k > 0 and (divisor := monomial.args[1].constant or 0) > 0:
             # i < (n + 31) / 32 gives 32*i < n. Division truncates, so this needs a dividend that is not negative.
             dividend = monomial.args[0]
             if known.bounds(dividend).low >= 0 or known.bounds(rest).high < 0:

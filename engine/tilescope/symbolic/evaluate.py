@@ -8,11 +8,13 @@ from tilescope.symbolic.intervals import ANYTHING, Interval
 from tilescope.symbolic.printing import readable
 from tilescope.symbolic.terms import (
     ARITHMETIC,
+    CALL,
+    SYMBOL,
+    UNKNOWN,
     VARIABLES,
     Expr,
     ExpressionError,
     ExprLike,
-    Kind,
     as_expr,
     fold,
     subterms,
@@ -32,7 +34,7 @@ def name_of(variable: Expr) -> str:
 
 def _formula_operands(term: Expr) -> Sequence[Expr]:
     """Operands, where a known call is its formula and any other call is a variable with none."""
-    if term.kind is not Kind.CALL:
+    if term.kind is not CALL:
         return term.args
     formula = runtime.definition(term)
     return (formula,) if formula else ()
@@ -43,7 +45,7 @@ def variables(terms: Iterable[Expr]) -> list[Expr]:
     return [
         term
         for term in subterms(terms, _formula_operands)
-        if term.kind in (Kind.SYMBOL, Kind.CALL) and not runtime.definition(term)
+        if term.kind in (SYMBOL, CALL) and not runtime.is_defined(term)
     ]
 
 
@@ -59,7 +61,7 @@ class Substitution:
 
     def _visit(self, term: Expr, args: list[Expr]) -> Expr:
         rebuilt = with_args(term, args)
-        if term.kind in (Kind.SYMBOL, Kind.CALL) and not runtime.definition(term):
+        if term.kind in (SYMBOL, CALL) and not runtime.is_defined(term):
             for spelling in (rebuilt, term):
                 if (value := self._values.get(name_of(spelling))) is not None:
                     return as_expr(value)
@@ -107,7 +109,7 @@ class Evaluator:
             known = [index for index in indices if index is not None]
             if len(known) == len(indices) and (name := element_name(tensor, known)) in self.values:
                 return self.values[name]
-        if variable.kind is Kind.UNKNOWN or name_of(variable) not in self.values:
+        if variable.kind is UNKNOWN or name_of(variable) not in self.values:
             raise UnboundError(f"{name_of(variable)} has no value")
         return self.values[name_of(variable)]
 
@@ -135,7 +137,7 @@ class RangeEvaluator:
             return intervals.apply(term.kind, args)
         if args:
             return args[0]
-        if term.kind is Kind.SYMBOL and term.name in self._ranges:
+        if term.kind is SYMBOL and term.name in self._ranges:
             return self._ranges[term.name]
         if self._depends_on_position(term):
             return ANYTHING

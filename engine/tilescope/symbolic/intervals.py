@@ -32,12 +32,20 @@ class Interval(NamedTuple):
 ANYTHING = Interval()
 NOT_NEGATIVE = Interval(0, inf)
 _HUGE = 2**MAX_BITS
+_LEAST = -_HUGE
 
 
 def hull(values: Sequence[float]) -> Interval:
     """The least interval that holds the values, opened where an end is too large to compute with."""
-    low, high = min(values), max(values)
-    return Interval(-inf if low < -_HUGE else min(low, _HUGE), inf if high > _HUGE else max(high, -_HUGE))
+    low = high = values[0]
+    for value in values:
+        if value < low:
+            low = value
+        elif value > high:
+            high = value
+    if low >= _LEAST and high <= _HUGE:
+        return Interval(low, high)
+    return Interval(-inf if low < _LEAST else min(low, _HUGE), inf if high > _HUGE else max(high, _LEAST))
 
 
 def _from_truth(truth: bool | None) -> Interval:

@@ -6,14 +6,15 @@ asking what it looks like undoes any depth of views, assembles and copies at onc
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from math import inf
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from tilescope.symbolic.intervals import Interval, hull
-from tilescope.symbolic.terms import ARITHMETIC, Kind
+from tilescope.symbolic.terms import ARITHMETIC, MIN, Kind
 
 
-class Piece(NamedTuple):
+class Piece(Struct, frozen=True, gc=False):
     """`slope * t + shift` for t from `first` to `last`."""
 
     first: float
@@ -24,13 +25,13 @@ class Piece(NamedTuple):
     def at(self, t: float) -> float:
         if not self.slope:
             return self.shift
-        return (t if self.slope > 0 else -t) if abs(t) == inf else self.slope * t + self.shift
+        return self.slope * t + self.shift if isinstance(t, int) else t if self.slope > 0 else -t
 
 
 Curve: TypeAlias = tuple[Piece, ...]
 
 
-class Clamp(NamedTuple):
+class Clamp(Struct, frozen=True, gc=False):
     """`slope * t + shift`, held between `low` and `high` where they are not None."""
 
     slope: int
@@ -48,19 +49,22 @@ def domain_of(curve: Curve) -> Interval:
 
 
 def range_of(curve: Curve) -> Interval:
-    return hull([piece.at(end) for piece in curve for end in (piece.first, piece.last)])
+    ends: list[float] = []
+    for piece in curve:
+        ends += (piece.at(piece.first), piece.at(piece.last)) if piece.slope else (piece.shift,)
+    return hull(ends)
 
 
 def scale(curve: Curve, factor: int, shift: int = 0) -> Curve:
-    return tuple(Piece(p.first, p.last, p.slope * factor, p.shift * factor + shift) for p in curve)
+    return tuple([Piece(p.first, p.last, p.slope * factor, p.shift * factor + shift) for p in curve])
 
 
 def _overlaps(f: Curve, g: Curve) -> Iterator[tuple[float, float, Piece, Piece]]:
     i = j = 0
     while i < len(f) and j < len(g):
         a, b = f[i], g[j]
-        last = min(a.last, b.last)
-        yield max(a.first, b.first), last, a, b
+        last = a.last if a.last < b.last else b.last
+        yield (a.first if a.first > b.first else b.first), last, a, b
         i, j = i + (a.last == last), j + (b.last == last)
 
 
@@ -68,10 +72,12 @@ def _merged(pieces: Sequence[Piece]) -> Curve:
     merged = [pieces[0]]
     for piece in pieces[1:]:
         last = merged[-1]
-        if last[2:] == piece[2:] or (piece.first == piece.last and last.at(piece.first) == piece.at(piece.first)):
-            merged[-1] = last._replace(last=piece.last)
+        if (last.slope == piece.slope and last.shift == piece.shift) or (
+            piece.first == piece.last and last.at(piece.first) == piece.at(piece.first)
+        ):
+            merged[-1] = Piece(last.first, piece.last, last.slope, last.shift)
         elif last.first == last.last and piece.at(last.first) == last.at(last.first):
-            merged[-1] = piece._replace(first=last.first)
+            merged[-1] = Piece(last.first, piece.last, piece.slope, piece.shift)
         else:
             merged.append(piece)
     return tuple(merged)
@@ -86,17 +92,20 @@ def _by_sign(f: Curve, g: Curve) -> Iterator[tuple[float, float, Piece, Piece, i
             continue
         rising = 1 if slope > 0 else -1
         floor, ceiling = -shift // slope, -(shift // slope)
-        for low, high, sign in ((-inf, ceiling - 1, -rising), (ceiling, floor, 0), (floor + 1, inf, rising)):
-            if max(first, low) <= min(last, high):
-                yield max(first, low), min(last, high), a, b, sign
+        if first < ceiling:
+            yield first, (last if last < ceiling else ceiling - 1), a, b, -rising
+        if floor == ceiling and first <= floor <= last:
+            yield floor, floor, a, b, 0
+        if last > floor:
+            yield (first if first > floor else floor + 1), last, a, b, rising
 
 
 def _balanced(curves: Sequence[Curve], combine: Callable[[Curve, Curve], Curve]) -> Curve:
     """Combine in pairs, so that a thousand tiles cost n log n."""
-    while len(curves) > 1:
+    while len(curves) > 2:
         curves = [combine(curves[k], curves[k + 1]) if k + 1 < len(curves) else curves[k]
                   for k in range(0, len(curves), 2)]  # fmt: skip
-    return curves[0]
+    return combine(*curves) if len(curves) == 2 else curves[0]
 
 
 def total(curves: Sequence[Curve]) -> Curve:
@@ -107,9 +116,14 @@ def total(curves: Sequence[Curve]) -> Curve:
 
 
 def extreme(kind: Kind, curves: Sequence[Curve]) -> Curve:
+    winner = -1 if kind is MIN else 1
+
     def pick(f: Curve, g: Curve) -> Curve:
-        winner = -1 if kind is Kind.MIN else 1
-        return _merged([Piece(s, e, *(a if sign == winner else b)[2:]) for s, e, a, b, sign in _by_sign(f, g)])
+        pieces = []
+        for first, last, a, b, sign in _by_sign(f, g):
+            chosen = a if sign == winner else b
+            pieces.append(Piece(first, last, chosen.slope, chosen.shift))
+        return _merged(pieces)
 
     return _balanced(curves, pick)
 
@@ -130,25 +144,44 @@ def compare_with_zero(kind: Kind, curve: Curve) -> Curve:
 
 
 def equal(f: Curve, g: Curve) -> bool:
-    return all(sign == 0 for *_, sign in _by_sign(f, g))
+    return f == g or all(sign == 0 for *_, sign in _by_sign(f, g))
 
 
-def as_clamp(curve: Curve) -> Clamp | None:
-    """The curve as one clamped line, if it is one."""
+def as_clamp(curve: Curve, bounds: Interval) -> Clamp | None:
+    """The curve, whose range is `bounds`, as one clamped line, if it is one."""
     if len(curve) > 3:
         return None
-    domain, (low, high) = domain_of(curve), range_of(curve)
-    lines = [piece[2:] for piece in curve if piece.slope]
-    # A clamp as narrow as `clamp(t, 0, 1)` has no sloping piece, only a step.
-    lines += [(b.shift - a.shift, b.shift - (b.shift - a.shift) * int(b.first)) for a, b in pairwise(curve)
-              if not lines and abs(b.shift - a.shift) == 1]  # fmt: skip
-    for slope, shift in lines:
-        candidate = line(domain, slope, shift)
-        reach = range_of(candidate)
-        found = Clamp(slope, shift, int(low) if low > reach.low else None, int(high) if high < reach.high else None)
-        for kind, limit in ((Kind.MIN, found.high), (Kind.MAX, found.low)):
-            if limit is not None:
-                candidate = extreme(kind, [candidate, line(domain, 0, limit)])
-        if equal(curve, candidate):
+    low, high = bounds
+    for slope, shift in _lines(curve):
+        whole = Piece(curve[0].first, curve[-1].last, slope, shift)
+        least, most = hull((whole.at(whole.first), whole.at(whole.last)))
+        found = Clamp(slope, shift, int(low) if low > least else None, int(high) if high < most else None)
+        if all(_lies_on(piece, whole, found) for piece in curve):
             return found
     return None
+
+
+def _lines(curve: Curve) -> list[tuple[int, int]]:
+    # A clamp as narrow as `clamp(t, 0, 1)` has no sloping piece, only a step.
+    return [(piece.slope, piece.shift) for piece in curve if piece.slope] or [
+        (b.shift - a.shift, b.shift - (b.shift - a.shift) * int(b.first))
+        for a, b in pairwise(curve)
+        if abs(b.shift - a.shift) == 1
+    ]
+
+
+def _lies_on(piece: Piece, whole: Piece, clamp: Clamp) -> bool:
+    if piece.slope == whole.slope and piece.shift == whole.shift:
+        return True
+    # A clamp is monotonic, so a level piece is decided by its ends. Another line meets it at three points at most.
+    if piece.slope and piece.first + 2 < piece.last:
+        return False
+    for t in range(int(piece.first), int(piece.last) + 1) if piece.slope else (piece.first, piece.last):
+        value = whole.at(t)
+        if clamp.high is not None and value > clamp.high:
+            value = clamp.high
+        elif clamp.low is not None and value < clamp.low:
+            value = clamp.low
+        if value != piece.at(t):
+            return False
+    return True

@@ -4,13 +4,25 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tilescope.symbolic import runtime
-from tilescope.symbolic.terms import COMPARISONS, Expr, Kind, fold
+from tilescope.symbolic.terms import (
+    ADD,
+    CALL,
+    COMPARISONS,
+    MAX,
+    MIN,
+    MUL,
+    SUB,
+    SYMBOL,
+    Expr,
+    Kind,
+    fold,
+)
 
 MAX_TEXT = 4000
 """Longer text ends in an ellipsis: a term can double at each step of a graph if it is written out."""
 
 _OR, _AND, _COMPARE, _SUM, _PRODUCT, _UNARY, _ATOM = range(7)
-_BINDING = {Kind.OR: _OR, Kind.AND: _AND, Kind.ADD: _SUM, Kind.SUB: _SUM} | dict.fromkeys(COMPARISONS, _COMPARE)
+_BINDING = {Kind.OR: _OR, Kind.AND: _AND, ADD: _SUM, SUB: _SUM} | dict.fromkeys(COMPARISONS, _COMPARE)
 
 
 class _Text(NamedTuple):
@@ -40,13 +52,13 @@ def _plain(term: Expr, args: list[_Text]) -> _Text:
             return _Text(("-" if term.kind is Kind.NEG else "!") + args[0].within(_ATOM), _UNARY)
     binding = _BINDING.get(term.kind, _PRODUCT)
     # `(a / b)*c` keeps its brackets: with truncation, a reader must not take it for `a / (b*c)`.
-    tight = binding == _COMPARE or (term.kind is Kind.MUL and term.args[0].kind is not Kind.MUL)
+    tight = binding == _COMPARE or (term.kind is MUL and term.args[0].kind is not MUL)
     parts = [args[0].within(binding + tight), *(arg.within(binding + 1) for arg in args[1:])]
-    return _Text(("*" if term.kind is Kind.MUL else f" {term.kind} ").join(parts), binding)
+    return _Text(("*" if term.kind is MUL else f" {term.kind} ").join(parts), binding)
 
 
 def _is_negative(term: Expr) -> bool:
-    return ((term.args[0] if term.kind is Kind.MUL else term).constant or 0) < 0
+    return ((term.args[0] if term.kind is MUL else term).constant or 0) < 0
 
 
 class Printer:
@@ -64,23 +76,23 @@ class Printer:
 
     def _visit(self, term: Expr, args: list[_Text]) -> _Text:
         text = self._spell(term, args)
-        if term.kind in (Kind.SYMBOL, Kind.CALL) and self._names:
+        if term.kind in (SYMBOL, CALL) and self._names:
             return _Text(self._names.get(readable(term), text.text))
         return _shortened(text)
 
     def _spell(self, term: Expr, args: list[_Text]) -> _Text:
-        if term.kind is Kind.CALL:
+        if term.kind is CALL:
             return _variable(term, args) or _plain(term, args)
-        if term.kind is Kind.MUL and term.args[0].constant == -1:
+        if term.kind is MUL and term.args[0].constant == -1:
             return _Text("-" + "*".join(arg.within(_ATOM) for arg in args[1:]), _PRODUCT)
-        if term.kind is Kind.ADD:
+        if term.kind is ADD:
             signed = sorted(zip(term.args, args, strict=True), key=lambda pair: _is_negative(pair[0]))
             rest = [f" - {text.text[1:]}" if _is_negative(part) else f" + {text.within(_PRODUCT)}"
                     for part, text in signed[1:]]  # fmt: skip
             return _Text(signed[0][1].within(_SUM) + "".join(rest), _SUM)
-        if term.kind is Kind.MAX and len(args) == 2:
+        if term.kind is MAX and len(args) == 2:
             inner, low = term.args
-            if inner.kind is Kind.MIN and len(inner.args) == 2 and _ordered_constants(low, inner.args[1]):
+            if inner.kind is MIN and len(inner.args) == 2 and _ordered_constants(low, inner.args[1]):
                 return _called("clamp", [self._memo[inner.args[0]], args[1], self._memo[inner.args[1]]])
         return _plain(term, args)
 

@@ -1,17 +1,30 @@
 """What is known of a simplified term: the one sum that it is a function of, that function, and its bounds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+
+from msgspec import Struct
 
 from tilescope.symbolic import intervals, piecewise, runtime, sums
 from tilescope.symbolic.intervals import ANYTHING, NOT_NEGATIVE, Interval
-from tilescope.symbolic.piecewise import Curve
-from tilescope.symbolic.terms import COMPARISONS, VARIABLES, Expr, Kind, fold, node
+from tilescope.symbolic.piecewise import Curve, Piece
+from tilescope.symbolic.terms import (
+    ADD,
+    CALL,
+    COMPARISONS,
+    MAX,
+    MIN,
+    MUL,
+    VARIABLES,
+    Expr,
+    fold,
+    node,
+)
 
 _MAX_PIECES = 20_000
 
 
-class Profile(NamedTuple):
+class Profile(Struct, frozen=True, gc=False):
     """The term equals `curve(base)`. A term that is a function of nothing simpler is its own base."""
 
     base: Expr
@@ -21,6 +34,11 @@ class Profile(NamedTuple):
 
 def _profile(base: Expr, curve: Curve) -> Profile:
     return Profile(base, curve, piecewise.range_of(curve))
+
+
+@lru_cache(maxsize=1024)
+def _constant(term: Expr, value: int) -> Profile:
+    return Profile(term, (Piece(value, value, 1, 0),), Interval(value, value))
 
 
 class Profiles:
@@ -47,28 +65,30 @@ class Profiles:
 
     def at_most(self, a: Expr, b: Expr, depth: int = 2) -> bool:
         """Whether a <= b is sure. False means only that it could not be shown."""
+        if a.constant is not None or b.constant is not None:
+            return self.bounds(a).high <= self.bounds(b).low
         if a is b or self.bounds(a).high <= self.bounds(b).low or self.bounds(sums.difference(a, b)).high <= 0:
             return True
-        if depth and a.kind in (Kind.MIN, Kind.MAX) and len(a.args) <= 4:
-            needs = any if a.kind is Kind.MIN else all
+        if depth and a.kind in (MIN, MAX) and len(a.args) <= 4:
+            needs = any if a.kind is MIN else all
             if needs(self.at_most(arg, b, depth - 1) for arg in a.args):
                 return True
-        if depth and b.kind in (Kind.MIN, Kind.MAX) and len(b.args) <= 4:
-            needs = any if b.kind is Kind.MAX else all
+        if depth and b.kind in (MIN, MAX) and len(b.args) <= 4:
+            needs = any if b.kind is MAX else all
             return needs(self.at_most(a, arg, depth - 1) for arg in b.args)
         return False
 
     def _visit(self, term: Expr, args: list[Profile]) -> Profile:
         if term.constant is not None:
-            return self._own(term, Interval(term.constant, term.constant))
+            return _constant(term, term.constant)
         if term.kind in VARIABLES:
             return self._own(term, NOT_NEGATIVE if self._is_size(term) else ANYTHING)
-        if term.kind is Kind.ADD or (term.kind is Kind.MUL and term.args[0].constant is not None):
+        if term.kind is ADD or (term.kind is MUL and term.args[0].constant is not None):
             found = self._sum(term, args)
-        elif term.kind is Kind.MUL:
+        elif term.kind is MUL:
             found = self._product(args)
-        elif term.kind in (Kind.MIN, Kind.MAX):
-            found = self._extreme(term)
+        elif term.kind in (MIN, MAX):
+            found = self._extreme(term, args)
         elif term.kind in COMPARISONS:
             gap = self.of(sums.difference(*term.args))
             found = _profile(gap.base, piecewise.compare_with_zero(term.kind, gap.curve))
@@ -79,11 +99,11 @@ class Profiles:
         return self._own(term, intervals.apply(term.kind, [arg.bounds for arg in args]))
 
     def _is_size(self, term: Expr) -> bool:
-        return runtime.sized_tensor(term) is not None if term.kind is Kind.CALL else term not in self._signed
+        return runtime.sized_tensor(term) is not None if term.kind is CALL else term not in self._signed
 
     def _own(self, term: Expr, bounds: Interval) -> Profile:
-        narrowed = bounds.meet(self._ranges.get(term, ANYTHING))
-        bounds = narrowed if narrowed.low <= narrowed.high else bounds
+        if term in self._ranges and (narrowed := bounds.meet(self._ranges[term])).low <= narrowed.high:
+            bounds = narrowed
         return Profile(term, piecewise.line(bounds, 1, 0), bounds)
 
     def _sum(self, term: Expr, args: list[Profile]) -> Profile | None:
@@ -91,7 +111,7 @@ class Profiles:
         if base is not term:
             inner = self.of(base)
             return _profile(inner.base, piecewise.scale(inner.curve, scale, shift))
-        terms = sums.split(term).terms
+        terms = sums.split(term)[0]
         plain = {monomial: k for monomial, k in terms.items() if self.of(monomial).base is monomial}
         if len(plain) == len(terms):
             return None
@@ -108,16 +128,17 @@ class Profiles:
             curve = curve and piecewise.times(curve, factor.curve)
         return _profile(factors[0].base, curve) if curve else None
 
-    def _extreme(self, term: Expr) -> Profile | None:
-        varying = [arg for arg in term.args if arg.constant is None]
-        parts = [self.of(arg) for arg in varying]
-        if not _share_base(parts):
-            if len(varying) == len(term.args):
+    def _extreme(self, term: Expr, args: list[Profile]) -> Profile | None:
+        parts = [part for part in args if part.base.constant is None]
+        if len(parts) > 1 and not _share_base(parts):
+            if len(parts) == len(args):
                 return None
-            parts = [self.of(node(term.kind, varying))]
-        domain = piecewise.domain_of(parts[0].curve)
-        limits = [piecewise.line(domain, 0, arg.constant) for arg in term.args if arg.constant is not None]
-        return _profile(parts[0].base, piecewise.extreme(term.kind, [part.curve for part in parts] + limits))
+            parts = [self.of(node(term.kind, [arg for arg in term.args if arg.constant is None]))]
+        curves = [part.curve for part in parts]
+        for arg in term.args:
+            if arg.constant is not None:
+                curves.append((Piece(curves[0][0].first, curves[0][-1].last, 0, arg.constant),))
+        return _profile(parts[0].base, piecewise.extreme(term.kind, curves))
 
 
 def _share_base(profiles: Sequence[Profile]) -> bool:

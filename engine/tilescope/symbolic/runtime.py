@@ -3,7 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 
-from tilescope.symbolic.terms import Expr, ExprLike, Kind, apply, as_expr, call, clamp, symbol
+from tilescope.symbolic.terms import (
+    CALL,
+    MAX,
+    MIN,
+    SYMBOL,
+    Expr,
+    ExprLike,
+    Kind,
+    apply,
+    as_expr,
+    call,
+    clamp,
+    symbol,
+)
 
 VIEW_DIMENSION = "RUNTIME_GetViewValidShapeDim"
 TERNARY = "RUNTIME_TernaryOP"
@@ -24,8 +37,8 @@ _DEFINITIONS: dict[tuple[str, int], Callable[..., Expr]] = {
     ("RUNTIME_Select", 3): partial(apply, Kind.SELECT),
     ("RUNTIME_IsLoopBegin", 2): partial(apply, Kind.EQ),
     ("RUNTIME_IsLoopEnd", 2): partial(apply, Kind.GE),
-    ("RUNTIME_Min", 2): partial(apply, Kind.MIN),
-    ("RUNTIME_Max", 2): partial(apply, Kind.MAX),
+    ("RUNTIME_Min", 2): partial(apply, MIN),
+    ("RUNTIME_Max", 2): partial(apply, MAX),
     ("RUNTIME_And", 2): lambda a, b: apply(Kind.NE, a, 0) * apply(Kind.NE, b, 0),
     (f"{_ARGUMENT}_MAYBE_CONST", 3): _maybe_constant(_ARGUMENT),
     (f"{_ARGUMENT}_OFFSET_MAYBE_CONST", 5): _maybe_constant(f"{_ARGUMENT}_OFFSET"),
@@ -35,14 +48,20 @@ _DEFINITIONS: dict[tuple[str, int], Callable[..., Expr]] = {
 
 def definition(term: Expr) -> Expr | None:
     """The formula that a known call stands for."""
-    formula = _DEFINITIONS.get((term.name, len(term.args))) if term.kind is Kind.CALL else None
+    formula = _DEFINITIONS.get((term.name, len(term.args))) if term.kind is CALL else None
     return formula(*term.args) if formula else None
+
+
+def is_defined(term: Expr) -> bool:
+    return term.kind is CALL and (term.name, len(term.args)) in _DEFINITIONS
 
 
 def view_dimension(valid: ExprLike, offset: ExprLike, size: ExprLike) -> Expr:
     """How much of a window of `size` at `offset` lies inside `valid`, spelled as the compiler spells it."""
-    formula = clamp(as_expr(valid) - offset, 0, size)
-    return formula if formula.constant is not None else call(VIEW_DIMENSION, valid, offset, size)
+    term = call(VIEW_DIMENSION, valid, offset, size)
+    if any(arg.constant is None for arg in term.args):
+        return term
+    return clamp(as_expr(valid) - offset, 0, size)
 
 
 def size_of(tensor: str, axis: int) -> Expr:
@@ -62,11 +81,11 @@ def argument(position: int) -> Expr:
 
 def is_parameter(term: Expr) -> bool:
     """Whether the term names a whole tensor of the kernel, and so is no number."""
-    return term.kind is Kind.SYMBOL and term.name.startswith(_PARAMETER_PREFIX)
+    return term.kind is SYMBOL and term.name.startswith(_PARAMETER_PREFIX)
 
 
 def _parameter_name(term: Expr) -> str | None:
-    if term.kind is Kind.CALL and term.args and is_parameter(term.args[0]):
+    if term.kind is CALL and term.args and is_parameter(term.args[0]):
         return term.args[0].name.removeprefix(_PARAMETER_PREFIX) or "unnamed"
     return None
 
@@ -83,12 +102,12 @@ def indexed_tensor(term: Expr) -> str | None:
 
 def is_computed_element(term: Expr) -> bool:
     """Whether the term reads an element of a tensor that the kernel computed."""
-    return term.kind is Kind.CALL and term.name.startswith(_COMPUTED_ELEMENT) and bool(term.args)
+    return term.kind is CALL and term.name.startswith(_COMPUTED_ELEMENT) and bool(term.args)
 
 
 def argument_position(term: Expr) -> int | None:
     """The `n` of `args[n]`. A tensor's arguments are a zero, then its offset, shape, raw shape and valid shape."""
-    if term.kind is not Kind.CALL or not term.name.startswith(_ARGUMENT):
+    if term.kind is not CALL or not term.name.startswith(_ARGUMENT):
         return None
     match term.name.removeprefix(_ARGUMENT), [arg.constant for arg in term.args]:
         case "", [int(position)]:
@@ -102,7 +121,7 @@ def argument_position(term: Expr) -> int | None:
 
 def is_leaf_size(term: Expr) -> bool:
     """Whether the term is one of the `sym_M_dim_K` names that a leaf gives its sizes."""
-    return term.kind is Kind.SYMBOL and term.name.startswith("sym_") and "_dim_" in term.name
+    return term.kind is SYMBOL and term.name.startswith("sym_") and "_dim_" in term.name
 
 
 def is_call_parameter(term: Expr) -> bool:

@@ -9,7 +9,14 @@ from tilescope.symbolic.assumptions import Assumptions, implied_ranges
 from tilescope.symbolic.intervals import ANYTHING, Interval
 from tilescope.symbolic.profiles import Profiles
 from tilescope.symbolic.terms import (
+    CALL,
     COMPARISONS,
+    DIV,
+    INTEGER,
+    MAX,
+    MIN,
+    MOD,
+    SUB,
     VARIABLES,
     Expr,
     Kind,
@@ -61,42 +68,43 @@ class Simplifier:
 
     def _forget(self) -> None:
         self._memo: dict[Expr, Expr] = {}
+        self._shortest: dict[Expr, Expr] = {}
         self._profiles = Profiles(self._ranges, self.assumptions.signed)
 
     def _operands(self, term: Expr) -> Sequence[Expr]:
-        if term.kind is Kind.CALL and (formula := runtime.definition(term)):
+        if term.kind is CALL and (formula := runtime.definition(term)):
             return (formula,)
-        if term.kind is Kind.MAX and any(arg.kind is Kind.MAX for arg in term.args):
+        if term.kind is MAX and any(arg.kind is MAX for arg in term.args):
             # Each writer of a tensor adds a max. Taken one at a time, n writers would cost n squared.
             def nested(part: Expr) -> Sequence[Expr]:
-                return part.args if part.kind is Kind.MAX and part not in self._memo else ()
+                return part.args if part.kind is MAX and part not in self._memo else ()
 
             return [part for part in subterms(term.args, nested) if not nested(part)]
         return term.args
 
     def _rewrite(self, term: Expr, args: list[Expr]) -> Expr:
         kind = term.kind
-        if kind is Kind.INTEGER:
+        if kind is INTEGER:
             return term
         if kind in VARIABLES:
-            return args[0] if runtime.definition(term) else with_args(term, args)
-        if all(arg.constant is not None for arg in args):
+            return args[0] if runtime.is_defined(term) else with_args(term, args)
+        if args[0].constant is not None and all(arg.constant is not None for arg in args):
             return apply(kind, *args)
+        if kind is MIN or kind is MAX:
+            return self._extreme(kind, args)
+        if kind is SUB:
+            return self._reshaped(sums.difference(*args))
         match kind:
             case Kind.NEG:
                 return sums.combination([(-1, args[0])])
             case Kind.ADD:
                 return self._reshaped(sums.combination((1, arg) for arg in args))
-            case Kind.SUB:
-                return self._reshaped(sums.difference(*args))
             case Kind.MUL:
                 return self._reshaped(reduce(sums.multiply, args))
             case Kind.DIV:
                 return self._reshaped(self._quotient(*args))
             case Kind.MOD:
                 return self._reshaped(self._remainder(*args))
-            case Kind.MIN | Kind.MAX:
-                return self._extreme(kind, args)
             case Kind.NOT:
                 return self._negation(args[0])
             case Kind.AND | Kind.OR:
@@ -109,15 +117,19 @@ class Simplifier:
         """The term as a constant or a clamp, where it is one and that is no longer."""
         if term.constant is not None:
             return term
-        base, curve, bounds = self._profiles.of(term)
-        if bounds.point is not None:
-            return integer(bounds.point)
-        if base is term or (found := piecewise.as_clamp(curve)) is None:
+        return self._shortest.get(term) or self._shortest.setdefault(term, self._as_clamp(term))
+
+    def _as_clamp(self, term: Expr) -> Expr:
+        profile = self._profiles.of(term)
+        if (point := profile.bounds.point) is not None:
+            return integer(point)
+        if profile.base is term or (found := piecewise.as_clamp(profile.curve, profile.bounds)) is None:
             return term
-        result = sums.combination([(found.slope, base)], found.shift)
-        for kind, limit in ((Kind.MIN, found.high), (Kind.MAX, found.low)):
-            if limit is not None:
-                result = _flat(kind, [result, integer(limit)])
+        result = sums.combination([(found.slope, profile.base)], found.shift)
+        if found.high is not None:
+            result = _limited(MIN, result, found.high)
+        if found.low is not None:
+            result = _limited(MAX, result, found.low)
         return result if result.size <= term.size + 2 else term
 
     def _extreme(self, kind: Kind, args: list[Expr]) -> Expr:
@@ -132,7 +144,7 @@ class Simplifier:
             return merged
         kept = list(merged.args)
         for arg in reversed(merged.args):
-            pairs = [(other, arg) if kind is Kind.MIN else (arg, other) for other in kept if other is not arg]
+            pairs = [(other, arg) if kind is MIN else (arg, other) for other in kept if other is not arg]
             if any(self._profiles.at_most(*pair) for pair in pairs):
                 kept.remove(arg)
         return _flat(kind, kept)
@@ -152,9 +164,9 @@ class Simplifier:
     def _quotient(self, dividend: Expr, divisor: Expr) -> Expr:
         number = divisor.constant
         if number is None and self._profiles.bounds(divisor).truth:
-            return sums.exact_quotient(dividend, divisor) or apply(Kind.DIV, dividend, divisor)
+            return sums.exact_quotient(dividend, divisor) or apply(DIV, dividend, divisor)
         if not number or dividend.constant is not None:
-            return apply(Kind.DIV, dividend, divisor)
+            return apply(DIV, dividend, divisor)
         if number < 0:
             return sums.combination([(-1, self._quotient(dividend, integer(-number)))])
         if parts := self._whole_multiples(dividend, number):
@@ -164,27 +176,27 @@ class Simplifier:
             dividend = sums.join({monomial: k // common for monomial, k in terms.items()}, constant // common)
             number //= common
         dividend = self._as_one_quotient(dividend)
-        if dividend.kind is Kind.DIV and (inner := dividend.args[1].constant or 0) > 0:
+        if dividend.kind is DIV and (inner := dividend.args[1].constant or 0) > 0:
             dividend, number = dividend.args[0], inner * number
-        return apply(Kind.DIV, dividend, number)
+        return apply(DIV, dividend, number)
 
     def _as_one_quotient(self, term: Expr) -> Expr:
         """x/a + c -> (x + a*c)/a, when x and c are not negative, so that a chain of strides is one division."""
         terms, shift = sums.split(term)
-        if shift > 0 and list(terms.values()) == [1] and (quotient := next(iter(terms))).kind is Kind.DIV:
+        if shift > 0 and list(terms.values()) == [1] and (quotient := next(iter(terms))).kind is DIV:
             dividend, divisor = quotient.args
             if (number := divisor.constant or 0) > 0 and self._profiles.bounds(dividend).low >= 0:
-                return node(Kind.DIV, (sums.combination([(1, dividend)], shift * number), divisor))
+                return node(DIV, (sums.combination([(1, dividend)], shift * number), divisor))
         return term
 
     def _remainder(self, dividend: Expr, divisor: Expr) -> Expr:
         if number := abs(divisor.constant or 0):
             if parts := self._whole_multiples(dividend, number):
                 dividend = parts[1]
-            quotient = intervals.apply(Kind.DIV, [self._profiles.bounds(dividend), Interval(number, number)]).point
+            quotient = intervals.apply(DIV, [self._profiles.bounds(dividend), Interval(number, number)]).point
             if quotient is not None:
                 return sums.combination([(1, dividend)], -quotient * number)
-        return apply(Kind.MOD, dividend, divisor)
+        return apply(MOD, dividend, divisor)
 
     def _comparison(self, kind: Kind, gap: Expr) -> Expr:
         """`gap <kind> 0`, as `==`, `!=`, `>=` or `<=` between two sums with no minus in them."""
@@ -227,8 +239,17 @@ class Simplifier:
         return node(Kind.SELECT, (truth, yes, no))
 
 
-def _flat(kind: Kind, args: Iterable[Expr]) -> Expr:
+def _limited(kind: Kind, term: Expr, limit: int) -> Expr:
+    return _flat(kind, (term, integer(limit)))
+
+
+def _flat(kind: Kind, args: Sequence[Expr]) -> Expr:
     """An idempotent, commutative operator, with its operands flattened, distinct and sorted."""
+    if args[0].kind is not kind:
+        if len(args) == 1:
+            return args[0]
+        if len(args) == 2 and args[0].constant is None and args[1].constant is not None:
+            return node(kind, args)
     parts = {part for arg in args for part in (arg.args if arg.kind is kind else (arg,))}
     if constants := [part for part in parts if part.constant is not None]:
         parts = parts.difference(constants) | {apply(kind, *constants)}

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from math import gcd
 from typing import NamedTuple
 
-from tilescope.symbolic.terms import Expr, Kind, integer, node, order
+from tilescope.symbolic.terms import (
+    ADD,
+    MUL,
+    Expr,
+    integer,
+    node,
+    order,
+)
 
 # Past these, multiplying out would cost more than it can reveal.
 _MAX_EXPANDED_TERMS = 16
 _MAX_FACTORS = 8
-
-
-class Sum(NamedTuple):
-    """`constant` plus each monomial times its coefficient."""
-
-    terms: dict[Expr, int]
-    constant: int
 
 
 class Scaled(NamedTuple):
@@ -28,42 +28,45 @@ class Scaled(NamedTuple):
 
 
 def _factors(monomial: Expr) -> tuple[Expr, ...]:
-    return monomial.args if monomial.kind is Kind.MUL else (monomial,)
+    return monomial.args if monomial.kind is MUL else (monomial,)
 
 
 def _monomial(factors: tuple[Expr, ...]) -> Expr:
-    return factors[0] if len(factors) == 1 else node(Kind.MUL, factors)
+    return factors[0] if len(factors) == 1 else node(MUL, factors)
 
 
-def split(term: Expr) -> Sum:
+def split(term: Expr) -> tuple[dict[Expr, int], int]:
+    """Each monomial's coefficient, and the constant."""
     terms, constant = {}, 0
-    for part in term.args if term.kind is Kind.ADD else (term,):
+    for part in term.args if term.kind is ADD else (term,):
         if part.constant is not None:
             constant = part.constant
-        elif part.kind is Kind.MUL and (coefficient := part.args[0].constant) is not None:
+        elif part.kind is MUL and (coefficient := part.args[0].constant) is not None:
             terms[_monomial(part.args[1:])] = coefficient
         else:
             terms[part] = 1
-    return Sum(terms, constant)
+    return terms, constant
 
 
 def join(terms: dict[Expr, int], constant: int = 0) -> Expr:
-    parts = [
-        monomial if terms[monomial] == 1 else node(Kind.MUL, (integer(terms[monomial]), *_factors(monomial)))
-        for monomial in sorted(terms, key=order)
-        if terms[monomial]
-    ]
+    parts = []
+    for monomial in sorted(terms, key=order) if len(terms) > 1 else terms:
+        if coefficient := terms[monomial]:
+            parts.append(monomial if coefficient == 1 else node(MUL, (integer(coefficient), *_factors(monomial))))
     if constant or not parts:
         parts.append(integer(constant))
-    return parts[0] if len(parts) == 1 else node(Kind.ADD, parts)
+    return parts[0] if len(parts) == 1 else node(ADD, parts)
 
 
 def combination(weighted: Iterable[tuple[int, Expr]], constant: int = 0) -> Expr:
     terms: dict[Expr, int] = {}
     for weight, term in weighted:
-        part = split(term)
-        constant += weight * part.constant
-        for monomial, coefficient in part.terms.items():
+        if term.constant is not None:
+            constant += weight * term.constant
+            continue
+        own, shift = split(term)
+        constant += weight * shift
+        for monomial, coefficient in own.items():
             terms[monomial] = terms.get(monomial, 0) + weight * coefficient
     return join(terms, constant)
 
@@ -77,16 +80,16 @@ def multiply(a: Expr, b: Expr) -> Expr:
         return combination([(a.constant, b)])
     if b.constant is not None:
         return combination([(b.constant, a)])
-    left, right = split(a), split(b)
-    degree = sum(max(len(_factors(monomial)) for monomial in side.terms) for side in (left, right))
-    if len(left.terms) * len(right.terms) > _MAX_EXPANDED_TERMS or degree > _MAX_FACTORS:
-        return node(Kind.MUL, sorted((a, b), key=order))
+    (left, left_shift), (right, right_shift) = split(a), split(b)
+    degree = sum(max(len(_factors(monomial)) for monomial in side) for side in (left, right))
+    if len(left) * len(right) > _MAX_EXPANDED_TERMS or degree > _MAX_FACTORS:
+        return node(MUL, sorted((a, b), key=order))
     products = [
         (j * k, _monomial(tuple(sorted(_factors(m) + _factors(n), key=order))))
-        for m, j in left.terms.items()
-        for n, k in right.terms.items()
+        for m, j in left.items()
+        for n, k in right.items()
     ]
-    return combination([*products, (left.constant, b), (right.constant, join(left.terms))])
+    return combination([*products, (left_shift, b), (right_shift, join(left))])
 
 
 def exact_quotient(dividend: Expr, divisor: Expr) -> Expr | None:
@@ -105,7 +108,7 @@ def exact_quotient(dividend: Expr, divisor: Expr) -> Expr | None:
 
 def _leading(term: Expr) -> tuple[int, Counter[Expr]]:
     """The coefficient and the factors of the monomial of highest degree, in a term that is not a constant."""
-    terms = split(term).terms
+    terms = split(term)[0]
     lead = max(terms, key=lambda monomial: (len(_factors(monomial)), list(map(order, _factors(monomial)))))
     return terms[lead], Counter(_factors(lead))
 
@@ -113,6 +116,8 @@ def _leading(term: Expr) -> tuple[int, Counter[Expr]]:
 def factor(term: Expr) -> Scaled:
     """Take the shift and the common factor out of a term that is not a constant."""
     terms, shift = split(term)
+    if len(terms) == 1:
+        return Scaled(*terms.popitem(), shift)
     lead = min(terms, key=lambda monomial: (abs(terms[monomial]), order(monomial)))
     scale = gcd(*terms.values()) * (1 if terms[lead] > 0 else -1)
     return Scaled(join({monomial: coefficient // scale for monomial, coefficient in terms.items()}), scale, shift)

@@ -10,7 +10,7 @@ from enum import StrEnum
 from functools import lru_cache, reduce
 from math import prod
 from typing import TypeAlias, TypeVar
-from weakref import WeakValueDictionary
+from weakref import ref
 
 T = TypeVar("T")
 
@@ -49,8 +49,11 @@ class Kind(StrEnum):
     SELECT = "select"
 
 
+# Python 3.11 is ten times slower to find a member on its enum than a global, and this package does little else.
+INTEGER, SYMBOL, UNKNOWN, CALL = Kind.INTEGER, Kind.SYMBOL, Kind.UNKNOWN, Kind.CALL
+ADD, SUB, MUL, DIV, MOD, MIN, MAX = Kind.ADD, Kind.SUB, Kind.MUL, Kind.DIV, Kind.MOD, Kind.MIN, Kind.MAX
 COMPARISONS = frozenset({Kind.EQ, Kind.NE, Kind.LT, Kind.LE, Kind.GT, Kind.GE})
-VARIABLES = frozenset({Kind.SYMBOL, Kind.UNKNOWN, Kind.CALL})
+VARIABLES = frozenset({SYMBOL, UNKNOWN, CALL})
 
 
 class Expr:
@@ -70,28 +73,28 @@ class Expr:
     has_unknown: bool
 
     def __add__(self, other: ExprLike) -> Expr:
-        return self if _is(other, 0) else apply(Kind.ADD, self, other)
+        return self if _is(other, 0) else apply(ADD, self, other)
 
     def __radd__(self, other: int) -> Expr:
         return self + other
 
     def __sub__(self, other: ExprLike) -> Expr:
-        return self if _is(other, 0) else apply(Kind.SUB, self, other)
+        return self if _is(other, 0) else apply(SUB, self, other)
 
     def __rsub__(self, other: int) -> Expr:
-        return apply(Kind.SUB, other, self)
+        return apply(SUB, other, self)
 
     def __mul__(self, other: ExprLike) -> Expr:
-        return self if _is(other, 1) else apply(Kind.MUL, self, other)
+        return self if _is(other, 1) else apply(MUL, self, other)
 
     def __rmul__(self, other: int) -> Expr:
         return self * other
 
     def __floordiv__(self, other: ExprLike) -> Expr:
-        return self if _is(other, 1) else apply(Kind.DIV, self, other)
+        return self if _is(other, 1) else apply(DIV, self, other)
 
     def __mod__(self, other: ExprLike) -> Expr:
-        return apply(Kind.MOD, self, other)
+        return apply(MOD, self, other)
 
     def __neg__(self) -> Expr:
         return apply(Kind.NEG, self)
@@ -108,22 +111,51 @@ class Expr:
 ExprLike: TypeAlias = Expr | int
 Shape: TypeAlias = tuple[Expr, ...]
 
-_interned: WeakValueDictionary[tuple[Kind, int | str, tuple[Expr, ...]], Expr] = WeakValueDictionary()
-_intern_lock = threading.Lock()
+_Key: TypeAlias = tuple[Kind, int | str, tuple[Expr, ...]]
+
+
+class _Entry(ref[Expr]):
+    """A WeakValueDictionary does the same in Python, at several times the cost of the rest of `_intern`."""
+
+    __slots__ = ("key",)
+    key: _Key
+
+
+_interned: dict[_Key, _Entry] = {}
+_intern_lock = threading.RLock()  # A term can die, and be forgotten, while its thread holds the lock.
+
+
+def _forget(entry: _Entry, interned: dict[_Key, _Entry] = _interned, lock: threading.RLock = _intern_lock) -> None:
+    """The defaults outlive the module's names when Python exits."""
+    with lock:
+        if interned.get(entry.key) is entry:
+            del interned[entry.key]
+
+
+@lru_cache(maxsize=1024)
+def _seed(kind: Kind, payload: int | str) -> int:
+    return zlib.crc32(f"{kind}{payload}".encode(errors="replace"))
 
 
 def _intern(kind: Kind, payload: int | str, args: tuple[Expr, ...]) -> Expr:
     key = (kind, payload, args)
-    if (known := _interned.get(key)) is not None:
+    if (entry := _interned.get(key)) is not None and (known := entry()) is not None:
         return known
+    size, digests, has_unknown = 1, [_seed(kind, payload)], kind is UNKNOWN
+    for arg in args:
+        size += arg.size
+        digests.append(arg.digest)
+        has_unknown |= arg.has_unknown
     term = Expr()
-    term.kind, term.args = kind, args
+    term.kind, term.args, term.digest, term.has_unknown = kind, args, hash(tuple(digests)), has_unknown
     term.constant, term.name = (payload, "") if isinstance(payload, int) else (None, payload)
-    term.size = min(_SIZE_CAP, 1 + sum([arg.size for arg in args]))
-    term.digest = hash((zlib.crc32(f"{kind}{payload}".encode(errors="replace")), *[arg.digest for arg in args]))
-    term.has_unknown = kind is Kind.UNKNOWN or any(arg.has_unknown for arg in args)
+    term.size = size if size < _SIZE_CAP else _SIZE_CAP
+    entry = _Entry(term, _forget)
+    entry.key = key
     with _intern_lock:
-        return _interned.setdefault(key, term)
+        if (known := _interned.setdefault(key, entry)()) is None:
+            _interned[key] = entry
+    return known or term
 
 
 def _is(value: ExprLike, number: int) -> bool:
@@ -139,20 +171,20 @@ def checked(value: int) -> int:
 
 @lru_cache(maxsize=8192)
 def integer(value: int) -> Expr:
-    return _intern(Kind.INTEGER, checked(int(value)), ())
+    return _intern(INTEGER, checked(int(value)), ())
 
 
 def symbol(name: str) -> Expr:
-    return _intern(Kind.SYMBOL, name, ())
+    return _intern(SYMBOL, name, ())
 
 
 def unknown(identity: str) -> Expr:
     """A dimension of which nothing is known, printed as -1. It equals only the unknown of the same identity."""
-    return _intern(Kind.UNKNOWN, identity, ())
+    return _intern(UNKNOWN, identity, ())
 
 
 def call(name: str, *args: ExprLike) -> Expr:
-    return _intern(Kind.CALL, name, tuple(map(as_expr, args)))
+    return _intern(CALL, name, tuple(map(as_expr, args)))
 
 
 def as_expr(value: ExprLike) -> Expr:
@@ -177,11 +209,11 @@ def divide(a: int, b: int) -> int:
 ARITHMETIC: dict[Kind, Callable[..., int]] = {
     Kind.NEG: operator.neg,
     Kind.NOT: lambda a: int(not a),
-    Kind.ADD: lambda *values: sum(values),
-    Kind.SUB: operator.sub,
-    Kind.MUL: lambda *values: checked(prod(values)),
-    Kind.DIV: divide,
-    Kind.MOD: lambda a, b: a - b * divide(a, b),
+    ADD: lambda *values: sum(values),
+    SUB: operator.sub,
+    MUL: lambda *values: checked(prod(values)),
+    DIV: divide,
+    MOD: lambda a, b: a - b * divide(a, b),
     Kind.EQ: lambda a, b: int(a == b),
     Kind.NE: lambda a, b: int(a != b),
     Kind.LT: lambda a, b: int(a < b),
@@ -190,8 +222,8 @@ ARITHMETIC: dict[Kind, Callable[..., int]] = {
     Kind.GE: lambda a, b: int(a >= b),
     Kind.AND: lambda *values: int(all(values)),
     Kind.OR: lambda *values: int(any(values)),
-    Kind.MIN: lambda *values: min(values),
-    Kind.MAX: lambda *values: max(values),
+    MIN: lambda *values: min(values),
+    MAX: lambda *values: max(values),
     Kind.SELECT: lambda condition, yes, no: yes if condition else no,
 }
 
@@ -201,19 +233,21 @@ def apply(kind: Kind, *operands: ExprLike) -> Expr:
 
     The compiler folds no more than this, and its elementwise rule tells a constant from an expression.
     """
-    args = tuple(map(as_expr, operands))
-    values = [arg.constant for arg in args]
-    if None in values or (kind in (Kind.DIV, Kind.MOD) and values[1] == 0):
-        return node(kind, args)
+    args, values = [], []
+    for operand in operands:
+        args.append(arg := operand if isinstance(operand, Expr) else integer(operand))
+        values.append(arg.constant)
+    if None in values or (kind in (DIV, MOD) and values[1] == 0):
+        return _intern(kind, "", tuple(args))
     return integer(ARITHMETIC[kind](*values))
 
 
 def minimum(first: ExprLike, *rest: ExprLike) -> Expr:
-    return apply(Kind.MIN, first, *rest) if rest else as_expr(first)
+    return apply(MIN, first, *rest) if rest else as_expr(first)
 
 
 def maximum(first: ExprLike, *rest: ExprLike) -> Expr:
-    return apply(Kind.MAX, first, *rest) if rest else as_expr(first)
+    return apply(MAX, first, *rest) if rest else as_expr(first)
 
 
 def clamp(value: ExprLike, low: ExprLike, high: ExprLike) -> Expr:
@@ -241,8 +275,7 @@ def order(term: Expr) -> tuple[bool, int, str, int]:
     return (term.constant is not None, term.size, term.name, term.digest)
 
 
-def _args(term: Expr) -> Sequence[Expr]:
-    return term.args
+_args: Callable[[Expr], Sequence[Expr]] = operator.attrgetter("args")
 
 
 def fold(
@@ -259,10 +292,15 @@ def fold(
         term, parts = stack[-1]
         if term in memo:
             stack.pop()
-        elif waiting := [part for part in parts if part not in memo]:
-            stack.extend([(part, operands(part)) for part in waiting])
-        else:
-            memo[term] = visit(term, [memo[part] for part in parts])
+            continue
+        results = []
+        for part in parts:
+            if part in memo:
+                results.append(memo[part])
+            else:
+                stack.append((part, operands(part)))
+        if len(results) == len(parts):
+            memo[term] = visit(term, results)
             stack.pop()
     return memo[root]
 
