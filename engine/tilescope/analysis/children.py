@@ -40,7 +40,7 @@ class _Child:
         self._requests, self._replies = cast("IO[bytes]", self.process.stdin), cast("IO[bytes]", self.process.stdout)
         self.calls = 0
 
-    def ask(self, arguments: tuple[object, ...], seconds: float) -> tuple[bool, Any]:
+    def ask(self, arguments: tuple[Any, ...], seconds: float) -> tuple[bool, Any]:
         self.calls += 1
         is_late = threading.Event()
 

@@ -17,12 +17,14 @@ _LONGEST_QUERY = 200
 # RE2 never backtracks, but a long pattern can still take a second for each kilobyte. The `regex` package has a
 # timeout, but not while it compiles, and nested repeats make that take gigabytes.
 _re2 = Children("""
-import sys
-sys.modules["pandas"] = None  # Arrow would import it, which takes a second.
+import array, itertools
 import pyarrow as pa, pyarrow.compute as pc
 
 def answer(texts, pattern):
-    rows = pa.array([text.encode(errors="replace") for text in texts], pa.string())
+    data = [text.encode(errors="replace") for text in texts]
+    ends = array.array("q", itertools.accumulate(map(len, data), initial=0))
+    # pa.array would import pandas, which takes a second.
+    rows = pa.Array.from_buffers(pa.large_string(), len(data), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(data))])
     return pc.indices_nonzero(pc.match_substring_regex(rows, pattern)).to_pylist()
 """)
 
@@ -72,15 +74,14 @@ def search(entries: Sequence[Entry], query: str, seconds: float = _SECONDS) -> F
 def _rows(texts: list[str], query: str, seconds: float) -> Iterable[int]:
     if seconds <= 0:
         raise TimeoutError
-    rows: Iterable[int] = range(len(texts))
     if len(query) > 2 and query[0] == query[-1] == "/":
         try:
-            rows = _re2.call(texts, f"(?im){query[1:-1]}", seconds=seconds)
+            return list(_re2.call(texts, f"(?im){query[1:-1]}", seconds=seconds))
         except ChildError as error:
             reason = str(error).removeprefix("Invalid regular expression: ").replace("(?im)", "")
             cause = Message("the regular expression cannot be used: {reason}", reason=reason)
             raise InputError(Place(), cause) from None
-        return rows
+    rows: Iterable[int] = range(len(texts))
     for word in query.split():
         find = re.compile(_word_pattern(word), re.IGNORECASE | re.MULTILINE).search
         rows = [row for row in rows if find(texts[row])]

@@ -8,8 +8,7 @@ from tilescope.cann.answer import Answer, sizes_json
 from tilescope.cann.axes import Axis, Link
 from tilescope.language import _
 from tilescope.render.colours import INK, LINE, PALETTE
-from tilescope.render.text import _width as text_width
-from tilescope.render.text import printable
+from tilescope.render.text import printable, text_width
 from tilescope.symbolic import Shape
 
 _TOP, _BOTTOM, _BOX_HEIGHT, _HEIGHT = 22, 126, 30, 180

@@ -11,8 +11,7 @@ from tilescope.diagnostics import Severity, clauses, phrases
 from tilescope.graph.model import SourceLine
 from tilescope.language import N_, _
 from tilescope.render import wording
-from tilescope.render.text import _width as text_width
-from tilescope.render.text import aligned, printable
+from tilescope.render.text import aligned, printable, text_width
 
 _LOOKS = {
     Mark.DATA: (N_("data"), "#8fd6bd"),

@@ -16,7 +16,7 @@ def printable(text: str, *, newlines: bool = False) -> str:
     return text if newlines else text.replace("\n", "\\n")
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
@@ -25,9 +25,9 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
     shown = [k for k in range(len(header)) if not cells or any(row[k] for row in cells)]
     lines = [[row[k] for k in shown] for row in (list(map(printable, header)), *cells)]
-    widths = [min(max(_width(line[k]) for line in lines), 100) for k in range(len(shown))]
+    widths = [min(max(text_width(line[k]) for line in lines), 100) for k in range(len(shown))]
     return "\n".join(
-        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
+        "  ".join(cell + " " * (width - text_width(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
         for line in lines
     )
 

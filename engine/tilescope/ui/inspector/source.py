@@ -12,8 +12,8 @@ from tilescope.formats import kernel_source, samples
 from tilescope.graph.model import Operation
 from tilescope.language import _
 from tilescope.render.scene import NodeKind, Subject
-from tilescope.ui import moves, root, safe
-from tilescope.ui.inspector import memory, pane
+from tilescope.ui import moves, root, safe, sheet
+from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
 from tilescope.ui.session import Source
 
@@ -32,8 +32,8 @@ def show(selection: Selection) -> Lit:
         if (line := lines.get(operation.id)) and line.source.file == file:
             by_line.setdefault(line.source.line, []).append(operation)
 
-    def pick(text: str) -> None:
-        if operations := {str(number): found for number, found in by_line.items()}.get(text):
+    def pick(line: int) -> None:
+        if operations := by_line.get(line):
             first = min(operations, key=lambda operation: lines[operation.id].is_borrowed)
             moves.reveal(selection.chosen, Subject(NodeKind.OPERATION, first.id))
 
@@ -44,7 +44,7 @@ def show(selection: Selection) -> Lit:
         safe.notice("warning", cause.format(file=origin, count=len(text), line=max(by_line)))
         text = []
     number = current.source.line if current else None
-    pane.show(_listing(text, by_line, number), "source_pane", pick)
+    sheet.show("source_pane", _listing(text, by_line, number), {"line": pick})
     if current and current.basis:
         safe.caption(_(current.basis))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -61,7 +61,7 @@ def _text(source: Source, file: str) -> tuple[list[str], str]:
     name = kernel_source.file_name(file)
     if uploaded := memory.current().kernels.get((source, file)):
         return uploaded, _("The uploaded {file}").format(file=name)
-    opened = source.start.path if source.start else source.path
+    opened = Path(source.start.path).absolute() if source.start else source.path
     if source.sample:
         found = kernel_source.find_source([samples.FOLDER / name], Path)
         return found[1] if found else [], name
@@ -106,6 +106,7 @@ def _listing(text: Sequence[str], by_line: Mapping[int, Sequence[Operation]], cu
             f'<span class="number">{number}</span><span class="count">{f"×{len(operations)}" * bool(operations)}</span>'
             f"<span>{safe.html_text(code.expandtabs(4))}</span>"
         )
-        button = f'<button class="line{" current" * (number == current)}" data-pick="{number}">{cells}</button>'
+        look = "line current" if number == current else "line"
+        button = f'<button class="{look}" data-action="line:{number}">{cells}</button>'
         rows.append(button if operations else f'<div class="line">{cells}</div>')
     return f'<div class="listing">{"".join(rows)}</div>'
