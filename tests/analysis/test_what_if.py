@@ -91,7 +91,7 @@ def test_typed_text(two_inputs):
     for text, message in [("[k, 8]", "no size or index k. It has: n, m"), ("n +", "no list"), ("1) + f(2", "no list")]:
         with pytest.raises(InputError, match=message):
             sizes(two_inputs, text)
-    with pytest.raises(InputError, match="is no value"):
+    with pytest.raises(InputError, match="axis: this is not JSON"):
         read_attribute(result, "axis", "last", {})
 
 

@@ -138,11 +138,11 @@ def test_refused_and_unsupported_cases_are_answers(answers):
     ("line", "message"),
     [
         ('{"op": "Relu"', "line 3: this is not JSON: Expecting ',' delimiter at its end"),
-        ('{"op"："Relu"}', "line 3: this is not JSON: Expecting ':' delimiter at '：\"Relu\"}'"),
+        ('{"op"="Relu"}', "line 3: this is not JSON: Expecting ':' delimiter at '=\"Relu\"}'"),
         ("[1]", "line 3: expected `object`, got `array`"),
         ('{"op": "Relu", "attr": {}}', "line 3: object contains unknown field `attr`"),
         ('{"op": "Relu", "inputs": [{"shape": [1.5]}]}', "line 3, inputs[0].shape[0]: expected `int | str`"),
-        ("[" * 100_000, "line 3: the JSON cannot be read"),
+        ("[" * 100_000, "line 3: lists or objects are nested more than 32 deep"),
     ],
     ids=range(6),
 )

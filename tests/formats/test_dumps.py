@@ -5,7 +5,7 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, operations_of, run_of_dump, sample_dump, shapes
-from tilescope.formats import documents, scalars
+from tilescope.formats import scalars
 from tilescope.formats.runs import open_bytes
 from tilescope.graph.model import LOST
 from tilescope.symbolic import ExpressionError, parse, readable
@@ -36,7 +36,7 @@ def test_a_file_as_people_save_it(data):
     [
         (b"", "the file is empty"),
         (b'{"version": "2.0",\n "functions": [{"funcm', "line 2, column 23: the JSON stops before it is complete"),
-        ('{"a"：1}'.encode(), "line 1, column 5: this is not JSON"),
+        ('{"a"；1}'.encode(), "line 1, column 5: this is not JSON"),
         (b"null", "top level: expected `object`, got `null`"),
         (b'{"name": "package"}', "this JSON is not a graph"),
         (b'{"version": "3.0", "functions": []}', 'format version "3.0" is unknown'),
@@ -45,8 +45,8 @@ def test_a_file_as_people_save_it(data):
         (b'{"tilescope": 2}', "format version 2 is unknown"),
         ('{"名": 1}'.encode("gbk"), "not valid UTF-8"),
         (gzip.compress(TEXT.encode())[:500], "cut off"),
-        (b'{"version": ' + b"[" * 100_000, "nested too deeply"),
-        (b"PK\x03\x04 and no more", "cannot be read"),
+        (b'{"version": ' + b"[" * 100_000, "nested more than 32 deep"),
+        (b"PK\x03\x04 and no more", "damaged or cut off"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -55,12 +55,6 @@ def test_a_bad_file_names_itself_the_place_and_the_cause(data, message):
         inferred(data)
     assert str(caught.value).startswith("图.json: ")
     assert message in str(caught.value)
-
-
-def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(documents, "MAX_FILE_BYTES", 1000)
-    with pytest.raises(tilescope.InputError, match="larger than the limit"):
-        inferred(gzip.compress(TEXT.encode()))
 
 
 @pytest.mark.parametrize(

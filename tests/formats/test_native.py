@@ -55,7 +55,9 @@ def test_names_of_types_memories_and_attributes_take_any_case():
 
 
 def test_an_unknown_dtype_is_shown_as_such():
-    assert "dtype fp33 is unknown" in str(tilescope.infer(run_of({"x": tile([4], dtype="fp33")}, [])).warnings[0])
+    assert "`dtype` has the unknown value fp33" in str(
+        tilescope.infer(run_of({"x": tile([4], dtype="fp33")}, [])).warnings[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,7 @@ def test_an_unknown_dtype_is_shown_as_such():
         ({"x": {"shape": [1.5]}}, [], {}, "tensors.x.shape[0]: expected `int | str`, got `float`"),
         ({"x": {"shape": ["n +"]}}, [], {}, "tensor x, shape: cannot read 'n +'"),
         ({"x": {"shape": [4, -2]}}, [], {}, "a size is negative"),
-        ({"x": {"shape": [1] * 33}}, [], {}, "length <= 32"),
+        ({"x": {"shape": [1] * 33}}, [], {}, "rank is above the limit of 32"),
         ({}, [{"in": []}], {}, "operations[0]: object missing required field `op`"),
         ({}, [op("VIEW", "", "", offset=["i j"])], {}, "operation 0 (VIEW), attrs.offset: cannot read"),
         ({}, [], {"loops": [{"index": "i", "end": 4, "step": 0}]}, "loops[0]: a loop needs"),
@@ -79,5 +81,5 @@ def test_a_mistake_names_its_place(tensors, operations, fields, message):
 
 
 def test_a_tensor_that_is_given_twice_is_refused():
-    with pytest.raises(tilescope.InputError, match="key x: it is given twice"):
+    with pytest.raises(tilescope.InputError, match="the key x is given twice"):
         open_graph(b'{"tilescope": 1, "tensors": {"x": {}, "x": {}}, "operations": []}', "test.json")

@@ -1,23 +1,24 @@
 """The free sizes, loop indices and values of a graph, the names that people give them, and useful defaults."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from math import prod
 from typing import NamedTuple
 
 from tilescope.analysis.iterations import Iterations
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import InputError, Message, Place, listed
 from tilescope.graph.facts import INT64_MAX
 from tilescope.inference.result import Result
+from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Kind, name_of, parse, runtime, simplify, variables
+from tilescope.symbolic.parsing import half_width
 
 
 class Role(StrEnum):
-    SIZE = "size"
-    DATA = "value read from a tensor"
-    PARAMETER = "call parameter"
-    INDEX = "loop index"
+    SIZE = N_("size")
+    DATA = N_("value read from a tensor")
+    PARAMETER = N_("call parameter")
+    INDEX = N_("loop index")
 
 
 class Variable(NamedTuple):
@@ -60,7 +61,7 @@ def free_variables(result: Result) -> list[Variable]:
 
 
 def _split(text: str, option: str, form: str) -> tuple[str, str]:
-    left, equals, right = unicodedata.normalize("NFKC", text).rpartition("=")
+    left, equals, right = half_width(text).rpartition("=")
     if not (equals and left.strip() and right.strip()):
         raise InputError(Place(within=f"{option} {text}"), Message("this should look like {form}", form=form))
     return left.strip(), right.strip()
@@ -79,8 +80,12 @@ def _variable_name(text: str, known: Iterable[str], place: Place) -> str:
     is_one_element = tensor is not None and all(index.constant is not None for index in term.args[1:])
     if name_of(term) in names or (is_one_element and any(name.startswith(f"{tensor}[") for name in names)):
         return name_of(term)
-    hint = Message("It has: {names}", names=", ".join(names)) if names else Message("All its shapes are constant.")
-    raise InputError(place, Message("the graph has no size or index {name}", name=text), hint)
+    raise no_such_variable(text, names, place)
+
+
+def no_such_variable(name: object, names: Sequence[str], place: Place) -> InputError:
+    hint = Message("It has: {names}", names=listed(names)) if names else Message("All its shapes are constant.")
+    return InputError(place, Message("the graph has no size or index {name}", name=name), hint)
 
 
 def check_short_name(short: str, taken: Iterable[str], place: Place) -> None:
@@ -116,7 +121,7 @@ def read_values(texts: Sequence[str], known: Mapping[str, Variable], names: Mapp
         if abs(values[name]) > INT64_MAX:
             raise InputError(place, Message("the value does not fit in an int64"))
         if values[name] < 0 and name in known and not known[name].may_be_negative:
-            raise InputError(place, Message("a {role} cannot be negative", role=known[name].role))
+            raise InputError(place, Message("a {role} cannot be negative", role=Message(known[name].role)))
     return values
 
 

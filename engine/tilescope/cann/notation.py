@@ -2,51 +2,57 @@
 
 import json
 import re
-import unicodedata
 from typing import Any
 
 import msgspec
 
 from tilescope.cann.case import UNBOUNDED, CaseTensor
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats import json_text
+from tilescope.formats.limits import MAX_RANK
 from tilescope.graph.dtypes import CANN_NUMBERS, cann_dtype
 from tilescope.graph.model import DYNAMIC
 from tilescope.rules.cann.definition import Attribute
 from tilescope.rules.families import Refusal
 from tilescope.symbolic import ExpressionError, parse
+from tilescope.symbolic.parsing import MAX_LENGTH
+from tilescope.symbolic.parsing import plain as plain
 
-_LOOK_ALIKES = str.maketrans("【】、。−–“”", '[],.--""')
 _TENSOR = re.compile(
     r"(?P<dtype>[A-Za-z]\w*)? ?(?:[\[(](?P<shape>[^@{}]*)[\])])? ?(?:@ ?(?P<format>\w+))? ?(?:\{(?P<value>[^{}]*)\})?"
 )
-_BARE_SIZES = re.compile(r"[^\[\]@{}]*,[^\[\]@{}]*|[-\d][^\[\]@{}×*]*")
+_BARE_SIZES = re.compile(r"[^\[\]@{},]*,[^\[\]@{}]*|[-\d][^\[\]@{}×*]*")
 _RANGE = re.compile(r"(?:(.+?) ?: ?)?(\d{0,19}) ?(?:\.{2,3}|~) ?(\d{0,19}|-1)")
 _INTEGER = re.compile(r"[-+]?\d{1,30}")
 
 
-def plain(text: str) -> str:
-    """With full-width digits and punctuation as their ASCII forms, and single spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES).split())
+def _typed(text: str, subject: str) -> str:
+    if len(text) > MAX_LENGTH:
+        raise Refusal(subject, Message("at most {limit:,} characters", limit=MAX_LENGTH), f"{len(text):,}")
+    return plain(text)
 
 
 def read_tensor(text: str, subject: str) -> CaseTensor:
-    typed = plain(text)
+    typed = _typed(text, subject)
     found = _TENSOR.fullmatch(typed) or (_BARE_SIZES.fullmatch(typed) and _TENSOR.fullmatch(f"[{typed}]"))
     if not found:
-        raise Refusal(subject, "a tensor such as float16[2, -1, n]@NCHW or {0, 2}", repr(text[:60]))
+        raise Refusal(subject, Message("a tensor such as float16[2, -1, n]@NCHW or {{0, 2}}"), repr(text[:60]))
     if (dtype := cann_dtype(found["dtype"]) if found["dtype"] else "") is None:
-        raise Refusal(subject, "a dtype such as float16, or sizes in brackets", repr(found["dtype"]))
+        raise Refusal(subject, Message("a dtype such as float16, or sizes in brackets"), repr(found["dtype"]))
     if re.fullmatch(r"[\d ]+(?:[×*][\d ]+)+", found["shape"] or ""):
-        raise Refusal(subject, "commas between sizes, or their product worked out", repr(text[:60]))
+        raise Refusal(subject, Message("commas between sizes, or their product worked out"), repr(text[:60]))
     fields: dict[str, Any] = {"dtype": dtype, "format": (found["format"] or "").upper()}
+    if len(sizes := _items(found["shape"] or "")) > MAX_RANK:
+        raise Refusal(subject, Message("a rank of at most {limit}", limit=MAX_RANK), len(sizes))
     try:
         if found["shape"] is not None:
-            fields |= _shape_fields(_items(found["shape"]))
+            fields |= _shape_fields(sizes)
         if found["value"] is not None:
             fields["value"] = values = [_element(item) for item in _items(found["value"])]
             fields.setdefault("shape", [len(values)])
         return msgspec.convert(fields, CaseTensor)
     except (ExpressionError, msgspec.ValidationError) as error:
-        raise Refusal(subject, "numbers, ranges such as 1..8, or names", f"{text[:60]!r} ({error})") from None
+        raise Refusal(subject, Message("numbers, ranges such as 1..8, or names"), f"{text[:60]!r} ({error})") from None
 
 
 def _items(text: str) -> list[str]:
@@ -109,14 +115,17 @@ def _range_text(size: str, low: int, high: int) -> str:
 
 
 def read_attribute(attribute: Attribute, text: str) -> Any:
+    typed = _typed(text, attribute.name)
     if attribute.type == "str":
-        return plain(text).strip("\"'")
-    typed = plain(text).replace("(", "[").replace(")", "]").replace("{", "[").replace("}", "]")
+        return typed.strip("\"'")
+    typed = typed.translate(str.maketrans("(){}", "[][]"))
     if attribute.type.endswith("s") and not typed.startswith("["):
         typed = f"[{typed}]"
     try:
-        value = json.loads(re.sub(r", ?\]", "]", typed.lower() if "bool" in attribute.type else typed))
-    except (ValueError, RecursionError):
+        value = json_text.read_typed(
+            re.sub(r", ?\]", "]", typed.lower() if "bool" in attribute.type else typed), Place()
+        )
+    except InputError:
         value = typed
     return attribute.checked(value)
 
@@ -128,7 +137,7 @@ def attribute_text(attribute: Attribute, value: Any) -> str:
 
 
 def read_counts(text: str, subject: str) -> list[int]:
-    items = _items(plain(text).strip("[]"))
+    items = _items(_typed(text, subject).strip("[]"))
     if not all(map(_INTEGER.fullmatch, items)):
-        raise Refusal(subject, "counts such as 2,1", repr(text[:60]))
+        raise Refusal(subject, Message("counts such as 2,1"), repr(text[:60]))
     return list(map(int, items))

@@ -1,9 +1,7 @@
 """Reads our own graph format."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 
@@ -47,10 +45,7 @@ def read_native(content: bytes) -> Document:
 
 
 def _graph_record(content: bytes) -> GraphRecord:
-    try:
-        data = json.loads(content, object_pairs_hook=_without_repeats)
-    except (RecursionError, ValueError) as error:
-        raise InputError(Place(), Message("the JSON cannot be read: {cause}", cause=error)) from None
+    data = json_text.read_typed(content.decode(), Place())
     root = ""
     try:
         # msgspec's paths leave out the keys of an object, and a tensor's name is what a person needs.
@@ -64,16 +59,10 @@ def _graph_record(content: bytes) -> GraphRecord:
         raise InputError(Place(within=within), cause) from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise InputError(Place(within=f"key {key}"), Message("it is given twice in one object"))
-    return found
-
-
 def _expression(value: object) -> Expr:
     if isinstance(value, bool) or not isinstance(value, int | str):
-        raise ExpressionError(f"{json.dumps(value)[:40]} is neither an integer nor an expression in quotes")
+        cause = Message("{value} is neither an integer nor an expression in quotes", value=json.dumps(value)[:40])
+        raise ExpressionError(cause)
     return integer(value) if isinstance(value, int) else parse(value)
 
 
@@ -134,7 +123,7 @@ class _GraphReader:
         dtype, memory = dtypes.dtype_named(record.dtype), dtypes.memory_named(record.memory)
         for field, typed, known in (("dtype", record.dtype, dtype), ("memory", record.memory, memory)):
             if typed and not known:
-                cause = Message("{field} {typed} is unknown", field=field, typed=typed)
+                cause = Message("`{field}` has the unknown value {typed}", field=field, typed=typed)
                 self._report(Place(tensor=name), cause, Severity.WARNING)
         if record.unpadded is not None and len(record.unpadded) != len(numbers):
             raise InputError(Place(tensor=name, within="unpadded"), Message("its rank is not that of `shape`"))

@@ -10,22 +10,16 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.containers import (
-    Member,
-    Progress,
-    archive_members,
-    folder_members,
-    loose_members,
-    read_file,
-    reading,
-)
+from tilescope.formats.archives import archive_members
+from tilescope.formats.containers import Member, Progress, folder_members, loose_members
 from tilescope.formats.documents import read_document
+from tilescope.formats.streams import read_file, reading
 from tilescope.graph.document import Document
 from tilescope.graph.model import GraphKind
 from tilescope.graph.run import PROGRAM, Entry, Run, Stage, entries_of
 
 _CACHED_BYTES = 256 * 2**20
-_PASS_FILE = re.compile(r"(Before|After)_(\d+)_([^_]+)_(.+)\.json(?:\.gz)?", re.IGNORECASE)
+_PASS_FILE = re.compile(r"(Before|After)_([0-9]{1,9})_([^_]+)_(.+)\.json(?:\.gz)?", re.IGNORECASE)
 _GRAPH_FILE = re.compile(r"(Begin|End)_(Tensor|Tile|Block)Graph(_\d+)?\.json(?:\.gz)?", re.IGNORECASE)
 _GRAPHS = ["Tensor", "Tile", "Block"]
 
@@ -63,6 +57,7 @@ class _Library:
         self._name = name
         self._digests: dict[PurePosixPath, bytes] = {}
         self._documents: dict[bytes, Document] = {}
+        self._cached_bytes = 0
         self._lock = threading.Lock()
 
     def read(self, member: Member) -> Document:
@@ -74,11 +69,12 @@ class _Library:
                 if digest not in self._documents:
                     self._make_room()
                     self._documents[digest] = read_document(data)
+                    self._cached_bytes += len(self._documents[digest].content)
             return replace(self._documents[self._digests[member.path]], file=file)
 
     def _make_room(self) -> None:
-        while sum(len(document.content) for document in self._documents.values()) > _CACHED_BYTES:
-            del self._documents[next(iter(self._documents))]
+        while self._cached_bytes > _CACHED_BYTES:
+            self._cached_bytes -= len(self._documents.pop(next(iter(self._documents))).content)
 
 
 class _Position(NamedTuple):
@@ -122,7 +118,7 @@ def _runs(members: list[Member], name: str) -> dict[str, Run]:
         str(folder): Run(name if len(by_run) == 1 else f"{name}/{folder}", _stages(files, library))
         for folder, files in sorted(by_run.items())
     }
-    for member in () if runs else sorted(members):
+    for member in () if runs else sorted(members, key=lambda member: member.path):
         stage = Stage("file", partial(entries_of, partial(library.read, member)))
         runs[str(member.path)] = Run(f"{name}/{member.path}", [stage], is_single_file=True)
     if not runs:

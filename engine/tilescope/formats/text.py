@@ -17,4 +17,4 @@ def as_text(data: bytes) -> str:
 
 def place_after(text: str) -> Place:
     line, column = text.count("\n") + 1, len(text) - text.rfind("\n")
-    return Place(within=f"line {line}, column {column}")
+    return Place(within=Message("line {line}, column {column}", line=line, column=column))

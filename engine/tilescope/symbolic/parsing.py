@@ -2,17 +2,27 @@
 
 import ast
 import re
-import unicodedata
 import warnings
+from collections.abc import Callable
+from typing import TypeVar
 
+from tilescope.language import _
 from tilescope.symbolic import runtime
-from tilescope.symbolic.terms import Expr, ExpressionError, Kind, all_of, call, clamp, integer, node, symbol
+from tilescope.symbolic.terms import Expr, ExpressionError, Kind, Shape, all_of, call, clamp, integer, node, symbol
+
+T = TypeVar("T")
 
 MAX_LENGTH = 20_000
+MAX_DEPTH = 200
+"""Brackets, and operators inside each other. Python's parser takes no more brackets either."""
 
+# NFKC would also turn 2² into 22.
+_HALF_WIDTH = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)} | str.maketrans(
+    {"【": "[", "】": "]", "、": ",", "。": ".", "…": "...", "〜": "~", "−": "-", "–": "-", "“": '"', "”": '"',
+     "‘": "'", "’": "'", "\u3000": " ", "\xa0": " ", "\u200b": "", "\ufeff": ""}
+)  # fmt: skip
 # C's `!` binds as tightly as Python's `~`.
-_C_SPELLINGS = {"&&": " and ", "||": " or ", "!": "~", "×": "*", "−": "-", "≤": "<=", "≥": ">=", "≠": "!=",
-                "【": "[", "】": "]", "、": ",", "。": "."}  # fmt: skip
+_C_SPELLINGS = {"&&": " and ", "||": " or ", "!": "~", "×": "*", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!="}
 _C_PATTERN = re.compile("|".join(re.escape(text) + ("(?!=)" if text == "!" else "") for text in _C_SPELLINGS))
 _OPERATORS: dict[type[ast.AST], Kind] = {
     ast.Add: Kind.ADD, ast.Sub: Kind.SUB, ast.Mult: Kind.MUL, ast.Div: Kind.DIV, ast.FloorDiv: Kind.DIV,
@@ -21,58 +31,91 @@ _OPERATORS: dict[type[ast.AST], Kind] = {
 }  # fmt: skip
 
 
+def half_width(text: str) -> str:
+    """With what a Chinese keyboard or a word processor gives for digits and punctuation as ASCII."""
+    return text.translate(_HALF_WIDTH)
+
+
+def plain(text: str) -> str:
+    """Half-width, on one line, and with single spaces."""
+    return " ".join(half_width(text).split())
+
+
 def parse(text: str) -> Expr:
     """Read an expression such as `min(x.shape[0] - 32*i, 32)`. `/` and `//` both truncate, as in C."""
+    return _read(text, _term)
+
+
+def parse_sizes(text: str) -> Shape:
+    """Read a shape such as `[n - 16*i, 64]`, in any brackets or none."""
+    return _read(text, lambda tree: tuple(map(_term, tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree])))
+
+
+def _read(text: str, convert: Callable[[ast.expr], T]) -> T:
     if len(text) > MAX_LENGTH:
-        raise ExpressionError(f"the expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}")
-    spelled = _C_PATTERN.sub(lambda found: _C_SPELLINGS[found[0]], unicodedata.normalize("NFKC", text))
-    spelled = " ".join(spelled.split())
-    quoted = repr(text if len(text) <= 80 else text[:79] + "…")
+        template = _("the expression has {count:,} characters, and the limit is {limit:,}")
+        raise ExpressionError(template.format(count=len(text), limit=MAX_LENGTH))
+    spelled = _C_PATTERN.sub(lambda found: _C_SPELLINGS[found[0]], plain(text)).strip()
     try:
-        if "#" in spelled:
-            raise ExpressionError("it holds a #")
+        if not spelled or "#" in spelled:
+            raise ExpressionError(_("it holds a #") if spelled else _("it is empty"))
         with warnings.catch_warnings(action="ignore"):
-            return _term(ast.parse(spelled, mode="eval").body)
+            return convert(ast.parse(spelled, mode="eval").body)
     except SyntaxError as error:
-        where = f" at character {error.offset}" if error.offset else ""
-        raise ExpressionError(f"cannot read {quoted}: {error.msg if spelled else 'it is empty'}{where}") from None
+        template = _("{cause} at character {position}") if error.offset else "{cause}"
+        cause = template.format(cause=error.msg, position=error.offset)
     except (RecursionError, MemoryError):
-        raise ExpressionError(f"cannot read {quoted}: it is nested too deeply") from None
+        cause = _("it is nested too deeply")
     except ValueError as error:
-        raise ExpressionError(f"cannot read {quoted}: {error}") from None
+        cause = str(error)
+    quoted = repr(text if len(text) <= 80 else text[:79] + "…")
+    raise ExpressionError(_("cannot read {text}: {cause}").format(text=quoted, cause=cause))
 
 
-def _term(tree: ast.expr) -> Expr:
+def _term(tree: ast.expr, depth: int = 0) -> Expr:
+    if depth > MAX_DEPTH:
+        raise RecursionError
+
+    def inner(operand: ast.expr) -> Expr:
+        return _term(operand, depth + 1)
+
     match tree:
         case ast.Constant(value=int(value)):
             return integer(value)
         case ast.Name(id=name):
             return symbol(name)
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
-            return _term(operand)
+            return inner(operand)
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(value))):
             return integer(-value)
         case ast.UnaryOp(op=op, operand=operand):
-            return node(_OPERATORS[type(op)], [_term(operand)])
-        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            return node(_OPERATORS[type(op)], [_term(left), _term(right)])
+            return node(_OPERATORS[type(op)], [inner(operand)])
+        case ast.BinOp(op=op) if type(op) in _OPERATORS:
+            chain = []  # A long sum leans left, and is not nested in anyone's eyes.
+            while isinstance(tree, ast.BinOp) and type(tree.op) in _OPERATORS:
+                chain.append(tree)
+                tree = tree.left
+            term = inner(tree)
+            for link in reversed(chain):
+                term = node(_OPERATORS[type(link.op)], [term, inner(link.right)])
+            return term
         case ast.BoolOp(op=op, values=values):
-            return node(_OPERATORS[type(op)], map(_term, values))
+            return node(_OPERATORS[type(op)], map(inner, values))
         case ast.Compare(left=left, ops=ops, comparators=rest) if all(type(op) in _OPERATORS for op in ops):
-            sides = [_term(side) for side in (left, *rest)]
+            sides = [inner(side) for side in (left, *rest)]
             links = [node(_OPERATORS[type(op)], sides[k : k + 2]) for k, op in enumerate(ops)]
             return links[0] if len(links) == 1 else all_of(*links)
         case ast.IfExp(test=condition, body=yes, orelse=no):
-            return node(Kind.SELECT, map(_term, (condition, yes, no)))
+            return node(Kind.SELECT, map(inner, (condition, yes, no)))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
-            return _call(name, [_term(arg) for arg in args])
+            return _call(name, [inner(arg) for arg in args])
         case ast.Subscript(value=ast.Attribute(value=ast.Name(id=name), attr="shape"), slice=ast.Constant(int(axis))):
             return runtime.size_of(name, axis)
         case ast.Subscript(value=ast.Name(id="args"), slice=ast.Constant(value=int(position))):
             return runtime.argument(position)
         case ast.Subscript(value=ast.Name(id=name), slice=index):
-            return runtime.element_of(name, *map(_term, index.elts if isinstance(index, ast.Tuple) else [index]))
-    raise ExpressionError(f"`{ast.unparse(tree)[:60]}` is not part of an integer expression")
+            return runtime.element_of(name, *map(inner, index.elts if isinstance(index, ast.Tuple) else [index]))
+    raise ExpressionError(_("`{text}` is not part of an integer expression").format(text=ast.unparse(tree)[:60]))
 
 
 def _call(name: str, args: list[Expr]) -> Expr:
@@ -83,7 +126,8 @@ def _call(name: str, args: list[Expr]) -> Expr:
             return clamp(value, low, high)
         case "select", [_, _, _]:
             return node(Kind.SELECT, args)
-        case "min" | "max" | "clamp" | "select", _:
-            needed = "two or more" if name.lower() in ("min", "max") else "three"
-            raise ExpressionError(f"{name} takes {needed} arguments, and has {len(args)}")
+        case "min" | "max", _:
+            raise ExpressionError(_("{name} takes two or more arguments, and has {n}").format(name=name, n=len(args)))
+        case "clamp" | "select", _:
+            raise ExpressionError(_("{name} takes three arguments, and has {n}").format(name=name, n=len(args)))
     return call(name, *args)

@@ -3,14 +3,16 @@
 import json
 from collections.abc import Mapping
 
-from tilescope.analysis.bindings import free_variables
+from tilescope.analysis.bindings import free_variables, no_such_variable
 from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats import json_text
+from tilescope.formats.limits import MAX_RANK, TOO_MANY_AXES
 from tilescope.formats.native_schema import EXPRESSION_ATTRIBUTES
 from tilescope.graph.model import LOST, Operation
 from tilescope.inference.result import Result
 from tilescope.symbolic import ExpressionError, Printer, Shape, Substitution, name_of, parse, runtime, variables
+from tilescope.symbolic.parsing import parse_sizes
 
-_LIST = "sizes"
 _LIKE_SIZES = Message("Write one size for each axis, as in [min(n - 16*i, 16), 64].")
 _LIKE_VALUE = Message('Write a number, true, false, a list or a "text".')
 
@@ -28,29 +30,22 @@ def read_attribute(result: Result, name: str, text: str, names: Mapping[str, str
         return None
     if name in EXPRESSION_ATTRIBUTES:
         return read_sizes(result, text, names)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise InputError(Place(within=name), Message("{text} is no value", text=text[:60]), _LIKE_VALUE) from None
+    return json_text.read_typed(text, Place(within=name), _LIKE_VALUE)
 
 
 def read_sizes(result: Result, text: str, names: Mapping[str, str]) -> Shape:
     """`[n - 16*i, 64]`, in the graph's own sizes and indices or in their short `names`."""
-    inner = text.strip()
-    inner = inner[1:-1] if inner.startswith("[") and inner.endswith("]") else inner
     try:
-        listed = parse(f"{_LIST}({inner})")
         lengthen = Substitution({short: parse(name) for name, short in names.items()})
-    except ExpressionError:
-        listed = None
-    if listed is None or listed.name != _LIST or not listed.args:
-        raise InputError(Place(), Message("{text} is no list of sizes", text=text.strip()[:60] or "this"), _LIKE_SIZES)
-    sizes = tuple(map(lengthen, listed.args))
+        sizes = tuple(map(lengthen, parse_sizes(text)))
+    except ExpressionError as error:
+        raise InputError(Place(), Message("this is no list of sizes: {cause}", cause=error), _LIKE_SIZES) from None
+    if not 0 < len(sizes) <= MAX_RANK:
+        raise InputError(Place(), TOO_MANY_AXES if sizes else Message("this is no list of sizes"), _LIKE_SIZES)
     offsets = [size for op in result.specialised.operations for size in op.expressions("offset") or ()]
     known = dict.fromkeys([*(found.name for found in free_variables(result)), *map(name_of, variables(offsets))])
     for term in variables(sizes):
         is_element = any(name.startswith(f"{runtime.indexed_tensor(term)}[") for name in known)
         if name_of(term) not in known and not is_element:
-            hint = Message("It has: {names}", names=", ".join(names.get(name, name) for name in known) or "none")
-            raise InputError(Place(), Message("the graph has no size or index {name}", name=term), hint)
+            raise no_such_variable(term, [names.get(name, name) for name in known], Place())
     return sizes

@@ -1,0 +1,94 @@
+"""Dumps of other PyPTO versions. The archive beside this file is `three_tiles` of the samples, compiled with 0.1.3."""
+
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import tilescope
+from graphs import SAMPLES, run_of_dump, shapes
+from tilescope.graph.model import LOST, GraphKind
+
+RUN_OF_0_1_3 = Path(__file__).with_name("three_tiles_0.1.3.tar.xz")
+
+
+def old_dump():
+    """Takes a 48 × 24 window of x and sums its rows, in the layout from before the first release."""
+
+    def tensor(magic, shape, memory, unpadded=None):
+        return {
+            "magic": magic, "rawtensor": magic, "shape": shape, "ori_shape": unpadded or shape, "offset": [0, 0],
+            "mem.type": {"asis": memory, "tobe": memory}, "mem.range": {"0": [0, 64]}, "semantic_label": [],
+        }  # fmt: skip
+
+    def operation(opcode, source, **fields):
+        return {"opcode": opcode, "opmagic": source, "ioperands": [source], "ooperands": [source + 1],
+                "semantic_label": ["sum"], **fields}  # fmt: skip
+
+    def copy(is_out, *numbers):
+        return [is_out, 0, 2, *(item for number in numbers for item in (1, number)), 77123]
+
+    tensors = [tensor(1, [96, 24], 15), tensor(2, [48, 24], 20), tensor(3, [48, 24], 0),
+               tensor(4, [48, 8], 0, [48, 1]), tensor(5, [48, 1], 15)]  # fmt: skip
+    body = {
+        "funcmagic": 2, "func_magicname": "TENSOR_sums_2", "functype": 3, "hash": 2**32 + 7, "semantic_label": [],
+        "incasts": [1], "outcasts": [5], "tensors": tensors,
+        "rawtensors": [{"rawmagic": t["magic"], "datatype": 7, "rawshape": t["shape"]} for t in tensors],
+        "operations": [
+            operation("VIEW", 1, attr=[20, 64, 0]),
+            operation("COPY_IN", 2, attr=copy(0, 0, 0, 48, 24, 48, 24)),
+            operation("ROWSUM_SINGLE", 3, op_attr={"op_attr_AXIS": 1, "op_attr_mode": None}),
+            operation("COPY_OUT", 4, attr=copy(1, 0, 0, 48, 1, 48, 1)),
+        ],
+    }  # fmt: skip
+    call = operation("CALL", 1, attr=[7, 1, 0], calleehash=str(2**32 + 7), ooperands=[])
+    entry = body | {"funcmagic": 1, "func_magicname": "PROGRAM_ENTRY", "functype": 0, "hash": 0, "operations": [call]}
+    return {"version": "2.0", "curr_funcmagic": 1, "functions": [entry, body]}
+
+
+def test_the_older_layout_opens_and_infers():
+    run = run_of_dump(old_dump())
+    result = tilescope.infer(run, "derive")
+    assert [entry.kind for entry in run.entries] == [GraphKind.CONTROL, GraphKind.TILE]
+    assert (result.diagnostics, result.function.version) == ((), "0.2.0")
+    assert list(shapes(result).values()) == ["[96, 24]", "[32, 24]", "[32, 24]", "[32, 1]", "[32, 1]"]
+
+
+def test_the_older_fields_keep_their_meaning():
+    run = run_of_dump(old_dump())
+    tensors, reduction = run.function.tensors, run.function.operations[2]
+    assert [tensor.memory for tensor in tensors.values()] == ["DDR", "", "UB", "UB", "DDR"]
+    assert (tensors[4].unpadded, tensors[4].address) == ((48, 1), (0, 64))
+    assert (reduction.label, reduction.attributes["mode"]) == ("sum", LOST)
+    assert run.choose(function="ENTRY").function.operations[0].attributes["callee"] == run.function.hash
+
+
+def test_a_later_copy_has_a_valid_shape_before_its_last_number():
+    dump = old_dump()
+    body = dump["functions"][1]
+    body |= {"graphtype": 1, "operations": body["operations"][1:2]}
+    body["operations"][0]["attr"][-1:] = [2, 1, [0, 5], 1, [0, 24], 3]
+    assert shapes(tilescope.infer(run_of_dump(dump)))[3] == "[5, 24]"
+
+
+def test_a_run_of_0_1_3_gives_what_0_2_0_gives():
+    old, new = (tilescope.load(path) for path in (RUN_OF_0_1_3, SAMPLES / "three_tiles.tar.xz"))
+    results = [tilescope.infer(run, "derive") for run in (old, new)]
+    assert Counter(shapes(results[0]).values()) == Counter(shapes(results[1]).values())
+    assert [found.code for found in tilescope.check(old)] == [found.code for found in tilescope.check(new)]
+    assert not any(entry.load().problems for stage in old.stages for entry in stage.entries)
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        ({"version": "3.0", "functions": [{"id": "main"}]}, 'format version "3.0" is unknown'),
+        ({"functions": {"main": {}}, "version": "3.0"}, 'format version "3.0" is unknown'),
+        ({"version": 3, "graphs": []}, "format version 3 is unknown"),
+        ({"tilescope": 2, "functions": ["main"]}, "format version 2 is unknown"),
+        ({"functions": [{"magic": 1}]}, "states no format version"),
+    ],
+)
+def test_an_unknown_version_is_named_whatever_its_fields(graph, message):
+    with pytest.raises(tilescope.InputError, match=message):
+        run_of_dump(graph)
