@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from tilescope.inference.context import RuleError
+from tilescope.rules.families import broadcast
 from tilescope.rules.geometry.arrangement import reshape, squeeze
 from tilescope.rules.geometry.products import matmul
-from tilescope.rules.geometry.sizes import broadcast
 from tilescope.rules.geometry.slices import Masks, slice_length, strided_slice
 from tilescope.rules.geometry.windows import Window
 from tilescope.symbolic import Simplifier, evaluate, integer, parse, symbol
@@ -75,7 +75,7 @@ def test_matmul_agrees_with_numpy():
 
 
 def test_two_symbols_broadcast_correctly_when_one_is_empty():
-    (size,) = broadcast(SIMPLIFY, "a and b", shape("a"), shape("b"))
+    (size,) = broadcast([shape("a"), shape("b")])
     assert [evaluate(size, {"a": a, "b": b}) for a, b in ((1, 0), (0, 1), (1, 4), (3, 3))] == [0, 0, 4, 3]
 
 

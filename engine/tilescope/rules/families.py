@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from tilescope.inference.context import RuleError
-from tilescope.symbolic import Expr, ExprLike, Kind, Shape, apply, as_expr, integer
+from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, as_expr, integer
 
 ONE = integer(1)
 
@@ -45,34 +45,42 @@ def same_shape(shapes: Sequence[Shape | None], subject: str = "the inputs") -> S
     return result
 
 
-def broadcast_size(a: Expr, b: Expr) -> Expr:
-    """The size that two sizes broadcast to, given that they do."""
-    if a is b or b is ONE:
+def _broadcast_size(simplify: Simplifier, a: Expr, b: Expr) -> Expr | None:
+    """None where the two surely do not broadcast."""
+    if simplify.same(a, b) or simplify(b) is ONE:
         return a
-    if a is ONE or b.constant is not None:
+    if simplify(a) is ONE:
         return b
+    never_one = [size for size in (a, b) if simplify.bounds(size - 1).truth]
+    if len(never_one) == 2 and simplify.bounds(a - b).truth:
+        return None
     # Not max(a, b): 0 and 1 broadcast to 0.
-    return a if a.constant is not None else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
+    return reduce(best_known, never_one) if never_one else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
 
 
 def broadcast_operands(size: Expr) -> tuple[Expr, Expr] | None:
-    """The two sizes of which `broadcast_size` made this one, if it did."""
+    """The two sizes of which `broadcast` made this one, if it did."""
     if size.kind is Kind.SELECT and size.args[0] is apply(Kind.EQ, size.args[2], 1):
         return size.args[2], size.args[1]
     return None
 
 
-def broadcast(shapes: Sequence[Shape | None], subject: str = "the inputs") -> Shape | None:
+def broadcast(
+    shapes: Sequence[Shape | None], subject: str = "the inputs", simplify: Simplifier | None = None
+) -> Shape | None:
     """Aligned at the last axis, where 1 stretches to the other size. One unknown rank makes the result's unknown."""
     known = [shape for shape in shapes if shape is not None]
     if len(known) < len(shapes):
         return None
-    rank = max(map(len, known), default=0)
-    columns = list(zip(*[(ONE,) * (rank - len(shape)) + shape for shape in known], strict=True))
-    if any(len({size.constant for size in column} - {None, 1}) > 1 for column in columns):
-        raise Refusal(subject, "shapes that broadcast", " and ".join(map(shape_text, known)))
+    simplify = simplify or Simplifier()
+    result = [ONE] * max(map(len, known), default=0)
     # From the right, since a result spells its first operand twice and would otherwise double with each shape.
-    return tuple(reduce(lambda rest, size: broadcast_size(size, rest), reversed(column)) for column in columns)
+    for shape in reversed(known):
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            if (merged := _broadcast_size(simplify, size, result[axis])) is None:
+                raise Refusal(subject, "shapes that broadcast", " and ".join(map(shape_text, known)))
+            result[axis] = merged
+    return tuple(result)
 
 
 def checked_axis(axis: int, rank: int, subject: str = "axis") -> int:

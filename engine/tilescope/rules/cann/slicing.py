@@ -119,8 +119,9 @@ def block_slice(op: Call) -> Shapes:
         if x is not None and values is not None:
             check_count(f"input {name}", values, len(x))
     if lengths is None:
-        rank = max(len(x or ()), *(element_count(op, name) or 0 for name in ("offsets", "size")))
-        return unknown_shape(op, rank or None)
+        counts = [element_count(op, name) for name in ("size", "offsets")]
+        # A slice has the rank of its source, however long a list that is not known says that it is.
+        return unknown_shape(op, len(x) if x else counts[0] or counts[1] or None)
     starts = [None] * len(lengths) if x is None or offsets is None else offsets
     return [_extent(op, *axis) for axis in zip(x or op.unknowns(len(lengths)), starts, lengths, strict=True)]
 

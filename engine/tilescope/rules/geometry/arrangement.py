@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from tilescope.inference.context import RuleError
+from tilescope.rules.families import checked_axis
 from tilescope.rules.geometry.sizes import (
     ONE,
     ZERO,
     agree,
     at_least,
     check_count,
-    checked_axis,
     distinct_axes,
     exact_quotient,
     listed,
@@ -27,7 +27,7 @@ def pad(simplify: Simplifier, shape: Shape, before: Sequence[Expr], after: Seque
 
 def concat(simplify: Simplifier, shapes: Sequence[Shape], axis: int, name: str = "axis") -> Shape:
     result = shapes[0]
-    axis = checked_axis(name, axis, len(result))
+    axis = checked_axis(axis, len(result), name)
     for index, shape in enumerate(shapes[1:], 1):
         if len(shape) != len(result):
             cause = "input {index} has rank {found}, and must have rank {rank} like those before it"
@@ -50,7 +50,7 @@ def _wildcard(name: str, sizes: Sequence[Expr]) -> int | None:
 
 def split(simplify: Simplifier, shape: Shape, axis: int, sizes: Sequence[Expr], name: str = "split") -> list[Shape]:
     """One part for each size, where a -1 takes what the others leave."""
-    axis, parts = checked_axis("the axis", axis, len(shape)), list(sizes)
+    axis, parts = checked_axis(axis, len(shape)), list(sizes)
     if (rest := _wildcard(name, sizes)) is None:
         agree(simplify, f"the sum of {name}", sum(parts, ZERO), f"axis {axis} of the input", shape[axis])
     else:
@@ -61,7 +61,7 @@ def split(simplify: Simplifier, shape: Shape, axis: int, sizes: Sequence[Expr], 
 
 def gather(simplify: Simplifier, shape: Shape, indices: Shape, axis: int, batch_dims: int = 0) -> Shape:
     """The axes of `indices` take the place of `axis`, apart from the first `batch_dims`, which the two share."""
-    axis = checked_axis("axis", axis, len(shape))
+    axis = checked_axis(axis, len(shape))
     shared = batch_dims + len(indices) if batch_dims < 0 else batch_dims
     if not 0 <= shared <= min(axis, len(indices)):
         cause = "batch_dims is {found}, and must select from 0 to {most} axes, given axis and the rank of indices"
@@ -123,7 +123,7 @@ def squeeze(simplify: Simplifier, shape: Shape, axes: Sequence[int]) -> Shape | 
     if not axes:
         kept = tuple(size for size in shape if simplify(size) is not ONE)
         return kept if all(simplify.bounds(size - 1).truth for size in kept) else None
-    chosen = {checked_axis("an axis to remove", axis, len(shape)) for axis in axes}
+    chosen = {checked_axis(axis, len(shape), "axes") for axis in axes}
     for axis in chosen:
         agree(simplify, f"axis {axis} of the input", shape[axis], "the size of an axis that can be removed", ONE)
     return tuple(size for d, size in enumerate(shape) if d not in chosen)

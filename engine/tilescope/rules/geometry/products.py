@@ -1,7 +1,8 @@
 """Matrix products."""
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.geometry.sizes import ONE, agree, broadcast
+from tilescope.rules.families import broadcast
+from tilescope.rules.geometry.sizes import ONE, agree
 from tilescope.symbolic import Expr, Shape, Simplifier
 
 
@@ -25,5 +26,5 @@ def matmul(
     m, left_k = rows_and_columns(a, transposed=transpose_a) if len(a) > 1 else (ONE, a[0])
     right_k, n = rows_and_columns(b, transposed=transpose_b) if len(b) > 1 else (b[0], ONE)
     agree(simplify, f"the inner size of {names[1]}", right_k, f"that of {names[0]}", left_k)
-    batch = broadcast(simplify, f"the batch axes of {names[0]} and {names[1]}", a[:-2], b[:-2])
+    batch = broadcast([a[:-2], b[:-2]], f"the batch axes of {names[0]} and {names[1]}", simplify) or ()
     return batch + (m,) * (len(a) > 1) + (n,) * (len(b) > 1)

@@ -1,11 +1,10 @@
-"""Comparing, merging and broadcasting sizes that may be symbolic."""
+"""Comparing and merging sizes that may be symbolic."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.families import best_known
-from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, as_expr, integer
+from tilescope.rules.families import best_known, checked_axis
+from tilescope.symbolic import Expr, ExprLike, Shape, Simplifier, as_expr, integer
 
 ZERO, ONE = integer(0), integer(1)
 
@@ -50,33 +49,6 @@ def agree(simplify: Simplifier, name: str, size: Expr, other_name: str, other: E
     return best_known(size, other)
 
 
-def _broadcast_size(simplify: Simplifier, a: Expr, b: Expr) -> Expr | None:
-    if simplify.same(a, b) or simplify(b) is ONE:
-        return a
-    if simplify(a) is ONE:
-        return b
-    fixed = [size for size in (a, b) if differ(simplify, size, 1)]
-    if len(fixed) == 2 and differ(simplify, a, b):
-        return None
-    # Not max(a, b): 1 against 0 gives 0.
-    return reduce(best_known, fixed) if fixed else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
-
-
-def broadcast(simplify: Simplifier, what: str, *shapes: Shape) -> Shape:
-    """NumPy's broadcasting. `what` names the shapes in a refusal."""
-
-    def pair(first: Shape, second: Shape) -> Shape:
-        rank = max(len(first), len(second))
-        sizes = zip(with_rank(first, rank), with_rank(second, rank), strict=True)
-        merged = [size for a, b in sizes if (size := _broadcast_size(simplify, a, b)) is not None]
-        if len(merged) < rank:
-            cause = "{what} are {a} and {b}; aligned at the end, each pair of sizes must be equal or hold a 1"
-            raise RuleError(cause, what=what, a=listed(first), b=listed(second))
-        return tuple(merged)
-
-    return reduce(pair, shapes, ())
-
-
 def with_rank(shape: Shape, rank: int) -> Shape:
     """The shape with enough 1s in front to have at least this rank."""
     return (ONE,) * (rank - len(shape)) + shape
@@ -88,16 +60,8 @@ def replaced(shape: Shape, axis: int, *sizes: ExprLike) -> Shape:
     return (*shape[:axis], *map(as_expr, sizes), *shape[axis + 1 :])
 
 
-def checked_axis(name: str, axis: int, rank: int) -> int:
-    """The axis counted from the front."""
-    if not -rank <= axis < rank:
-        cause = "{name} is {axis}, but must be from {low} to {high} for this input"
-        raise RuleError(cause, name=name, axis=axis, low=-rank, high=rank - 1)
-    return axis % rank
-
-
 def distinct_axes(name: str, axes: Sequence[int], rank: int) -> list[int]:
-    chosen = [checked_axis(f"an item of {name}", axis, rank) for axis in axes]
+    chosen = [checked_axis(axis, rank, name) for axis in axes]
     if len(set(chosen)) < len(chosen):
         raise RuleError("{name} is {axes}, and must not name an axis twice", name=name, axes=listed(axes))
     return chosen

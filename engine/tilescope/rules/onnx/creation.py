@@ -4,7 +4,7 @@ import math
 
 from tilescope.formats.onnx_terms import MAX_ELEMENTS
 from tilescope.inference.context import Output, RuleError
-from tilescope.rules.geometry.sizes import checked_axis
+from tilescope.rules.families import checked_axis
 from tilescope.rules.onnx.elements import INTEGERS, element_count, is_small, rounded, stored, whole_number
 from tilescope.rules.onnx.node import Node, operator
 from tilescope.symbolic import Expr, ceil_div, integer, maximum, product
@@ -87,7 +87,7 @@ def multinomial(node: Node) -> Output:
 def one_hot(node: Node) -> Output:
     """out = indices, with depth put in at axis"""
     shape = node.shape()
-    axis = checked_axis("axis", node.op.integer("axis", -1), len(shape) + 1)
+    axis = checked_axis(node.op.integer("axis", -1), len(shape) + 1)
     return Output((*shape[:axis], node.scalar(1), *shape[axis:]), node.input(2).dtype)
 
 

@@ -10,6 +10,7 @@ from tilescope.formats.onnx_terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMI
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
 from tilescope.inference.registry import rule
+from tilescope.rules.families import broadcast, checked_axis
 from tilescope.rules.geometry import sizes as geometry
 from tilescope.rules.onnx.elements import NOT_KNOWN, element_count, whole_number
 from tilescope.symbolic import (
@@ -95,7 +96,7 @@ class Node:
         return numbers
 
     def axis(self, rank: int, default: int | None = None) -> int:
-        return geometry.checked_axis("axis", self.op.integer("axis", default), rank)
+        return checked_axis(self.op.integer("axis", default), rank)
 
     def axes(self, rank: int, place: int | None = None) -> list[int]:
         """The axes counted from the front, and all of them where none are given."""
@@ -126,7 +127,7 @@ class Node:
         distinct = dict.fromkeys(filter(None, shapes))
         if len(distinct) <= 1:
             return next(iter(distinct), ())
-        return tuple(map(self._larger, geometry.broadcast(self.simplify, "the shapes", *distinct)))
+        return tuple(map(self._larger, broadcast(list(distinct), simplify=self.simplify) or ()))
 
     def _larger(self, size: Expr) -> Expr:
         """`select(a == 1, b, a)` is the larger of the two where neither is empty, and that often simplifies."""

@@ -1,6 +1,7 @@
 """Operators along a time axis: recurrent layers and Fourier transforms."""
 
-from tilescope.rules.geometry.sizes import ONE, checked_axis, replaced
+from tilescope.rules.families import checked_axis
+from tilescope.rules.geometry.sizes import ONE, replaced
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import ExprLike, Shape, integer
 
@@ -20,9 +21,7 @@ def fourier(node: Node) -> Shape:
     """out = x, with dft_length at axis (half of it plus 1 if onesided) and 2 at the end"""
     source = node.shape(least_rank=2)
     given = node.integers(2, "axis") if node.has(2) else None
-    axis = checked_axis(
-        "axis", given[0] if given else node.op.integer("axis", 1 if node.before(20) else -2), len(source)
-    )
+    axis = checked_axis(given[0] if given else node.op.integer("axis", 1 if node.before(20) else -2), len(source))
     length, is_one_sided = node.scalar(1) if node.has(1) else None, node.op.flag("onesided")
     if is_one_sided and node.op.flag("inverse"):
         return *replaced(source, axis, length or (source[axis] - 1) * 2)[:-1], ONE
