@@ -10,6 +10,7 @@ from tilescope.graph.scope import Scope
 from tilescope.inference.context import same_size
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy, Result
+from tilescope.language import N_
 from tilescope.symbolic import (
     Evaluator,
     Expr,
@@ -32,10 +33,10 @@ _SOLVER_MS = 300
 
 
 class Agreement(StrEnum):
-    SAME = "same"
-    DIFFERS = "differs"
-    UNDECIDED = "undecided"
-    NOT_DECLARED = "not declared"
+    SAME = N_("same")
+    DIFFERS = N_("differs")
+    UNDECIDED = N_("undecided")
+    NOT_DECLARED = N_("not declared")
 
 
 class Comparison(NamedTuple):

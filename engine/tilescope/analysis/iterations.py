@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from tilescope.graph.scope import Loop, Scope
+from tilescope.language import N_
 from tilescope.symbolic import Assumptions, Expr, ExpressionError, Shape, Simplifier
 from tilescope.symbolic.evaluate import RangeEvaluator
 from tilescope.symbolic.intervals import Interval
@@ -76,14 +77,14 @@ class _Search:
     def level(self, depth: int, ranges: dict[str, Interval]) -> Outcome:
         self._steps += 1
         if self._steps > _MAX_STEPS:
-            raise TooManyGroupsError("it changes too often to list")
+            raise TooManyGroupsError(N_("it changes too often to list"))
         evaluate = RangeEvaluator(self._values, ranges)
 
         def constant(term: Expr) -> int:
             if (value := evaluate(term).point) is not None:
                 return value
             if all(bounds.point is not None for bounds in ranges.values()):
-                raise ExpressionError("division by zero")
+                raise ExpressionError(N_("division by zero"))
             raise _VariesError
 
         if depth == len(self._iterations.loops):

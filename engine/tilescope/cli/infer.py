@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import msgspec
 
 from tilescope.analysis.comparison import Agreement
-from tilescope.cli.output import tell_all, write_bytes
+from tilescope.analysis.inspection import Inspection
+from tilescope.cli.output import tell_all, write_bytes, write_text
+from tilescope.cli.progress import progress
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
 from tilescope.diagnostics import Diagnostic, InputError, Message, Place
 from tilescope.formats.dump_writer import with_valid_shapes
@@ -23,25 +25,31 @@ JSON_VERSION = 1
 
 
 def run_infer(options: Namespace) -> int:
-    run = open_run(options)
-    if options.format == "dump":
-        return _print_dump(run, options)
+    with progress("Inferring"):
+        run = open_run(options)
+        inspections, output = (_patched_dump if options.format == "dump" else _report)(run, options)
+    if isinstance(output, str):
+        write_text(output)
+    else:
+        write_bytes(output)
+    return tell_all(found for inspection in inspections for found in inspection.result.diagnostics)
+
+
+def _report(run: Run, options: Namespace) -> tuple[list[Inspection], str | bytes]:
     functions = [entry.load() for entry in run.entries]
     inspections = [inspect(f, scope, options) for f in functions for scope in chosen_scopes(run, f, options)]
     values, names = values_and_names(inspections, options)
     tables = [TensorTable(inspection, values, names) for inspection in inspections]
     if options.format == "table":
-        print("\n\n".join(map(_as_text, tables)))
-    elif options.format == "csv":
+        return inspections, "\n\n".join(map(_as_text, tables))
+    if options.format == "csv":
         rows = [(t.inspection.function.name, wording.call_text(t.inspection), *row) for t in tables for row in t.rows()]
-        write_bytes(as_csv(("function", "call", *Row._fields), rows).encode())
-    else:
-        report = {"version": JSON_VERSION, "policy": options.policy, "functions": list(map(_as_json, tables))}
-        write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
-    return tell_all(found for inspection in inspections for found in inspection.result.diagnostics)
+        return inspections, as_csv(("function", "call", *Row._fields), rows).encode()
+    report = {"version": JSON_VERSION, "policy": options.policy, "functions": list(map(_as_json, tables))}
+    return inspections, msgspec.json.format(msgspec.json.encode(report)) + b"\n"
 
 
-def _print_dump(run: Run, options: Namespace) -> int:
+def _patched_dump(run: Run, options: Namespace) -> tuple[list[Inspection], bytes]:
     """In the file's own symbols, so with no call's arguments and no loop's range."""
     document = run.entries[0].read()
     if not document.is_dump:
@@ -58,8 +66,7 @@ def _print_dump(run: Run, options: Namespace) -> int:
         }
         for result in (inspection.result for inspection in inspections)
     }
-    write_bytes(with_valid_shapes(document, shapes) + b"\n")
-    return tell_all(found for inspection in inspections for found in inspection.result.diagnostics)
+    return inspections, with_valid_shapes(document, shapes) + b"\n"
 
 
 def _as_text(table: TensorTable) -> str:

@@ -14,6 +14,7 @@ from tilescope.formats.dump_schema import FunctionRecord, OperationRecord, RawTe
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, Tensor, TensorId, Version
 from tilescope.graph.scope import Loop
+from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Kind, Shape, apply, integer
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ T = TypeVar("T")
 _KINDS = {0: GraphKind.TENSOR, 1: GraphKind.TILE, 2: GraphKind.ROOT, 3: GraphKind.LEAF, 4: GraphKind.LEAF,
           5: GraphKind.CONTROL}  # fmt: skip
 _KERNEL, _LOOP = 2, 3
+_MAX_BAD_RECORDS = 1000
 _DTYPES = (
     "INT4", "INT8", "INT16", "INT32", "INT64", "FP8", "FP16", "FP32", "BF16", "HF4", "HF8", "UINT8", "UINT16",
     "UINT32", "UINT64", "BOOL", "DOUBLE", "FP8E5M2", "FP8E4M3", "FP8E8M0", "FP4_E2M1X2", "FP4_E1M2X2",
@@ -121,13 +123,17 @@ class _FunctionReader:
             except msgspec.ValidationError as error:
                 within, cause = json_text.mismatch(error, f"{field}[{number}]")
                 self._report(cause, within=within)
+            if len(self._problems) > _MAX_BAD_RECORDS:
+                first = self._problems[0]
+                hint = Message("More than {limit:,} records of this function cannot be read.", limit=_MAX_BAD_RECORDS)
+                raise InputError(first.place, first.message, hint)
         return records
 
     def _scalar(self, tokens: object) -> Expr:
         if isinstance(tokens, int):
             return integer(scalars.signed(tokens))
         if not isinstance(tokens, list):
-            raise ExpressionError(f"{str(tokens)[:40]!r} is not a scalar")
+            raise ExpressionError(N_("{text} is not a scalar"), text=repr(str(tokens)[:40]))
         key = msgspec.json.encode(tokens)
         if key not in self._scalars:
             self._scalars[key] = scalars.decode(tokens)

@@ -6,6 +6,7 @@ from typing import Any
 from tilescope.formats import scalars
 from tilescope.graph.dtypes import MEMORIES
 from tilescope.graph.model import LOST, attribute_name
+from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Shape, integer, runtime
 
 _LOST_TEXT = "Unsupported type"
@@ -55,13 +56,13 @@ class _Items:
 
     def take(self) -> Any:
         if self.position >= len(self.items):
-            raise ExpressionError(f"attr ends early, after {len(self.items)} items")
+            raise ExpressionError(N_("attr ends early, after {count} items"), count=len(self.items))
         self.position += 1
         return self.items[self.position - 1]
 
     def number(self) -> int:
         if not isinstance(value := self.take(), int):
-            raise ExpressionError(f"item {self.position - 1} of attr should be an integer")
+            raise ExpressionError(N_("item {n} of attr should be an integer"), n=self.position - 1)
         return value
 
     def scalars(self) -> Shape:
@@ -75,7 +76,7 @@ class _Items:
     def _immediate(self) -> Expr:
         tag = self.number()
         if tag not in (_SPECIFIED, _PARAMETER):
-            raise ExpressionError(f"item {self.position - 1} of attr should be 1 or 2, and is {tag}")
+            raise ExpressionError(N_("item {n} of attr should be 1 or 2, and is {tag}"), n=self.position - 1, tag=tag)
         return self._scalar(self.take()) if tag == _SPECIFIED else runtime.argument(self.number())
 
 
@@ -104,7 +105,7 @@ def _copy(items: _Items) -> dict[str, object]:
     pairs = (len(items.items) - items.position) // 2
     valid_rank = next((n for n in range(pairs + 1) if items.items[-1 - 2 * n] == n), None)
     if valid_rank is None:
-        raise ExpressionError("attr does not end with a valid shape")
+        raise ExpressionError(N_("attr does not end with a valid shape"))
     shapes = items.immediates(pairs - valid_rank)
     tile_rank = len(shapes) - rank if len(shapes) > rank else len(shapes)
     return {

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from tilescope.formats.limits import MAX_WRITTEN_NODES
+from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Kind, call, integer, runtime, symbol
 from tilescope.symbolic.terms import node
 
 _INTEGER, _SYMBOL, _EXPRESSION = range(3)
+_MAX_TOKENS = 3 * MAX_WRITTEN_NODES
 _PLUS, _CALL = 0, 16
 _UNARY = {1: Kind.NEG, 2: Kind.NOT}
 _BINARY = {
@@ -23,7 +25,14 @@ def signed(value: int) -> int:
     return value - 2**64 if value >= 2**63 else value
 
 
+def _too_long() -> ExpressionError:
+    cause = N_("the expression has more than {limit:,} nodes when it is written out")
+    return ExpressionError(cause, limit=MAX_WRITTEN_NODES)
+
+
 def decode(tokens: Sequence[object]) -> Expr:
+    if len(tokens) > _MAX_TOKENS:
+        raise _too_long()
     pending: list[tuple[int, int, list[Expr]]] = []
     stream = iter(tokens)
     for tag in stream:
@@ -34,7 +43,7 @@ def decode(tokens: Sequence[object]) -> Expr:
             term = symbol(payload)
         elif tag == _EXPRESSION and isinstance(payload, int):
             if payload not in _KINDS and payload not in (_PLUS, _CALL):
-                raise ExpressionError(f"a scalar has the unknown operator {payload}")
+                raise ExpressionError(N_("a scalar has the unknown operator {number}"), number=payload)
             count = next(stream, None) if payload == _CALL or payload in _COUNTED else 2 if payload in _BINARY else 1
             if not isinstance(count, int) or count < 1:
                 break
@@ -51,13 +60,13 @@ def decode(tokens: Sequence[object]) -> Expr:
             return term
         else:
             break
-    raise ExpressionError(f"{str(list(tokens[:12]))[:80]} is not one whole scalar")
+    raise ExpressionError(N_("{text} is not one whole scalar"), text=str(list(tokens[:12]))[:80])
 
 
 def _build(opcode: int, args: list[Expr]) -> Expr:
     if opcode == _CALL:
         if args[0].kind is not Kind.SYMBOL:
-            raise ExpressionError("a call in a scalar does not start with a name")
+            raise ExpressionError(N_("a call in a scalar does not start with a name"))
         return call(args[0].name, *args[1:])
     return args[0] if opcode == _PLUS else node(_KINDS[opcode], args)
 
@@ -66,14 +75,14 @@ def encode(root: Expr) -> list[int | str]:
     if root.has_unknown:
         root = integer(-1)
     if root.size > MAX_WRITTEN_NODES:
-        raise ExpressionError(f"the expression has more than {MAX_WRITTEN_NODES:,} nodes when it is written out")
+        raise _too_long()
     tokens: list[int | str] = []
     stack = [root]
     while stack:
         term = stack.pop()
         if term.constant is not None:
             if not -(2**63) <= term.constant < 2**63:
-                raise ExpressionError(f"{term.constant} does not fit in an int64")
+                raise ExpressionError(N_("{number} does not fit in an int64"), number=term.constant)
             tokens += [_INTEGER, term.constant % 2**64]
         elif term.kind is Kind.SYMBOL:
             tokens += [_SYMBOL, term.name]

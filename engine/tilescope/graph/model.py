@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from msgspec import Struct
 
 from tilescope.diagnostics import Diagnostic, Place
+from tilescope.language import N_
 from tilescope.symbolic import Expr, Shape
 
 TensorId: TypeAlias = int | str
@@ -26,7 +27,7 @@ _MADE_UP_NAME = re.compile(r"^(View|Assemble)_|CAST_LOCAL_BUF|^[ab]L[01]Tensor$|
 class Lost(Enum):
     """The value of an attribute that the compiler had and did not write down."""
 
-    LOST = "not in the dump"
+    LOST = N_("not in the dump")
 
 
 LOST = Lost.LOST
@@ -40,13 +41,13 @@ class Version(StrEnum):
 
 
 class GraphKind(StrEnum):
-    TENSOR = "tensor graph"
-    TILE = "tile graph"
-    ROOT = "execute graph"
-    LEAF = "block graph"
-    CONTROL = "control flow"
-    MODEL = "ONNX model"
-    OTHER = "graph"
+    TENSOR = N_("tensor graph")
+    TILE = N_("tile graph")
+    ROOT = N_("execute graph")
+    LEAF = N_("block graph")
+    CONTROL = N_("control flow")
+    MODEL = N_("ONNX model")
+    OTHER = N_("graph")
 
 
 class SourceLine(NamedTuple):

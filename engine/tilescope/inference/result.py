@@ -10,22 +10,23 @@ from msgspec import Struct
 from tilescope.diagnostics import Diagnostic, Message, Severity
 from tilescope.graph.model import Function, Operation, StaticShape, TensorId, Version
 from tilescope.graph.scope import Scope
+from tilescope.language import N_
 from tilescope.symbolic import Shape, Simplifier
 
 
 class Policy(StrEnum):
     """When a rule's result replaces the valid shape that the file declares."""
 
-    KEEP = "keep"
-    OVERWRITE = "overwrite"
-    DERIVE = "derive"
+    KEEP = N_("keep")
+    OVERWRITE = N_("overwrite")
+    DERIVE = N_("derive")
 
 
 class Origin(StrEnum):
-    INPUT = "input"
-    RULE = "rule"
-    KEPT = "kept"
-    FALLBACK = "fallback"
+    INPUT = N_("input")
+    RULE = N_("rule")
+    KEPT = N_("kept")
+    FALLBACK = N_("fallback")
 
 
 class Inferred(Struct, frozen=True, gc=False):

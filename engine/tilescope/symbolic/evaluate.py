@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from tilescope.language import N_
 from tilescope.symbolic import intervals, runtime
 from tilescope.symbolic.intervals import ANYTHING, Interval
 from tilescope.symbolic.printing import readable
@@ -110,7 +111,7 @@ class Evaluator:
             if len(known) == len(indices) and (name := element_name(tensor, known)) in self.values:
                 return self.values[name]
         if variable.kind is UNKNOWN or name_of(variable) not in self.values:
-            raise UnboundError(f"{name_of(variable)} has no value")
+            raise UnboundError(N_("{name} has no value"), name=name_of(variable))
         return self.values[name_of(variable)]
 
 

@@ -12,6 +12,8 @@ from math import prod
 from typing import TypeAlias, TypeVar
 from weakref import ref
 
+from tilescope.language import N_, _
+
 T = TypeVar("T")
 
 MAX_BITS = 512
@@ -19,7 +21,15 @@ _SIZE_CAP = 10**12
 
 
 class ExpressionError(ValueError):
-    """An expression cannot be read, written or given a value."""
+    """An expression cannot be read, written or given a value. It is translated when it becomes a string."""
+
+    def __init__(self, template: object, /, **arguments: object) -> None:
+        super().__init__(template)
+        self.template, self.arguments = template, arguments
+
+    def __str__(self) -> str:
+        text = _(str(self.template))
+        return text.format_map(self.arguments) if self.arguments else text
 
 
 class Kind(StrEnum):
@@ -165,7 +175,7 @@ def _is(value: ExprLike, number: int) -> bool:
 def checked(value: int) -> int:
     """Refuse a number that repeated products have made absurd, before it takes all memory."""
     if value.bit_length() > MAX_BITS:
-        raise ExpressionError(f"a number has more than {MAX_BITS} bits")
+        raise ExpressionError(N_("a number has more than {limit} bits"), limit=MAX_BITS)
     return value
 
 
@@ -202,7 +212,7 @@ def with_args(term: Expr, args: Sequence[Expr]) -> Expr:
 
 def divide(a: int, b: int) -> int:
     if b == 0:
-        raise ExpressionError("division by zero")
+        raise ExpressionError(N_("division by zero"))
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
