@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from types import TracebackType
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -18,6 +19,7 @@ class Job(Generic[T]):
         self._steps = steps
         self._is_done = False
         self._failure: Exception | None = None
+        self._traceback: TracebackType | None = None
         self._asked_at = 0.0
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
@@ -31,7 +33,8 @@ class Job(Generic[T]):
                 self._thread.start()
                 self._thread.join(head_start)
         if self._failure:
-            raise self._failure
+            # Each raise would otherwise add to the traceback, whose frames keep that browser's graphs.
+            raise self._failure.with_traceback(self._traceback)
         return self._is_done
 
     def _work(self) -> None:
@@ -41,5 +44,5 @@ class Job(Generic[T]):
                 if time.monotonic() - self._asked_at > _PATIENCE_SECONDS:
                     return
         except Exception as error:  # It is raised again in the page's own thread.
-            self._failure = error
+            self._traceback, self._failure = error.__traceback__, error
         self._is_done = True

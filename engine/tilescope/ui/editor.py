@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tilescope.diagnostics import InputError, Message
+from tilescope.diagnostics import Diagnostic, InputError, Message
 from tilescope.formats.native_writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.model import GraphKind
@@ -10,6 +10,7 @@ from tilescope.language import _
 from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen
 from tilescope.ui.inspector.copies import open_beside
+from tilescope.ui.session import Trial
 
 _MAX_OPERATIONS = 1000
 
@@ -22,7 +23,8 @@ def show(chosen: Chosen) -> None:
         )
         safe.notice("note", text)
         return
-    key = f"text:{chosen.key}"
+    source = chosen.source
+    key = f"text:{chosen.run_key if source.is_edit else chosen.key}"  # An edit may rename its function.
     is_ours = chosen.run.is_single_file and result.function.kind is GraphKind.OTHER and not result.function.magic
     if key not in st.session_state:
         original = chosen.run.entry.read().content.decode() if is_ours else write_native(result.function, result.scope)
@@ -36,10 +38,21 @@ def show(chosen: Chosen) -> None:
         except InputError as error:
             state.edit_errors[key] = error.diagnostic
             return
-        if chosen.source.is_edit:
-            chosen.source.open = lambda: {"edit": run}
+        open_before = source.open
+        if source.is_edit:
+            source.open = lambda: {"edit": run}
         else:
-            open_beside(chosen.source, run)
+            open_beside(source, run)
+        edited = state.shown
+
+        def undo(cause: Diagnostic) -> None:
+            source.open = open_before
+            if edited is not source:
+                state.close(edited)
+            state.show(source)
+            state.edit_errors[key] = cause
+
+        state.trial = Trial(edited, undo)
 
     if error := state.edit_errors.get(key):
         safe.notice("error", f"{error}\n" + _("The last graph that worked is still shown."))

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import PurePosixPath
 
 import streamlit as st
 
-from tilescope.diagnostics import InputError, Message
+from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.containers import Progress
-from tilescope.formats.runs import open_bytes, open_files, open_path
+from tilescope.formats.runs import open_bytes, open_files
 from tilescope.graph.run import Run
 from tilescope.language import _
-from tilescope.ui import root, safe, session
+from tilescope.ui import root, safe, session, shelf, trial, uploads
 from tilescope.ui.session import Source
 
 _PENDING = "opening"
@@ -19,8 +18,10 @@ _PENDING = "opening"
 
 def path_source(text: str, progress: Progress | None = None) -> Source:
     path = root.resolve(text)
+    if path.exists() and not path.is_file() and not path.is_dir():  # Reading a pipe might never end.
+        raise InputError(Place(text), Message("it is neither a file nor a folder"))
     relative = path.relative_to(root.current() or path).as_posix()
-    return _source(path.name or text, open_path(path, text, progress), relative)
+    return _source(path.name or text, shelf.asked_for(path, text, progress), relative)
 
 
 def _source(title: str, runs: dict[str, Run], path: str = "") -> Source:
@@ -32,6 +33,7 @@ def _source(title: str, runs: dict[str, Run], path: str = "") -> Source:
 def finish() -> None:
     """Open what was asked for. Call it before the widget that chooses the source."""
     state = session.current()
+    trial.take_back()
     if read := st.session_state.get(_PENDING):
         bar, shown = st.progress(0, _("Reading…")), [0]
 
@@ -56,15 +58,14 @@ def finish() -> None:
 def controls() -> None:
     text = _("A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph.")
     st.file_uploader(_("Open your own"), key="upload", on_change=_ask_for_file, help=text)
-    # New keys empty the widgets: the next folder is not mixed with the last, and a path can be opened afresh.
-    path_key, folder_key = (f"{name}:{session.current().sources[-1].number}" for name in ("path", "folder"))
+    # A new key empties the field, so that a path can be opened afresh.
+    path_key = f"path_{session.current().sources[-1].number}"
     with st.popover(_("Open a folder or path"), width="stretch"), st.container(width=380):
         if folder := root.current():
             ask = partial(_ask_for_path, path_key)
             st.text_input(_("Path on the server"), key=path_key, placeholder="output/", on_change=ask)
             safe.caption(Message("A run, a folder of runs, an archive or a graph, under {folder}", folder=folder))
-        ask = partial(_ask_for_folder, folder_key)
-        st.file_uploader(_("Upload an output folder"), accept_multiple_files="directory", key=folder_key, on_change=ask)
+        uploads.folder(_("Upload an output folder"), "folder", _ask_for_folder)
 
 
 def _ask(read: Callable[[Progress], Source] | None) -> None:
@@ -82,8 +83,7 @@ def _ask_for_path(key: str) -> None:
     _ask(partial(path_source, text) if text else None)
 
 
-def _ask_for_folder(key: str) -> None:
-    if uploads := st.session_state[key]:
-        name = PurePosixPath(uploads[0].name).parts[0]
-        files = {file.name.removeprefix(f"{name}/"): file.getvalue() for file in uploads}
-        _ask(lambda _progress: _source(name, open_files(files, name)))
+def _ask_for_folder(sent: dict[str, bytes]) -> None:
+    name = next(iter(sent)).partition("/")[0]
+    files = {path.removeprefix(f"{name}/"): data for path, data in sent.items()}
+    _ask(lambda _progress: _source(name, open_files(files, name)))

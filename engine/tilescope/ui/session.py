@@ -2,41 +2,31 @@
 
 import os
 import sys
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import msgspec
 import streamlit as st
 
 from tilescope.diagnostics import Diagnostic, Message
-from tilescope.formats.runs import open_path
 from tilescope.formats.samples import Sample, samples
 from tilescope.graph.run import Run
 from tilescope.language import _
 from tilescope.render.colours import ColourBy
 from tilescope.render.part import Part
 from tilescope.render.scene import Subject
+from tilescope.ui import housekeeping, shelf
+from tilescope.ui.recent import Recent as Recent
 from tilescope.ui.settings import Start
 
-T = TypeVar("T")
+MAX_OPENED = 8
+"""Uploads, paths and edits that one browser keeps."""
 SOURCE = "source"
 """The key of the widget that chooses among the sources."""
-
-
-class Recent:
-    """Remembers the last few results."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._results: dict[Hashable, object] = {}
-
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        self._results[key] = self._results.pop(key) if key in self._results else make()
-        if len(self._results) > self._size:
-            del self._results[next(iter(self._results))]
-        return cast("T", self._results[key])
 
 
 @dataclass(eq=False)
@@ -63,6 +53,19 @@ class Source:
     @property
     def about(self) -> str:
         return _(self.sample.teaches) if self.sample else ""
+
+    def owns(self, key: object) -> bool:
+        """Whether the key has the form `word:NUMBER` or `word:NUMBER:…`."""
+        return str(key).split(":")[1:2] == [str(self.number)]
+
+
+@dataclass
+class Trial:
+    """A source that has yet to be drawn."""
+
+    source: Source
+    undo: Callable[[Diagnostic], None]
+    failure: Diagnostic | None = None
 
 
 @dataclass(eq=False)
@@ -91,7 +94,7 @@ class Session:
     sources: list[Source]
     upload_error: Diagnostic | None = None
     edit_errors: dict[str, Diagnostic] = field(default_factory=dict)
-    focus: dict[Hashable, Focus] = field(default_factory=dict)
+    focus: Recent = field(default_factory=lambda: Recent(64))
     inspections: Recent = field(default_factory=lambda: Recent(4))
     findings: Recent = field(default_factory=lambda: Recent(8))
     wanted: Subject | None = None
@@ -103,6 +106,10 @@ class Session:
     """What a link or a click asked for in vain, shown until the person moves on."""
     noticed_at: Hashable = None
     views: Recent = field(default_factory=lambda: Recent(12))
+    trial: Trial | None = None
+    numbers: Iterator[int] = field(default_factory=count)
+    on_close: list[Callable[[Source], None]] = field(default_factory=list)
+    """For others that keep something of a source."""
 
     def notices_at(self, place: Hashable) -> list[str]:
         if self.noticed_at not in (None, place):
@@ -114,35 +121,68 @@ class Session:
         self.notices = [*self.notices, text] if self.noticed_at is None else [text]
         self.noticed_at = None
 
+    @property
+    def shown(self) -> Source:
+        return self.sources[int(st.session_state.get(SOURCE, 0))]
+
+    def show(self, source: Source) -> None:
+        """Call it before the widget that chooses the source."""
+        st.session_state[SOURCE] = self.sources.index(source)
+
     def add(self, source: Source) -> None:
-        """Keep it beside the others, and show it."""
-        titles = {known.title for known in self.sources}
+        """Keep it beside the others, and show it on trial."""
+        before, titles = self.shown, {known.title for known in self.sources}
         numbered = (f"{source.title} ({number})" for number in range(2, len(titles) + 3))
         if source.title in titles:
             source.name = next(title for title in numbered if title not in titles)
-        source.number = self.sources[-1].number + 1
+        source.number = next(self.numbers)
+        self._make_room(before)
         self.sources.append(source)
-        st.session_state[SOURCE] = len(self.sources) - 1
+
+        def undo(cause: Diagnostic) -> None:
+            self.upload_error = replace(cause, place=cause.place._replace(file=cause.place.file or source.title))
+            self.show(before)
+
+        # A link opens its graph before any has been shown.
+        self.trial = Trial(source, undo) if SOURCE in st.session_state else None
+        self.show(source)
+
+    def close(self, source: Source) -> None:
+        """Forget all that was kept for it. Then `show` another."""
+        self.sources.remove(source)
+        for key in list(st.session_state):
+            if source.owns(key):
+                del st.session_state[key]
+        self.edit_errors = {key: error for key, error in self.edit_errors.items() if not source.owns(key)}
+        for cache in (self.inspections, self.findings, self.views):
+            cache.clear()
+        for forget in self.on_close:
+            forget(source)
+        housekeeping.collect_soon()
+
+    def _make_room(self, kept: Source) -> None:
+        opened = [source for source in self.sources if not source.sample and not source.start]
+        if len(opened) >= MAX_OPENED:
+            # A file can be opened again, but typed text would be lost.
+            oldest = min((source for source in opened if source is not kept), key=lambda source: source.is_edit)
+            self.close(oldest)
+            text = _("{title} was closed, since a browser keeps {limit} graphs of its own at most.")
+            self.notify(text.format(title=oldest.title, limit=MAX_OPENED))
 
 
-@st.cache_resource(show_spinner=False)
-def _shared_runs(path: Path, name: str) -> dict[str, Run]:
-    """Samples and the served path are the same for every browser. Uploads never come here."""
-    return open_path(path, name)
-
-
-def _from_disk(path: Path, name: str) -> Callable[[], dict[str, Run]]:
-    return lambda: _shared_runs(path, name)
+def _first_sources() -> list[Source]:
+    sources = [Source(Message(one.title), partial(shelf.fixed, one.path, one.file), one) for one in samples()]
+    if Path(sys.argv[0]).name == "script.py" and len(sys.argv) > 1:
+        start = msgspec.json.decode(sys.argv[1], type=Start)
+        path = Path(os.path.abspath(start.path))  # noqa: PTH100  (a link keeps its own name)
+        sources.insert(0, Source(path.name, partial(shelf.fixed, path, path.name), start=start))
+    return sources
 
 
 def current() -> Session:
     if "session" not in st.session_state:
-        sources = [Source(Message(one.title), _from_disk(one.path, one.file), one) for one in samples()]
-        if Path(sys.argv[0]).name == "script.py" and len(sys.argv) > 1:
-            start = msgspec.json.decode(sys.argv[1], type=Start)
-            path = Path(os.path.abspath(start.path))  # noqa: PTH100  (a link keeps its own name)
-            sources.insert(0, Source(path.name, _from_disk(path, path.name), start=start))
-        for number, source in enumerate(sources):
-            source.number = number
-        st.session_state["session"] = Session(sources)
+        state = Session(_first_sources())
+        for source in state.sources:
+            source.number = next(state.numbers)
+        st.session_state["session"] = state
     return cast("Session", st.session_state["session"])

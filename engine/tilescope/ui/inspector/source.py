@@ -12,7 +12,7 @@ from tilescope.formats import kernel_source, samples
 from tilescope.graph.model import Operation
 from tilescope.language import _
 from tilescope.render.scene import NodeKind, Subject
-from tilescope.ui import moves, root, safe, sheet
+from tilescope.ui import moves, root, safe, sheet, uploads
 from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
 from tilescope.ui.session import Source
@@ -82,15 +82,14 @@ def _text(source: Source, file: str) -> tuple[list[str], str]:
 def _upload(source: Source, file: str, key: str) -> None:
     state = memory.current()
 
-    def take() -> None:
+    def take(name: str, data: bytes) -> None:
         state.refusals.pop(key, None)
-        if upload := st.session_state[key]:
-            try:
-                state.kernels[source, file] = kernel_source.source_lines(upload.getvalue(), upload.name)
-            except InputError as error:
-                state.refusals[key] = error.diagnostic
+        try:
+            state.kernels[source, file] = kernel_source.source_lines(data, name)
+        except InputError as error:
+            state.refusals[key] = error.diagnostic
 
-    st.file_uploader(_("The kernel's Python file. It is shown, and never run."), key=key, on_change=take)
+    uploads.file(_("The kernel's Python file. It is shown, and never run."), "kernel", take)
     if refusal := state.refusals.get(key):
         safe.diagnostic(refusal)
 

@@ -1,0 +1,62 @@
+"""Gives back the memory of closed browsers and closed graphs, between clicks and not after each."""
+
+import gc
+import sys
+import threading
+import time
+from typing import Any
+
+import streamlit as st
+from streamlit import runtime
+
+from tilescope.render import layout
+from tilescope.ui import shelf
+from tilescope.ui.settings import keep_downloads_apart
+
+_GROWTH = 1.5
+_started = threading.Lock()
+_has_garbage = threading.Event()
+
+
+def start() -> None:
+    """Only the first call does anything."""
+    if _started.acquire(blocking=False):
+        keep_downloads_apart()
+        layout.warm_up()
+        threading.Thread(target=_keep_house, name="housekeeping", daemon=True).start()
+
+
+def collect_soon() -> None:
+    _has_garbage.set()
+
+
+def _keep_house() -> None:
+    """Graphs lie in reference cycles, and the app's high threshold leaves Python's own full collections very rare."""
+    known: set[str] = set()
+    blocks = sys.getallocatedblocks()
+    while True:
+        time.sleep(max(st.get_option("server.disconnectedSessionTTL") / 4, 0.5))
+        if not runtime.exists():
+            continue
+        before, known = known, _reap_sessions()
+        if not known:
+            shelf.forget_asked_for()
+        if before - known or _has_garbage.is_set() or sys.getallocatedblocks() > _GROWTH * blocks:
+            _has_garbage.clear()
+            _collect()
+            blocks = sys.getallocatedblocks()
+
+
+def _reap_sessions() -> set[str]:
+    """The IDs of those that stay. Streamlit drops an expired session only when another browser leaves."""
+    manager: Any = runtime.get_instance()._session_mgr
+    with manager._storage_lock:
+        manager._session_storage._cache.expire()
+        return {info.session.id for info in manager.list_sessions()}
+
+
+def _collect() -> None:
+    gc.collect()
+    # A session that has just been collected leaves downloads, which go at the second call, and they hold graphs.
+    runtime.get_instance().media_file_mgr.remove_orphaned_files()
+    gc.collect()
