@@ -1,14 +1,16 @@
 """What differs between two graphs, or between all the functions of two passes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
+from functools import cache
 from itertools import zip_longest
 from typing import NamedTuple
 
 from tilescope.analysis.changes.matching import Matching, match, match_entries
-from tilescope.analysis.changes.values import Detail, Values
-from tilescope.diagnostics import InputError, Severity
+from tilescope.analysis.changes.values import VALID_SHAPE, Detail, Text, Values
+from tilescope.analysis.listing import NONE
+from tilescope.diagnostics import InputError, Message, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import LOST, Function, GraphKind, Operation, Tensor, TensorId
@@ -16,22 +18,28 @@ from tilescope.graph.run import Entry, Run
 from tilescope.graph.scope import Loop, Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy, Result
+from tilescope.language import N_
 from tilescope.symbolic import Printer, all_of
+
+_INPUTS, _OUTPUTS, _SUBGRAPH, _LABEL = Message("inputs"), Message("outputs"), Message("subgraph"), Message("label")
+_SHARES, _LOST = Message("shares storage with"), Message("not in the dump")
+_word = cache(Message)
+"""One message for each word, so that equal words compare equal."""
 
 
 class Verb(StrEnum):
-    ADDED = "added"
-    REMOVED = "removed"
-    REWIRED = "rewired"
-    CHANGED = "changed"
+    ADDED = N_("added")
+    REMOVED = N_("removed")
+    REWIRED = N_("rewired")
+    CHANGED = N_("changed")
 
 
 class Noun(StrEnum):
-    FUNCTION = "function"
-    LOOP = "loop"
-    BRANCH = "branch"
-    OPERATION = "operation"
-    TENSOR = "tensor"
+    FUNCTION = N_("function")
+    LOOP = N_("loop")
+    BRANCH = N_("branch")
+    OPERATION = N_("operation")
+    TENSOR = N_("tensor")
 
 
 class Change(NamedTuple):
@@ -60,7 +68,7 @@ class Diff(NamedTuple):
     graphs: list[GraphDiff]
     """Only those that differ."""
     compared: int
-    notes: list[str]
+    notes: list[Message]
 
     @property
     def changes(self) -> list[Change]:
@@ -82,7 +90,7 @@ def diff_runs(
         elif not (is_one_run and a.header == b.header and a.read().content == b.read().content):
             graphs.append(_diff_entries(first, a, second, b, policy)._replace(names=names))
     is_lopsided = _knows_loops(first) != _knows_loops(second)
-    notes = ["One side has no program.json, so loops and branches are not compared."] * is_lopsided
+    notes = [Message("One side has no program.json, so loops and branches are not compared.")] * is_lopsided
     return Diff([graph for graph in graphs if graph.changes], len(pairs), notes)
 
 
@@ -125,26 +133,26 @@ def _control_flow(first: Scope, second: Scope) -> Iterator[Change]:
     loops = [[loop for loop in scope.loops if not loop.runs_once] for scope in (first, second)]
     for depth, (a, b) in enumerate(zip_longest(*loops)):
         if a is None or b is None:
-            limits = [Printer().shape(loop.limits) if loop else "none" for loop in (a, b)]
-            detail = Detail("begin, end, step", limits[0], limits[1])
+            limits = [Printer().shape(loop.limits) if loop else NONE for loop in (a, b)]
+            detail = Detail(Message("begin, end, step"), limits[0], limits[1])
             names = [loop.index if loop else None for loop in (a, b)]
             yield Change(Verb.REMOVED if a else Verb.ADDED, Noun.LOOP, names[0], names[1], [detail])
         elif details := _loop_details(a, b, Values(Scope(tuple(loops[0][:depth])), Scope(tuple(loops[1][:depth])))):
             yield Change(Verb.CHANGED, Noun.LOOP, a.index, b.index, details)
     if first.conditions != second.conditions:
         values = Values(replace(first, conditions=()), replace(second, conditions=()))
-        if found := values.detail("condition", (all_of(*first.conditions),), (all_of(*second.conditions),)):
+        if found := values.detail(Message("condition"), (all_of(*first.conditions),), (all_of(*second.conditions),)):
             yield Change(Verb.CHANGED, Noun.BRANCH, "", "", [_scalar(found)])
 
 
 def _loop_details(a: Loop, b: Loop, values: Values) -> list[Detail]:
-    limits = zip(("begin", "end", "step"), a.limits, b.limits, strict=True)
+    limits = zip((Message("begin"), Message("end"), Message("step")), a.limits, b.limits, strict=True)
     found = [_scalar(detail) for name, x, y in limits if (detail := values.detail(name, (x,), (y,)))]
-    return [*_plain_details({"index": a.index}, {"index": b.index}), *found]
+    return [*_plain_details((Message("index"), a.index, b.index)), *found]
 
 
 def _scalar(detail: Detail) -> Detail:
-    return detail._replace(before=detail.before[1:-1], after=detail.after[1:-1])
+    return detail._replace(before=str(detail.before)[1:-1], after=str(detail.after)[1:-1])
 
 
 def diff_graphs(first: Result, second: Result, *, share_ids: bool = False) -> GraphDiff:
@@ -165,7 +173,7 @@ def _operations(first: Result, second: Result, matching: Matching, values: Value
         other = b.operation_by_id[matching.operations[op.id]]
         wiring = [
             Detail(name, _titles(a, ours), _titles(b, theirs))
-            for name, ours, theirs in (("inputs", op.inputs, other.inputs), ("outputs", op.outputs, other.outputs))
+            for name, ours, theirs in ((_INPUTS, op.inputs, other.inputs), (_OUTPUTS, op.outputs, other.outputs))
             if tuple(matching.tensors.get(t, None if t in a.tensors else t) for t in ours) != theirs
         ]
         if details := [*wiring, *_attribute_details(op, other, values)]:
@@ -174,8 +182,8 @@ def _operations(first: Result, second: Result, matching: Matching, values: Value
     yield from (Change(Verb.ADDED, Noun.OPERATION, None, op) for op in second.order if op.id not in taken)
 
 
-def _titles(function: Function, tensors: Sequence[TensorId]) -> str:
-    return ", ".join(function.tensors[t].title if t in function.tensors else str(t) for t in tensors) or "none"
+def _titles(function: Function, tensors: Sequence[TensorId]) -> Text:
+    return ", ".join(function.tensors[t].title if t in function.tensors else str(t) for t in tensors) or NONE
 
 
 def _attribute_details(a: Operation, b: Operation, values: Values) -> Iterator[Detail]:
@@ -183,49 +191,58 @@ def _attribute_details(a: Operation, b: Operation, values: Values) -> Iterator[D
         for name in {**a.attributes, **b.attributes}:
             ours, theirs = a.expressions(name), b.expressions(name)
             if not (ours or theirs):
-                yield from _plain_details({name: a.attributes.get(name)}, {name: b.attributes.get(name)})
+                yield from _plain_details((name, a.attributes.get(name), b.attributes.get(name)))
             elif detail := values.detail(name, ours, theirs):
                 yield detail
     if (a.subgraph, a.label) != (b.subgraph, b.label):
-        yield from _plain_details(*({"subgraph": _subgraph(op.subgraph), "label": op.label or None} for op in (a, b)))
+        yield from _plain_details(
+            (_SUBGRAPH, _subgraph(a.subgraph), _subgraph(b.subgraph)), (_LABEL, a.label or None, b.label or None)
+        )
 
 
 def _subgraph(number: int) -> int | None:
     return number if number >= 0 else None
 
 
-def _plain_details(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[Detail]:
-    for name, value in before.items():
-        # By text too, since NaN does not equal itself.
-        if value != after[name] and (texts := (_text(value), _text(after[name])))[0] != texts[1]:
-            yield Detail(name, *texts)
+def _plain_details(*properties: tuple[Text, object, object]) -> list[Detail]:
+    """Each property is a name and its two values."""
+    found = [Detail(name, _text(before), _text(after)) for name, before, after in properties if before != after]
+    # By text too, since NaN does not equal itself.
+    return [detail for detail in found if detail.before != detail.after]
 
 
-def _text(value: object) -> str:
+def _text(value: object) -> Text:
     if isinstance(value, tuple | list):
-        return f"[{', '.join(map(_text, value))}]"
-    return "none" if value is None else LOST.value if value is LOST else str(value)
+        return f"[{', '.join(str(_text(part)) for part in value)}]"
+    return NONE if value is None else _LOST if value is LOST else value if isinstance(value, Message) else str(value)
 
 
-def properties(function: Function, tensor: Tensor) -> dict[str, object]:
+_PROPERTIES = (
+    Message("name"), Message("role"), Message("static shape"), Message("dtype"), Message("format"), Message("memory"),
+    _SUBGRAPH, Message("raw shape"), Message("offset"), Message("address"), Message("elements"),
+)  # fmt: skip
+
+
+def _properties(function: Function, tensor: Tensor) -> tuple[object, ...]:
     """What is compared of a tensor, besides its valid shape."""
-    return {
-        "name": tensor.name if tensor.has_own_name else None,
-        "role": facts.tensor_role(function, tensor.id),
-        "static shape": tensor.shape,
-        "dtype": tensor.dtype or None,
-        "format": tensor.format or None,
-        "memory": tensor.memory or None,
-        "subgraph": _subgraph(tensor.subgraph),
-        "raw shape": tensor.buffer_shape,
-        "offset": tensor.offset if any(tensor.offset) else None,
-        "address": tensor.address,
-        "elements": tensor.values,
-    }
+    return (
+        tensor.name if tensor.has_own_name else None,
+        _word(facts.tensor_role(function, tensor.id)),
+        tensor.shape,
+        tensor.dtype or None,
+        tensor.format or None,
+        tensor.memory or None,
+        _subgraph(tensor.subgraph),
+        tensor.buffer_shape,
+        tensor.offset if any(tensor.offset) else None,
+        tensor.address,
+        tensor.values,
+    )
 
 
-def tensor_details(a: Function, ours: Tensor, b: Function, theirs: Tensor) -> Iterator[Detail]:
-    return _plain_details(properties(a, ours), properties(b, theirs))
+def tensor_details(a: Function, ours: Tensor, b: Function, theirs: Tensor) -> list[Detail]:
+    before, after = _properties(a, ours), _properties(b, theirs)
+    return [] if before == after else _plain_details(*zip(_PROPERTIES, before, after, strict=True))
 
 
 def _tensors(first: Result, second: Result, matching: Matching, values: Values) -> Iterator[Change]:
@@ -237,12 +254,13 @@ def _tensors(first: Result, second: Result, matching: Matching, values: Values) 
             yield Change(Verb.REMOVED, Noun.TENSOR, ours, None)
             continue
         theirs = b.tensors[matching.tensors[tensor]]
-        valid = values.detail("valid shape", shapes.raw, second.shapes[theirs.id].raw)
+        valid = values.detail(VALID_SHAPE, shapes.raw, second.shapes[theirs.id].raw)
         details = [*filter(None, [valid]), *tensor_details(a, ours, b, theirs)]
         # Raw tensors' IDs mean nothing across runs, so each goes by the first tensor that lies in it.
         if ours.buffer is not None and theirs.buffer is not None:
             x, y = owners[0].setdefault(ours.buffer, ours), owners[1].setdefault(theirs.buffer, ours)
-            details += _plain_details(*({"shares storage with": None if t is ours else t.title} for t in (x, y)))
+            if x is not y:
+                details += _plain_details((_SHARES, None if x is ours else x.title, None if y is ours else y.title))
         if details:
             yield Change(Verb.CHANGED, Noun.TENSOR, ours, theirs, details)
     taken = set(matching.tensors.values())

@@ -7,11 +7,14 @@ from typing import NamedTuple
 from tilescope.analysis.changes.diff import tensor_details
 from tilescope.analysis.changes.matching import counterparts, match_entries
 from tilescope.analysis.changes.timeline import passes_of
-from tilescope.analysis.changes.values import Detail, Values
+from tilescope.analysis.changes.values import VALID_SHAPE, Detail, Text, Values
+from tilescope.analysis.listing import some_of
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, Tensor, TensorId
 from tilescope.graph.run import Entry, Run, Stage
+
+_WRITTEN_BY, _NOTHING = Message("written by"), Message("nothing")
 
 
 class Moment(NamedTuple):
@@ -21,7 +24,7 @@ class Moment(NamedTuple):
     function: str
     tensors: Sequence[Tensor]
     """Several once it is tiled."""
-    valid: str
+    valid: Text
     """The first one's declared valid shape, in the kernel's terms."""
     details: Sequence[Detail]
 
@@ -83,19 +86,17 @@ def _details(a: Function, ours: list[Tensor], b: Function, theirs: list[Tensor],
     """Of many tiles, each kind of change is told once."""
     before = {tensor.id: tensor for tensor in ours}
     if list(before) != [tensor.id for tensor in theirs]:
-        yield Detail("tensors", _listed(ours), _listed(theirs))
-    found: dict[str, Detail] = {}
+        yield Detail(Message("tensors"), _listed(ours), _listed(theirs))
+    found: dict[Text, Detail] = {}
     for old, new in [(before[t.id], t) for t in theirs if t.id in before] or [(ours[0], theirs[0])]:
         writers = [", ".join(sorted({op.opcode for op in f.writers.get(t.id, ())})) for f, t in ((a, old), (b, new))]
-        written = [Detail("written by", writers[0] or "nothing", writers[1] or "nothing")] * (writers[0] != writers[1])
-        valid = values.detail("valid shape", old.declared, new.declared)
+        written = [Detail(_WRITTEN_BY, writers[0] or _NOTHING, writers[1] or _NOTHING)] * (writers[0] != writers[1])
+        valid = values.detail(VALID_SHAPE, old.declared, new.declared)
         for detail in (*filter(None, [valid]), *written, *tensor_details(a, old, b, new)):
-            found.setdefault(
-                detail.name, detail if len(theirs) == 1 else detail._replace(name=f"{detail.name}, #{new.id}")
-            )
+            name = detail.name if len(theirs) == 1 else Message("{property}, #{id}", property=detail.name, id=new.id)
+            found.setdefault(detail.name, detail._replace(name=name))
     yield from found.values()
 
 
-def _listed(tensors: Sequence[Tensor], shown: int = 4) -> str:
-    more = f" and {len(tensors) - shown:,} more" if len(tensors) > shown else ""
-    return ", ".join(f"#{tensor.id}" for tensor in tensors[:shown]) + more
+def _listed(tensors: Sequence[Tensor], shown: int = 4) -> Text:
+    return some_of([f"#{tensor.id}" for tensor in tensors], shown)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from tilescope.analysis.changes.matching import STRUCTURAL_KINDS
 from tilescope.analysis.check.findings import Code, Finding
-from tilescope.diagnostics import InputError, Message, Place, Severity
+from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severity
 from tilescope.graph.model import GraphKind
 from tilescope.graph.run import Entry, Run, Stage
+from tilescope.language import N_
 
 _LANDMARKS = ("tensor", "tile", "block", "execute")
 
@@ -32,7 +33,7 @@ class Pass:
     changed_files: int | None = None
     findings: Sequence[Finding] | None = None
     """The errors and warnings."""
-    problem: str = ""
+    problem: Diagnostic | None = None
     """Why its files cannot be read."""
 
     @property
@@ -113,17 +114,17 @@ class Timeline:
         self._files: dict[Stage, dict[str, Hashable]] = {}
         self._findings: dict[Hashable, list[Finding]] = {}
 
-    def work(self) -> Iterator[tuple[float, str]]:
+    def work(self) -> Iterator[tuple[float, Message]]:
         """Gives the share that is done, and what comes next."""
-        steps = [("Reading", self._measure), ("Checking", self._examine)]
+        steps = [(N_("Reading pass {number:02}"), self._measure), (N_("Checking pass {number:02}"), self._examine)]
         for phase, (doing, step) in enumerate(steps):
             for done, found in enumerate(self.passes):
-                yield (phase + done / len(self.passes)) / len(steps), f"{doing} pass {found.number:02}"
+                yield (phase + done / len(self.passes)) / len(steps), Message(doing, number=found.number)
                 try:
                     if not found.problem:
                         step(found)
                 except InputError as error:
-                    found.problem = str(error.diagnostic)
+                    found.problem = error.diagnostic
 
     def _measure(self, found: Pass) -> None:
         counts = [self._count(stage) for stage in found.stages]

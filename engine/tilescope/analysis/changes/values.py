@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tilescope.analysis.comparison import Agreement, ValueComparer
+from tilescope.analysis.listing import NONE
+from tilescope.diagnostics import Message
 from tilescope.graph.scope import Scope
 from tilescope.symbolic import Evaluator, Printer, Shape, Simplifier, integer, name_of, variables
+
+Text: TypeAlias = Message | str
+"""Words, or what is the same in every language."""
+VALID_SHAPE = Message("valid shape")
 
 
 class Detail(NamedTuple):
     """One property that differs."""
 
-    name: str
-    before: str
-    after: str
+    name: Text
+    before: Text
+    after: Text
     witness: Mapping[str, int] = {}
     values: tuple[tuple[int | None, ...], ...] = ()
     """Both sides at the witness."""
@@ -34,12 +40,12 @@ class Values:
         self._hidden = {loop.index for loop in loops if loop.runs_once}
         self._simplify, self._print = Simplifier(scope.assumptions), Printer()
         self._comparer = ValueComparer(self._simplify, scope)
-        self._memo: dict[tuple[str, Shape | None, Shape | None], Detail | None] = {}
+        self._memo: dict[tuple[Text, Shape | None, Shape | None], Detail | None] = {}
 
-    def text(self, shape: Shape | None) -> str:
-        return "none" if shape is None else self._print.shape(self._simplify.shape(shape))
+    def text(self, shape: Shape | None) -> Text:
+        return NONE if shape is None else self._print.shape(self._simplify.shape(shape))
 
-    def detail(self, name: str, before: Shape | None, after: Shape | None) -> Detail | None:
+    def detail(self, name: Text, before: Shape | None, after: Shape | None) -> Detail | None:
         """None where they are equal in value."""
         if before == after:
             return None
@@ -47,13 +53,14 @@ class Values:
             self._memo[name, before, after] = self._compare(name, before, after)
         return self._memo[name, before, after]
 
-    def _compare(self, name: str, before: Shape | None, after: Shape | None) -> Detail | None:
+    def _compare(self, name: Text, before: Shape | None, after: Shape | None) -> Detail | None:
         if before is None or after is None:
             return Detail(name, self.text(before), self.text(after))
         # Each graph has unknown sizes of its own, and one unknown for another is no change.
         kept = [(a, b) for a, b in zip(before, after, strict=False) if not (a.has_unknown and b.has_unknown)]
         sides = (tuple(a for a, _ in kept), tuple(b for _, b in kept)) if len(before) == len(after) else (before, after)
-        agreement, witness = self._comparer.compare(*sides, are_sizes=name.startswith("valid"))
+        are_sizes = name.startswith("valid") if isinstance(name, str) else name is VALID_SHAPE
+        agreement, witness = self._comparer.compare(*sides, are_sizes=are_sizes)
         if agreement is Agreement.SAME:
             return None
         found = Detail(name, self.text(before), self.text(after), is_decided=agreement is Agreement.DIFFERS)

@@ -44,8 +44,11 @@ def _overruns(site: Site, move: Move, axis: int, code: Code, happens: Expr) -> I
     start, end, limit = move.offset[axis], move.end[axis], site.limit(move.tensor)[axis]
 
     def describe(value: Evaluator) -> Message:
-        verb = "reads" if code is Code.READ_OUTSIDE else "writes"
-        template = "{opcode} " + verb + " positions {first} to {last} on axis {axis} of {name}, which has {size}"
+        template = (
+            "{opcode} reads positions {first} to {last} on axis {axis} of {name}, which has {size}"
+            if code is Code.READ_OUTSIDE
+            else "{opcode} writes positions {first} to {last} on axis {axis} of {name}, which has {size}"
+        )
         first, last, name = value(start), value(end) - 1, site.name(move.tensor)
         return Message(
             template, opcode=move.operation.opcode, first=first, last=last, axis=axis, name=name, size=value(limit)

@@ -11,6 +11,7 @@ from tilescope.analysis.check.findings import Code, Finding, Suspicion, finding_
 from tilescope.analysis.check.judge import TIMEOUT_MS, Judge, Outcome
 from tilescope.analysis.kernel.site import Site
 from tilescope.analysis.kernel.whole import Kernel, read_kernel
+from tilescope.analysis.listing import NONE
 from tilescope.diagnostics import InputError, Message, Place, Severity
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Operation, Version
@@ -33,12 +34,12 @@ def check_run(run: Run, assume: Sequence[str], chip: str, version: Version | Non
             Place(run.name),
             Message("chip {chip} is unknown; choose from {known}", chip=chip, known=", ".join(CAPACITY)),
         )
-    places = [Place(run.name, within=f"assumption {text}") for text in assume]
+    places = [Place(run.name, within=Message("assumption {text}", text=text)) for text in assume]
     kernel = read_kernel(run, list(map(_fact, assume, places)), version)
     known = kernel.indices.union(kernel.variables)
     for fact, place in zip(kernel.facts, places, strict=True):
         for term in (term for term in variables([fact]) if term not in known):
-            hint = Message("It has: {names}", names=", ".join(sorted(map(str, known))) or "none")
+            hint = Message("It has: {names}", names=", ".join(sorted(map(str, known))) or NONE)
             raise InputError(place, Message("the kernel has no size or index {name}", name=term), hint)
     if kernel.facts and Judge(kernel).can_hold(None) is False:
         raise InputError(Place(run.name), Message("the assumptions cannot all hold, with every size at least 1"))
@@ -101,7 +102,7 @@ class _Inquiry:
         # Tiles, branches and unrolled bodies repeat a line of the kernel.
         line, is_own = suspicion.site.line(suspicion.operation)
         place = line or (suspicion.site.result.function.name, suspicion.operation.id)
-        cause = (suspicion.code, place, not is_own and suspicion.site.name(suspicion.tensor))
+        cause = (suspicion.code, place, not is_own and str(suspicion.site.name(suspicion.tensor)))
         if self._tries[cause] >= _TRIES_PER_CAUSE or self._is_consequence(suspicion):
             return
         outcome, values = self._judge.decide(suspicion)

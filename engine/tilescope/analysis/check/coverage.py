@@ -15,7 +15,11 @@ from tilescope.symbolic import Evaluator, Expr, all_of, maximum, minimum, symbol
 
 Moves = Sequence[tuple[Site, Move]]
 
-_ROUND_UP = "Round the loop's count up, as in (n + tile - 1) // tile"
+_CLOSE_GAP = Message(
+    "Round the loop's count up, as in (n + tile - 1) // tile, and make sure that each write's offset and valid shape "
+    "meet the next one's."
+)
+_READ_TAIL = Message("Round the loop's count up, as in (n + tile - 1) // tile, and give the last block a valid shape.")
 
 
 def suspicions(judge: Judge) -> Iterator[Suspicion]:
@@ -57,7 +61,7 @@ def _gap(judge: Judge, moves: Moves) -> Suspicion:
 
     used = set(variables(move.offset))
     idle = [loop.index for loop in site.result.scope.loops if not loop.runs_once and symbol(loop.index) not in used]
-    fix = Message(f"{_ROUND_UP}, and make sure that each write's offset and valid shape meet the next one's.")
+    fix = _CLOSE_GAP
     if idle and not site.result.scope.conditions:
         fix = Message("Its offset does not depend on {index}, so those iterations overwrite each other.", index=idle[0])
     return Suspicion(
@@ -84,9 +88,8 @@ def _unread_tail(moves: Moves, axis: int, size: Expr, *, has_other_loops: bool) 
         cause = "no iteration reads position {last} on axis {axis} of {name}, although that size bounds a loop"
         return Message(cause, last=value.attempt(size - 1), axis=axis, name=site.name(move.tensor))
 
-    fix = Message(f"{_ROUND_UP}, and give the last block a valid shape.")
     return Suspicion(
-        Code.UNREAD_TAIL, site, move.operation, move.tensor, condition, describe, fix,
+        Code.UNREAD_TAIL, site, move.operation, move.tensor, condition, describe, _READ_TAIL,
         covers=covers, is_global=True,
     )  # fmt: skip
 
@@ -120,7 +123,7 @@ def _collision(site: Site, first: Move, second: Move) -> Suspicion:
 
     def describe(value: Evaluator) -> Message:
         cause = "this write and {other} both write {name}{position} in one iteration, in no fixed order"
-        other = f"that at {line}" if line else f"{first.operation.opcode} {first.operation.id}"
+        other = Message("that at {line}", line=line) if line else f"{first.operation.opcode} {first.operation.id}"
         return Message(cause, other=other, name=site.name(first.tensor), position=[value(at) for at in starts])
 
     fix = Message("Move one of the two, or narrow its valid shape, so that they do not overlap.")

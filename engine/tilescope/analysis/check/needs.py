@@ -73,4 +73,5 @@ def _requirement(judge: Judge, suspicion: Suspicion) -> Message:
         if other is not size and judge.can_hold(site, suspicion.condition, relation(size, other)) is False:
             return Message("needs {needs}", needs=relation(size, other))
     needs = site.result.simplify(suspicion.needs)
-    return Message("needs {needs}" + " in every iteration" * bool(site.indices.intersection(terms)), needs=needs)
+    template = "needs {needs} in every iteration" if site.indices.intersection(terms) else "needs {needs}"
+    return Message(template, needs=needs)

@@ -19,6 +19,7 @@ from tilescope.rules.tile.reshape import axis_groups
 from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, integer, product, symbol, variables
 
 _WIDENS = Message("Give it a valid_shape that stays inside the data, such as min(size - offset, tile).")
+_A_RESULT = Message("a result")
 _UNWRITTEN = Message("Read it through a view whose valid_shape is the written part, or fill it first.")
 
 
@@ -45,7 +46,7 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
     for site in kernel.sites:
         for source in [*_widenings(site), *_unwritten(judge, site), *_arrivals(site, stored)]:
-            begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), "a result")
+            begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), _A_RESULT)
             outcome = judge.decide(begins, with_witness=False).outcome
             reach = (
                 spread.Reach([], []) if outcome is Outcome.FINE else spread.follow(site, source.tensor, source.taints)
@@ -55,20 +56,22 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
                 yield from [begins] * any(reach)
                 continue
             for op, condition in reach.mixed:
-                yield _leak(site, source, condition, _named(site, op, "the K of " * (site.flow(op) is Flow.MATMUL)))
+                yield _leak(site, source, condition, _mixer(site, op))
             for op, taint in reach.stored:
                 if kernel.is_result(site, site.writes[op.outputs[0]][0]):
-                    yield _leak(site, source, taint.condition, f"the output {site.name(op.outputs[0])}")
+                    output = Message("the output {name}", name=site.name(op.outputs[0]))
+                    yield _leak(site, source, taint.condition, output)
                 elif (variable := site.variable(op.outputs[0])) and not source.covers:
                     stored.setdefault(variable, []).append((site, source, taint))
 
 
-def _named(site: Site, operation: Operation, prefix: str) -> str:
-    line = site.line(operation)[0]
-    return f"{prefix}{operation.opcode} " + (f"at {line}" if line else str(operation.id))
+def _mixer(site: Site, op: Operation) -> Message | str:
+    line = site.line(op)[0]
+    name = Message("{opcode} at {line}", opcode=op.opcode, line=line) if line else f"{op.opcode} {op.id}"
+    return Message("the K of {matmul}", matmul=name) if site.flow(op) is Flow.MATMUL else name
 
 
-def _leak(site: Site, source: _Source, condition: Expr, sink: str) -> Suspicion:
+def _leak(site: Site, source: _Source, condition: Expr, sink: Message | str) -> Suspicion:
     origin = source.origin
 
     def describe(_: Evaluator) -> Message:

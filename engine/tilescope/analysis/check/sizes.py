@@ -77,10 +77,10 @@ def disagreements(site: Site) -> Iterator[Suspicion]:
                 for axis, (static, size, whole, wanted) in enumerate(sizes):
                     # Only a static size of 1 broadcasts. A valid size that happens to be 1 does not.
                     if static == whole and size.constant != static and size is not wanted:
-                        yield _disagreement(site, op, tensor, wanted, size, f"axis {axis}")
+                        yield _disagreement(site, op, tensor, wanted, size, Message("axis {axis}", axis=axis))
 
 
-def _disagreement(site: Site, op: Operation, tensor: TensorId, a: Expr, b: Expr, axis: str) -> Suspicion:
+def _disagreement(site: Site, op: Operation, tensor: TensorId, a: Expr, b: Expr, axis: Message | str) -> Suspicion:
     def describe(value: Evaluator) -> Message:
         cause = "the operands of {opcode} disagree on {axis}: {a} is {x}, and {b} is {y}"
         return Message(cause, opcode=op.opcode, axis=axis, a=a, b=b, x=value(a), y=value(b))

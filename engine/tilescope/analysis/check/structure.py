@@ -8,6 +8,7 @@ from tilescope.analysis.kernel import flow
 from tilescope.analysis.kernel.flow import Flow
 from tilescope.analysis.kernel.site import Site
 from tilescope.analysis.kernel.whole import Kernel
+from tilescope.analysis.listing import some_of
 from tilescope.diagnostics import Message, Place, Severity
 from tilescope.graph import facts
 from tilescope.graph.chips import CAPACITY
@@ -28,11 +29,13 @@ def incomplete_run(kernel: Kernel) -> Iterator[Finding]:
     run = kernel.run
     if not run.is_single_file and run.program is None:
         passes = [stage.name for stage in run.stages if stage.name.startswith(("Before", "After"))]
-        cause = "the run is incomplete: it has no program.json, so the compiler refused the kernel or was stopped"
+        cause = Message(
+            "the run is incomplete: it has no program.json, so the compiler refused the kernel or was stopped"
+        )
         if not any(site.result.function.operations for site in kernel.sites):
-            cause += ", and its graphs hold no operation to check"
+            cause = Message("{cause}, and its graphs hold no operation to check", cause=cause)
         fix = Message("See the compiler's own message. Without program.json, loops and gaps cannot be judged.")
-        yield Finding(Code.INCOMPLETE_RUN, Message(cause), fix, Place(run.name), passes[-1] if passes else "")
+        yield Finding(Code.INCOMPLETE_RUN, cause, fix, Place(run.name), passes[-1] if passes else "")
 
 
 def findings(site: Site, chip: str) -> Iterator[Finding]:
@@ -54,9 +57,8 @@ def _diagnostics(site: Site) -> Iterator[Finding]:
         code, message = _CODES.get(found.code, Code.BAD_INPUT), found.message
         if code is Code.NO_RULE:
             names = [site.name(tensor) for tensor in _downstream(function, found.place.opcode)]
-            listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
             cause = "there is no rule for {opcode}, so these valid shapes are uncertain: {names}"
-            message = Message(cause, opcode=found.place.opcode, names=listed or "none")
+            message = Message(cause, opcode=found.place.opcode, names=some_of(names, _LISTED))
         elif found.severity is not Severity.ERROR:
             continue
         operation = None if found.place.operation is None else function.operation_by_id.get(found.place.operation)

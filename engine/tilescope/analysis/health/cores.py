@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tilescope.graph.model import Function, Operation, Version
 from tilescope.inference.registry import find_rule
+from tilescope.language import N_
 
 _TILE_RULES = "tilescope.rules.tile."
 PASSIVE_FAMILIES = ("copies", "reshape")
@@ -13,9 +14,9 @@ PASSIVE_FAMILIES = ("copies", "reshape")
 
 
 class Core(StrEnum):
-    CUBE = "cube"
-    VECTOR = "vector"
-    NEITHER = "neither"
+    CUBE = N_("cube")
+    VECTOR = N_("vector")
+    NEITHER = N_("neither")
 
 
 class OpcodeCount(NamedTuple):

@@ -26,7 +26,7 @@ class Totals(NamedTuple):
     """How many times a graph runs."""
     groups: int = 0
     """How many sets of like iterations there were to tell apart."""
-    problem: str = ""
+    problem: ExpressionError | None = None
     """Why there is no sum."""
 
     def of(self, measure: Measure) -> Amount:
@@ -43,7 +43,7 @@ def sum_work(coverage: Coverage, values: Mapping[str, int]) -> Totals:
         try:
             outcome = inspection.iterations.group(work.sizes, values)
         except ExpressionError as error:
-            return Totals({}, 0, problem=str(error))
+            return Totals({}, 0, problem=error.with_traceback(None))
         for spans, numbers in flattened(outcome):
             # len() of a range stops at 2**63.
             times = prod((span.values[-1] - span.values[0]) // span.values.step + 1 for span in spans)

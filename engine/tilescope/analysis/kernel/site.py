@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from tilescope.analysis.kernel import flow
 from tilescope.analysis.kernel.flow import Factors, Flow
+from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, TensorId
 from tilescope.inference.result import Result
 from tilescope.symbolic import Expr, Shape, clamp, integer, maximum
@@ -170,10 +171,12 @@ class Site:
         slots = function.slots.get(tensor)
         return ("slot", min(slots)) if slots else (function.name, tensor)
 
-    def name(self, tensor: TensorId) -> str:
+    def name(self, tensor: TensorId) -> Message | str:
         """The kernel's own name for a tensor, where it has one."""
         record = self.result.function.tensors[tensor]
-        return record.name if record.has_own_name else tensor if isinstance(tensor, str) else f"tensor {tensor}"
+        if record.has_own_name:
+            return record.name
+        return tensor if isinstance(tensor, str) else Message("tensor {id}", id=tensor)
 
     def line(self, operation: Operation) -> tuple[SourceLine | None, bool]:
         """Its line in the kernel, or else that of the nearest operation that has one; and whether it is its own."""

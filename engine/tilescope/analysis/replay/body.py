@@ -11,6 +11,7 @@ from tilescope.analysis.kernel.site import Move, Site, VariableId
 from tilescope.analysis.kernel.whole import Kernel, Use
 from tilescope.analysis.replay.events import Event, Happening
 from tilescope.analysis.replay.picture import Mark, Marks, picture_of, picture_of_boxes
+from tilescope.diagnostics import Message
 from tilescope.graph.model import Operation, TensorId
 from tilescope.symbolic import Evaluator, Shape
 
@@ -23,7 +24,9 @@ class TooLargeError(Exception):
 
 def filled(shape: Sequence[int], mark: Mark) -> Marks:
     if prod(max(n, 0) for n in shape) > MAX_ELEMENTS:
-        raise TooLargeError(f"a tensor of {list(shape)} has more than {MAX_ELEMENTS:,} elements")
+        raise TooLargeError(
+            Message("a tensor of {shape} has more than {n:,} elements", shape=list(shape), n=MAX_ELEMENTS)
+        )
     return np.full([max(n, 0) for n in shape], mark, np.uint8)
 
 
@@ -136,7 +139,7 @@ class Body:
             marks = self._whole(tensor)
             taken = marks[self._valid(tensor)]
             taken[taken != Mark.DATA] = Mark.LEAKED
-            picture = picture_of(f"the input of {op.opcode}", marks, Mark.LEAKED)
+            picture = picture_of(Message("the input of {opcode}", opcode=op.opcode), marks, Mark.LEAKED)
             yield Event(Happening.LEAK, self._site, op, tensor, picture)
 
     def _mixes(self, op: Operation, tensor: TensorId, axis: int, depth: int) -> Iterator[Event]:

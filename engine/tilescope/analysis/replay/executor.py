@@ -8,6 +8,7 @@ from tilescope.analysis.kernel.whole import Kernel, Use, is_size
 from tilescope.analysis.replay.body import Body, TooLargeError
 from tilescope.analysis.replay.events import Event, Happening
 from tilescope.analysis.replay.picture import Mark, Marks, picture_of, picture_of_boxes
+from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC
 from tilescope.symbolic import Evaluator, name_of
 
@@ -60,7 +61,7 @@ def _iterations(
             for index in range(value(loop.begin), value(loop.end), value(loop.step) or AMPLE):
                 budget[0] -= 1
                 if budget[0] < 0:
-                    raise TooLargeError(f"the loops run more than {MAX_ITERATIONS:,} times")
+                    raise TooLargeError(Message("the loops run more than {n:,} times", n=MAX_ITERATIONS))
                 yield from _iterations(sites[position:end], depth + 1, values, {**indices, loop.index: index}, budget)
         position = end
 

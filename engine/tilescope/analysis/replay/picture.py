@@ -7,6 +7,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from tilescope.diagnostics import Message
+
 Marks: TypeAlias = NDArray[np.uint8]
 _MAX_BANDS = 24
 
@@ -25,7 +27,7 @@ class Mark(IntEnum):
 
 
 class Picture(NamedTuple):
-    title: str
+    title: Message | str
     axes: tuple[int | None, int | None]
     """The tensor's axes that run down and across."""
     rows: list[int]
@@ -34,7 +36,7 @@ class Picture(NamedTuple):
     marks: list[list[Mark]]
 
 
-def picture_of(title: str, marks: Marks, fault: Mark, edges: list[list[int]] | None = None) -> Picture:
+def picture_of(title: Message | str, marks: Marks, fault: Mark, edges: list[list[int]] | None = None) -> Picture:
     """The plane through the first faulty element. `edges` gives the positions of cells that are whole bands."""
     edges = edges or [list(range(n + 1)) for n in marks.shape]
     first = [int(k) for k in np.unravel_index(int(np.argmax(marks == fault)), marks.shape)]
@@ -54,7 +56,7 @@ def picture_of(title: str, marks: Marks, fault: Mark, edges: list[list[int]] | N
     return Picture(title, (axes[0], axes[1]), rows, columns, cells)
 
 
-def picture_of_boxes(title: str, boxes: list[tuple[list[int], list[int], Mark]], fault: Mark) -> Picture:
+def picture_of_boxes(title: Message | str, boxes: list[tuple[list[int], list[int], Mark]], fault: Mark) -> Picture:
     """Boxes from a start to an end, each painted over the earlier ones. Their size costs nothing."""
     rank = len(boxes[0][0])
     edges = [sorted({corner[d] for start, end, _ in boxes for corner in (start, end)}) for d in range(rank)]
