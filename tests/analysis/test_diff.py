@@ -27,7 +27,7 @@ def kernel(valid="min(n - 16*i, 16)", offset="16*i", end="(n + 15) / 16", middle
 
 
 def told(diff):
-    return [f"{c.verb} {rendering.change_title(c)}: {', '.join(d.name for d in c.details)}" for c in diff.changes]
+    return [f"{c.verb} {rendering.change_title(c)}: {', '.join(str(d.name) for d in c.details)}" for c in diff.changes]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_an_equal_hash_hides_nothing():
     dump = sample_dump()
     operations_of(dump, "A_MUL_B")[0]["op_attr"]["op_attr_added"] = 1
     (change,) = diff_runs(run_of_dump(sample_dump()), run_of_dump(dump)).changes
-    assert (change.before.opcode, change.details[0][:3]) == ("A_MUL_B", ("added", "none", "1"))
+    assert (change.before.opcode, tuple(map(str, change.details[0][:3]))) == ("A_MUL_B", ("added", "none", "1"))
 
 
 def renumbered(function):

@@ -61,7 +61,7 @@ def test_a_tensor_is_followed_into_its_tiles_and_a_tile_back_to_its_tensor():
     moments = {moment.stage.name: moment for moment in history(run, computed)}
     tiles = [tensor.id for tensor in moments["After_004_ExpandFunction"].tensors]
     assert len(tiles) == 3
-    assert moments["After_010_AssignMemoryType"].details[0][1:3] == ("none", "UB")
+    assert list(map(str, moments["After_010_AssignMemoryType"].details[0][1:3])) == ["none", "UB"]
     assert "After_001_AutoCast" not in moments
     assert [tensor.id for tensor in history(run.choose("26"), tiles[-1])[0].tensors] == [computed]
 

@@ -212,7 +212,7 @@ def test_a_timeout_is_undecided_and_no_alarm(monkeypatch):
 
 
 def test_a_witness_that_the_replay_does_not_bear_out_is_no_alarm(monkeypatch):
-    monkeypatch.setattr("tilescope.analysis.check.confirm.replay", lambda *_: iter(()))
+    monkeypatch.setattr("tilescope.analysis.check.confirm.replay", lambda *_, **__: iter(()))
     assert {finding.code for finding in tilescope.check(kernel(load("min(n, 16)"), store("v")))} == {"undecided"}
 
 

@@ -5,14 +5,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
-from tilescope import api
+from tilescope.analysis.check.checker import check_run
 from tilescope.analysis.check.findings import Code
-from tilescope.cli.output import BAD_INPUT, write_bytes
+from tilescope.cli.output import BAD_INPUT, write_json, write_text
+from tilescope.cli.progress import progress
 from tilescope.cli.selection import open_run
 from tilescope.diagnostics import InputError, Message, Place, Severity
-from tilescope.graph.model import SourceLine
+from tilescope.graph.model import SourceLine, Version
 from tilescope.render import findings as rendering
 
 JSON_VERSION = 1
@@ -21,14 +20,15 @@ _MAX_SOURCE_BYTES = 2**24
 
 def run_check(options: Namespace) -> int:
     selected, ignored = _codes(options.select, "--select") or set(Code), _codes(options.ignore, "--ignore")
-    everything = api.check(open_run(options), assume=options.assume, chip=options.chip, version=options.pypto_version)
+    version = Version(options.pypto_version) if options.pypto_version else None
+    with progress("Checking") as report:
+        everything = check_run(open_run(options), options.assume, options.chip, version, report)
     findings = [finding for finding in everything if finding.code in selected - ignored]
     if options.format == "json":
-        report = {"version": JSON_VERSION, "findings": list(map(rendering.as_json, findings))}
-        write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        write_json({"version": JSON_VERSION, "findings": list(map(rendering.as_json, findings))})
     else:
         texts = [rendering.as_text(finding, lambda line: _source_line(line, options.path)) for finding in findings]
-        print(*texts, rendering.summary(findings), sep="\n\n")
+        write_text("\n\n".join([*texts, rendering.summary(findings)]))
     if any(finding.code is Code.BAD_INPUT for finding in findings):
         return BAD_INPUT
     return int(any(finding.severity is Severity.ERROR for finding in findings))

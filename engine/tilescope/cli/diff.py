@@ -3,12 +3,11 @@
 from argparse import Namespace
 from dataclasses import replace
 
-import msgspec
-
 from tilescope import api
 from tilescope.analysis.changes.diff import diff_runs
 from tilescope.analysis.changes.timeline import pass_around
-from tilescope.cli.output import write_bytes
+from tilescope.cli.output import write_json, write_text
+from tilescope.cli.progress import progress
 from tilescope.cli.selection import load_rules
 from tilescope.formats.runs import open_path
 from tilescope.graph.run import Run
@@ -20,12 +19,13 @@ _LISTED = 200
 
 def run_diff(options: Namespace) -> int:
     load_rules(options.rules)
-    first, second = _sides(options)
-    diff = diff_runs(first, second, Policy(options.policy))
+    with progress("Comparing") as report:
+        first, second = _sides(options)
+        diff = diff_runs(first, second, Policy(options.policy), lambda share: report(round(100 * share), 100))
     if options.format == "json":
-        write_bytes(msgspec.json.format(msgspec.json.encode(rendering.as_json(diff, first, second))) + b"\n")
+        write_json(rendering.as_json(diff, first, second))
     else:
-        print(rendering.as_text(diff, first, second, None if options.all else _LISTED))
+        write_text(rendering.as_text(diff, first, second, None if options.all else _LISTED))
     return int(bool(diff.graphs))
 
 

@@ -15,6 +15,10 @@ from tilescope.symbolic.simplify import Simplifier
 from tilescope.symbolic.terms import VARIABLES, Expr, Kind, fold
 
 TIMEOUT_MS = 2000
+STEPS_PER_MS = 3000
+"""About how many of z3's resource units a core does in a millisecond. Unlike time, they are the same on every run."""
+_BACKSTOP = 3
+"""How many times as long as its steps should take a query may run. z3 counts little of its work on products."""
 
 _RELATIONS: dict[Kind, Callable[[Any, Any], Any]] = {
     Kind.EQ: operator.eq, Kind.NE: operator.ne, Kind.LT: operator.lt,
@@ -33,6 +37,10 @@ class Answer(NamedTuple):
     values: dict[str, int]
 
 
+class UndecidedError(Exception):
+    """The solver reached a limit, or has no method for the formula."""
+
+
 class Translation:
     """Terms as z3 formulas, in a context of their own, since threads cannot share one."""
 
@@ -42,6 +50,9 @@ class Translation:
         self._signed = signed
         self._simplify = Simplifier(Assumptions(signed=signed))
         self._memo: dict[Expr, Any] = {}
+        self._has_quantifiers = z3.Probe("has-quantifiers", self.context)
+        self.steps = 0
+        """What all queries so far have taken."""
 
     def number(self, term: Expr) -> Any:
         return self._as_number(fold(term, self._visit, self._memo, self._operands))
@@ -56,6 +67,20 @@ class Translation:
             for term, variable in self.variables.items()
             if (runtime.sized_tensor(term) is not None if term.kind is Kind.CALL else term not in self._signed)
         ]
+
+    def solve(self, formula: Any, steps: int) -> Any:
+        """A model, or None where there is none."""
+        # The general solver is slow to start, and on plain formulas it divides its effort by the clock.
+        goal = z3.Goal(ctx=self.context)
+        goal.add(formula)
+        solver = (z3.Solver if self._has_quantifiers(goal) else z3.SimpleSolver)(ctx=self.context)
+        solver.set(rlimit=max(steps, 1), timeout=max(_BACKSTOP * steps // STEPS_PER_MS, TIMEOUT_MS), ctrl_c=False)
+        solver.add(formula)
+        outcome = solver.check()
+        self.steps = getattr(solver.statistics(), "rlimit_count", self.steps)
+        if outcome == z3.unknown:
+            raise UndecidedError
+        return solver.model() if outcome == z3.sat else None
 
     @staticmethod
     def _operands(term: Expr) -> Sequence[Expr]:
@@ -122,15 +147,14 @@ def _arithmetic(kind: Kind, args: list[Any]) -> Any:
 
 
 def find(condition: Expr, assumptions: Assumptions, timeout_ms: int = TIMEOUT_MS) -> Answer:
-    """Values at which the condition and the assumptions hold."""
+    """Values at which the condition and the assumptions hold. The limit is in steps, at their usual pace."""
     translation = Translation(assumptions.signed)
-    solver = z3.Solver(ctx=translation.context)
-    solver.set(timeout=timeout_ms)
-    solver.add([translation.truth(term) for term in (condition, *assumptions.conditions)])
-    solver.add(translation.signs())
-    outcome = solver.check()
-    if outcome != z3.sat:
-        return Answer(Verdict.IMPOSSIBLE if outcome == z3.unsat else Verdict.UNDECIDED, {})
-    model = solver.model()
+    conditions = [translation.truth(term) for term in (condition, *assumptions.conditions)]
+    try:
+        model = translation.solve(z3.And(*conditions, *translation.signs()), timeout_ms * STEPS_PER_MS)
+    except UndecidedError:
+        return Answer(Verdict.UNDECIDED, {})
+    if model is None:
+        return Answer(Verdict.IMPOSSIBLE, {})
     values = {name_of(term): model.eval(variable, True).as_long() for term, variable in translation.variables.items()}
     return Answer(Verdict.POSSIBLE, values)

@@ -6,7 +6,7 @@ from tilescope.analysis.check.conditions import at_least, is_not_empty, less
 from tilescope.analysis.check.findings import Code, Suspicion
 from tilescope.analysis.kernel.site import Move, Site
 from tilescope.diagnostics import Message
-from tilescope.symbolic import Evaluator, Expr, all_of, any_of
+from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of
 
 _FIXES = {
     Code.READ_OUTSIDE: Message(
@@ -18,21 +18,32 @@ _FIXES = {
 }
 
 
-def suspicions(site: Site) -> Iterator[Suspicion]:
+def reads(site: Site) -> Iterator[Suspicion]:
     # A view that only feeds narrower views loads nothing, so it overruns only where one of those does.
-    loaded: dict[int, dict[int, Expr]] = {}
+    loaded: dict[int, list[Expr]] = {}
+    outside: dict[tuple[Shape, ...], list[Expr]] = {}
     for tensor, move in reversed(site.windows.items()):
-        inner = [loaded[reader.id] for reader in site.readers(tensor) if reader.id in loaded]
-        loaded[move.operation.id] = {
-            axis: _outside(site, move, axis) if site.is_loaded(tensor) else any_of(*(found[axis] for found in inner))
-            for axis in range(len(move.size))
-        }
+        axes = range(len(move.size))
+        if site.is_loaded(tensor):
+            if (region := _region(site, move)) not in outside:
+                outside[region] = [_outside(site, move, axis) for axis in axes]
+            loaded[move.operation.id] = outside[region]
+        else:
+            inner = [loaded[reader.id] for reader in site.readers(tensor) if reader.id in loaded]
+            loaded[move.operation.id] = [site.result.simplify(any_of(*(each[axis] for each in inner))) for axis in axes]
     for move in site.windows.values():
-        for axis, condition in loaded[move.operation.id].items():
+        for axis, condition in enumerate(loaded[move.operation.id]):
             yield from _overruns(site, move, axis, Code.READ_OUTSIDE, condition)
+
+
+def writes(site: Site) -> Iterator[Suspicion]:
     for move in site.placements:
         for axis in range(len(move.size)):
             yield from _overruns(site, move, axis, Code.WRITE_OUTSIDE, is_not_empty(move))
+
+
+def _region(site: Site, move: Move) -> tuple[Shape, ...]:
+    return move.offset, move.size, site.limit(move.tensor)
 
 
 def _outside(site: Site, move: Move, axis: int) -> Expr:
@@ -41,7 +52,9 @@ def _outside(site: Site, move: Move, axis: int) -> Expr:
 
 
 def _overruns(site: Site, move: Move, axis: int, code: Code, happens: Expr) -> Iterator[Suspicion]:
-    start, end, limit = move.offset[axis], move.end[axis], site.limit(move.tensor)[axis]
+    if happens.constant == 0:
+        return
+    start, end, limit = move.offset[axis], move.offset[axis] + move.size[axis], site.limit(move.tensor)[axis]
 
     def describe(value: Evaluator) -> Message:
         template = (
@@ -58,5 +71,8 @@ def _overruns(site: Site, move: Move, axis: int, code: Code, happens: Expr) -> I
         (less(limit, end), at_least(limit, end), (limit, end)),
         (less(start, 0), at_least(start, 0), None),
     ):
-        condition = all_of(fault, is_not_empty(move), happens)
-        yield Suspicion(code, site, move.operation, move.tensor, condition, describe, _FIXES[code], needs, room=room)
+        if site.result.simplify(fault).constant != 0:
+            condition = all_of(fault, is_not_empty(move), happens)
+            yield Suspicion(
+                code, site, move.operation, move.tensor, condition, describe, _FIXES[code], needs, room=room
+            )

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from tilescope.analysis.check.findings import Code, Suspicion
 from tilescope.analysis.kernel.whole import Kernel
 from tilescope.analysis.replay.events import Happening
-from tilescope.analysis.replay.executor import TooLargeError, replay
+from tilescope.analysis.replay.executor import replay
+from tilescope.analysis.replay.limits import Allowance, TooLargeError
 from tilescope.analysis.replay.picture import Picture
 from tilescope.diagnostics import Message
 from tilescope.symbolic import Evaluator, ExpressionError, name_of, variables
@@ -26,10 +27,9 @@ class Confirmation(NamedTuple):
     doubt: Message | None = None
 
 
-def confirm(kernel: Kernel, suspicion: Suspicion, witness: dict[str, int]) -> Confirmation:
+def confirm(kernel: Kernel, suspicion: Suspicion, witness: dict[str, int], allowance: Allowance) -> Confirmation:
     site = suspicion.within or suspicion.site
-    shapes = (size for found in site.result.shapes.values() for size in (*(found.valid or ()), *(found.declared or ())))
-    terms = variables([suspicion.condition, *shapes])
+    terms = [*variables([suspicion.condition]), *site.variables]
     # A variable that the condition lost in simplification can be anything that the loops allow.
     values = {name_of(term): 0 if term in site.indices or term in suspicion.points else 1 for term in terms} | witness
     try:
@@ -41,12 +41,12 @@ def confirm(kernel: Kernel, suspicion: Suspicion, witness: dict[str, int]) -> Co
             sizes = {name: n for name, n in witness.items() if name not in indices and not name.startswith("@")}
             is_local = not suspicion.is_global and not suspicion.covers
             only = (site, {name: values.get(name, 0) for name in map(name_of, site.indices)}) if is_local else None
-            for event in replay(kernel, sizes, only):
+            for event in replay(kernel, sizes, only, sought=[_SHOWS_AS[suspicion.code]], allowance=allowance):
                 is_same_tensor = site.variable(suspicion.tensor) == event.site.variable(event.tensor)
                 if event.happening is _SHOWS_AS[suspicion.code] and (
                     is_same_tensor or event.happening is Happening.LEAK
                 ):
-                    return Confirmation(values, event.picture)
+                    return Confirmation(values, event.draw() if event.draw else None)
     except (TooLargeError, ExpressionError) as error:
         return Confirmation(values, doubt=Message("the solver's sizes cannot be replayed: {why}", why=error))
     shown = ", ".join(f"{name} = {value}" for name, value in witness.items() if not name.startswith("@"))

@@ -1,13 +1,13 @@
 """What all iterations together leave unwritten or unread, and writes of one iteration that collide."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 
+from tilescope.analysis.boxes import overlapping_pairs
 from tilescope.analysis.check.conditions import equal, is_not_empty, less, negated, while_running
 from tilescope.analysis.check.covers import Case, Cover, reaching, written_somewhere
 from tilescope.analysis.check.findings import Code, Suspicion, point
 from tilescope.analysis.check.judge import Judge
-from tilescope.analysis.kernel.flow import overwrites
+from tilescope.analysis.kernel.joining import joined
 from tilescope.analysis.kernel.site import Move, Site
 from tilescope.analysis.kernel.whole import Use
 from tilescope.diagnostics import Message
@@ -36,7 +36,7 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
 
 def _gap(judge: Judge, moves: Moves) -> Suspicion:
     site, move = moves[-1]
-    limit, name = site.limit(move.tensor), site.name(move.tensor)
+    limit, name, moves = site.limit(move.tensor), site.name(move.tensor), joined(moves)
     position, written = point("gap", len(limit)), symbol("@written")
     covers, conditions = {written: written_somewhere(moves, position)}, [equal(written, 0)]
     for axis, size in enumerate(limit):
@@ -71,7 +71,7 @@ def _gap(judge: Judge, moves: Moves) -> Suspicion:
 
 
 def _unread_tail(moves: Moves, axis: int, size: Expr, *, has_other_loops: bool) -> Suspicion:
-    site, move = moves[-1]
+    (site, move), moves = moves[-1], joined(moves)
     cases = [
         reaching(
             s, m, {axis: size - 1}, all_of(is_not_empty(m), less(m.offset[axis], size), less(size - 1, m.end[axis]))
@@ -95,25 +95,14 @@ def _unread_tail(moves: Moves, axis: int, size: Expr, *, has_other_loops: bool) 
 
 
 def collisions(site: Site) -> Iterator[Suspicion]:
-    """Writes of different iterations are ordered, and an unrolled body holds several iterations."""
-    if any(loop.unroll > 1 for loop in site.result.scope.loops):
-        return
-    by_target: dict[object, list[Move]] = {}
-    for move in site.placements:
-        if overwrites(move.operation):
-            by_target.setdefault(move.tensor, []).append(move)
-    simplify = site.result.simplify
-    for moves in by_target.values():
-        spans = [
-            [
-                (simplify.bounds(at - moves[0].offset[d]), simplify.bounds(n).high)
-                for d, (at, n) in enumerate(zip(m.offset, m.size, strict=True))
-            ]
-            for m in moves
-        ]
-        for (first, a), (second, b) in combinations(zip(moves, spans, strict=True), 2):
-            if not any(p.high + m <= q.low or q.high + n <= p.low for (p, m), (q, n) in zip(a, b, strict=True)):
-                yield _collision(site, first, second)
+    bounds = site.result.simplify.bounds
+    for moves in site.unordered_writes:
+        boxes = []
+        for move in moves:
+            starts = [bounds(at - origin) for at, origin in zip(move.offset, moves[0].offset, strict=True)]
+            boxes.append([(at.low, at.high + bounds(n).high) for at, n in zip(starts, move.size, strict=True)])
+        for first, second in overlapping_pairs(boxes):
+            yield _collision(site, moves[first], moves[second])
 
 
 def _collision(site: Site, first: Move, second: Move) -> Suspicion:

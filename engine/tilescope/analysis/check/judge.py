@@ -4,24 +4,28 @@ Sizes that bound a loop vary freely. A suspicion is a fault only if, at some of 
 whatever the other sizes and the values read from tensors are.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from enum import Enum, auto
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 import z3
 
+from tilescope.analysis.check.budget import Budget
 from tilescope.analysis.check.conditions import equal
 from tilescope.analysis.check.covers import Cover
 from tilescope.analysis.check.findings import Suspicion
 from tilescope.analysis.kernel.site import Site
 from tilescope.analysis.kernel.whole import Kernel, is_size
 from tilescope.symbolic import Expr, all_of, integer, name_of, variables
-from tilescope.symbolic.solve import Translation
+from tilescope.symbolic.solve import Translation, UndecidedError
+from tilescope.symbolic.terms import subterms
 
-TIMEOUT_MS = 4000
 _AMPLE = 2**40
 _MAX_GUESSES = 16
+_STEPS_PER_TERM = 100
+"""Handing a term to z3 takes about as long as this many of its steps."""
 
 
 class Outcome(Enum):
@@ -38,18 +42,14 @@ class Decision(NamedTuple):
     values: dict[str, int] = {}  # noqa: RUF012  (never changed)
 
 
-class _TimeoutError(Exception):
-    pass
-
-
 class Judge:
-    def __init__(self, kernel: Kernel, timeout_ms: int = TIMEOUT_MS) -> None:
-        self.kernel, self._timeout_ms = kernel, timeout_ms
+    def __init__(self, kernel: Kernel, budget: Budget | None = None) -> None:
+        self.kernel, self.budget = kernel, budget or Budget()
         self._indices = kernel.indices
         self._signed = frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites))
         self._z3 = Translation(self._signed)
-        self._timeouts = 0
-        self._settled: dict[Suspicion, Decision] = {}
+        self._decisions: dict[Hashable, Decision] = {}
+        self._possible: dict[tuple[Expr, ...], bool | None] = {}
 
     def is_promised(self, term: Expr) -> bool:
         return term not in self.kernel.free_sizes and term not in self._indices and not term.name.startswith("@")
@@ -60,10 +60,13 @@ class Judge:
         scope = site.result.scope.assumptions.conditions if site else ()
         if claim.constant == 0:
             return False
-        try:
-            return self._solve(self._formula([claim, *scope])) is not None
-        except _TimeoutError:
-            return None
+        if (question := (claim, *scope)) not in self._possible:
+            try:
+                self._pay_for(question)
+                self._possible[question] = self._solve(self._formula(question)) is not None
+            except UndecidedError:
+                self._possible[question] = None
+        return self._possible[question]
 
     def decide(self, suspicion: Suspicion, *, with_witness: bool = True) -> Decision:
         site = suspicion.within or suspicion.site
@@ -73,15 +76,25 @@ class Judge:
         if not site.has_ranges and not suspicion.points.issuperset(variables([claim])):
             return Decision(Outcome.NO_RANGES)
         scope = () if suspicion.is_global else site.result.scope.assumptions.conditions
-        if suspicion not in self._settled:
+        # Tiles and unrolled bodies ask the same again and again. What a cover means is not in the claim.
+        loops = site.result.scope.loops
+        question = (suspicion if suspicion.covers else (claim, scope, loops, suspicion.room)), with_witness
+        if question not in self._decisions:
             try:
-                decision = self._decide(claim, scope, site, suspicion, with_witness)
-            except _TimeoutError:
-                decision = Decision(Outcome.TIMED_OUT)
-            if decision.outcome is Outcome.FAULT:
-                return decision
-            self._settled[suspicion] = decision
-        return self._settled[suspicion]
+                self._pay_for([claim, *(case.condition for cover in suspicion.covers.values() for case in cover.cases)])
+                self._decisions[question] = self._decide(claim, scope, site, suspicion, with_witness)
+            except UndecidedError:
+                self._decisions[question] = Decision(Outcome.TIMED_OUT)
+        return self._decisions[question]
+
+    def _pay_for(self, terms: Iterable[Expr]) -> None:
+        if self.budget.is_spent:
+            raise UndecidedError
+        affordable = self.budget.next_query // _STEPS_PER_TERM
+        count = sum(1 for _ in islice(subterms(terms), affordable + 1))
+        self.budget.spend(count * _STEPS_PER_TERM, in_vain=count > affordable)
+        if count > affordable:
+            raise UndecidedError
 
     def _decide(self, claim: Expr, scope: Sequence[Expr], site: Site, suspicion: Suspicion, least: bool) -> Decision:
         terms = variables([claim, *scope, *self.kernel.facts])
@@ -193,14 +206,16 @@ class Judge:
 
     def _solve(self, formula: Any) -> Any:
         """A model, or None where there is none."""
-        solver = z3.Solver(ctx=self._z3.context)
-        # A kernel that keeps the solver busy, as products of sizes do, gets less and less patience.
-        solver.set(timeout=max(self._timeout_ms >> self._timeouts, self._timeout_ms // 16, 1))
-        solver.add(formula)
-        if (outcome := solver.check()) == z3.unknown:
-            self._timeouts += 1
-            raise _TimeoutError
-        return solver.model() if outcome == z3.sat else None
+        if self.budget.is_spent:
+            raise UndecidedError
+        before, allowed = self._z3.steps, self.budget.next_query
+        try:
+            model = self._z3.solve(formula, allowed)
+        except UndecidedError:
+            self.budget.spend(allowed, in_vain=True)
+            raise
+        self.budget.spend(self._z3.steps - before)
+        return model
 
     def _least(self, formula: Any, terms: list[Expr]) -> dict[Expr, int]:
         """Values of the terms with the least sum of magnitudes, found by doubling and then halving a bound."""
@@ -208,7 +223,7 @@ class Judge:
             return {}
         total = z3.Sum([z3.Abs(number) for number in self._numbers(terms)])
         if (best := self._solve(formula)) is None:
-            raise _TimeoutError
+            raise UndecidedError
         low, high = 0, best.eval(total, True).as_long()
         while low < high:
             bound = min(2 * low + len(terms), (low + high) // 2)

@@ -1,6 +1,7 @@
 """Views, reshapes and scratch tensors that turn padding into data, where it then reaches something that matters."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from tilescope.analysis.check import spread
@@ -10,6 +11,7 @@ from tilescope.analysis.check.findings import Code, Suspicion, point
 from tilescope.analysis.check.judge import Judge, Outcome
 from tilescope.analysis.check.spread import Taint
 from tilescope.analysis.kernel.flow import Flow, permutation
+from tilescope.analysis.kernel.joining import joined
 from tilescope.analysis.kernel.site import Move, Site, VariableId
 from tilescope.analysis.kernel.whole import Use
 from tilescope.diagnostics import Message
@@ -45,7 +47,9 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
     kernel = judge.kernel
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
     for site in kernel.sites:
-        for source in [*_widenings(site), *_unwritten(judge, site), *_arrivals(site, stored)]:
+        for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(site, stored))):
+            if judge.budget.is_spent:
+                return
             begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), _A_RESULT)
             outcome = judge.decide(begins, with_witness=False).outcome
             reach = (
@@ -116,6 +120,8 @@ def _both_ways(position: Shape, condition: Expr, axis: int, has_data: Expr) -> l
 def _widened_window(site: Site, op: Operation) -> _Widening:
     move = site.windows[op.outputs[0]]
     target, data, limit = op.outputs[0], site.valid(move.tensor), site.limit(move.tensor)
+    if data == limit:
+        return
     position, axes = point(f"{op.id}.from", len(data)), permutation(op, len(data))
     for axis, at in enumerate(axes):
         if not site.result.simplify.same(data[at], limit[at]):
@@ -172,26 +178,26 @@ def _unwritten(judge: Judge, site: Site) -> Iterator[_Source]:
             continue
         if not variable:
             yield _holes(site, tensor, here, in_any_iteration=False)
-        elif not any(_fills(judge, writer, move.tensor) for writer, move in moves):
+        elif not any(_fills(judge, *written) for written in dict.fromkeys((s, m.tensor) for s, m in moves)):
             yield _holes(site, tensor, moves, in_any_iteration=True)
 
 
 def _fills(judge: Judge, site: Site, tensor: TensorId) -> bool:
     """Whether one iteration writes all of a tensor, as the first does for an accumulator."""
     position = point("filled", len(site.limit(tensor)))
-    written = any_of(*(touches(move, position) for move in site.writes[tensor]))
+    written = any_of(*(touches(move, position) for _, move in joined([(site, m) for m in site.writes[tensor]])))
     return judge.can_hold(site, inside(position, site.limit(tensor)), negated(written)) is False
 
 
 def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_any_iteration: bool) -> _Source:
-    valid, covers = site.valid(tensor), dict[Expr, Cover]()
+    valid, covers, regions = site.valid(tensor), dict[Expr, Cover](), joined(moves)
     position, beside = point(f"{tensor}.hole", len(valid)), point(f"{tensor}.beside", len(valid))
 
     def is_written(at: Shape) -> Expr:
         if not in_any_iteration:
-            return any_of(*(touches(move, at) for _, move in moves))
+            return any_of(*(touches(move, at) for _, move in regions))
         name = symbol(f"@written.{len(covers)}")
-        covers[name] = written_somewhere(moves, at)
+        covers[name] = written_somewhere(regions, at)
         return equal(name, 1)
 
     hole = all_of(inside(position, valid), negated(is_written(position)))

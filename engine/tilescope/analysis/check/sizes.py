@@ -1,6 +1,7 @@
 """Valid sizes that leave their tile, disagree between operands, or are not what the rules derive."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from tilescope.analysis.check.conditions import at_least, equal, less, negated
 from tilescope.analysis.check.findings import Code, Suspicion
@@ -8,9 +9,9 @@ from tilescope.analysis.comparison import Comparer
 from tilescope.analysis.kernel.flow import Flow
 from tilescope.analysis.kernel.site import Site
 from tilescope.diagnostics import Message
-from tilescope.graph.model import DYNAMIC, Operation, TensorId
+from tilescope.graph.model import DYNAMIC, Operation, StaticShape, TensorId
 from tilescope.inference.context import same_size
-from tilescope.symbolic import Evaluator, Expr, all_of, any_of, maximum
+from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, maximum
 
 _CAP = Message("Cap the valid size at the tile's: min(size - offset, tile).")
 _FLOOR = Message("Keep the valid size from falling below zero: max(size - offset, 0).")
@@ -24,21 +25,29 @@ def out_of_range(site: Site) -> Iterator[Suspicion]:
         if not (faults := list(_faulty_sizes(site, code))):
             continue
         tiles = site.tiled or site
-        remains = [fault for op, _, fault in _faulty_sizes(tiles, code) if _reaches_hardware(tiles, op)]
+        remains = dict.fromkeys(fault for op, _, fault in _faulty_sizes(tiles, code) if _reaches_hardware(tiles, op))
+        in_some_tile = any_of(*remains)
         inherited = {(op.outputs[0], fault) for op, _, fault in faults}
         for operation, axis, fault in faults:
             if not any((tensor, fault) in inherited for tensor in operation.inputs):
-                yield _range_suspicion(site, code, operation, axis, all_of(fault, any_of(*dict.fromkeys(remains))))
+                condition = fault if fault in remains else all_of(fault, in_some_tile)
+                yield _range_suspicion(site, code, operation, axis, condition)
 
 
 def _faulty_sizes(site: Site, code: Code) -> Iterator[tuple[Operation, int, Expr]]:
+    @cache
+    def faults(valid: Shape, static: StaticShape) -> list[tuple[int, Expr]]:
+        found = [
+            (axis, site.result.simplify(less(tile, size) if code is Code.EXCEEDS_TILE else less(size, 0)))
+            for axis, (size, tile) in enumerate(zip(valid, static, strict=True))
+            if tile != DYNAMIC
+        ]
+        return [(axis, condition) for axis, condition in found if condition.constant != 0]
+
     for operation in site.operations:
-        found = site.result.shapes[operation.outputs[0]]
-        for axis, (size, tile) in enumerate(zip(found.valid or (), found.static or (), strict=True)):
-            if tile != DYNAMIC:
-                condition = site.result.simplify(less(tile, size) if code is Code.EXCEEDS_TILE else less(size, 0))
-                if condition.constant != 0:
-                    yield operation, axis, condition
+        shapes = site.result.shapes[operation.outputs[0]]
+        for axis, condition in faults(shapes.valid or (), shapes.static or ()):
+            yield operation, axis, condition
 
 
 def _reaches_hardware(site: Site, operation: Operation) -> bool:
@@ -91,11 +100,17 @@ def _disagreement(site: Site, op: Operation, tensor: TensorId, a: Expr, b: Expr,
 def stale_declarations(site: Site) -> Iterator[Suspicion]:
     """Only where the difference starts. In a dump, what a view, a write or a reshape declares is the kernel's wish."""
     result = site.result
+    if not any(result.shapes[op.outputs[0]].declared for op in site.operations if site.flow(op) is not Flow.PLACE):
+        return
     derived, is_dump = Comparer(result).derived.shapes, bool(result.function.magic)
 
-    def differing(tensor: TensorId) -> list[tuple[int, Expr, Expr]]:
-        pairs = enumerate(zip(derived[tensor].declared or (), derived[tensor].valid or (), strict=False))
+    @cache
+    def differences(declared: Shape, valid: Shape) -> list[tuple[int, Expr, Expr]]:
+        pairs = enumerate(zip(declared, valid, strict=False))
         return [(axis, a, b) for axis, (a, b) in pairs if not same_size(result.simplify, a, b)]
+
+    def differing(tensor: TensorId) -> list[tuple[int, Expr, Expr]]:
+        return differences(derived[tensor].declared or (), derived[tensor].valid or ())
 
     for op in site.operations:
         flow, tensor = site.flow(op), op.outputs[0]

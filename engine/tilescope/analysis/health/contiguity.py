@@ -1,10 +1,10 @@
 """Whether a set of tensors fills one unbroken stretch of a raw tensor, in row-major order."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
 from math import prod
 from typing import NamedTuple
 
+from tilescope.analysis.boxes import overlapping_pairs
 from tilescope.diagnostics import InputError, Message
 from tilescope.graph.model import DYNAMIC, Function, Operation, StaticShape, TensorId
 from tilescope.inference.result import Result
@@ -127,9 +127,10 @@ def _judge(layout: _Layout) -> tuple[bool | None, Message]:
         for axis in range(1, len(raw)):
             if window.offset[axis] + window.shape[axis] > raw[axis]:
                 return False, Message("tensor {id} passes the end of axis {axis}", id=window.tensor, axis=axis)
-    for a, b in combinations(windows, 2):
-        if shared := _overlap(a, b):
-            return False, Message("tensors {a} and {b} share {n:,} elements", a=a.tensor, b=b.tensor, n=shared)
+    boxes = [[(at, at + n) for at, n in zip(window.offset, window.shape, strict=True)] for window in windows]
+    if pair := next(overlapping_pairs(boxes), None):
+        a, b = (windows[k] for k in pair)
+        return False, Message("tensors {a} and {b} share {n:,} elements", a=a.tensor, b=b.tensor, n=_overlap(a, b))
     return _judge_gaps(raw, [window for window in windows if prod(window.shape)])
 
 

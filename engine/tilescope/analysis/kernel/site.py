@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from tilescope.analysis.kernel import flow
 from tilescope.analysis.kernel.flow import Factors, Flow
+from tilescope.analysis.kernel.lines import nearest_lines
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, TensorId
 from tilescope.inference.result import Result
-from tilescope.symbolic import Expr, Shape, clamp, integer, maximum
+from tilescope.symbolic import Expr, Shape, clamp, integer, maximum, variables
 
 VariableId: TypeAlias = tuple[str, TensorId]
 """Names a tensor of the kernel in all of its functions."""
@@ -37,7 +38,8 @@ class Site:
     has_ranges: bool
     """Whether the range of every index is known."""
     load_tiled: Callable[[], "Site | None"] = lambda: None
-    _valid: dict[TensorId, Shape] = field(default_factory=dict)
+    _held: dict[tuple[StaticShape, Shape], Shape] = field(default_factory=dict)
+    _limits: dict[TensorId, Shape] = field(default_factory=dict)
 
     @cached_property
     def tiled(self) -> "Site | None":
@@ -49,17 +51,23 @@ class Site:
         """In order, those that are sound and lead to an output. The front end leaves many that lead nowhere."""
         function, shapes = self.result.specialised, self.result.shapes
         failed = {error.place.operation for error in self.result.errors}
+        is_known = cache(_is_known)
+        sound = {tensor for tensor, found in shapes.items() if is_known(found.valid, found.static)}
         wanted, live = set(function.outcasts), []
         for op in reversed(self.result.order):
-            if not op.is_bookkeeping and wanted.intersection(op.outputs):
+            if not op.is_bookkeeping and not wanted.isdisjoint(op.outputs):
                 wanted.update(op.inputs)
-                found = [shapes.get(tensor) for tensor in (*op.inputs, op.outputs[0])]
-                known = all(
-                    f and f.valid is not None and f.static is not None and len(f.valid) == len(f.static) for f in found
-                )
-                if known and op.id not in failed and not any(d.has_unknown for f in found if f for d in f.valid or ()):
+                if op.outputs[0] in sound and sound.issuperset(op.inputs) and op.id not in failed:
                     live.append(op)
         return live[::-1]
+
+    @cached_property
+    def variables(self) -> list[Expr]:
+        """Those of its tensors' shapes."""
+        shapes = dict.fromkeys(
+            shape for found in self.result.shapes.values() for shape in (found.valid, found.declared)
+        )
+        return variables(size for shape in shapes for size in shape or ())
 
     @cached_property
     def position(self) -> dict[int, int]:
@@ -69,13 +77,18 @@ class Site:
         return [op for op in self.result.specialised.readers.get(tensor, ()) if op.id in self.position]
 
     def flow(self, operation: Operation) -> Flow:
-        found = flow.flow_of(operation, self.result.version)
-        keeps_rank = (
-            len(self.static(operation.inputs[0])) == len(self.static(operation.outputs[0]))
-            if operation.inputs
-            else False
-        )
-        return found if keeps_rank or found in (Flow.RESHAPE, Flow.MATMUL) else Flow.OTHER
+        """Of one of `operations`."""
+        return self._flows[operation.id]
+
+    @cached_property
+    def _flows(self) -> dict[int, Flow]:
+        flows = {}
+        for op in self.operations:
+            found = flow.flow_of(op, self.result.version)
+            is_any_rank = found in (Flow.RESHAPE, Flow.MATMUL, Flow.OTHER)
+            fits = is_any_rank or len(self.static(op.inputs[0])) == len(self.static(op.outputs[0]))
+            flows[op.id] = found if fits else Flow.OTHER
+        return flows
 
     def static(self, tensor: TensorId) -> StaticShape:
         """Without the padding that only aligns it."""
@@ -83,17 +96,19 @@ class Site:
 
     def limit(self, tensor: TensorId) -> Shape:
         """The tensor's whole extent. A dynamic size is the one that it declares."""
-        found = self.result.shapes[tensor]
-        sizes = zip(self.static(tensor), found.declared or found.valid or (), strict=True)
-        return tuple(size if n == DYNAMIC else integer(n) for n, size in sizes)
+        if tensor not in self._limits:
+            found = self.result.shapes[tensor]
+            sizes = zip(self.static(tensor), found.declared or found.valid or (), strict=True)
+            self._limits[tensor] = tuple(size if n == DYNAMIC else integer(n) for n, size in sizes)
+        return self._limits[tensor]
 
     def valid(self, tensor: TensorId) -> Shape:
         """The valid shape as tiling leaves it: no less than empty, and no more than the tile."""
-        if tensor not in self._valid:
-            sizes = zip(self.static(tensor), self.result.shapes[tensor].valid or (), strict=True)
-            held = (maximum(size, 0) if n == DYNAMIC else clamp(size, 0, n) for n, size in sizes)
-            self._valid[tensor] = self.result.simplify.shape(held)
-        return self._valid[tensor]
+        shapes = self.static(tensor), self.result.shapes[tensor].valid or ()
+        if shapes not in self._held:
+            held = (maximum(size, 0) if n == DYNAMIC else clamp(size, 0, n) for n, size in zip(*shapes, strict=True))
+            self._held[shapes] = self.result.simplify.shape(held)
+        return self._held[shapes]
 
     def factors(self, matmul: Operation) -> Factors:
         left, right = matmul.inputs[:2]
@@ -127,9 +142,17 @@ class Site:
 
     def is_loaded(self, tensor: TensorId) -> bool:
         """Whether a window's elements are used, and it is not merely the source of narrower windows."""
-        if tensor in self.result.function.outcasts or not self.is_alias(self.windows[tensor].operation):
+        if self.result.function.boundary.get(tensor) == "outcast" or not self.is_alias(self.windows[tensor].operation):
             return True
         return any(self.flow(reader) is not Flow.WINDOW for reader in self.readers(tensor))
+
+    @cached_property
+    def loads(self) -> list[Move]:
+        return [move for tensor, move in self.windows.items() if self.is_loaded(tensor)]
+
+    @cached_property
+    def viewed(self) -> frozenset[TensorId]:
+        return frozenset(move.tensor for move in self.windows.values())
 
     @cached_property
     def placements(self) -> list[Move]:
@@ -140,6 +163,17 @@ class Site:
                 offset = self.result.simplify.shape(flow.offset_of(op, len(size)))
                 found.append(Move(op, op.outputs[0], offset, tuple(size[d] for d in flow.permutation(op, len(size)))))
         return found
+
+    @cached_property
+    def unordered_writes(self) -> list[list[Move]]:
+        """Tensor by tensor. Writes of different iterations are ordered, and an unrolled body holds several of those."""
+        if any(loop.unroll > 1 for loop in self.result.scope.loops):
+            return []
+        by_target: dict[TensorId, list[Move]] = {}
+        for move in self.placements:
+            if flow.overwrites(move.operation):
+                by_target.setdefault(move.tensor, []).append(move)
+        return [moves for moves in by_target.values() if len(moves) > 1]
 
     @cached_property
     def writes(self) -> dict[TensorId, list[Move]]:
@@ -154,8 +188,8 @@ class Site:
 
     def reads(self) -> Iterator[Move]:
         """Every read of one of the function's inputs."""
-        incasts = set(self.result.function.incasts)
-        yield from (move for t, move in self.windows.items() if move.tensor in incasts and self.is_loaded(t))
+        incasts = dict.fromkeys(self.result.function.incasts)
+        yield from (move for move in self.loads if move.tensor in incasts)
         for tensor in incasts:
             yield from (self._whole(op, tensor) for op in self.readers(tensor) if self.flow(op) is not Flow.WINDOW)
 
@@ -180,13 +214,18 @@ class Site:
 
     def line(self, operation: Operation) -> tuple[SourceLine | None, bool]:
         """Its line in the kernel, or else that of the nearest operation that has one; and whether it is its own."""
-        function = self.result.function
-        for users, side in ((function.writers, "inputs"), (function.readers, "outputs")):
-            queue, seen = [operation], {operation.id}
-            for op in queue:
-                if op.source and not op.source.is_in_compiler:
-                    return op.source, op is operation
-                near = [n for tensor in getattr(op, side) for n in users.get(tensor, ()) if n.id not in seen]
-                seen.update(n.id for n in near)
-                queue.extend(near)
+        if operation.source and not operation.source.is_in_compiler:
+            return operation.source, True
+        if near := self._nearest_lines.get(operation.id):
+            return near, False
         return operation.source, operation.source is not None
+
+    @cached_property
+    def _nearest_lines(self) -> dict[int, SourceLine]:
+        return nearest_lines(self.result.function, self.result.order)
+
+
+def _is_known(valid: Shape | None, static: StaticShape | None) -> bool:
+    if valid is None or static is None:
+        return False
+    return len(valid) == len(static) and not any(size.has_unknown for size in valid)

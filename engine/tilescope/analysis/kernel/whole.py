@@ -46,9 +46,9 @@ class Kernel:
         """Every size and value, without the loop indices."""
         terms: list[Expr] = []
         for site in self.sites:
-            scope, shapes = site.result.scope, site.result.shapes.values()
+            scope = site.result.scope
             terms += [*scope.conditions, *(n for loop in scope.loops for n in loop.limits)]
-            terms += [size for found in shapes for size in (*(found.valid or ()), *(found.declared or ()))]
+            terms += site.variables
             terms += [at for move in (*site.windows.values(), *site.placements) for at in move.offset]
         return [term for term in variables(terms) if term not in self.indices]
 
@@ -80,11 +80,14 @@ class Kernel:
         if variable not in self.reads:
             return Use.OUTPUT
         # With n parameters, theirs are the slots from 2n to 3n - 1.
-        first = min(
-            (slot for kind, slot in (*self.reads, *self.writes) if isinstance(slot, int) and kind == "slot"), default=0
-        )
+        first = self._first_slot
         is_own = variable[0] == "slot" and first >= 2 and 2 * int(variable[1]) >= 3 * first
         return Use.SCRATCH if is_own and self.is_complete else Use.UPDATED
+
+    @cached_property
+    def _first_slot(self) -> int:
+        used = (*self.reads, *self.writes)
+        return min((slot for kind, slot in used if isinstance(slot, int) and kind == "slot"), default=0)
 
     def must_be_filled(self, variable: VariableId) -> bool:
         """Whether it is an output that is put together from tiles."""
@@ -117,17 +120,14 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
     early = None if run.chosen_pass or run.is_single_file else run.find_stage("tensor", "Before_RemoveRedundantReshape")
     stage = early or run.stage
     late = run.default_stage if early else None
+    twins = {entry.name: entry for entry in late.entries} if late else {}
     entries = [entry for entry in stage.entries if entry.kind not in _NOT_BODIES] or list(stage.entries)
     if run.program:
         order = {header.name: number for number, (header, _) in enumerate(run.program.sites())}
         entries.sort(key=lambda entry: order.get(entry.name, len(order)))
 
     def site(function: Function, scope: Scope, at: Stage, number: int) -> Site:
-        twin = (
-            next((entry for entry in late.entries if entry.name == function.name), None)
-            if late and at is stage
-            else None
-        )
+        twin = twins.get(function.name) if at is stage else None
         found = _site(function, scope, "" if run.is_single_file else at.name, tuple(facts), version)
         return replace(found, load_tiled=partial(tiled, twin, number)) if twin else found
 
@@ -163,5 +163,5 @@ def _offset_symbols(function: Function, is_dump: bool) -> list[Expr]:
     offsets = {size for op in function.operations for size in op.expressions("offset") or ()}
     declared = {size for tensor in function.tensors.values() for size in tensor.declared or ()}
     given = [size for t in function.boundary if t in function.tensors for size in function.tensors[t].declared or ()]
-    terms = variables(offsets | declared) if is_dump else [t for t in variables(offsets) if t not in variables(given)]
+    terms = variables(offsets | declared) if is_dump else set(variables(offsets)).difference(variables(given))
     return [term for term in terms if term.kind is Kind.SYMBOL]

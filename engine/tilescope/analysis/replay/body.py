@@ -1,6 +1,7 @@
 """One iteration of one graph, on arrays of marks."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -9,17 +10,13 @@ from tilescope.analysis.kernel import flow
 from tilescope.analysis.kernel.flow import Flow
 from tilescope.analysis.kernel.site import Move, Site, VariableId
 from tilescope.analysis.kernel.whole import Kernel, Use
+from tilescope.analysis.replay.drawing import Marks, picture_of
 from tilescope.analysis.replay.events import Event, Happening
-from tilescope.analysis.replay.picture import Mark, Marks, picture_of, picture_of_boxes
+from tilescope.analysis.replay.limits import ELEMENTS_PER_STEP, MAX_ELEMENTS, MAX_HELD, Allowance, TooLargeError
+from tilescope.analysis.replay.picture import Mark
 from tilescope.diagnostics import Message
 from tilescope.graph.model import Operation, TensorId
 from tilescope.symbolic import Evaluator, Shape
-
-MAX_ELEMENTS = 2**27
-
-
-class TooLargeError(Exception):
-    """The replay would take too much time or memory."""
 
 
 def filled(shape: Sequence[int], mark: Mark) -> Marks:
@@ -40,18 +37,34 @@ class Body:
     def __init__(self, kernel: Kernel, site: Site, value: Evaluator, memory: dict[VariableId, Marks] | None) -> None:
         self._kernel, self._site, self._value, self._memory = kernel, site, value, memory
         self._marks: dict[TensorId, Marks] = {}
-        self._written: dict[TensorId, list[Move]] = {}
-        self._placements = {move.operation.id: move for move in site.placements}
+        self._held = sum(marks.size for marks in (memory or {}).values())
+        self._elements = 0
 
-    def run(self) -> Iterator[Event]:
-        for op in self._site.operations:
-            kind = self._site.flow(op)
+    def run(self, allowance: Allowance) -> Iterator[Event]:
+        site = self._site
+        placements = {move.operation.id: move for move in site.placements}
+        last_user = {tensor: op for op in site.operations for tensor in (*op.inputs, op.outputs[0])}
+        for op in site.operations:
+            kind = site.flow(op)
             if kind is Flow.WINDOW:
-                yield from self._take(self._site.windows[op.outputs[0]])
+                yield from self._take(site.windows[op.outputs[0]])
             elif kind is Flow.PLACE:
-                yield from self._place(self._placements[op.id])
+                yield from self._place(placements[op.id])
             else:
                 yield from self._compute(op, kind)
+            allowance.spend(1 + self._elements // ELEMENTS_PER_STEP)
+            self._elements = 0
+            # A view of a view reads the first one's source, so that stays.
+            for tensor in (*op.inputs, op.outputs[0]):
+                if last_user[tensor] is op and tensor in self._marks and tensor not in site.viewed:
+                    self._held -= self._marks.pop(tensor).size
+
+    def _hold(self, marks: Marks) -> Marks:
+        self._held += marks.size
+        self._elements += marks.size
+        if self._held > MAX_HELD:
+            raise TooLargeError(Message("its tensors have more than {n:,} elements together", n=MAX_HELD))
+        return marks
 
     def _numbers(self, shape: Shape) -> list[int]:
         return [self._value(size) for size in shape]
@@ -69,12 +82,13 @@ class Body:
             return None
         if variable not in self._memory:
             start = Mark.DATA if use is Use.UPDATED else Mark.UNWRITTEN
-            self._memory[variable] = filled(self._numbers(self._site.limit(tensor)), start)
+            self._memory[variable] = self._hold(filled(self._numbers(self._site.limit(tensor)), start))
         return self._memory[variable]
 
     def _read(self, tensor: TensorId, start: Sequence[int], size: Sequence[int]) -> Marks:
         """A region of a tensor. What lies outside its valid shape is padding, and an overrun is reported apart."""
         region, store = filled(size, Mark.DATA), self._store(tensor)
+        self._elements += region.size
         if store is not None:
             part = store[box(start, size)]
             region[box([max(-at, 0) for at in start], part.shape)] = part
@@ -88,19 +102,9 @@ class Body:
         size = self._numbers(self._site.limit(tensor))
         return self._read(tensor, [0] * len(size), size)
 
-    def _overrun(self, move: Move, happening: Happening) -> Iterator[Event]:
-        start, end, limit = map(self._numbers, (move.offset, move.end, self._site.limit(move.tensor)))
-        is_empty = any(a >= b for a, b in zip(start, end, strict=True))
-        if not is_empty and any(a < 0 or b > n for a, b, n in zip(start, end, limit, strict=True)):
-            low, high = ([min(max(at, 0), n) for at, n in zip(corner, limit, strict=True)] for corner in (start, end))
-            boxes = [([0] * len(limit), limit, Mark.UNTOUCHED), (start, end, Mark.OUTSIDE), (low, high, Mark.DATA)]
-            picture = picture_of_boxes(self._site.name(move.tensor), boxes, Mark.OUTSIDE)
-            yield Event(happening, self._site, move.operation, move.tensor, picture)
-
     def _take(self, move: Move) -> Iterator[Event]:
         target = move.operation.outputs[0]
         if self._site.is_loaded(target):
-            yield from self._overrun(move, Happening.READ_OUTSIDE)
             axes, size = flow.permutation(move.operation, len(move.size)), self._numbers(self._site.limit(target))
             if self._store(move.tensor) is not None or self._site.valid(move.tensor) != self._site.limit(move.tensor):
                 region = self._read(move.tensor, self._numbers(move.offset), [size[d] for d in axes])
@@ -108,38 +112,23 @@ class Body:
 
     def _place(self, move: Move) -> Iterator[Event]:
         op, start, size = move.operation, self._numbers(move.offset), self._numbers(move.size)
-        yield from self._overrun(move, Happening.WRITE_OUTSIDE)
-        yield from self._collisions(move)
         tile = self._whole(op.inputs[0]).transpose(flow.permutation(op, len(size)))
         if self._kernel.is_result(self._site, move):
             yield from self._leak(op, op.inputs[0], tile[box([0] * len(size), size)].any())
         if self._site.variable(move.tensor) is None and move.tensor not in self._marks:
-            self._marks[move.tensor] = filled(self._numbers(self._site.limit(move.tensor)), Mark.UNWRITTEN)
+            self._marks[move.tensor] = self._hold(filled(self._numbers(self._site.limit(move.tensor)), Mark.UNWRITTEN))
         if (store := self._store(move.tensor)) is not None:
             part = store[box(start, size)]
             tile = tile[box([max(-at, 0) for at in start], part.shape)]
             # To the caller, padding that is written is written. The leak has been reported.
             part[...] = np.minimum(tile, Mark.PADDING) if self._kernel.is_result(self._site, move) else tile
 
-    def _collisions(self, move: Move) -> Iterator[Event]:
-        if any(loop.unroll > 1 for loop in self._site.result.scope.loops) or not flow.overwrites(move.operation):
-            return
-        ours = self._numbers(move.offset), self._numbers(move.end)
-        for other in self._written.setdefault(move.tensor, []):
-            theirs = self._numbers(other.offset), self._numbers(other.end)
-            low, high = list(map(max, ours[0], theirs[0])), list(map(min, ours[1], theirs[1]))
-            if all(a < b for a, b in zip(low, high, strict=True)):
-                boxes = [(*theirs, Mark.DATA), (*ours, Mark.DATA), (low, high, Mark.TWICE)]
-                picture = picture_of_boxes(self._site.name(move.tensor), boxes, Mark.TWICE)
-                yield Event(Happening.COLLISION, self._site, move.operation, move.tensor, picture)
-        self._written[move.tensor].append(move)
-
     def _leak(self, op: Operation, tensor: TensorId, leaks: np.bool_) -> Iterator[Event]:
         if leaks:
             marks = self._whole(tensor)
             taken = marks[self._valid(tensor)]
             taken[taken != Mark.DATA] = Mark.LEAKED
-            picture = picture_of(Message("the input of {opcode}", opcode=op.opcode), marks, Mark.LEAKED)
+            picture = partial(picture_of, Message("the input of {opcode}", opcode=op.opcode), marks, Mark.LEAKED)
             yield Event(Happening.LEAK, self._site, op, tensor, picture)
 
     def _mixes(self, op: Operation, tensor: TensorId, axis: int, depth: int) -> Iterator[Event]:
@@ -193,7 +182,7 @@ class Body:
 
     def _finish(self, op: Operation, result: Marks) -> Iterator[Event]:
         target = op.outputs[0]
-        self._marks[target] = _combined(self._numbers(self._site.limit(target)), [result])
+        self._marks[target] = self._hold(_combined(self._numbers(self._site.limit(target)), [result]))
         variable = self._site.variable(target)
         if variable and self._kernel.is_result(self._site, self._site.writes[target][0]):
             yield from self._leak(op, target, self._marks[target][self._valid(target)].any())

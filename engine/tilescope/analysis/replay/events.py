@@ -1,5 +1,6 @@
 """What a replay sees go wrong."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -24,4 +25,4 @@ class Event(NamedTuple):
     site: Site
     operation: Operation
     tensor: TensorId
-    picture: Picture | None = None
+    draw: Callable[[], Picture] | None = None

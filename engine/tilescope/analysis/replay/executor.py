@@ -1,45 +1,55 @@
 """Runs all of a kernel's loops in order, and then looks at what they left."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 from tilescope.analysis.kernel.flow import Flow
 from tilescope.analysis.kernel.site import Site, VariableId
 from tilescope.analysis.kernel.whole import Kernel, Use, is_size
-from tilescope.analysis.replay.body import Body, TooLargeError
+from tilescope.analysis.replay import regions
+from tilescope.analysis.replay.body import Body
+from tilescope.analysis.replay.drawing import Marks, picture_of, picture_of_boxes
 from tilescope.analysis.replay.events import Event, Happening
-from tilescope.analysis.replay.picture import Mark, Marks, picture_of, picture_of_boxes
+from tilescope.analysis.replay.limits import MAX_ITERATIONS, Allowance, TooLargeError
+from tilescope.analysis.replay.picture import Mark
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC
 from tilescope.symbolic import Evaluator, name_of
 
-__all__ = ["TooLargeError", "replay"]
-
-MAX_ITERATIONS = 20_000
 AMPLE = 2**30
 
 Iteration = tuple[Site, Mapping[str, int]]
 
 
 def replay(
-    kernel: Kernel, sizes: Mapping[str, int], only: Iteration | None = None, guess: int = AMPLE
-) -> Iterator[Event]:
-    """What goes wrong at these sizes, in all iterations or in one.
+    kernel: Kernel, sizes: Mapping[str, int], only: Iteration | None = None, guess: int = AMPLE, *,
+    sought: Collection[Happening] = tuple(Happening), allowance: Allowance | None = None,
+) -> Iterator[Event]:  # fmt: skip
+    """What goes wrong at these sizes, in all iterations or in one. Work that cannot show what is sought is left out.
 
     A free size or a value that is not given is 1. A promised size is the least that holds every access, as the
     accesses are when it is `guess`.
     """
-    terms = kernel.variables
+    terms, allowance = kernel.variables, allowance or Allowance()
     promised = [name_of(t) for t in terms if is_size(t) and t not in kernel.free_sizes and name_of(t) not in sizes]
     values = dict.fromkeys(map(name_of, terms), 1) | dict.fromkeys(promised, guess) | dict(sizes)
     iterations = [only] if only else list(_iterations(kernel.sites, 0, values, {}, [MAX_ITERATIONS]))
+    allowance.spend(sum(len(site.windows) + len(site.placements) for site, _ in iterations))
     values |= _fitted(iterations, values, promised)
     memory: dict[VariableId, Marks] = {}
     for site, indices in iterations:
         value = Evaluator({**values, **indices})
-        yield from Body(kernel, site, value, None if only else memory).run()
-        yield from _size_events(site, value)
+        if Happening.READ_OUTSIDE in sought or Happening.WRITE_OUTSIDE in sought:
+            yield from regions.overruns(site, value)
+        if Happening.COLLISION in sought:
+            yield from regions.collisions(site, value)
+        if Happening.LEAK in sought or Happening.GAP in sought:
+            yield from Body(kernel, site, value, None if only else memory).run(allowance)
+        if Happening.OPERANDS_DISAGREE in sought or Happening.SIZE_OUTSIDE_TILE in sought:
+            yield from _size_events(site, value)
     if not only and kernel.is_complete:
-        yield from _gaps(kernel, Evaluator(values), memory)
+        if Happening.GAP in sought:
+            yield from _gaps(kernel, Evaluator(values), memory)
         yield from _unread_ends(kernel, iterations, values)
 
 
@@ -68,9 +78,9 @@ def _iterations(
 
 def _fitted(iterations: Sequence[Iteration], values: Mapping[str, int], promised: Sequence[str]) -> dict[str, int]:
     fitted = dict.fromkeys(promised, 1)
-    for site, indices in iterations:
+    for site, indices in iterations if promised else ():
         value = Evaluator({**values, **indices})
-        for move in [*(move for t, move in site.windows.items() if site.is_loaded(t)), *site.placements]:
+        for move in (*site.loads, *site.placements):
             for limit, end in zip(site.limit(move.tensor), move.end, strict=True):
                 if (name := name_of(limit)) in fitted and value(end) < AMPLE and all(value(n) > 0 for n in move.size):
                     fitted[name] = max(fitted[name], value(end))
@@ -106,10 +116,12 @@ def _gaps(kernel: Kernel, value: Evaluator, memory: Mapping[VariableId, Marks]) 
         name, marks = site.name(move.tensor), memory.get(variable)
         if marks is None:
             limit = [value(size) for size in site.limit(move.tensor)]
-            picture = picture_of_boxes(name, [([0] * len(limit), limit, Mark.UNWRITTEN)], Mark.UNWRITTEN)
+            picture = partial(picture_of_boxes, name, [([0] * len(limit), limit, Mark.UNWRITTEN)], Mark.UNWRITTEN)
             yield Event(Happening.GAP, site, move.operation, move.tensor, picture)
         elif (marks == Mark.UNWRITTEN).any():
-            yield Event(Happening.GAP, site, move.operation, move.tensor, picture_of(name, marks, Mark.UNWRITTEN))
+            yield Event(
+                Happening.GAP, site, move.operation, move.tensor, partial(picture_of, name, marks, Mark.UNWRITTEN)
+            )
 
 
 def _unread_ends(kernel: Kernel, iterations: Sequence[Iteration], values: Mapping[str, int]) -> Iterator[Event]:
@@ -129,5 +141,5 @@ def _unread_ends(kernel: Kernel, iterations: Sequence[Iteration], values: Mappin
             if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes and read < whole[axis]:
                 start = [read if d == axis else 0 for d in range(len(whole))]
                 boxes = [([0] * len(whole), whole, Mark.DATA), (start, whole, Mark.UNREAD)]
-                picture = picture_of_boxes(site.name(move.tensor), boxes, Mark.UNREAD)
+                picture = partial(picture_of_boxes, site.name(move.tensor), boxes, Mark.UNREAD)
                 yield Event(Happening.UNREAD, site, move.operation, move.tensor, picture)

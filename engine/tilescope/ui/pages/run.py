@@ -25,7 +25,7 @@ _VIEWS = {"flow": "Control flow", "origins": "Where findings begin", "history": 
 @dataclass
 class _Survey:
     timeline: Timeline
-    job: Job[tuple[float, str]]
+    job: Job[tuple[float, Message]]
 
 
 def show() -> None:

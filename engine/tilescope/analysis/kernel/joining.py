@@ -1,0 +1,46 @@
+"""Joins the tiles that lie side by side into one region, so that the solver meets one where tiling left thousands."""
+
+from collections.abc import Sequence
+
+from tilescope.analysis.kernel.site import Move, Site
+from tilescope.rules.tile.common import with_axis
+from tilescope.symbolic import Expr, Simplifier, minimum
+from tilescope.symbolic.sums import join, split
+
+
+def joined(moves: Sequence[tuple[Site, Move]]) -> list[tuple[Site, Move]]:
+    """Fewer moves of one tensor, which touch exactly the same elements in each iteration."""
+    by_site: dict[tuple[Site, int], list[Move]] = {}
+    for site, move in moves:
+        by_site.setdefault((site, len(move.size)), []).append(move)
+    found = []
+    for (site, rank), tiles in by_site.items():
+        for axis in reversed(range(rank)):
+            tiles = _along(axis, tiles, site.result.simplify)
+        found += [(site, move) for move in tiles]
+    return found
+
+
+def _along(axis: int, moves: list[Move], simplify: Simplifier) -> list[Move]:
+    rows: dict[tuple[Expr, ...], dict[tuple[int, Expr], Move]] = {}
+    for move in moves:
+        terms, shift = split(move.offset[axis])
+        others = (n for shape in (move.offset, move.size) for d, n in enumerate(shape) if d != axis)
+        rows.setdefault((join(terms), *others), {}).setdefault((shift, move.size[axis]), move)
+    found: list[Move] = []
+    for row in rows.values():
+        start = None
+        for (shift, size), move in sorted(row.items(), key=lambda item: item[0][0]):
+            if start is not None and _continues(found[-1].size[axis], shift - start, size, simplify):
+                found[-1] = found[-1]._replace(size=with_axis(move.size, axis, simplify(found[-1].size[axis] + size)))
+            else:
+                found.append(move)
+                start = shift
+    return found
+
+
+def _continues(first: Expr, distance: int, second: Expr, simplify: Simplifier) -> bool:
+    """Whether the first ends no later than the second starts, and just there unless the second is empty."""
+    if simplify.bounds(first).high > distance or min(simplify.bounds(first).low, simplify.bounds(second).low) < 0:
+        return False
+    return simplify.bounds(minimum(second, distance - first)).high <= 0
