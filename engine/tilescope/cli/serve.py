@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from tilescope import api
-from tilescope.cli.output import say
+from tilescope.cli.output import say, write_text
+from tilescope.cli.progress import progress
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import open_path
 from tilescope.ui.settings import SETTINGS, Start, is_loopback, stay_offline
@@ -18,11 +19,18 @@ _FIRST_PORT = 8501
 
 
 def run_serve(options: Namespace) -> int:
-    arguments = [msgspec.json.encode(_start(options)).decode()] if options.path else []
-    folder = _root(options)
+    with progress("Reading"):
+        arguments = [msgspec.json.encode(_start(options)).decode()] if options.path else []
+        if options.lessons:
+            from tilescope.lessons import shelf
+
+            shelf.serve_from(options.lessons)
+    folder, port = _root(options), _free_port(options.host, options.port)
     settings = SETTINGS | {
         "server.address": options.host,
-        "server.port": _free_port(options.host, options.port),
+        "server.port": port,
+        # Streamlit's own greeting ignores NO_COLOR.
+        "logger.hideWelcomeMessage": True,
         "server.headless": options.no_browser,
     }
     if not is_loopback(options.host):
@@ -38,6 +46,8 @@ def run_serve(options: Namespace) -> int:
     root.confine_to(folder)
     stay_offline()
     config.get_config_options(force_reparse=True, options_from_flags=settings)
+    host = f"[{options.host}]" if ":" in options.host else options.host
+    write_text(f"Tilescope is at http://{host}:{port}/{'lessons' * bool(options.lessons)}  (Ctrl+C stops it)")
     bootstrap.run(str(files("tilescope.ui.launch") / "script.py"), False, arguments, settings)
     return 0
 

@@ -1,9 +1,9 @@
 """The reader's language, and the gettext catalogue that puts our text into it.
 
-The language belongs to a thread's context, so two browsers on one server can each have their own.
+Two browsers on one server can each have their own: the app says whose turn it is, and `speaking` overrides that.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -14,15 +14,17 @@ from io import BytesIO, StringIO
 ENGLISH = "en"
 LANGUAGES = {ENGLISH: "English", "zh_CN": "简体中文"}
 
-_current = ContextVar("language", default=ENGLISH)
+_current = ContextVar("language", default="")
+_ask: Callable[[], str] | None = None
 
 
 def current() -> str:
-    return _current.get()
+    return _current.get() or (_ask() if _ask else ENGLISH)
 
 
-def choose(language: str) -> None:
-    _current.set(language)
+def ask_with(ask: Callable[[], str]) -> None:
+    global _ask
+    _ask = ask
 
 
 @contextmanager

@@ -1,40 +1,59 @@
 """The app's frame: its look and its pages."""
 
 import gc
+from functools import cache
+from importlib import import_module
 from importlib.resources import files
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from tilescope.diagnostics import InputError
-from tilescope.ui import page_switch, reader, safe
-from tilescope.ui.pages import diff, explorer, health, playground, rules, run
+from tilescope.language import N_, _
+from tilescope.ui import page_switch, reader, safe, welcome
 from tilescope.ui.settings import stay_offline
 
-_ASSETS = files("tilescope.ui")
+_HOME = "explorer"
+_PAGES = {
+    N_("Graph"): _HOME,
+    N_("Steps"): "steps",
+    N_("Run"): "run",
+    N_("Diff"): "diff",
+    N_("Health"): "health",
+    N_("Playground"): "playground",
+    N_("Rules"): "rules",
+    N_("Lessons"): "lessons",
+}
+"""Each title's module under `pages`, which is also its path in the address."""
+
+
+@cache
+def _asset(name: str) -> str:
+    return (files("tilescope.ui") / name).read_text("utf-8")
+
+
+def _page(title: str, module: str) -> StreamlitPage:
+    def show() -> None:
+        import_module(f"tilescope.ui.pages.{module}").show()  # No page waits for another's imports.
+
+    return st.Page(show, title=_(title), url_path=module, default=module == _HOME)
 
 
 def main() -> None:
     stay_offline()
-    if "lang" in st.query_params:
-        st.session_state["lang"] = st.query_params["lang"]
-    reader.apply_language()
+    reader.arrive()
     gc.set_threshold(200_000)  # As on the command line.
-    icon = (_ASSETS / "icon.svg").read_text("utf-8")
-    st.set_page_config("Tilescope", icon, layout="wide", initial_sidebar_state=270)
-    st.logo((_ASSETS / "logo.svg").read_text("utf-8"), icon_image=icon)
-    styles = "".join((_ASSETS / name).read_text("utf-8") for name in ("app.css", "run.css"))
-    st.html(f"<style>{styles}</style>")
-    pages = [
-        st.Page(explorer.show, title="Graph", default=True),
-        st.Page(run.show, title="Run", url_path="run"),
-        st.Page(diff.show, title="Diff", url_path="diff"),
-        st.Page(health.show, title="Health", url_path="health"),
-        st.Page(playground.show, title="Playground", url_path="playground"),
-        st.Page(rules.show, title="Rules", url_path="rules"),
-    ]
-    page = st.navigation(pages, position="top")
+    st.set_page_config("Tilescope", _asset("icon.svg"), layout="wide", initial_sidebar_state=270)
+    st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
+    styles = ["app.css", "run.css", "teaching.css", *["presenting.css"] * reader.is_presenting()]
+    st.html(f"<style>{''.join(map(_asset, styles))}</style>")
+    pages = {title: _page(title, module) for title, module in _PAGES.items()}
+    page = st.navigation(list(pages.values()), position="top")
     page_switch.follow(pages)
+    reader.controls()
+    welcome.show(is_home=not page.url_path)
     try:
         page.run()
     except InputError as error:
         safe.diagnostic(error.diagnostic)
+    reader.keep_in_address()

@@ -1,6 +1,6 @@
 """Moves between pages. A callback cannot do so itself, and the pages must not import each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
@@ -18,6 +18,7 @@ def leave_fragment() -> None:
         st.rerun()
 
 
-def follow(pages: Sequence[StreamlitPage]) -> None:
+def follow(pages: Mapping[str, StreamlitPage]) -> None:
+    """`pages` are by English title."""
     if title := st.session_state.pop(_WANTED, None):
-        st.switch_page(next(page for page in pages if page.title == title))
+        st.switch_page(pages[title])

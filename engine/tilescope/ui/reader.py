@@ -1,23 +1,77 @@
 """How this browser's reader wants the app: in which language, and whether for a projector."""
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from tilescope import language
+from tilescope.language import ENGLISH, LANGUAGES, _
 
 _LANGUAGE, _PRESENTING = "lang", "present"
+"""In the session's state and in the address alike."""
 
 
-def apply_language() -> None:
-    """A fragment that reruns alone, or a callback, may be in a new thread, which knows no language."""
-    language.choose(st.session_state.get(_LANGUAGE, language.ENGLISH))
+def arrive() -> None:
+    """Read the address, or else the browser's own language, the first time that a browser is here."""
+    language.ask_with(_chosen_language)
+    if _LANGUAGE not in st.session_state:
+        st.session_state[_LANGUAGE] = _nearest(st.query_params.get(_LANGUAGE)) or _browsers_language()
+        st.session_state[_PRESENTING] = st.query_params.get(_PRESENTING, "0").lower() not in ("0", "false", "no")
 
 
-def address() -> dict[str, list[str]]:
-    """What every page's address must keep."""
-    chosen = st.session_state.get(_LANGUAGE, language.ENGLISH)
-    wishes = {_LANGUAGE: chosen if chosen != language.ENGLISH else "", _PRESENTING: "1" * is_presenting()}
-    return {name: [value] for name, value in wishes.items() if value}
+def _chosen_language() -> str:
+    """Asked for each text, since callbacks and fragments run in threads that the page's script never enters."""
+    context = get_script_run_ctx(suppress_warning=True)
+    return str(context.session_state[_LANGUAGE]) if context and _LANGUAGE in context.session_state else ENGLISH
+
+
+def _nearest(locale: str | None) -> str | None:
+    return next((known for known in LANGUAGES if known[:2] == (locale or "")[:2].lower()), None)
+
+
+def _browsers_language() -> str:
+    return _nearest(st.context.locale) or ENGLISH
 
 
 def is_presenting() -> bool:
     return bool(st.session_state.get(_PRESENTING))
+
+
+def address() -> dict[str, list[str]]:
+    """What every page's address must keep."""
+    chosen = language.current()
+    is_implied = chosen == ENGLISH == _browsers_language()
+    wishes = {_LANGUAGE: "" if is_implied else chosen, _PRESENTING: "1" * is_presenting()}
+    return {name: [value] for name, value in wishes.items() if value}
+
+
+def keep_in_address() -> None:
+    wanted = address()
+    for name in (_LANGUAGE, _PRESENTING):
+        if name not in wanted:
+            st.query_params.pop(name, None)
+        elif st.query_params.get_all(name) != wanted[name]:
+            st.query_params[name] = wanted[name][0]
+
+
+def controls() -> None:
+    with st.container(key="reader", horizontal=True, width="content", gap="small", wrap=False):
+        for name, title in LANGUAGES.items():
+            if name != language.current():
+                with language.speaking(name):
+                    tip = _("The translation is model-made.") if name != ENGLISH else None
+                st.button(title, key=f"speak_{name}", type="tertiary", help=tip, on_click=_speak, args=(name,))
+        label = _("Stop presenting") if is_presenting() else _("Present")
+        tip = None if is_presenting() else _("Large type and no sidebar, for a projector")
+        st.button(label, key="presenting", type="tertiary", help=tip, on_click=_toggle_presenting)
+
+
+def _toggle_presenting() -> None:
+    st.session_state[_PRESENTING] = not is_presenting()
+
+
+def _speak(name: str) -> None:
+    # A browser reports a choice by its label, which is about to change. Setting the choice sends it the new one.
+    for key, value in st.session_state.to_dict().items():
+        if isinstance(value, str | int) and not isinstance(value, bool):
+            st.session_state[key] = value
+    st.session_state[_LANGUAGE] = name

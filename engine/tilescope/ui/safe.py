@@ -7,6 +7,7 @@ from html import escape
 import streamlit as st
 
 from tilescope.diagnostics import Diagnostic
+from tilescope.lessons import glossary
 from tilescope.render.text import printable
 
 
@@ -14,10 +15,21 @@ def html_text(text: object) -> str:
     return escape(printable(str(text), newlines=True))
 
 
+def with_terms(text: object, seen: set[str] | None = None) -> str:
+    """As `html_text`, with the glossary's tooltips."""
+    return glossary.marked(printable(str(text), newlines=True), seen)
+
+
 def code(text: str) -> str:
     """A Markdown code span, for a widget's label."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {printable(text)} {fence}"
+
+
+def plain(text: str) -> str:
+    """Markdown that reads as the text itself, for a widget's label."""
+    # Streamlit finds links, emoji and icons after unescaping. A word joiner hides them.
+    return re.sub(r"[!-/:-@\[-`{-~]", "\\\\\\g<0>\N{WORD JOINER}", printable(text))
 
 
 def notice(kind: str, text: object) -> None:
@@ -30,11 +42,11 @@ def diagnostic(found: Diagnostic) -> None:
 
 
 def caption(text: object) -> None:
-    st.html(f'<div class="ts-caption">{html_text(text)}</div>')
+    st.html(f'<div class="ts-caption">{with_terms(text)}</div>')
 
 
 def heading(title: object, detail: object = "") -> None:
-    st.html(f'<div class="ts-heading"><b>{html_text(title)}</b> <span>{html_text(detail)}</span></div>')
+    st.html(f'<div class="ts-heading"><b>{html_text(title)}</b> <span>{with_terms(detail)}</span></div>')
 
 
 def formulas(lines: Iterable[str]) -> None:
@@ -43,5 +55,5 @@ def formulas(lines: Iterable[str]) -> None:
 
 def fields(values: Mapping[str, object]) -> None:
     """Names and values in two columns. Empty values are left out."""
-    rows = [f"<dt>{html_text(name)}</dt><dd>{html_text(value)}</dd>" for name, value in values.items() if value != ""]
+    rows = [f"<dt>{with_terms(name)}</dt><dd>{with_terms(value)}</dd>" for name, value in values.items() if value != ""]
     st.html(f'<dl class="ts-fields">{"".join(rows)}</dl>')

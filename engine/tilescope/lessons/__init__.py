@@ -1,0 +1,1 @@
+"""Lesson files, their pictures and questions, and the glossary. No Streamlit."""

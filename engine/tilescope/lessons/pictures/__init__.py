@@ -1,0 +1,27 @@
+"""A step's picture, as HTML for pictures.css. Its text is real text, so it wraps and grows with the page's."""
+
+from collections.abc import Callable
+
+from tilescope.lessons.example import Example, Values
+from tilescope.lessons.pictures import cut, findings, sums, tiles
+from tilescope.lessons.pictures.figure import View
+from tilescope.lessons.schema import Step
+
+_KINDS: dict[str, Callable[[View], str]] = {
+    "tiles": tiles.draw,
+    "cut": cut.draw,
+    "sum": sums.draw,
+    "findings": findings.draw,
+}
+
+
+def draw(step: Step, example: Example, values: Values, translate: Callable[[str], str], *, is_covered: bool) -> str:
+    """A covered picture leaves out the answer to the step's question. Raises InputError and ExpressionError."""
+    view = View(step, example, values, translate, is_covered and step.question is not None)
+    return f'<div class="ts-picture">{_KINDS[step.picture](view)}</div>'
+
+
+def check(step: Step, example: Example, values: Values) -> None:
+    """Raises as `draw` would, but does not wait for the checks."""
+    if step.picture != "findings":
+        draw(step, example, values, str, is_covered=False)

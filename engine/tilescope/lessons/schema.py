@@ -1,0 +1,76 @@
+"""The lesson format. These classes are its definition."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+VERSION = 1
+MAX_BYTES = 2**20
+LARGEST_SIZE = 4096
+
+Text: TypeAlias = Annotated[str, Meta(pattern=r"\S", max_length=4000)]
+Size: TypeAlias = Annotated[int, Meta(ge=0, le=LARGEST_SIZE)]
+Label: TypeAlias = Literal["static", "valid", "formula", "memory", "subgraph"]
+
+
+class _Record(Struct, forbid_unknown_fields=True, frozen=True):
+    pass
+
+
+class Slider(_Record):
+    min: Size
+    max: Size
+    start: Size
+    label: str = ""
+    stands_for: str = ""
+    """A dump's own name for the size, such as x.shape[0]."""
+
+
+class WhenRun(_Record):
+    """What an input of unknown size turns out to be. With `rank`, it has only that many of these axes."""
+
+    shape: Annotated[list[int | str], Meta(max_length=8)]
+    rank: str = ""
+
+
+class GraphSource(_Record):
+    """What a lesson adds to a graph. A table with no `file` or `sample` is also the graph, in our own format."""
+
+    file: str = ""
+    sample: str = ""
+    pass_name: str = ""
+    function: str = ""
+    names: dict[str, int | str] = {}
+    when_run: dict[str, WhenRun] = {}
+
+
+class Question(_Record):
+    ask: Text
+    kind: Literal["shape", "failing-size", "first-wrong"] = "shape"
+    tensor: str = ""
+    axis: Annotated[int, Meta(ge=0)] | None = None
+    at: dict[str, Size] = {}
+    slider: str = ""
+    explain: str = ""
+
+
+class Step(_Record):
+    title: Text
+    text: Text
+    code: str = ""
+    graph: str = ""
+    picture: Literal["tiles", "cut", "sum", "findings"] = "tiles"
+    show: Annotated[list[str], Meta(max_length=8)] = []
+    labels: list[Label] = []
+    sliders: list[str] | None = None
+    set: dict[str, Size] = {}
+    question: Question | None = None
+
+
+class LessonRecord(_Record, kw_only=True):
+    lesson: Literal[1]
+    title: Text
+    summary: str = ""
+    sliders: Annotated[dict[str, Slider], Meta(max_length=6)] = {}
+    graphs: Annotated[dict[str, dict[str, Any]], Meta(min_length=1, max_length=20)]
+    steps: Annotated[list[Step], Meta(min_length=1, max_length=100)]

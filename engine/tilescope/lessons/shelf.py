@@ -1,0 +1,75 @@
+"""The lessons that a server offers: a teacher's, and then ours."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tilescope import language
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.lessons import translation
+from tilescope.lessons.reading import Lesson, read_lesson
+from tilescope.lessons.schema import MAX_BYTES
+
+_NUMBER = re.compile(r"^(\d+)[-_ .]+(?=.)")
+_teachers: Path | None = None
+
+
+class Shelved(NamedTuple):
+    name: str
+    """As in its URL: the file's name, without its number."""
+    path: Path
+
+    def open(self) -> Lesson:
+        """Raises InputError. A file that was saved since is read again."""
+        try:
+            with self.path.open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise InputError(Place(self.path.name), Message("{cause}", cause=error.strerror)) from None
+        return _read(data, self.path, _stamp(self.path.parent))
+
+    def translator(self) -> Callable[[str], str]:
+        return translation.for_folder(self.path.parent, language.current()).gettext
+
+
+@lru_cache(maxsize=64)
+def _read(data: bytes, path: Path, stamp: object) -> Lesson:
+    return read_lesson(data, path.name, path.parent)
+
+
+def _stamp(folder: Path) -> tuple[int, ...]:
+    """Changes when a graph file beside a lesson does."""
+    return tuple(path.stat().st_mtime_ns for path in sorted(folder.iterdir()) if path.is_file())
+
+
+def lessons_in(folder: Path) -> list[Shelved]:
+    def order(path: Path) -> tuple[int, str]:
+        return int(found[1]) if (found := _NUMBER.match(path.stem)) else 10**9, path.name
+
+    paths = [path for path in folder.iterdir() if path.suffix.lower() == ".toml" and not path.name.startswith(".")]
+    return [Shelved(_NUMBER.sub("", path.stem), path) for path in sorted(paths, key=order)]
+
+
+def serve_from(folder: Path | None) -> None:
+    """Raises InputError for the first mistake in the folder."""
+    global _teachers
+    if folder is not None:
+        if not folder.is_dir():
+            raise InputError(Place(str(folder)), Message("there is no such folder"))
+        if not (found := lessons_in(folder)):
+            raise InputError(Place(str(folder)), Message("it holds no lesson: a lesson's file name ends in .toml"))
+        for lesson in found:
+            lesson.open()
+            if (first := next(other for other in found if other.name == lesson.name)) != lesson:
+                raise InputError(Place(lesson.path.name), Message("{other} has the same URL", other=first.path.name))
+        for reader in language.LANGUAGES:
+            translation.for_folder(folder, reader)
+    _teachers = folder and folder.resolve()
+
+
+def offered() -> list[Shelved]:
+    """A teacher's lesson replaces ours of the same name."""
+    theirs = lessons_in(_teachers) if _teachers and _teachers.is_dir() else []
+    return [*theirs, *(ours for ours in lessons_in(translation.BUILT_IN) if all(ours.name != t.name for t in theirs))]

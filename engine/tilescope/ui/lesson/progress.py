@@ -1,0 +1,44 @@
+"""What one browser has moved and answered in the lessons."""
+
+from dataclasses import dataclass, field
+from typing import cast
+
+import streamlit as st
+
+from tilescope.lessons.answers import Mark, Verdict
+from tilescope.lessons.reading import Lesson, Slide
+
+
+@dataclass(eq=False)
+class Attempt:
+    """At one step."""
+
+    slide: Slide
+    values: dict[str, int] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    is_revealed: bool = False
+    is_solved: bool = False
+
+    def record(self, verdict: Verdict) -> None:
+        self.verdict = verdict
+        self.values |= verdict.values
+        self.is_revealed |= verdict.mark is not Mark.UNREAD
+        self.is_solved |= verdict.mark is Mark.RIGHT
+
+
+def _attempts() -> dict[tuple[str, int], Attempt]:
+    return cast("dict[tuple[str, int], Attempt]", st.session_state.setdefault("attempts", {}))
+
+
+def attempt(name: str, lesson: Lesson, position: int) -> Attempt:
+    """It starts afresh when the teacher has changed the lesson."""
+    slide, known = lesson.slides[position], _attempts().get((name, position))
+    if known is None or known.slide is not slide:
+        known = _attempts()[name, position] = Attempt(slide, dict(slide.start))
+    return known
+
+
+def score(name: str, lesson: Lesson) -> tuple[int, int]:
+    """Questions answered rightly, and questions in all."""
+    asked = [_attempts().get((name, position)) for position, slide in enumerate(lesson.slides) if slide.exercise]
+    return sum(bool(known and known.is_solved) for known in asked), len(asked)

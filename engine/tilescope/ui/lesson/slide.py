@@ -1,0 +1,95 @@
+"""One step of a lesson: its text and question, beside its picture and sliders."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError
+from tilescope.language import _
+from tilescope.lessons import pictures, prose
+from tilescope.lessons.answers import Exercise, Mark
+from tilescope.symbolic import ExpressionError
+from tilescope.ui import safe
+from tilescope.ui.lesson.progress import Attempt
+
+_TONES = {Mark.RIGHT: "right", Mark.WRONG: "error", Mark.UNREAD: "warning", Mark.SHOWN: "note"}
+
+
+def show(attempt: Attempt, key: str, translate: Callable[[str], str]) -> None:
+    slide = attempt.slide
+    step, example = slide.step, slide.example
+    values = attempt.values = example.settled(attempt.values)
+    is_covered = slide.exercise is not None and not attempt.is_revealed
+
+    def text(source: str) -> str:
+        try:
+            return prose.as_html(source, translate, example, values)
+        except (InputError, ExpressionError) as error:
+            return f'<div class="ts-notice ts-warning">{safe.html_text(error)}</div>'
+
+    left, right = st.columns([9, 11], gap="medium")
+    with left.container(key="lesson_text", gap="xsmall"):
+        code = f"<pre>{safe.html_text(step.code.strip())}</pre>" if step.code else ""
+        st.html(f'<div class="ts-prose"><h2>{safe.html_text(translate(step.title))}</h2>{text(step.text)}{code}</div>')
+        if slide.exercise:
+            _question(attempt, slide.exercise, key, text)
+    with right.container(key="lesson_picture", gap="xsmall"):
+        try:
+            if not example.runs_at(values):
+                safe.notice("warning", _("At these sizes the graph does not run."))
+            else:
+                st.html(pictures.draw(step, example, values, translate, is_covered=is_covered))
+        except (InputError, ExpressionError) as error:
+            safe.notice("warning", error)
+        _sliders(attempt, key, translate, is_covered=is_covered)
+
+
+def _sliders(attempt: Attempt, key: str, translate: Callable[[str], str], *, is_covered: bool) -> None:
+    question = attempt.slide.step.question
+    # A prediction is about the sizes that it names.
+    held = {*question.at, question.slider} if question and is_covered else set()
+    with st.container(horizontal=True, gap="medium", key="lesson_sliders"):
+        for name, slider in attempt.slide.sliders.items():
+            value, own_key = attempt.values[name], f"slider:{key}:{name}"
+            st.session_state[own_key] = value
+            label = f"{safe.code(name)} {safe.plain(translate(slider.label)) if slider.label else ''}"
+            # A wrong answer can fail only at a size beyond the slider's end.
+            low, high = min(slider.min, value), max(slider.max, value)
+            st.slider(
+                label, low, high, key=own_key, disabled=name in held, on_change=_moved, args=(attempt, name, own_key)
+            )
+
+
+def _moved(attempt: Attempt, name: str, key: str) -> None:
+    attempt.values[name] = st.session_state[key]
+    if attempt.verdict and attempt.slide.exercise and name in attempt.slide.exercise.question.at:
+        attempt.verdict = None  # It spoke of other sizes.
+
+
+def _question(attempt: Attempt, exercise: Exercise, key: str, text: Callable[[str], str]) -> None:
+    answer_key = f"answer:{key}"
+
+    def check() -> None:
+        attempt.record(exercise.judge(st.session_state[answer_key] or ""))
+
+    with st.form(f"question:{key}", border=False):
+        st.html(f'<div class="ts-prose ts-ask">{text(exercise.question.ask)}</div>')
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="lesson_answer"):
+            if exercise.choices:
+                st.segmented_control(
+                    _("Your answer"), exercise.choices, format_func=safe.code, key=answer_key,
+                    label_visibility="collapsed", persist_state="session",
+                )  # fmt: skip
+            else:
+                st.text_input(
+                    _("Your answer"), key=answer_key, placeholder=_("Your answer"), label_visibility="collapsed",
+                    max_chars=200, autocomplete="off", persist_state="session",
+                )  # fmt: skip
+            st.form_submit_button(_("Check"), type="primary", on_click=check, key="check")
+            st.form_submit_button(
+                _("Reveal"), type="tertiary", on_click=lambda: attempt.record(exercise.reveal()), key="reveal"
+            )
+    if verdict := attempt.verdict:
+        why = text(exercise.question.explain) if verdict.mark in (Mark.RIGHT, Mark.SHOWN) else ""
+        said = f"<p><b>{safe.html_text(verdict.message)}</b></p>"
+        st.html(f'<div class="ts-prose ts-verdict ts-{_TONES[verdict.mark]}" role="status">{said}{why}</div>')

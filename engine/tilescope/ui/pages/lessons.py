@@ -1,0 +1,72 @@
+"""The lessons. The address says which lesson and step is shown, so each can be linked to."""
+
+from functools import partial
+
+import streamlit as st
+
+from tilescope.language import _
+from tilescope.lessons import shelf
+from tilescope.lessons.reading import Lesson
+from tilescope.lessons.shelf import Shelved
+from tilescope.ui import page_switch, reader, safe, session, stepper, welcome
+from tilescope.ui.lesson import contents, progress, slide
+from tilescope.ui.session import Source
+
+
+def show() -> None:
+    offered = shelf.offered()
+    if st.session_state.pop(welcome.FIRST_LESSON_WANTED, False):
+        _go(offered[0].name)
+    name = st.query_params.get("lesson", "")
+    names = [shelved.name for shelved in offered]
+    with st.container(key="lessons", gap="xsmall"):
+        if name in names:
+            _lesson(offered, names.index(name))
+        else:
+            if name:
+                safe.notice("warning", _("There is no lesson {name}.").format(name=name[:80]))
+            contents.show(offered, _go)
+
+
+def _go(name: str = "", position: int = 0) -> None:
+    st.query_params.from_dict(({"lesson": [name], "step": [str(position + 1)]} if name else {}) | reader.address())
+
+
+def _position(lesson: Lesson) -> int:
+    asked, steps = st.query_params.get("step", "1"), [str(k + 1) for k in range(len(lesson.slides))]
+    if asked not in steps:
+        safe.notice("warning", _("This lesson has no step {step}.").format(step=asked[:40]))
+    return steps.index(asked) if asked in steps else 0
+
+
+def _lesson(offered: list[Shelved], number: int) -> None:
+    shelved, following = offered[number], offered[number + 1].name if number + 1 < len(offered) else ""
+    lesson, translate = shelved.open(), shelved.translator()
+    position = _position(lesson)
+    attempt = progress.attempt(shelved.name, lesson, position)
+
+    def go(wanted: int) -> None:
+        _go(*((shelved.name, wanted) if wanted < len(lesson.slides) else (following,)))
+
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="lesson_bar"):
+        st.button(_("All lessons"), key="all_lessons", type="tertiary", on_click=_go)
+        title = translate(lesson.title)
+        st.html(f'<div class="ts-lesson"><i>{number + 1}</i><b>{safe.html_text(title)}</b></div>')
+        if not reader.is_presenting():
+            step_through = partial(_step_through, attempt, f"{title}: {attempt.slide.example.function.name}")
+            st.button(_("See the graph"), key="step_through", type="tertiary", on_click=step_through)
+        with st.container(width="content", key="lesson_stepper"):
+            onward = _("Next lesson") if following else _("Finish")
+            stepper.show(f"lesson:{shelved.name}", position, len(lesson.slides) - 1, go, onward=onward)
+    slide.show(attempt, f"{shelved.name}:{position}", translate)
+
+
+def _step_through(attempt: progress.Attempt, title: str) -> None:
+    example, state = attempt.slide.example, session.current()
+    runs = {example.run.name: example.run}
+    source = next((known for known in state.sources if known.title == title), None)
+    if source is None:
+        state.add(source := Source(title, lambda: runs))
+    st.session_state[session.SOURCE] = state.sources.index(source)
+    source.values.update(example.long_names(attempt.values))
+    page_switch.open_page("Steps")
