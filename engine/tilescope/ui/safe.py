@@ -26,12 +26,6 @@ def code(text: str) -> str:
     return f"{fence} {printable(text)} {fence}"
 
 
-def plain(text: str) -> str:
-    """Markdown that reads as the text itself, for a widget's label."""
-    # Streamlit finds links, emoji and icons after unescaping. A word joiner hides them.
-    return re.sub(r"[!-/:-@\[-`{-~]", "\\\\\\g<0>\N{WORD JOINER}", printable(text))
-
-
 def notice(kind: str, text: object) -> None:
     """`kind` is error, warning or note."""
     st.html(f'<div class="ts-notice ts-{kind}" role="status">{html_text(text)}</div>')

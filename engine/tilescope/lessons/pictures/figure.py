@@ -66,7 +66,7 @@ def line(label: str, value: object) -> str:
 
 def figure(title: str, drawing: str, captions: Iterable[str], look: str = "") -> str:
     caption = f"<figcaption>{''.join(captions)}</figcaption>"
-    return f'<figure class="{look}"><code>{text(title)}</code>{drawing}{caption}</figure>'
+    return f'<figure class="{look}"><code>{text(title)}</code>{caption}{drawing}</figure>'
 
 
 def plane(sizes: Sizes) -> tuple[int, int]:

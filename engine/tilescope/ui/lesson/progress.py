@@ -6,6 +6,7 @@ from typing import cast
 import streamlit as st
 
 from tilescope.lessons.answers import Mark, Verdict
+from tilescope.lessons.example import Values
 from tilescope.lessons.reading import Lesson, Slide
 
 
@@ -18,6 +19,11 @@ class Attempt:
     verdict: Verdict | None = None
     is_revealed: bool = False
     is_solved: bool = False
+
+    def move(self, values: Values) -> None:
+        self.values |= values
+        if self.slide.exercise and values.keys() & self.slide.exercise.question.at.keys():
+            self.verdict = None  # It spoke of other sizes.
 
     def record(self, verdict: Verdict) -> None:
         self.verdict = verdict

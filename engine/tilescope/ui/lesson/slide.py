@@ -10,6 +10,7 @@ from tilescope.lessons import pictures, prose
 from tilescope.lessons.answers import Exercise, Mark
 from tilescope.symbolic import ExpressionError
 from tilescope.ui import safe
+from tilescope.ui.lesson import sliders
 from tilescope.ui.lesson.progress import Attempt
 
 _TONES = {Mark.RIGHT: "right", Mark.WRONG: "error", Mark.UNREAD: "warning", Mark.SHOWN: "note"}
@@ -41,29 +42,7 @@ def show(attempt: Attempt, key: str, translate: Callable[[str], str]) -> None:
                 st.html(pictures.draw(step, example, values, translate, is_covered=is_covered))
         except (InputError, ExpressionError) as error:
             safe.notice("warning", error)
-        _sliders(attempt, key, translate, is_covered=is_covered)
-
-
-def _sliders(attempt: Attempt, key: str, translate: Callable[[str], str], *, is_covered: bool) -> None:
-    question = attempt.slide.step.question
-    # A prediction is about the sizes that it names.
-    held = {*question.at, question.slider} if question and is_covered else set()
-    with st.container(horizontal=True, gap="medium", key="lesson_sliders"):
-        for name, slider in attempt.slide.sliders.items():
-            value, own_key = attempt.values[name], f"slider:{key}:{name}"
-            st.session_state[own_key] = value
-            label = f"{safe.code(name)} {safe.plain(translate(slider.label)) if slider.label else ''}"
-            # A wrong answer can fail only at a size beyond the slider's end.
-            low, high = min(slider.min, value), max(slider.max, value)
-            st.slider(
-                label, low, high, key=own_key, disabled=name in held, on_change=_moved, args=(attempt, name, own_key)
-            )
-
-
-def _moved(attempt: Attempt, name: str, key: str) -> None:
-    attempt.values[name] = st.session_state[key]
-    if attempt.verdict and attempt.slide.exercise and name in attempt.slide.exercise.question.at:
-        attempt.verdict = None  # It spoke of other sizes.
+        sliders.show(attempt, key, translate)
 
 
 def _question(attempt: Attempt, exercise: Exercise, key: str, text: Callable[[str], str]) -> None:
