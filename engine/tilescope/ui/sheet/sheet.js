@@ -10,6 +10,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   sheet.innerHTML = sheet.shown = data.html;
   sheet.scrollTop = scrolled;
   const line = sheet.querySelector(".line.current") ?? (scrolled ? null : sheet.querySelector("button.line"));
+  sheet.querySelector(".follow")?.scrollIntoView({ block: "nearest" });
   if (line) requestAnimationFrame(() => bringIntoView(line, sheet));
 }
 
