@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tilescope.language import N_, _, ngettext, pgettext
 
@@ -25,6 +25,9 @@ class Message:
         return f"Message({str(self)!r})"
 
 
+Words: TypeAlias = str | Message
+
+
 class Plural(Message):
     """A message whose wording depends on the count `n`."""
 
@@ -36,6 +39,21 @@ class Plural(Message):
 
     def __str__(self) -> str:
         return ngettext(self.template, self.plural, self.count).format_map(self.arguments)
+
+
+def translatable(value: object) -> object:
+    """For an argument that may be a plain phrase. A single word is taken for a name, and stays as it is."""
+    is_phrase = isinstance(value, str) and " " in value
+    return Message(str(value)) if is_phrase and not set("{}").intersection(str(value)) else value
+
+
+def all_of(items: Iterable[object]) -> object:
+    return reduce(lambda first, second: Message("{first} and {second}", first=first, second=second), items)
+
+
+def one_of(items: Iterable[object]) -> object:
+    *others, last = items
+    return Message("{first} or {second}", first=", ".join(map(str, others)), second=last) if others else last
 
 
 def listed(names: Iterable[object]) -> str:
@@ -75,7 +93,7 @@ class Place(NamedTuple):
     operation: int | None = None
     opcode: str = ""
     tensor: int | str | None = None
-    within: str | Message = ""
+    within: Words = ""
     """A place in the text, such as a line or the path of a field."""
 
     def __str__(self) -> str:

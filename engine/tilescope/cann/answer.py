@@ -10,6 +10,7 @@ from tilescope.cann.axes import Link, trace_axes
 from tilescope.cann.binding import bind, find_operator, given_range
 from tilescope.cann.case import UNBOUNDED, UNKNOWN_RANK, Case
 from tilescope.cann.ranges import output_ranges
+from tilescope.diagnostics import Message, labelled
 from tilescope.graph.model import DYNAMIC
 from tilescope.inference.context import RuleError
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
@@ -48,9 +49,10 @@ def refusals_of(name: str) -> Iterator[None]:
     try:
         yield
     except (RuleError, ExpressionError) as error:
-        raise RefusedError(f"{name}: {error}") from None
+        raise RefusedError(labelled(name, error)) from None
     except Exception as error:  # A user's rule can raise anything, and must not end a file of cases.
-        raise RefusedError(f"{name}: its rule raised {type(error).__name__}: {error}") from error
+        cause = Message("its rule raised {kind}: {e}", kind=type(error).__name__, e=error)
+        raise RefusedError(labelled(name, cause)) from error
 
 
 def infer_case(case: Case) -> Answer:

@@ -4,8 +4,7 @@ from difflib import get_close_matches
 from math import inf
 
 from tilescope.cann.case import UNBOUNDED, UNKNOWN_RANK, Case, CaseTensor
-from tilescope.cann.notation import plain
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import InputError, Message, Place, Words
 from tilescope.graph.dtypes import cann_dtype
 from tilescope.graph.model import DYNAMIC
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
@@ -14,6 +13,7 @@ from tilescope.rules.cann.registry import OPERATORS
 from tilescope.rules.families import Refusal, shape_text
 from tilescope.symbolic import Expr, ExpressionError, Shape, integer, parse, product, simplify, unknown
 from tilescope.symbolic.intervals import Interval
+from tilescope.symbolic.parsing import plain
 
 
 def find_operator(name: str) -> Operator:
@@ -30,7 +30,7 @@ def find_operator(name: str) -> Operator:
 
 def bind(operator: Operator, case: Case) -> Call:
     labels = iter(operator.instances(case.inputs, case.input_instances).labels())
-    inputs = [_info(tensor, f"input {next(labels)}") if tensor else None for tensor in case.inputs]
+    inputs = [_info(tensor, Message("input {name}", name=next(labels))) if tensor else None for tensor in case.inputs]
     call = operator.bind(inputs, case.attrs, case.input_instances, case.output_instances)
     call.declared_outputs = [
         _info(tensor or CaseTensor(), f"declared_outputs[{k}]") for k, tensor in enumerate(case.declared_outputs)
@@ -39,12 +39,12 @@ def bind(operator: Operator, case: Case) -> Call:
     return call
 
 
-def given_range(tensor: CaseTensor, label: str = "") -> list[Interval] | None:
+def given_range(tensor: CaseTensor, label: Words = "") -> list[Interval] | None:
     """The tensor's `min` and `max`, checked against each other and against its shape."""
     low, high = tensor.min, tensor.max
     if low == high and low in (None, [UNKNOWN_RANK]):
         return None
-    found = f"min {low} and max {high}".replace("None", "missing")
+    found = Message("min {low} and max {high}", low=_given(low), high=_given(high))
     if low is None or high is None or len(low) != len(high) or len(low) != len(tensor.shape or low):
         raise Refusal(label, "a min and a max for each axis", found)
     bounds = [Interval(a, inf if b == UNBOUNDED else b) for a, b in zip(low, high, strict=True)]
@@ -52,21 +52,29 @@ def given_range(tensor: CaseTensor, label: str = "") -> list[Interval] | None:
         raise Refusal(label, "0 <= min <= max, where a max of -1 is no limit", found)
     for size, axis in zip(tensor.shape or (), bounds, strict=False):
         if isinstance(size, int) and size != DYNAMIC and not axis.low <= size <= axis.high:
-            raise Refusal(label, f"sizes within {found}", tensor.shape)
+            raise Refusal(label, Message("sizes within {found}", found=found), tensor.shape)
     return bounds
 
 
-def _info(tensor: CaseTensor, label: str) -> TensorInfo:
+def _given(sizes: list[int] | None) -> object:
+    return Message("missing") if sizes is None else sizes
+
+
+def _info(tensor: CaseTensor, label: Words) -> TensorInfo:
     if (dtype := tensor.dtype and cann_dtype(plain(tensor.dtype))) is None:
         raise Refusal(label, "a dtype such as float16 or int64", repr(tensor.dtype))
     try:
         values = [value if isinstance(value, float) else _term(value) for value in tensor.value or ()]
         shape = _shape(tensor, label)
     except ExpressionError as error:
-        raise Refusal(label, "integers or expressions", f"something else: {error}") from None
+        raise Refusal(label, "integers or expressions", Message("something else: {error}", error=error)) from None
     count = None if shape is None or tensor.value is None else product(shape).constant
     if count is not None and count != len(values):
-        raise Refusal(label, f"{count} value(s), to fill the shape {shape_text(shape)}", len(values))
+        raise Refusal(
+            label,
+            Message("{count} value(s), to fill the shape {shape}", count=count, shape=shape_text(shape)),
+            len(values),
+        )
     layout = plain(tensor.format).upper() or PLAIN_FORMAT
     return TensorInfo(shape, dtype, layout, None if tensor.value is None else tuple(values))
 
@@ -75,7 +83,7 @@ def _term(value: int | str) -> Expr:
     return integer(value) if isinstance(value, int) else simplify(parse(value))
 
 
-def _shape(tensor: CaseTensor, label: str) -> Shape | None:
+def _shape(tensor: CaseTensor, label: Words) -> Shape | None:
     bounds = given_range(tensor, label)
     if tensor.shape is None and bounds is not None:
         sizes = [integer(DYNAMIC if axis.point is None else axis.point) for axis in bounds]

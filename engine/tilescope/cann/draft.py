@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from tilescope.cann.case import Case, CaseTensor
-from tilescope.cann.notation import attribute_text, plain, read_attribute, read_counts, read_tensor, tensor_text
+from tilescope.cann.notation import attribute_text, read_attribute, read_counts, read_tensor, tensor_text
+from tilescope.diagnostics import Message, Words
+from tilescope.language import _
 from tilescope.rules.cann.definition import Definition, Presence
 from tilescope.rules.cann.operators import Operator
 from tilescope.rules.families import Refusal
+from tilescope.symbolic.parsing import plain
 
 _PLAIN_EXAMPLE = "float32[2, 3, 4]"
 
@@ -26,10 +29,14 @@ class Draft:
 
     def case(self, definition: Definition) -> Case:
         """Raises Refusal for text that cannot be read."""
-        _check_names("inputs", list(self.inputs), [port.name for port in definition.inputs])
-        _check_names("attributes", list(self.attributes), list(definition.attributes))
+        _check_names(Message("inputs"), list(self.inputs), [port.name for port in definition.inputs])
+        _check_names(Message("attributes"), list(self.attributes), list(definition.attributes))
         groups = [
-            [read_tensor(text, f"input {port.name}") for text in self.inputs.get(port.name, ()) if text.strip()]
+            [
+                read_tensor(text, _("input {name}").format(name=port.name))
+                for text in self.inputs.get(port.name, ())
+                if text.strip()
+            ]
             for port in definition.inputs
         ]
         inputs: list[CaseTensor | None] = [tensor for group in groups for tensor in group]
@@ -53,19 +60,21 @@ class Draft:
         )
 
 
-def _check_names(what: str, given: list[str], declared: list[str]) -> None:
+def _check_names(what: Words, given: list[str], declared: list[str]) -> None:
     for name in given:
         if name not in declared:
-            raise Refusal(what, f"only {', '.join(declared)}" if declared else "none", name)
+            raise Refusal(
+                what, Message("only {names}", names=", ".join(declared)) if declared else Message("none"), name
+            )
 
 
 def draft_of(operator: Operator, case: Case) -> Draft:
     """Raises Refusal if the case's tensors and attributes do not match the definition."""
     draft, attributes = Draft(platform=case.platform), operator.definition.attributes
     ports = operator.instances(case.inputs, case.input_instances).flat()
-    for (port, _), tensor in zip(ports, filter(None, case.inputs), strict=True):
+    for (port, _instance), tensor in zip(ports, filter(None, case.inputs), strict=True):
         draft.inputs.setdefault(port.name, []).append(tensor_text(tensor) or "[-2]")
-    _check_names("attributes", list(case.attrs), list(attributes))
+    _check_names(Message("attributes"), list(case.attrs), list(attributes))
     draft.attributes = {name: attribute_text(attributes[name], value) for name, value in case.attrs.items()}
     draft.output_instances = ", ".join(map(str, case.output_instances or ()))
     draft.declared_outputs = [tensor_text(tensor or CaseTensor()) for tensor in case.declared_outputs]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Operator, Range
 from tilescope.rules.families import Refusal, broadcast_operands
@@ -46,7 +47,11 @@ def _bounded(call: Call, given: Sequence[Range]) -> Call:
 
 def _overlap(size: Expr, found: Interval, wanted: Interval) -> Interval:
     if (both := found.meet(wanted)).low > both.high:
-        raise Refusal(f"the size {size}", f"a range that meets {range_text(wanted)}", range_text(found))
+        raise Refusal(
+            Message("the size {size}", size=size),
+            Message("a range that meets {name}", name=range_text(wanted)),
+            range_text(found),
+        )
     return both
 
 
@@ -80,5 +85,9 @@ def _broadcast(a: Interval, b: Interval) -> Interval:
     """The sizes are equal, or one of them is 1."""
     ways = [a.meet(b), *(other for one, other in ((a, b), (b, a)) if one.low <= 1 <= one.high)]
     if not (ends := [end for way in ways if way.low <= way.high for end in way]):
-        raise Refusal("the inputs", "ranges that broadcast", f"{range_text(a)} and {range_text(b)}")
+        raise Refusal(
+            "the inputs",
+            "ranges that broadcast",
+            Message("{range} and {other}", range=range_text(a), other=range_text(b)),
+        )
     return intervals.hull(ends)

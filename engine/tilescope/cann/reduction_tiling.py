@@ -6,6 +6,8 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from tilescope.cann.tilings import Platform, Split, Tiling, TilingContext, tiling
+from tilescope.diagnostics import Message
+from tilescope.language import N_
 from tilescope.rules.families import Refusal
 
 BLOCK_BYTES = 32
@@ -28,9 +30,11 @@ def parse_reduction(document: Any, platform: Platform) -> ReductionInfo:
     try:
         options = msgspec.convert(document, _Options)
     except msgspec.ValidationError as error:
-        raise Refusal("the compile info", "buffers and reserved_bytes", f"something else ({error})") from None
+        raise Refusal(
+            "the compile info", "buffers and reserved_bytes", Message("something else ({error})", error=error)
+        ) from None
     if platform.ub_size < (needed := options.reserved_bytes + options.buffers * BLOCK_BYTES):
-        raise Refusal("the platform's ub_size", f"at least {needed}", platform.ub_size)
+        raise Refusal("the platform's ub_size", Message("at least {n}", n=needed), platform.ub_size)
     blocks = (platform.ub_size - options.reserved_bytes) // options.buffers // BLOCK_BYTES
     return ReductionInfo(platform.core_count, blocks * BLOCK_BYTES)
 
@@ -47,8 +51,8 @@ def tile_reduction(context: TilingContext) -> Tiling:
     length = prod(x.original_shape) // outputs if outputs else 0
     per_block, per_buffer = BLOCK_BYTES // x.element_bytes, info.buffer_bytes // x.element_bytes
 
-    by_output = _shared("outputs", outputs, info.core_count, unit=per_block)
-    by_reduced = _shared("reduced elements", length, info.core_count, unit=per_buffer)
+    by_output = _shared(N_("outputs"), outputs, info.core_count, unit=per_block)
+    by_reduced = _shared(N_("reduced elements"), length, info.core_count, unit=per_buffer)
     key, split = (BY_REDUCED, by_reduced) if by_reduced.count > by_output.count else (BY_OUTPUT, by_output)
     partial_bytes = _round_up(outputs, per_block) * x.element_bytes
     data = {

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tilescope.cann.answer import infer_case, refusals_of
 from tilescope.cann.binding import find_operator
 from tilescope.cann.case import Case, CaseTensor
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import InputError, Message, Place, Words
 from tilescope.graph.dtypes import BYTES, dtype_named
 from tilescope.rules.cann.context import Call
 from tilescope.rules.families import Refusal, shape_text
@@ -42,7 +42,7 @@ class TilingTensor(NamedTuple):
     @property
     def element_bytes(self) -> int:
         if (name := dtype_named(self.dtype)) not in BYTES:
-            raise Refusal("a tensor to tile", "a dtype of a known width", self.dtype or "none")
+            raise Refusal("a tensor to tile", "a dtype of a known width", self.dtype or Message("none"))
         return BYTES[name or ""]
 
 
@@ -116,16 +116,22 @@ def run_tiling(case: Case, platform: Platform | None = None, compile_info: str =
     call = answer.call
     with refusals_of(name):
         for size_name, size in zip(Platform._fields[1:], platform[1:], strict=True):
-            call.require(size >= 1, f"the platform's {size_name}", "1 or more", size)
+            call.require(size >= 1, Message("the platform's {name}", name=size_name), "1 or more", size)
         inputs = {
-            label: _tensor(f"input {label}", info.shape, info.dtype, info.format, given)
+            label: _tensor(Message("input {name}", name=label), info.shape, info.dtype, info.format, given)
             for label, info, given in zip(
                 call.input_instances.labels(), call.inputs, filter(None, case.inputs), strict=True
             )
         }
         declared = dict(enumerate(case.declared_outputs))
         outputs = {
-            out.name: _tensor(f"output {out.name}", out.shape, out.dtype, out.format, declared.get(k) or CaseTensor())
+            out.name: _tensor(
+                Message("output {name}", name=out.name),
+                out.shape,
+                out.dtype,
+                out.format,
+                declared.get(k) or CaseTensor(),
+            )
             for k, out in enumerate(answer.outputs)
         }
         info = _decoded(compile_info)
@@ -142,7 +148,7 @@ def _decoded(compile_info: str) -> Any:
         raise Refusal("the compile info", "JSON", f"{compile_info[:60]!r} ({error})") from None
 
 
-def _tensor(subject: str, shape: Shape | None, dtype: str, layout: str, given: CaseTensor) -> TilingTensor:
+def _tensor(subject: Words, shape: Shape | None, dtype: str, layout: str, given: CaseTensor) -> TilingTensor:
     sizes = tuple(size.constant for size in shape or () if size.constant is not None)
     if shape is None or len(sizes) < len(shape):
         raise Refusal(subject, "sizes that are all numbers, to be tiled", shape_text(shape))

@@ -17,7 +17,7 @@ class RuleError(Exception):
 
     def __init__(self, template: str, /, **arguments: object) -> None:
         self.message = Message(template, **arguments)
-        super().__init__(str(self.message))
+        super().__init__(self.message)
 
 
 class NotInferableError(RuleError):

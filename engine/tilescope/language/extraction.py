@@ -19,6 +19,8 @@ class Template(NamedTuple):
 class _Parameter(NamedTuple):
     position: int | None
     name: str
+    takes_names: bool = False
+    """Whether a single word is a name here, as for `translatable`."""
 
 
 class _Call(NamedTuple):
@@ -26,6 +28,7 @@ class _Call(NamedTuple):
     node: ast.Call
     scopes: tuple[ast.AST, ...]
     """The module, and the classes and functions around the call."""
+    takes_names: bool = False
 
 
 _Helper: TypeAlias = tuple[str, str]
@@ -33,6 +36,7 @@ _Helper: TypeAlias = tuple[str, str]
 
 _PLURALS = ("ngettext", "Plural")
 _ONE_FIELD = re.compile(r"\{\w+\}")
+_WORDS = re.compile(r"[A-Za-z]{2} | [A-Za-z]{2}")
 _BUILDERS = ("format", "format_map", "join")
 
 
@@ -44,6 +48,7 @@ class Extraction:
         """The places where a template is put together as the program runs, which no catalogue can match."""
         self._helpers: dict[_Helper, set[_Parameter]] = {("", name): {_Parameter(0, "text")} for name in ("_", "N_")}
         self._helpers["", "Message"] = {_Parameter(0, "template")}
+        self._helpers["", "translatable"] = {_Parameter(0, "value", takes_names=True)}
         trees = {file: ast.parse(text, file) for file, text in sources.items()}
         self._bases = {
             node.name: _name(node.bases[0])
@@ -64,11 +69,12 @@ class Extraction:
             for first, second in zip(firsts, seconds, strict=False):
                 self._add(call, Template(first, second) if name in _PLURALS else Template(second, context=first))
             return
-        for position, keyword in list(self._helpers.get(_helper(call.file, name), ())):
+        for position, keyword, takes_names in list(self._helpers.get(_helper(call.file, name), ())):
             given = [] if position is None else arguments[position : position + 1]
             for argument in given + [pair.value for pair in call.node.keywords if pair.arg == keyword]:
-                for text in self._literals(call, argument, call.scopes):
-                    self._add(call, Template(text))
+                for text in self._literals(call._replace(takes_names=takes_names), argument, call.scopes):
+                    if " " in text or not takes_names:
+                        self._add(call, Template(text))
 
     def _add(self, call: _Call, template: Template) -> None:
         if template.context or (any(map(str.isalpha, template.text)) and not _ONE_FIELD.fullmatch(template.text)):
@@ -105,7 +111,7 @@ class Extraction:
         for depth, scope in reversed(list(enumerate(scopes))):
             if isinstance(scope, ast.FunctionDef) and name in (defaults := _defaults(scope)):
                 owner = scopes[depth - 1]
-                self._add_helper(call.file, scope, owner if isinstance(owner, ast.ClassDef) else None, name)
+                self._add_helper(call, scope, owner if isinstance(owner, ast.ClassDef) else None, name)
                 values = list(filter(None, [defaults[name]]))
             elif isinstance(scope, ast.ClassDef) or not (values := list(_assigned(scope, name))):
                 continue
@@ -114,11 +120,11 @@ class Extraction:
                 yield from self._literals(call, value, scopes[: depth + (not is_from_itself)])
             return
 
-    def _add_helper(self, file: str, function: ast.FunctionDef, owner: ast.ClassDef | None, parameter: str) -> None:
+    def _add_helper(self, call: _Call, function: ast.FunctionDef, owner: ast.ClassDef | None, parameter: str) -> None:
         positional = [given.arg for given in (*function.args.posonlyargs, *function.args.args)][bool(owner) :]
         position = positional.index(parameter) if parameter in positional else None
         name = owner.name if owner and function.name == "__init__" else function.name
-        self._helpers.setdefault(_helper(file, name), set()).add(_Parameter(position, parameter))
+        self._helpers.setdefault(_helper(call.file, name), set()).add(_Parameter(position, parameter, call.takes_names))
 
 
 def _helper(file: str, name: str) -> _Helper:
@@ -162,4 +168,4 @@ def _is_built(node: ast.expr) -> bool:
         return False
     pieces = [node.func.value] if is_method else list(ast.iter_child_nodes(node))  # type: ignore[attr-defined]
     texts = [piece.value for piece in pieces if isinstance(piece, ast.Constant) and isinstance(piece.value, str)]
-    return any(map(str.isalpha, "".join(texts))) or any(isinstance(p, ast.expr) and _is_built(p) for p in pieces)
+    return bool(_WORDS.search("\0".join(texts))) or any(isinstance(p, ast.expr) and _is_built(p) for p in pieces)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
+from tilescope.diagnostics import Message, Words, all_of, translatable
 from tilescope.inference.context import RuleError
 from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, as_expr, integer
 
@@ -12,9 +13,12 @@ ONE = integer(1)
 class Refusal(RuleError):
     """An operator does not accept an input or attribute."""
 
-    def __init__(self, subject: str, expected: object, found: object) -> None:
+    def __init__(self, subject: Words, expected: object, found: object) -> None:
         super().__init__(
-            "{subject}: expected {expected}, found {found}", subject=subject, expected=expected, found=found
+            "{subject}: expected {expected}, found {found}",
+            subject=translatable(subject),
+            expected=translatable(expected),
+            found=translatable(found),
         )
 
 
@@ -34,13 +38,13 @@ def best_known(a: Expr, b: Expr) -> Expr:
     return min(a, b, key=lambda size: (size.constant is None, size.has_unknown))
 
 
-def same_shape(shapes: Sequence[Shape | None], subject: str = "the inputs") -> Shape | None:
+def same_shape(shapes: Sequence[Shape | None], subject: Words = "the inputs") -> Shape | None:
     """The one shape that all must have, with each size from the input that knows it best."""
     known = [shape for shape in shapes if shape is not None]
     result = known[0] if known else None
     for shape in known[1:]:
         if result is None or len(shape) != len(result) or any(map(differ, shape, result)):
-            raise Refusal(subject, "the same shape", " and ".join(map(shape_text, shapes)))
+            raise Refusal(subject, "the same shape", all_of(map(shape_text, shapes)))
         result = tuple(map(best_known, result, shape))
     return result
 
@@ -66,7 +70,7 @@ def broadcast_operands(size: Expr) -> tuple[Expr, Expr] | None:
 
 
 def broadcast(
-    shapes: Sequence[Shape | None], subject: str = "the inputs", simplify: Simplifier | None = None
+    shapes: Sequence[Shape | None], subject: Words = "the inputs", simplify: Simplifier | None = None
 ) -> Shape | None:
     """Aligned at the last axis, where 1 stretches to the other size. One unknown rank makes the result's unknown."""
     known = [shape for shape in shapes if shape is not None]
@@ -78,19 +82,23 @@ def broadcast(
     for shape in reversed(known):
         for axis, size in enumerate(shape, len(result) - len(shape)):
             if (merged := _broadcast_size(simplify, size, result[axis])) is None:
-                raise Refusal(subject, "shapes that broadcast", " and ".join(map(shape_text, known)))
+                raise Refusal(subject, "shapes that broadcast", all_of(map(shape_text, known)))
             result[axis] = merged
     return tuple(result)
 
 
-def checked_axis(axis: int, rank: int, subject: str = "axis") -> int:
+def checked_axis(axis: int, rank: int, subject: Words = "axis") -> int:
     """The axis counted from the front."""
     if not -rank <= axis < rank:
-        raise Refusal(subject, f"an axis from {-rank} to {rank - 1}" if rank else "no axis, for a scalar", axis)
+        raise Refusal(
+            subject,
+            Message("an axis from {rank} to {other}", rank=-rank, other=rank - 1) if rank else "no axis, for a scalar",
+            axis,
+        )
     return axis % rank
 
 
-def reduced(shape: Shape, axes: Iterable[int], *, keep: bool, subject: str = "axes") -> Shape:
+def reduced(shape: Shape, axes: Iterable[int], *, keep: bool, subject: Words = "axes") -> Shape:
     """The shape without these axes, or with 1 for each. Axes may repeat, and a scalar counts as having one."""
     chosen = {checked_axis(axis, max(len(shape), 1), subject) for axis in axes}
     return tuple(ONE if d in chosen else size for d, size in enumerate(shape) if keep or d not in chosen)

@@ -1,5 +1,6 @@
 """Batch, group and instance normalisation, and other sums for each channel."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.dtype_rules import FLOATS
 from tilescope.rules.cann.operators import Dtypes, Shapes
@@ -100,7 +101,9 @@ def gathered_statistics(op: Call) -> Shapes:
     common_shape(op, "total_sum", "total_square_sum")
     op.equal("the length of sample_count", op.shape_or_unknowns("sample_count", 1)[0], devices, "total_sum.shape[0]")
     for name in ("mean", "variance"):
-        channels = op.equal(f"the length of {name}", op.shape_or_unknowns(name, 1)[0], channels, "total_sum.shape[1]")
+        channels = op.equal(
+            Message("the length of {name}", name=name), op.shape_or_unknowns(name, 1)[0], channels, "total_sum.shape[1]"
+        )
     return (channels,)
 
 

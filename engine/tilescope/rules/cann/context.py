@@ -6,6 +6,7 @@ from itertools import count
 from math import inf
 from typing import Any, NamedTuple, NoReturn
 
+from tilescope.diagnostics import Message, Words, all_of, one_of, translatable
 from tilescope.formats.limits import MAX_RANK
 from tilescope.graph.dtypes import CANN_NUMBERS
 from tilescope.graph.model import Elements
@@ -57,9 +58,10 @@ class Call:
     def input_name(self, which: str | int) -> str:
         return which if isinstance(which, str) else self.definition.inputs[which].name
 
-    def subject(self, *inputs: str | int) -> str:
+    def subject(self, *inputs: str | int) -> Message:
         """How a refusal names these inputs."""
-        return f"input{'s' * (len(inputs) > 1)} {' and '.join(map(self.input_name, inputs))}"
+        names = [self.input_name(which) for which in inputs] or [""]
+        return Message("inputs {names}", names=all_of(names)) if names[1:] else Message("input {name}", name=names[0])
 
     def tensors(self, which: str | int) -> Sequence[TensorInfo]:
         """Every tensor of a declared input: none for an absent one, and any number for a dynamic one."""
@@ -72,7 +74,7 @@ class Call:
 
     def input(self, which: str | int = 0) -> TensorInfo:
         if not (tensors := self.tensors(which)):
-            self.refuse(self.subject(which), "a tensor", "none")
+            self.refuse(self.subject(which), "a tensor", Message("none"))
         return tensors[0]
 
     def shape(self, which: str | int = 0, rank: int | Collection[int] | None = None, least_rank: int = 0) -> Shape:
@@ -81,8 +83,8 @@ class Call:
             raise UnknownRankError
         ranks = [rank] if isinstance(rank, int) else rank
         if len(shape) < least_rank or (ranks is not None and len(shape) not in ranks):
-            expected = f"{least_rank} or more" if ranks is None else _alternatives(ranks)
-            self.refuse(self.subject(which), f"rank {expected}", shape_text(shape))
+            expected = Message("{n} or more", n=least_rank) if ranks is None else _alternatives(ranks)
+            self.refuse(self.subject(which), Message("rank {n}", n=expected), shape_text(shape))
         return shape
 
     def shape_or_unknowns(self, which: str | int, rank: int) -> Shape:
@@ -93,7 +95,7 @@ class Call:
         """An input's dtype. One that is not given is empty, and is not refused."""
         dtype = self.input(which).dtype
         if dtype and among is not None and dtype not in among:
-            self.refuse(self.subject(which), f"dtype {_alternatives(among)}", dtype)
+            self.refuse(self.subject(which), Message("dtype {choices}", choices=_alternatives(among)), dtype)
         return dtype
 
     def sizes(self, which: str | int) -> Shape | None:
@@ -126,7 +128,7 @@ class Call:
     def attribute(self, name: str) -> Any:
         """Its value or default. A required attribute that is missing is refused only now, when a rule needs it."""
         if (value := self.attributes.get(name, self.definition.attributes[name].default)) is None:
-            self.refuse(f"attribute {name}", "a value", "none")
+            self.refuse(Message("attribute {name}", name=name), "a value", Message("none"))
         return value
 
     def integer(self, name: str) -> int:
@@ -138,22 +140,26 @@ class Call:
     def integers(self, name: str, length: int | Collection[int] | None = None) -> list[int]:
         values, lengths = list(self.attribute(name)), [length] if isinstance(length, int) else length
         if lengths is not None and len(values) not in lengths:
-            self.refuse(f"attribute {name}", f"{_alternatives(lengths)} integers", values)
+            self.refuse(
+                Message("attribute {name}", name=name),
+                Message("{choices} integers", choices=_alternatives(lengths)),
+                values,
+            )
         return values
 
     def text(self, name: str, among: Collection[str] | None = None) -> str:
         if (value := str(self.attribute(name))) not in (among or [value]):
-            self.refuse(f"attribute {name}", _alternatives(among or ()), repr(value))
+            self.refuse(Message("attribute {name}", name=name), _alternatives(among or ()), repr(value))
         return value
 
     def axis(self, name: str, rank: int) -> int:
         """An attribute that is an axis, counted from the front."""
-        return checked_axis(self.integer(name), rank, f"attribute {name}")
+        return checked_axis(self.integer(name), rank, Message("attribute {name}", name=name))
 
     def named_dtype(self, name: str) -> str:
         """The dtype that an attribute holds CANN's number for."""
         if (number := self.integer(name)) not in CANN_NUMBERS:
-            self.refuse(f"attribute {name}", "CANN's number for a dtype", number)
+            self.refuse(Message("attribute {name}", name=name), "CANN's number for a dtype", number)
         return CANN_NUMBERS[number]
 
     def unknown(self) -> Expr:
@@ -161,40 +167,43 @@ class Call:
         return unknown(f"{self.identity}:{next(self._fresh)}")
 
     def unknowns(self, rank: int) -> Shape:
-        self.require(rank <= MAX_RANK, "the output", f"rank {MAX_RANK} or less", rank)
+        self.require(rank <= MAX_RANK, "the output", Message("rank {n} or less", n=MAX_RANK), rank)
         return tuple(self.unknown() for _ in range(rank))
 
     def bounds(self, size: ExprLike) -> Interval:
         size = as_expr(size)
         return self.simplify.bounds(size) if size.constant is None else Interval(size.constant, size.constant)
 
-    def refuse(self, subject: str, expected: object, found: object) -> NoReturn:
+    def refuse(self, subject: Words, expected: object, found: object) -> NoReturn:
         raise Refusal(subject, expected, found)
 
-    def require(self, holds: object, subject: str, expected: object, found: object) -> None:
+    def require(self, holds: object, subject: Words, expected: object, found: object) -> None:
         if not holds:
             self.refuse(subject, expected, found)
 
-    def equal(self, subject: str, found: ExprLike, expected: ExprLike, because: str = "") -> Expr:
+    def equal(self, subject: Words, found: ExprLike, expected: ExprLike, because: Words = "") -> Expr:
         """Refuse two sizes that surely differ, and give the better known one. `because` names the expected one."""
         found, expected = as_expr(found), as_expr(expected)
         if not (found.has_unknown or expected.has_unknown) and self.bounds(found - expected).truth:
-            self.refuse(subject, f"{expected} ({because})" if because else expected, found)
+            self.refuse(
+                subject,
+                Message("{size} ({why})", size=expected, why=translatable(because)) if because else expected,
+                found,
+            )
         self.limits += [(found, expected), (expected, found)]
         return best_known(found, expected)
 
-    def within(self, subject: str, size: ExprLike, low: int | None = None, high: int | None = None) -> None:
+    def within(self, subject: Words, size: ExprLike, low: int | None = None, high: int | None = None) -> None:
         """Refuse a size that is surely outside these limits, both included."""
         bounds = self.bounds(size)
         if low is not None and bounds.high < low:
-            self.refuse(subject, f"at least {low}", size)
+            self.refuse(subject, Message("at least {n}", n=low), size)
         if high is not None and bounds.low > high:
-            self.refuse(subject, f"at most {high}", size)
+            self.refuse(subject, Message("at most {n}", n=high), size)
         self.limits.append((as_expr(size), Interval(-inf if low is None else low, inf if high is None else high)))
 
 
-def _alternatives(choices: Collection[object]) -> str:
+def _alternatives(choices: Collection[object]) -> object:
     if isinstance(choices, range) and len(choices) > 2:
-        return f"{choices[0]} to {choices[-1]}"
-    *others, last = sorted(map(str, choices)) if isinstance(choices, set | frozenset) else map(str, choices)
-    return f"{', '.join(others)} or {last}" if others else last
+        return Message("{first} to {last}", first=choices[0], last=choices[-1])
+    return one_of(sorted(map(str, choices)) if isinstance(choices, set | frozenset) else choices)

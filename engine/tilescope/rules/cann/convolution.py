@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
@@ -38,7 +39,12 @@ def _by_letter(op: Call, name: str, layout: str) -> dict[str, Expr]:
 def _on_spatial_axes(op: Call, name: str, layout: str) -> list[int]:
     values = op.integers(name, len(layout))
     chosen = [values[axis] for axis in spatial_axes(layout)]
-    op.require(min(chosen) > 0, f"attribute {name}", f"positive values on the spatial axes of {layout}", values)
+    op.require(
+        min(chosen) > 0,
+        Message("attribute {name}", name=name),
+        Message("positive values on the spatial axes of {layout}", layout=layout),
+        values,
+    )
     return chosen
 
 
@@ -77,7 +83,9 @@ def convolved(op: Call, dimensions: int, mode: str) -> Output:
     _check_groups(op, x["C"], weights)
     if mode == "SPECIFIC" and not any(size.has_unknown for size in (*x.values(), *weights.values())):
         integers_from(op, "pads", 0, len(pads))
-    kernel = [at_least(op.simplify, f"axis {letter} of filter", weights[letter], 1) for letter in letters]
+    kernel = [
+        at_least(op.simplify, Message("axis {name} of filter", name=letter), weights[letter], 1) for letter in letters
+    ]
     windows = _windows(op, layout, kernel, pads if mode == "SPECIFIC" else [0] * len(pads))
     is_empty = ZERO in (*x.values(), weights["N"])
     y = {"N": x["N"], "C": weights["N"]}
@@ -85,14 +93,21 @@ def convolved(op: Call, dimensions: int, mode: str) -> Output:
         if mode.startswith("SAME"):
             y[letter] = window.same(x[letter])
         elif is_empty:
-            y[letter] = at_least(op.simplify, f"axis {letter} of y", window.slack(x[letter]) // window.stride + 1, 0)
+            y[letter] = at_least(
+                op.simplify, Message("axis {name} of y", name=letter), window.slack(x[letter]) // window.stride + 1, 0
+            )
         else:
             padded = x[letter] + (window.before + window.after)
-            at_least(op.simplify, f"axis {letter} of x, padded to hold the dilated filter", padded, window.span)
+            at_least(
+                op.simplify,
+                Message("axis {name} of x, padded to hold the dilated filter", name=letter),
+                padded,
+                window.span,
+            )
             y[letter] = window.places(x[letter])
             # This raises the lower end of a range: the filter fits at least once, unless x may be empty.
             if all(op.bounds(size).low > 0 for size in (*x.values(), weights["N"])):
-                op.within(f"axis {letter} of y", y[letter], low=1)
+                op.within(Message("axis {name} of y", name=letter), y[letter], low=1)
     result_layout = output_layout(op, layouts[:2], layout)
     result = tuple(y[letter] for letter in result_layout)
     if is_empty:
@@ -123,11 +138,16 @@ def convolution(op: Call) -> Shapes:
 )
 def quantized_convolution(op: Call) -> Shapes:
     """N from x, C from the filter's N, and (size + pads - dilation*(kernel - 1) - 1) / stride + 1 for H and W"""
-    op.require(not op.has("offset"), "input offset", "none", "a tensor")
+    op.require(not op.has("offset"), "input offset", Message("none"), "a tensor")
     if rounding := {"hifloat8": "round", "float8_e4m3fn": "rint", "int8": "rint"}.get(op.declared_output().dtype):
         op.text("round_mode", [rounding])
     for name in ("x", "filter"):
-        op.require(ZERO not in (op.input(name).shape or ()), f"input {name}", "elements", "none")
+        op.require(
+            ZERO not in (op.input(name).shape or ()),
+            Message("input {name}", name=name),
+            "some elements",
+            Message("none"),
+        )
     return convolved(op, 2, "SPECIFIC")
 
 
@@ -151,7 +171,12 @@ def image_to_columns(op: Call) -> Shapes:
     windows = map(Window, kernel, strides, dilations, pads[::2], pads[1::2])
     for axis, window in zip(spatial_axes(layout), windows, strict=True):
         count = window.same(y[axis]) if mode == "SAME" else window.places(y[axis])
-        y[axis] = at_least(op.simplify, f"the number of windows on axis {axis} of x", count, int(y[axis] is not ZERO))
+        y[axis] = at_least(
+            op.simplify,
+            Message("the number of windows on axis {name} of x", name=axis),
+            count,
+            int(y[axis] is not ZERO),
+        )
     y[layout.index("C")] *= math.prod(kernel)
     return Output(y, format=layout)
 
@@ -167,8 +192,13 @@ def deformable_offsets(op: Call) -> Shapes:
     windows = _windows(op, layout, integers_from(op, "ksize", 1, 2), op.integers("pads", 4))
     y, offsets = list(op.shape_or_unknowns("x", 4)), op.shape_or_unknowns("offsets", 4)
     for axis, window in zip(spatial_axes(layout), windows, strict=True):
-        count = op.equal(f"axis {axis} of offsets", offsets[axis], window.places(y[axis]), "the number of windows")
-        y[axis] = at_least(op.simplify, f"the number of windows on axis {axis} of x", count, 0) * window.kernel
+        count = op.equal(
+            Message("axis {name} of offsets", name=axis), offsets[axis], window.places(y[axis]), "the number of windows"
+        )
+        y[axis] = (
+            at_least(op.simplify, Message("the number of windows on axis {name} of x", name=axis), count, 0)
+            * window.kernel
+        )
     return y
 
 
@@ -189,7 +219,11 @@ def morphological_dilation(op: Call) -> Shapes:
     pads = op.integers("pads", 4) if mode == "CALCULATED" else [0] * 4
     windows = _windows(op, layout, [kernel["H"], kernel["W"]], pads, "rates")
     for axis, window in zip(spatial_axes(layout), windows, strict=True):
-        op.within(f"the dilated filter on axis {axis}", window.span, low=max(window.before, window.after) + 1)
+        op.within(
+            Message("the dilated filter on axis {name}", name=axis),
+            window.span,
+            low=max(window.before, window.after) + 1,
+        )
         count = window.places(y[axis], ceil=mode == "CALCULATED" and op.flag("ceil_mode"))
         y[axis] = window.same(y[axis]) if mode == "SAME" else maximum(count, 0)
     return y
@@ -211,7 +245,7 @@ def convolution_gradient(op: Call) -> Shapes:
     """
     (name,) = op.definition.needs_values
     sizes = spelled_shape(op, name) or ()
-    check_count(f"input {name}", sizes, 4, 5)
+    check_count(Message("input {name}", name=name), sizes, 4, 5)
     if op.sizes(name) is None or has_unknown(op, "filter" if name == "input_size" else "x"):
         return op.unknowns(5)
     depth = output_layout(op, _LAYOUTS[3], op.text("data_format")).index("D") if len(sizes) == 4 else None

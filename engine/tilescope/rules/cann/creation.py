@@ -2,6 +2,7 @@
 
 import math
 
+from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.dtype_rules import FLOATS
@@ -98,7 +99,12 @@ def arange(op: Call) -> Shapes:
     if start and limit and delta:
         op.require(delta[0] != 0, "input delta", "a step that is not 0", delta[0])
         steps = (limit[0] - start[0]) / delta[0]
-        op.require(0 <= steps < 2**63, "input delta", f"a step that leads from {start[0]} to {limit[0]}", delta[0])
+        op.require(
+            0 <= steps < 2**63,
+            "input delta",
+            Message("a step that leads from {start} to {limit}", start=start[0], limit=limit[0]),
+            delta[0],
+        )
         if any(isinstance(numbers[0], float) for numbers in (start, limit, delta)):
             return (int(steps) + 1 if op.flag("is_closed") else math.ceil(steps),)
     first, last = (op.input(name).values for name in ("start", "limit"))
@@ -120,7 +126,11 @@ def shapes_of(op: Call) -> Shapes:
     sizes: list[Expr] = []
     for index, tensor in enumerate(op.tensors("x")):
         if tensor.shape is None or len(tensor.shape) > MAX_AXES:
-            op.refuse(f"input x[{index}]", f"a known rank of {MAX_AXES} or less", shape_text(tensor.shape))
+            op.refuse(
+                Message("input x[{index}]", index=index),
+                Message("a known rank of {n} or less", n=MAX_AXES),
+                shape_text(tensor.shape),
+            )
         sizes += tensor.shape
     op.within("the sum of the ranks of x", len(sizes), 1, 128)
     return Output((len(sizes),), values=tuple(sizes))

@@ -19,21 +19,22 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from tilescope.diagnostics import Message
 from tilescope.graph.dtypes import CANN_NUMBERS, cann_dtype
 from tilescope.rules.families import Refusal
 
 MAX_INSTANCES = 4096
-ATTRIBUTE_TYPES: dict[str, tuple[Any, str]] = {
-    "int": (int, "an integer"),
-    "float": (float, "a number"),
-    "bool": (bool, "true or false"),
-    "str": (str, "text"),
-    "type": (int, "a dtype or CANN's number for one"),
-    "ints": (list[int], "a list of integers"),
-    "floats": (list[float], "a list of numbers"),
-    "bools": (list[bool], "a list of true and false"),
-    "strs": (list[str], "a list of texts"),
-    "intss": (list[list[int]], "a list of lists of integers"),
+ATTRIBUTE_TYPES: dict[str, tuple[Any, Message]] = {
+    "int": (int, Message("an integer")),
+    "float": (float, Message("a number")),
+    "bool": (bool, Message("true or false")),
+    "str": (str, Message("text")),
+    "type": (int, Message("a dtype or CANN's number for one")),
+    "ints": (list[int], Message("a list of integers")),
+    "floats": (list[float], Message("a list of numbers")),
+    "bools": (list[bool], Message("a list of true and false")),
+    "strs": (list[str], Message("a list of texts")),
+    "intss": (list[list[int]], Message("a list of lists of integers")),
 }
 _DTYPE_NUMBERS = {name: number for number, name in CANN_NUMBERS.items()}
 
@@ -78,7 +79,9 @@ class Attribute(NamedTuple):
         try:
             return msgspec.convert(value, python_type)
         except msgspec.ValidationError:
-            raise Refusal(f"attribute {self.name}", description, json.dumps(value, default=str)[:60]) from None
+            raise Refusal(
+                Message("attribute {name}", name=self.name), description, json.dumps(value, default=str)[:60]
+            ) from None
 
 
 class Definition(NamedTuple):
@@ -102,9 +105,10 @@ class Instances(NamedTuple):
     @classmethod
     def checked(cls, side: str, ports: tuple[Port, ...], counts: Sequence[int], given: int | None) -> "Instances":
         """Counts that are left off the end are 0."""
+        all_ports = Message("inputs" if side == "input" else "outputs")
         if len(counts) > len(ports):
             names = ", ".join(port.name for port in ports)
-            raise Refusal(f"{side}s", f"at most {len(ports)} ({names})", len(counts))
+            raise Refusal(all_ports, Message("at most {n} ({names})", n=len(ports), names=names), len(counts))
         padded = (*counts, *[0] * (len(ports) - len(counts)))
         for port, count in zip(ports, padded, strict=True):
             low, high = (
@@ -112,9 +116,17 @@ class Instances(NamedTuple):
                 MAX_INSTANCES if port.presence is Presence.DYNAMIC else 1,
             )
             if not low <= count <= high:
-                raise Refusal(f"{side} {port.name}", "1 tensor" if low else f"0 to {high} tensors", count)
+                raise Refusal(
+                    Message("input {name}" if side == "input" else "output {name}", name=port.name),
+                    "1 tensor" if low else Message("0 to {high} tensors", high=high),
+                    count,
+                )
         if given not in (None, sum(padded)):
-            raise Refusal(f"{side}s", f"{sum(padded)} tensors, as the instance counts {list(counts)} say", given)
+            raise Refusal(
+                all_ports,
+                Message("{n} tensors, as the instance counts {name} say", n=sum(padded), name=list(counts)),
+                given,
+            )
         return cls(ports, padded)
 
     def position(self, declared: int, instance: int = 0) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
@@ -101,14 +102,20 @@ def _band_shape(op: Call, matrices: Shape, lowest: int, highest: int) -> Shape:
     *batch, rows, columns = matrices
     for k in filter(None, (lowest, highest)):
         is_outside = below(op.simplify, rows, 1 - k) or below(op.simplify, columns, k + 1)
-        op.require(not is_outside, "input k", f"diagonals of a {shape_text((rows, columns))} matrix", k)
+        op.require(
+            not is_outside, "input k", Message("diagonals of a {shape} matrix", shape=shape_text((rows, columns))), k
+        )
     count = [integer(highest - lowest + 1)] if lowest < highest else []
     return *batch, *count, _diagonal_length(rows, columns, lowest, highest)
 
 
 def _requested_side(op: Call, name: str, least: Expr) -> Expr | None:
     sizes = op.sizes(name)
-    return at_least(op.simplify, f"input {name}", sizes[0], least) if sizes and sizes[0].constant != -1 else None
+    return (
+        at_least(op.simplify, Message("input {name}", name=name), sizes[0], least)
+        if sizes and sizes[0].constant != -1
+        else None
+    )
 
 
 @operator(
@@ -131,7 +138,12 @@ def matrices_from_band(op: Call) -> Shapes:
         return *batch, maximum(*least), maximum(*least)
     sides = rows or least[0], columns or least[1]
     has_room = all(below(op.simplify, a, b) for a, b in zip(least, sides, strict=True))
-    op.require(not has_room, "inputs num_rows and num_cols", f"one as in {shape_text(least)}", shape_text(sides))
+    op.require(
+        not has_room,
+        "inputs num_rows and num_cols",
+        Message("one as in {shape}", shape=shape_text(least)),
+        shape_text(sides),
+    )
     return *batch, *sides
 
 

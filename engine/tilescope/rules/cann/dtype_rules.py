@@ -1,5 +1,6 @@
 """Output dtypes that a definition cannot state, because they depend on which dtypes come in."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 
 FLOATS = ("float16", "bfloat16", "float32")
@@ -23,7 +24,7 @@ def promoted(op: Call) -> str:
         return _NEITHER_HOLDS_THE_OTHER.get((narrow, wide), wide)
     unsigned, other = (a, b) if b in _BY_WIDTH else (b, a)
     combine = unsigned in ("uint16", "uint32", "uint64") and other in ("complex64", "complex128")
-    op.require(combine, op.subject(1), f"a dtype that can be combined with {a}", b)
+    op.require(combine, op.subject(1), Message("a dtype that can be combined with {a}", a=a), b)
     return "complex128" if unsigned == "uint64" else other
 
 

@@ -1,5 +1,6 @@
 """Operators that do the same to every tensor of a list."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.definition import Presence
 from tilescope.rules.cann.operators import Shapes
@@ -32,7 +33,9 @@ def _row(names: str, lists: str, scalars: str = "", attribute: str = "") -> str:
 def like_each(op: Call) -> Shapes:
     """y[i] = the shape of tensor i of the first list"""
     first = next(port.name for port in op.definition.inputs if port.presence is Presence.DYNAMIC)
-    op.equal("the instance count of y", op.output_count("y"), len(op.tensors(first)), f"that of {first}")
+    op.equal(
+        "the instance count of y", op.output_count("y"), len(op.tensors(first)), Message("that of {name}", name=first)
+    )
     return [tensor.shape for tensor in op.tensors(first)]
 
 

@@ -1,5 +1,6 @@
 """Gathers, and operators whose result depends on which elements an index or a mask picks."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
@@ -48,7 +49,7 @@ def embedding(op: Call) -> Shapes:
     table = op.shape_or_unknowns("x", 2)
     result = gather(op.simplify, table, op.shape("indices"), 0)
     for name, shape in (("x", table), ("y", result)):
-        op.within(f"the number of elements of {name}", product(shape), high=2**31 - 1)
+        op.within(Message("the number of elements of {name}", name=name), product(shape), high=2**31 - 1)
     return result
 
 

@@ -1,5 +1,6 @@
 """Joining tensors, and splitting one."""
 
+from tilescope.diagnostics import Message, Words
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import index_sizes, one_value, positive
@@ -12,7 +13,7 @@ from tilescope.symbolic import Shape, ceil_div, integer, product
 _PARTS = "x=float16[2,3,8] x=float16[2,5,8]"
 
 
-def _joined(op: Call, axis: int | None, subject: str) -> Shape | None:
+def _joined(op: Call, axis: int | None, subject: Words) -> Shape | None:
     op.input("x")
     # A scalar joins as a vector of one element.
     shapes = [None if tensor.shape is None else with_rank(tensor.shape, 1) for tensor in op.tensors("x")]
@@ -48,7 +49,12 @@ def stack(op: Call) -> Shapes:
     """y = the inputs' common shape, with their number as a new axis at axis"""
     op.input("x")
     count = len(op.tensors("x"))
-    op.require(op.integer("N") in (1, count), "attribute N", f"{count}, the number of tensors in x", op.integer("N"))
+    op.require(
+        op.integer("N") in (1, count),
+        "attribute N",
+        Message("{count}, the number of tensors in x", count=count),
+        op.integer("N"),
+    )
     if (shape := same_shape([tensor.shape for tensor in op.tensors("x")], "the tensors in x")) is None:
         return None
     axis = op.axis("axis", len(shape) + 1) if shape else 0
@@ -61,14 +67,16 @@ def chunk_and_join(op: Call) -> Shapes:
     op.equal("attribute dim", op.integer("dim"), 0)
     chunks, width = positive(op, "num_chunks"), ZERO
     for index, tensor in enumerate(op.tensors("x")):
-        op.require(tensor.shape != (), f"input x[{index}]", "rank 1 or more", "[]")
+        op.require(tensor.shape != (), Message("input x[{index}]", index=index), "rank 1 or more", "[]")
         rows, *rest = tensor.shape or op.unknowns(1)
         width += ceil_div(rows, chunks) * product(rest)
     return chunks, width
 
 
 def _part_count(op: Call, name: str) -> int:
-    op.equal("the number of tensors in y", op.output_count("y"), positive(op, name), f"attribute {name}")
+    op.equal(
+        "the number of tensors in y", op.output_count("y"), positive(op, name), Message("attribute {name}", name=name)
+    )
     return op.integer(name)
 
 
@@ -79,7 +87,7 @@ def split_evenly(op: Call) -> Shapes:
     if axis is None:
         return op.unknowns(len(x))
     axis = checked_axis(axis, len(x), "input split_dim")
-    return replaced(x, axis, exact_quotient(op.simplify, f"axis {axis} of x", x[axis], count))
+    return replaced(x, axis, exact_quotient(op.simplify, Message("axis {name} of x", name=axis), x[axis], count))
 
 
 @operator(
@@ -102,5 +110,5 @@ def unstack(op: Call) -> Shapes:
     """Each of the num outputs is x without axis"""
     x, count = op.shape("x"), _part_count(op, "num")
     axis = op.axis("axis", len(x))
-    op.equal(f"axis {axis} of x", x[axis], count, "attribute num")
+    op.equal(Message("axis {name} of x", name=axis), x[axis], count, "attribute num")
     return replaced(x, axis)

@@ -1,5 +1,6 @@
 """Losses, distances and similarities."""
 
+from tilescope.diagnostics import Message, Words
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.dtype_rules import FLOATS
 from tilescope.rules.cann.operators import Shapes
@@ -41,7 +42,12 @@ def _class_scores(op: Call, name: str) -> Shape:
     scores = op.shape(name, rank=2)
     for other, size in zip(("target", "weight"), scores, strict=True):
         if op.has(other):
-            op.equal(f"the length of {other}", op.shape_or_unknowns(other, 1)[0], size, f"from {name}")
+            op.equal(
+                Message("the length of {name}", name=other),
+                op.shape_or_unknowns(other, 1)[0],
+                size,
+                Message("from {name}", name=name),
+            )
     return scores
 
 
@@ -102,7 +108,7 @@ def connectionist_loss(op: Call) -> Shapes:
     return [(batch,), (batch, steps, ceil_div(longest * 2 + 1, 8) * 8)]
 
 
-def _cautious_broadcast(op: Call, a: Shape, b: Shape, subject: str) -> Shape:
+def _cautious_broadcast(op: Call, a: Shape, b: Shape, subject: Words) -> Shape:
     """An unknown size stays unknown, even beside a known one that it would have to match."""
     result = broadcast([a, b], subject) or ()
     sizes = zip(result, with_rank(a, len(result)), with_rank(b, len(result)), strict=True)
@@ -119,7 +125,7 @@ def cosine_loss(op: Call) -> Shapes:
     losses = None
     if all(tensor.shape is not None for tensor in op.inputs):
         x1, x2, target = (op.shape(position, rank=range(1, MAX_AXES + 1)) for position in range(3))
-        op.require(ZERO not in x1 + x2 + target, "inputs x1, x2 and target", "no size of 0", "one")
+        op.require(ZERO not in x1 + x2 + target, "inputs x1, x2 and target", "no size of 0", "such a size")
         pair = _cautious_broadcast(op, x1, x2, "inputs x1 and x2")
         op.require(len(pair) > 1, "inputs x1 and x2", "rank 2 or more", shape_text(pair))
         losses = _cautious_broadcast(op, replaced(pair, 1), target, "the similarities and input target")

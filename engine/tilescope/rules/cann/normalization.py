@@ -1,5 +1,6 @@
 """Normalisation over the last axes."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.reading import vector_length
@@ -15,7 +16,7 @@ def statistics(op: Call, x: Shape | None) -> Shape | None:
     gamma = op.input("gamma").shape
     if x is None or gamma is None:
         return None
-    op.require(len(gamma) <= len(x), "input gamma", f"rank {len(x)} or less", shape_text(gamma))
+    op.require(len(gamma) <= len(x), "input gamma", Message("rank {n} or less", n=len(x)), shape_text(gamma))
     return _ones_from(x, len(x) - len(gamma))
 
 

@@ -1,5 +1,6 @@
 """Normalisation fused with quantisation."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.normalization import statistics
 from tilescope.rules.cann.operators import Shapes
@@ -81,7 +82,9 @@ def _switches(op: Call, count: int) -> list[bool]:
         check_count("attribute output_mask", mask, count)
         return list(mask)
     second = op.has("smooth_scale2")
-    op.require(op.has("smooth_scale1") or not second, "input smooth_scale1", "a tensor, as for smooth_scale2", "none")
+    op.require(
+        op.has("smooth_scale1") or not second, "input smooth_scale1", "a tensor, as for smooth_scale2", Message("none")
+    )
     return [second or position != 1 for position in range(count)]
 
 
@@ -123,6 +126,8 @@ def layer_normalized_by_row(op: Call) -> Shapes:
     if second or not is_dynamic:
         op.input("scales1")
     for name in ("zero_points1", "zero_points2"):
-        op.require(not (is_dynamic and op.has(name)), f"input {name}", "none in dynamic mode", "a tensor")
+        op.require(
+            not (is_dynamic and op.has(name)), Message("input {name}", name=name), "none in dynamic mode", "a tensor"
+        )
     x, scales = op.input("x1").shape, _row_scales(op) if is_dynamic else _UNUSED
     return [x, x if second else _UNUSED, x, scales, scales if second else _UNUSED]

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from tilescope.diagnostics import Message
 from tilescope.graph.dtypes import cann_dtype
 from tilescope.graph.model import DYNAMIC, attribute_name
 from tilescope.inference.context import Output
@@ -56,7 +57,11 @@ class Operator(NamedTuple):
         instances = self.instances(inputs, input_counts)
         for label, tensor in zip(instances.labels(), given, strict=True):
             if any((size.constant or 0) < 0 for size in tensor.shape or ()):
-                raise Refusal(f"input {label}", "sizes of 0 or more, -1, or [-2] alone", shape_text(tensor.shape))
+                raise Refusal(
+                    Message("input {name}", name=label),
+                    "sizes of 0 or more, -1, or [-2] alone",
+                    shape_text(tensor.shape),
+                )
         call = Call(definition, given, instances, Instances((), ()), self._typed(attributes))
         if output_counts is None:
             output_counts = [_output_count(call, port) for port in definition.outputs]
@@ -69,7 +74,11 @@ class Operator(NamedTuple):
         known = {attribute_name(name): attribute for name, attribute in declared.items()} | declared
         for name in attributes:
             if name not in known:
-                raise Refusal("attributes", f"only {', '.join(declared)}" if declared else "none", name)
+                raise Refusal(
+                    Message("attributes"),
+                    Message("only {names}", names=", ".join(declared)) if declared else Message("none"),
+                    name,
+                )
         return {known[name].name: known[name].checked(value) for name, value in attributes.items()}
 
     def shapes(self, call: Call) -> list[TensorInfo]:
@@ -95,7 +104,11 @@ def _implied_counts(ports: Sequence[Port], inputs: Sequence[object]) -> list[int
     if Presence.DYNAMIC not in kinds:
         return [int(tensor is not None) for tensor in inputs]
     if len(kinds) - kinds.count(Presence.REQUIRED) > 1:
-        raise Refusal("input_instances", f"a count for each of {', '.join(port.name for port in ports)}", "none")
+        raise Refusal(
+            "input_instances",
+            Message("a count for each of {names}", names=", ".join(port.name for port in ports)),
+            Message("none"),
+        )
     return [max(len(inputs) - len(ports) + 1, 0) if kind is Presence.DYNAMIC else 1 for kind in kinds]
 
 
@@ -111,7 +124,11 @@ def _present(call: Call, results: Sequence[T]) -> list[T]:
     ports, counts = call.output_instances
     wanted = [bool(n) for port, n in zip(ports, counts, strict=True) for _ in range(n or port.presence != "dynamic")]
     if len(results) != len(wanted):
-        raise Refusal(f"output {', '.join(port.name for port in ports)}", f"{len(results)} tensors", len(wanted))
+        raise Refusal(
+            Message("output {names}", names=", ".join(port.name for port in ports)),
+            Message("{n} tensors", n=len(results)),
+            len(wanted),
+        )
     return [result for result, is_wanted in zip(results, wanted, strict=True) if is_wanted]
 
 

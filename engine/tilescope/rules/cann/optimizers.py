@@ -1,5 +1,6 @@
 """Optimiser steps. Their outputs are their state, with the shapes that it had or that it broadcasts to."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann import dtype_rules
 from tilescope.rules.cann.broadcast import broadcast_inputs
 from tilescope.rules.cann.context import Call
@@ -60,7 +61,7 @@ def updated_with_copy(op: Call) -> Shapes:
     """each output = the input of the same name; accum, x1 and var_copy have as many elements as var"""
     for name in ("accum", "x1", "var_copy"):
         if (shape := op.input(name).shape) is not None and (var := op.input("var").shape) is not None:
-            op.equal(f"the element count of {name}", product(shape), product(var), "that of var")
+            op.equal(Message("the element count of {name}", name=name), product(shape), product(var), "that of var")
     return updated_in_place(op)
 
 
@@ -110,7 +111,7 @@ def checked_sparse_update(op: Call) -> Shapes:
     _check_rows(op)
     for name, shape in shapes.items():
         if name not in (*state, "grad", "indices"):
-            op.equal(f"the element count of {name}", product(shape), 1)
+            op.equal(Message("the element count of {name}", name=name), product(shape), 1)
     return [shapes[name] for name in state]
 
 
@@ -177,5 +178,10 @@ def lamb_state(op: Call) -> Shapes:
             size.constant in (None, 1) or whole.constant in (None, size.constant)
             for size, whole in zip(shape[::-1], state[::-1], strict=False)
         )
-        op.require(fits, f"input {name}", f"a shape that broadcasts to {shape_text(state)}", shape_text(shape))
+        op.require(
+            fits,
+            Message("input {name}", name=name),
+            Message("a shape that broadcasts to {shape}", shape=shape_text(state)),
+            shape_text(shape),
+        )
     return state

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
 from tilescope.rules.cann.operators import DtypeRule, Shapes
@@ -28,7 +29,9 @@ def check_unpooled_axes(op: Call, layout: str, attributes: Sequence[str] = ("ksi
     for name in attributes:
         values = op.integers(name, len(layout))
         ones = values[0] == values[layout.index("C")] == 1
-        op.require(ones, f"attribute {name}", f"1 for N and C of {layout}", values)
+        op.require(
+            ones, Message("attribute {name}", name=name), Message("1 for N and C of {layout}", layout=layout), values
+        )
 
 
 def _windows(op: Call, layout: str, *, padded: bool, dilations: Sequence[int] = ()) -> dict[int, Window]:
@@ -37,7 +40,12 @@ def _windows(op: Call, layout: str, *, padded: bool, dilations: Sequence[int] = 
     kernel, strides = (op.integers(name, len(layout)) for name in ("ksize", "strides"))
     for name, values in (("ksize", kernel), ("strides", strides)):
         is_positive = all(values[axis] > 0 for axis in axes)
-        op.require(is_positive, f"attribute {name}", f"positive values on the spatial axes of {layout}", values)
+        op.require(
+            is_positive,
+            Message("attribute {name}", name=name),
+            Message("positive values on the spatial axes of {layout}", layout=layout),
+            values,
+        )
     pads = op.integers("pads", 2 * len(axes)) if padded else [0] * 2 * len(axes)
     return {
         axis: Window(kernel[axis], strides[axis], dilations[axis] if dilations else 1, *pads[2 * k : 2 * k + 2])
@@ -47,7 +55,7 @@ def _windows(op: Call, layout: str, *, padded: bool, dilations: Sequence[int] = 
 
 def _resized(op: Call, x: Shape, counts: dict[int, Expr]) -> Output:
     for axis, count in counts.items():
-        op.within(f"the number of windows on axis {axis} of x", count, low=0)
+        op.within(Message("the number of windows on axis {name} of x", name=axis), count, low=0)
     return Output([counts.get(axis, size) for axis, size in enumerate(x)], format=op.input("x").format)
 
 
@@ -89,7 +97,12 @@ def average_pool(op: Call) -> Shapes:
         counts[axis] = window.same(x[axis]) if mode == "SAME" else window.places(x[axis], ceil=ceil)
         if mode == "SAME":
             reach = (counts[axis] - 1) * window.stride + window.kernel
-            at_most(op.simplify, f"axis {axis} of x, which SAME's last window must reach the end of", x[axis], reach)
+            at_most(
+                op.simplify,
+                Message("axis {name} of x, which SAME's last window must reach the end of", name=axis),
+                x[axis],
+                reach,
+            )
     return _resized(op, x, counts)
 
 

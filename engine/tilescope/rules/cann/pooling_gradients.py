@@ -1,5 +1,6 @@
 """Gradients of pooling. Each has the shape of the pooled input; they differ in what they check."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.pooling import IMAGES, PADDING_MODES, POOL_ATTRIBUTES, check_unpooled_axes
@@ -100,11 +101,16 @@ def volume_max_pool_gradient(op: Call) -> Shapes:
 def _check_kernel_limits(op: Call, layout: str) -> None:
     mode = _check_padding(op)
     op.require(not op.flag("global_pooling"), "attribute global_pooling", "false", "true")
-    op.require(mode == "CALCULATED" or not op.flag("ceil_mode"), "attribute ceil_mode", f"false for {mode}", "true")
+    op.require(
+        mode == "CALCULATED" or not op.flag("ceil_mode"),
+        "attribute ceil_mode",
+        Message("false for {mode}", mode=mode),
+        "true",
+    )
     check_unpooled_axes(op, layout)
     for name, most in (("ksize", 255), ("strides", 63)):
         for value in op.integers(name):
-            op.within(f"an item of attribute {name}", value, 1, most)
+            op.within(Message("an item of attribute {name}", name=name), value, 1, most)
     if mode == "CALCULATED":
         integers_from(op, "pads", 0, 4)
 
@@ -125,5 +131,5 @@ def checked_max_pool_gradient(op: Call) -> Shapes:
     _check_kernel_limits(op, layout)
     common_shape(op, "orig_output", "grad")
     for axis in (0, layout.index("C")):
-        op.equal(f"axis {axis} of orig_output", y[axis], x[axis], "that of orig_input")
+        op.equal(Message("axis {name} of orig_output", name=axis), y[axis], x[axis], "that of orig_input")
     return x

@@ -1,5 +1,6 @@
 """A matrix product and a convolution that take quantised operands."""
 
+from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.convolution import PAD_MODES, convolved
@@ -66,7 +67,9 @@ def extended_convolution(op: Call) -> Shapes:
     for name in _NOT_BUILT:
         op.require(not op.has(name), op.subject(name), "none, as CANN does not take it yet", "a tensor")
     for name in ("dual_output", "enable_relu1"):
-        op.require(not op.flag(name), f"attribute {name}", "false, as CANN has no second output yet", "true")
+        op.require(
+            not op.flag(name), Message("attribute {name}", name=name), "false, as CANN has no second output yet", "true"
+        )
     if rounding := _ROUNDING.get(op.declared_output().dtype):
         op.text("round_mode", [rounding])
     if op.has("scale0"):

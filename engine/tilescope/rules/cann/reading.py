@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from tilescope.diagnostics import Message, all_of, one_of
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
 from tilescope.rules.cann.operators import DtypeRule, Dtypes
 from tilescope.rules.cann.registry import OPERATORS
@@ -27,7 +28,7 @@ def index_values(op: Call, name: str) -> list[int] | None:
 def one_size(op: Call, name: str) -> Expr:
     """The element of an input that holds one size."""
     sizes = index_sizes(op, name)
-    op.require(sizes != (), f"input {name}", "one element", "none")
+    op.require(sizes != (), Message("input {name}", name=name), "one element", Message("none"))
     return sizes[0] if sizes else op.unknown()
 
 
@@ -49,7 +50,7 @@ def spelled_shape(op: Call, name: str) -> Shape | None:
     if (sizes := index_sizes(op, name)) is None:
         return unknown_shape(op, element_count(op, name))
     for size in sizes:
-        op.within(f"an element of {name}", size, low=-1)
+        op.within(Message("an element of {name}", name=name), size, low=-1)
     return tuple(op.unknown() if size.constant == -1 else size for size in sizes)
 
 
@@ -64,30 +65,35 @@ def has_unknown(op: Call, *names: str) -> bool:
 
 
 def common_shape(op: Call, *names: str) -> Shape | None:
-    return same_shape([op.input(name).shape for name in names], f"inputs {' and '.join(names)}")
+    return same_shape([op.input(name).shape for name in names], Message("inputs {names}", names=all_of(names)))
 
 
 def common_dtype(op: Call, *names: str) -> str:
     given = [dtype for name in names if op.has(name) and (dtype := op.dtype(name))]
-    op.require(len(set(given)) < 2, f"inputs {' and '.join(names)}", "the same dtype", " and ".join(given))
+    op.require(len(set(given)) < 2, Message("inputs {names}", names=all_of(names)), "the same dtype", all_of(given))
     return given[0] if given else ""
 
 
 def positive(op: Call, name: str) -> int:
-    op.within(f"attribute {name}", op.integer(name), low=1)
+    op.within(Message("attribute {name}", name=name), op.integer(name), low=1)
     return op.integer(name)
 
 
 def integers_from(op: Call, name: str, least: int, length: int | Collection[int]) -> list[int]:
     values = op.integers(name, length)
-    op.require(min(values, default=least) >= least, f"attribute {name}", f"integers of {least} or more", values)
+    op.require(
+        min(values, default=least) >= least,
+        Message("attribute {name}", name=name),
+        Message("integers of {least} or more", least=least),
+        values,
+    )
     return values
 
 
 def input_layout(op: Call, name: str, among: Collection[str], default: str = PLAIN_FORMAT) -> str:
     """An input's format, with `default` for one that has none."""
     layout = default if op.input(name).format == PLAIN_FORMAT else op.input(name).format
-    op.require(layout in among, f"the format of {name}", " or ".join(among), layout)
+    op.require(layout in among, Message("the format of {name}", name=name), one_of(among), layout)
     return layout
 
 
@@ -96,7 +102,7 @@ def output_layout(op: Call, among: Collection[str], default: str) -> str:
     declared = op.declared_output()
     if declared.format == PLAIN_FORMAT and (not declared.dtype or op.input(0).format == PLAIN_FORMAT):
         declared = declared._replace(format=default)
-    op.require(declared.format in among, "the format of the output", " or ".join(among), declared.format)
+    op.require(declared.format in among, "the format of the output", one_of(among), declared.format)
     return declared.format
 
 
@@ -113,7 +119,7 @@ def dtypes_among(**allowed: Collection[str]) -> DtypeRule:
             if name not in op.definition.attributes:
                 op.dtype(name, among)
             elif (dtype := op.named_dtype(name)) not in among:
-                op.refuse(f"attribute {name}", " or ".join(among), dtype)
+                op.refuse(Message("attribute {name}", name=name), one_of(among), dtype)
         return OPERATORS[op.name]._replace(dtype_rule=None).dtypes(op)
 
     return checked

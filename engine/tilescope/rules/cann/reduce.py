@@ -1,5 +1,6 @@
 """Reductions: over a list of axes, over one axis, or of everything to a scalar."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.registry import operator
@@ -58,7 +59,7 @@ def reduce_log_sum(op: Call) -> Shapes:
 
 def _over_attribute(op: Call, name: str, keep: str) -> Shape:
     axes, x = op.integers(name), op.shape("x")
-    return reduced(x, axes or range(len(x)), keep=op.flag(keep), subject=f"attribute {name}")
+    return reduced(x, axes or range(len(x)), keep=op.flag(keep), subject=Message("attribute {name}", name=name))
 
 
 @operator(
@@ -139,7 +140,9 @@ def _common_shape(op: Call) -> Shape | None:
 
 
 def _check_rank(op: Call, shape: Shape | None) -> None:
-    op.require(len(shape or ()) <= _MAX_RANK, op.subject(0), f"rank {_MAX_RANK} or less", shape_text(shape))
+    op.require(
+        len(shape or ()) <= _MAX_RANK, op.subject(0), Message("rank {n} or less", n=_MAX_RANK), shape_text(shape)
+    )
 
 
 @operator("DataCompare(x1, x2; atol=1e-5, rtol=0.001) -> num:float32")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar
 
+from tilescope.diagnostics import Message
 from tilescope.graph.dtypes import cann_dtype, dtype_named
 from tilescope.inference.context import Operand, Output, RuleContext
 from tilescope.inference.registry import RuleFunction, rule
@@ -55,7 +56,7 @@ def _graph_rule(operator: Operator) -> RuleFunction:
         total = sum(call.output_instances.counts)
         # Without counts, a graph may leave out the last outputs, which it does not use.
         if len(op.outputs) > total or (counts[1] is not None and len(op.outputs) < total):
-            raise Refusal("outputs", f"{total} ({', '.join(call.output_instances.labels())})", len(op.outputs))
+            raise Refusal(Message("outputs"), f"{total} ({', '.join(call.output_instances.labels())})", len(op.outputs))
         call.declared_outputs, call.platform = list(map(_info, op.outputs)), str(op.attribute("platform", ""))
         call.simplify, call.identity = op.simplify, f"{op.output().id}:new"
         return [

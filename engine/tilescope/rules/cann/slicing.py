@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
@@ -78,7 +79,9 @@ def slice_on_axes(op: Call) -> Shapes:
     """Each axis in axes is sliced by begin:end:strides as in NumPy; the others are kept"""
     x, has_masks = op.shape("x"), bool(op.definition.attributes)
     masks, axes = _masks(op) if has_masks else Masks(), _sliced_axes(op, len(x))
-    op.require(has_masks or axes != [], "input axes", f"an axis of x, which has rank {len(x)}", op.values("axes"))
+    op.require(
+        has_masks or axes != [], "input axes", Message("an axis of x, which has rank {n}", n=len(x)), op.values("axes")
+    )
     strides = op.values("strides") if op.has("strides") else []
     if axes is None or strides is None:
         sizes = [op.unknown() if axes is None or axis in axes else size for axis, size in enumerate(x)]
@@ -117,7 +120,7 @@ def block_slice(op: Call) -> Shapes:
     x, offsets, lengths = op.input("x").shape, op.sizes("offsets"), op.sizes("size")
     for name, values in (("offsets", offsets), ("size", lengths)):
         if x is not None and values is not None:
-            check_count(f"input {name}", values, len(x))
+            check_count(Message("input {name}", name=name), values, len(x))
     if lengths is None:
         counts = [element_count(op, name) for name in ("size", "offsets")]
         # A slice has the rank of its source, however long a list that is not known says that it is.
@@ -154,6 +157,6 @@ def add_channel_slices(op: Call) -> Shapes:
     length = positive(op, "c1_len")
     for name in ("x1", "x2"):
         offset = op.integer(f"{name}_c1_offset")
-        op.within(f"attribute {name}_c1_offset", offset, low=0)
-        op.within(f"axis 1 of {name}", op.shape_or_unknowns(name, 5)[1], low=offset + length)
+        op.within(Message("attribute {name}_c1_offset", name=name), offset, low=0)
+        op.within(Message("axis 1 of {name}", name=name), op.shape_or_unknowns(name, 5)[1], low=offset + length)
     return replaced(op.shape_or_unknowns("x1", 5), 1, length)

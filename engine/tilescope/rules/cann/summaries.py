@@ -1,5 +1,6 @@
 """Histograms, and operators that sum a whole tensor up in a few numbers."""
 
+from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.reading import (
@@ -63,7 +64,7 @@ def any_non_finite(op: Call) -> Shapes:
 def fake_quantization_gradient(op: Call) -> Shapes:
     """The gradients have the shapes of x, min and max; min = max = [1]"""
     for name in ("min", "max"):
-        op.equal(f"the length of {name}", op.shape_or_unknowns(name, 1)[0], 1)
+        op.equal(Message("the length of {name}", name=name), op.shape_or_unknowns(name, 1)[0], 1)
     return [common_shape(op, "gradients", "x"), (ONE,), (ONE,)]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tilescope.diagnostics import Message, Words
 from tilescope.inference.context import RuleError
 from tilescope.rules.families import checked_axis
 from tilescope.rules.geometry.sizes import (
@@ -22,10 +23,12 @@ from tilescope.symbolic import Expr, Kind, Shape, Simplifier, product
 def pad(simplify: Simplifier, shape: Shape, before: Sequence[Expr], after: Sequence[Expr]) -> Shape:
     """A negative amount crops."""
     sizes = [size + first + last for size, first, last in zip(shape, before, after, strict=True)]
-    return tuple(at_least(simplify, f"axis {d} after padding", size, 0) for d, size in enumerate(sizes))
+    return tuple(
+        at_least(simplify, Message("axis {name} after padding", name=d), size, 0) for d, size in enumerate(sizes)
+    )
 
 
-def concat(simplify: Simplifier, shapes: Sequence[Shape], axis: int, name: str = "axis") -> Shape:
+def concat(simplify: Simplifier, shapes: Sequence[Shape], axis: int, name: Words = "axis") -> Shape:
     result = shapes[0]
     axis = checked_axis(axis, len(result), name)
     for index, shape in enumerate(shapes[1:], 1):
@@ -33,7 +36,11 @@ def concat(simplify: Simplifier, shapes: Sequence[Shape], axis: int, name: str =
             cause = "input {index} has rank {found}, and must have rank {rank} like those before it"
             raise RuleError(cause, index=index, found=len(shape), rank=len(result))
         result = tuple(
-            a + b if d == axis else agree(simplify, f"axis {d} of input {index}", b, "that of those before it", a)
+            a + b
+            if d == axis
+            else agree(
+                simplify, Message("axis {name} of input {other}", name=d, other=index), b, "that of those before it", a
+            )
             for d, (a, b) in enumerate(zip(result, shape, strict=True))
         )
     return result
@@ -52,10 +59,16 @@ def split(simplify: Simplifier, shape: Shape, axis: int, sizes: Sequence[Expr], 
     """One part for each size, where a -1 takes what the others leave."""
     axis, parts = checked_axis(axis, len(shape)), list(sizes)
     if (rest := _wildcard(name, sizes)) is None:
-        agree(simplify, f"the sum of {name}", sum(parts, ZERO), f"axis {axis} of the input", shape[axis])
+        agree(
+            simplify,
+            Message("the sum of {name}", name=name),
+            sum(parts, ZERO),
+            Message("axis {name} of the input", name=axis),
+            shape[axis],
+        )
     else:
         left = shape[axis] - sum(parts[:rest] + parts[rest + 1 :], ZERO)
-        parts[rest] = at_least(simplify, f"what {name} leaves for its -1", left, 0)
+        parts[rest] = at_least(simplify, Message("what {name} leaves for its -1", name=name), left, 0)
     return [replaced(shape, axis, part) for part in parts]
 
 
@@ -125,7 +138,13 @@ def squeeze(simplify: Simplifier, shape: Shape, axes: Sequence[int]) -> Shape | 
         return kept if all(simplify.bounds(size - 1).truth for size in kept) else None
     chosen = {checked_axis(axis, len(shape), "axes") for axis in axes}
     for axis in chosen:
-        agree(simplify, f"axis {axis} of the input", shape[axis], "the size of an axis that can be removed", ONE)
+        agree(
+            simplify,
+            Message("axis {name} of the input", name=axis),
+            shape[axis],
+            "the size of an axis that can be removed",
+            ONE,
+        )
     return tuple(size for d, size in enumerate(shape) if d not in chosen)
 
 

@@ -1,5 +1,6 @@
 """Matrix products."""
 
+from tilescope.diagnostics import Message
 from tilescope.inference.context import RuleError
 from tilescope.rules.families import broadcast
 from tilescope.rules.geometry.sizes import ONE, agree
@@ -25,6 +26,17 @@ def matmul(
             raise RuleError("{name} has rank 0, and must have rank 1 or more", name=name)
     m, left_k = rows_and_columns(a, transposed=transpose_a) if len(a) > 1 else (ONE, a[0])
     right_k, n = rows_and_columns(b, transposed=transpose_b) if len(b) > 1 else (b[0], ONE)
-    agree(simplify, f"the inner size of {names[1]}", right_k, f"that of {names[0]}", left_k)
-    batch = broadcast([a[:-2], b[:-2]], f"the batch axes of {names[0]} and {names[1]}", simplify) or ()
+    agree(
+        simplify,
+        Message("the inner size of {name}", name=names[1]),
+        right_k,
+        Message("that of {name}", name=names[0]),
+        left_k,
+    )
+    batch = (
+        broadcast(
+            [a[:-2], b[:-2]], Message("the batch axes of {names} and {other}", names=names[0], other=names[1]), simplify
+        )
+        or ()
+    )
     return batch + (m,) * (len(a) > 1) + (n,) * (len(b) > 1)

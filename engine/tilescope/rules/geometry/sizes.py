@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from tilescope.diagnostics import Words, one_of, translatable
 from tilescope.inference.context import RuleError
 from tilescope.rules.families import best_known, checked_axis
 from tilescope.symbolic import Expr, ExprLike, Shape, Simplifier, as_expr, integer
@@ -23,29 +24,41 @@ def below(simplify: Simplifier, a: ExprLike, b: ExprLike) -> bool:
     return simplify.bounds(as_expr(a) - b).high < 0
 
 
-def at_least(simplify: Simplifier, name: str, size: Expr, least: ExprLike) -> Expr:
+def at_least(simplify: Simplifier, name: Words, size: Expr, least: ExprLike) -> Expr:
     if below(simplify, size, least):
-        raise RuleError("{name} is {size}, and must be at least {least}", name=name, size=simplify(size), least=least)
+        raise RuleError(
+            "{name} is {size}, and must be at least {least}", name=translatable(name), size=simplify(size), least=least
+        )
     return size
 
 
-def at_most(simplify: Simplifier, name: str, size: Expr, most: ExprLike) -> Expr:
+def at_most(simplify: Simplifier, name: Words, size: Expr, most: ExprLike) -> Expr:
     if below(simplify, most, size):
-        raise RuleError("{name} is {size}, and must be at most {most}", name=name, size=simplify(size), most=most)
+        raise RuleError(
+            "{name} is {size}, and must be at most {most}", name=translatable(name), size=simplify(size), most=most
+        )
     return size
 
 
-def exact_quotient(simplify: Simplifier, name: str, size: Expr, divisor: ExprLike) -> Expr:
+def exact_quotient(simplify: Simplifier, name: Words, size: Expr, divisor: ExprLike) -> Expr:
     if as_expr(divisor) is ZERO or differ(simplify, size % divisor, 0):
-        raise RuleError("{name} is {size}, and must be a multiple of {n}", name=name, size=simplify(size), n=divisor)
+        raise RuleError(
+            "{name} is {size}, and must be a multiple of {n}", name=translatable(name), size=simplify(size), n=divisor
+        )
     return size // divisor
 
 
-def agree(simplify: Simplifier, name: str, size: Expr, other_name: str, other: Expr) -> Expr:
+def agree(simplify: Simplifier, name: Words, size: Expr, other_name: Words, other: Expr) -> Expr:
     """The common value of two sizes that must be equal."""
     if differ(simplify, size, other):
         cause = "{name} is {size}, and must equal {other_name}, which is {other}"
-        raise RuleError(cause, name=name, size=simplify(size), other_name=other_name, other=simplify(other))
+        raise RuleError(
+            cause,
+            name=translatable(name),
+            size=simplify(size),
+            other_name=translatable(other_name),
+            other=simplify(other),
+        )
     return best_known(size, other)
 
 
@@ -60,14 +73,14 @@ def replaced(shape: Shape, axis: int, *sizes: ExprLike) -> Shape:
     return (*shape[:axis], *map(as_expr, sizes), *shape[axis + 1 :])
 
 
-def distinct_axes(name: str, axes: Sequence[int], rank: int) -> list[int]:
+def distinct_axes(name: Words, axes: Sequence[int], rank: int) -> list[int]:
     chosen = [checked_axis(axis, rank, name) for axis in axes]
     if len(set(chosen)) < len(chosen):
-        raise RuleError("{name} is {axes}, and must not name an axis twice", name=name, axes=listed(axes))
+        raise RuleError("{name} is {axes}, and must not name an axis twice", name=translatable(name), axes=listed(axes))
     return chosen
 
 
-def check_count(name: str, items: Sequence[object], *counts: int) -> None:
+def check_count(name: Words, items: Sequence[object], *counts: int) -> None:
     if len(items) not in counts:
         cause = "{name} has {found} item(s), and must have {needed}"
-        raise RuleError(cause, name=name, found=len(items), needed=" or ".join(map(str, counts)))
+        raise RuleError(cause, name=translatable(name), found=len(items), needed=one_of(counts))

@@ -4,6 +4,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from tilescope.diagnostics import Message
 from tilescope.inference.context import NotInferableError, Output, RuleError
 from tilescope.rules.geometry import arrangement
 from tilescope.rules.geometry.sizes import ZERO, at_least, check_count, exact_quotient
@@ -104,7 +105,9 @@ def split(node: Node) -> list[Result]:
         part = ceil_div(source[axis], count)
         parts = (*[part] * (count - 1), source[axis] - part * (count - 1))
     else:
-        parts = (exact_quotient(node.simplify, f"axis {axis} of the input", source[axis], count),) * count
+        parts = (
+            exact_quotient(node.simplify, Message("axis {name} of the input", name=axis), source[axis], count),
+        ) * count
     shapes = arrangement.split(node.simplify, source, axis, parts)
     if node.input().values is None or element_count(parts) is None:
         return list(shapes)
