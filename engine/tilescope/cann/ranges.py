@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from tilescope.diagnostics import Message
+from tilescope.diagnostics import Message, all_of
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Operator, Range
 from tilescope.rules.families import Refusal, broadcast_operands
@@ -49,7 +49,7 @@ def _overlap(size: Expr, found: Interval, wanted: Interval) -> Interval:
     if (both := found.meet(wanted)).low > both.high:
         raise Refusal(
             Message("the size {size}", size=size),
-            Message("a range that meets {name}", name=range_text(wanted)),
+            Message("a range that meets {range}", range=range_text(wanted)),
             range_text(found),
         )
     return both
@@ -88,6 +88,6 @@ def _broadcast(a: Interval, b: Interval) -> Interval:
         raise Refusal(
             "the inputs",
             "ranges that broadcast",
-            Message("{range} and {other}", range=range_text(a), other=range_text(b)),
+            all_of((range_text(a), range_text(b))),
         )
     return intervals.hull(ends)

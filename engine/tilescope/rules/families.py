@@ -92,7 +92,7 @@ def checked_axis(axis: int, rank: int, subject: Words = "axis") -> int:
     if not -rank <= axis < rank:
         raise Refusal(
             subject,
-            Message("an axis from {rank} to {other}", rank=-rank, other=rank - 1) if rank else "no axis, for a scalar",
+            Message("an axis from {low} to {high}", low=-rank, high=rank - 1) if rank else "no axis, for a scalar",
             axis,
         )
     return axis % rank

@@ -84,7 +84,7 @@ def convolved(op: Call, dimensions: int, mode: str) -> Output:
     if mode == "SPECIFIC" and not any(size.has_unknown for size in (*x.values(), *weights.values())):
         integers_from(op, "pads", 0, len(pads))
     kernel = [
-        at_least(op.simplify, Message("axis {name} of filter", name=letter), weights[letter], 1) for letter in letters
+        at_least(op.simplify, Message("axis {axis} of filter", axis=letter), weights[letter], 1) for letter in letters
     ]
     windows = _windows(op, layout, kernel, pads if mode == "SPECIFIC" else [0] * len(pads))
     is_empty = ZERO in (*x.values(), weights["N"])
@@ -94,20 +94,20 @@ def convolved(op: Call, dimensions: int, mode: str) -> Output:
             y[letter] = window.same(x[letter])
         elif is_empty:
             y[letter] = at_least(
-                op.simplify, Message("axis {name} of y", name=letter), window.slack(x[letter]) // window.stride + 1, 0
+                op.simplify, Message("axis {axis} of y", axis=letter), window.slack(x[letter]) // window.stride + 1, 0
             )
         else:
             padded = x[letter] + (window.before + window.after)
             at_least(
                 op.simplify,
-                Message("axis {name} of x, padded to hold the dilated filter", name=letter),
+                Message("axis {axis} of x, padded to hold the dilated filter", axis=letter),
                 padded,
                 window.span,
             )
             y[letter] = window.places(x[letter])
             # This raises the lower end of a range: the filter fits at least once, unless x may be empty.
             if all(op.bounds(size).low > 0 for size in (*x.values(), weights["N"])):
-                op.within(Message("axis {name} of y", name=letter), y[letter], low=1)
+                op.within(Message("axis {axis} of y", axis=letter), y[letter], low=1)
     result_layout = output_layout(op, layouts[:2], layout)
     result = tuple(y[letter] for letter in result_layout)
     if is_empty:
@@ -173,7 +173,7 @@ def image_to_columns(op: Call) -> Shapes:
         count = window.same(y[axis]) if mode == "SAME" else window.places(y[axis])
         y[axis] = at_least(
             op.simplify,
-            Message("the number of windows on axis {name} of x", name=axis),
+            Message("the number of windows on axis {axis} of x", axis=axis),
             count,
             int(y[axis] is not ZERO),
         )
@@ -193,10 +193,10 @@ def deformable_offsets(op: Call) -> Shapes:
     y, offsets = list(op.shape_or_unknowns("x", 4)), op.shape_or_unknowns("offsets", 4)
     for axis, window in zip(spatial_axes(layout), windows, strict=True):
         count = op.equal(
-            Message("axis {name} of offsets", name=axis), offsets[axis], window.places(y[axis]), "the number of windows"
+            Message("axis {axis} of offsets", axis=axis), offsets[axis], window.places(y[axis]), "the number of windows"
         )
         y[axis] = (
-            at_least(op.simplify, Message("the number of windows on axis {name} of x", name=axis), count, 0)
+            at_least(op.simplify, Message("the number of windows on axis {axis} of x", axis=axis), count, 0)
             * window.kernel
         )
     return y
@@ -220,7 +220,7 @@ def morphological_dilation(op: Call) -> Shapes:
     windows = _windows(op, layout, [kernel["H"], kernel["W"]], pads, "rates")
     for axis, window in zip(spatial_axes(layout), windows, strict=True):
         op.within(
-            Message("the dilated filter on axis {name}", name=axis),
+            Message("the dilated filter on axis {axis}", axis=axis),
             window.span,
             low=max(window.before, window.after) + 1,
         )

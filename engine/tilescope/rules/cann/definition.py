@@ -124,7 +124,7 @@ class Instances(NamedTuple):
         if given not in (None, sum(padded)):
             raise Refusal(
                 all_ports,
-                Message("{n} tensors, as the instance counts {name} say", n=sum(padded), name=list(counts)),
+                Message("{n} tensors, as the instance counts {counts} say", n=sum(padded), counts=list(counts)),
                 given,
             )
         return cls(ports, padded)

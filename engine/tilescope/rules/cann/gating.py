@@ -24,7 +24,7 @@ def halved(op: Call, attribute: str = "dim") -> Shape:
     """x with half of the axis that the attribute names, or of the last if the operator has no such attribute."""
     x = op.shape("x", least_rank=1)
     axis = op.axis(attribute, len(x)) if attribute in op.definition.attributes else len(x) - 1
-    return replaced(x, axis, exact_quotient(op.simplify, Message("axis {name} of x", name=axis), x[axis], 2))
+    return replaced(x, axis, exact_quotient(op.simplify, Message("axis {axis} of x", axis=axis), x[axis], 2))
 
 
 @operator("GLU(x; dim=-1) -> y", "GeGluV2(x; dim=-1, approximate=1, activate_left=false) -> y, gelu", example=_WIDE)

@@ -87,7 +87,7 @@ def split_evenly(op: Call) -> Shapes:
     if axis is None:
         return op.unknowns(len(x))
     axis = checked_axis(axis, len(x), "input split_dim")
-    return replaced(x, axis, exact_quotient(op.simplify, Message("axis {name} of x", name=axis), x[axis], count))
+    return replaced(x, axis, exact_quotient(op.simplify, Message("axis {axis} of x", axis=axis), x[axis], count))
 
 
 @operator(
@@ -110,5 +110,5 @@ def unstack(op: Call) -> Shapes:
     """Each of the num outputs is x without axis"""
     x, count = op.shape("x"), _part_count(op, "num")
     axis = op.axis("axis", len(x))
-    op.equal(Message("axis {name} of x", name=axis), x[axis], count, "attribute num")
+    op.equal(Message("axis {axis} of x", axis=axis), x[axis], count, "attribute num")
     return replaced(x, axis)

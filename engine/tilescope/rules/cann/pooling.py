@@ -55,7 +55,7 @@ def _windows(op: Call, layout: str, *, padded: bool, dilations: Sequence[int] = 
 
 def _resized(op: Call, x: Shape, counts: dict[int, Expr]) -> Output:
     for axis, count in counts.items():
-        op.within(Message("the number of windows on axis {name} of x", name=axis), count, low=0)
+        op.within(Message("the number of windows on axis {axis} of x", axis=axis), count, low=0)
     return Output([counts.get(axis, size) for axis, size in enumerate(x)], format=op.input("x").format)
 
 
@@ -99,7 +99,7 @@ def average_pool(op: Call) -> Shapes:
             reach = (counts[axis] - 1) * window.stride + window.kernel
             at_most(
                 op.simplify,
-                Message("axis {name} of x, which SAME's last window must reach the end of", name=axis),
+                Message("axis {axis} of x, which SAME's last window must reach the end of", axis=axis),
                 x[axis],
                 reach,
             )

@@ -131,5 +131,5 @@ def checked_max_pool_gradient(op: Call) -> Shapes:
     _check_kernel_limits(op, layout)
     common_shape(op, "orig_output", "grad")
     for axis in (0, layout.index("C")):
-        op.equal(Message("axis {name} of orig_output", name=axis), y[axis], x[axis], "that of orig_input")
+        op.equal(Message("axis {axis} of orig_output", axis=axis), y[axis], x[axis], "that of orig_input")
     return x

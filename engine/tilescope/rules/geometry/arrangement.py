@@ -24,7 +24,7 @@ def pad(simplify: Simplifier, shape: Shape, before: Sequence[Expr], after: Seque
     """A negative amount crops."""
     sizes = [size + first + last for size, first, last in zip(shape, before, after, strict=True)]
     return tuple(
-        at_least(simplify, Message("axis {name} after padding", name=d), size, 0) for d, size in enumerate(sizes)
+        at_least(simplify, Message("axis {axis} after padding", axis=d), size, 0) for d, size in enumerate(sizes)
     )
 
 
@@ -39,7 +39,7 @@ def concat(simplify: Simplifier, shapes: Sequence[Shape], axis: int, name: Words
             a + b
             if d == axis
             else agree(
-                simplify, Message("axis {name} of input {other}", name=d, other=index), b, "that of those before it", a
+                simplify, Message("axis {axis} of input {index}", axis=d, index=index), b, "that of those before it", a
             )
             for d, (a, b) in enumerate(zip(result, shape, strict=True))
         )
@@ -63,7 +63,7 @@ def split(simplify: Simplifier, shape: Shape, axis: int, sizes: Sequence[Expr], 
             simplify,
             Message("the sum of {name}", name=name),
             sum(parts, ZERO),
-            Message("axis {name} of the input", name=axis),
+            Message("axis {axis} of the input", axis=axis),
             shape[axis],
         )
     else:
@@ -140,7 +140,7 @@ def squeeze(simplify: Simplifier, shape: Shape, axes: Sequence[int]) -> Shape | 
     for axis in chosen:
         agree(
             simplify,
-            Message("axis {name} of the input", name=axis),
+            Message("axis {axis} of the input", axis=axis),
             shape[axis],
             "the size of an axis that can be removed",
             ONE,

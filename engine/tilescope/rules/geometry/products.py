@@ -35,7 +35,9 @@ def matmul(
     )
     batch = (
         broadcast(
-            [a[:-2], b[:-2]], Message("the batch axes of {names} and {other}", names=names[0], other=names[1]), simplify
+            [a[:-2], b[:-2]],
+            Message("the batch axes of {first} and {second}", first=names[0], second=names[1]),
+            simplify,
         )
         or ()
     )

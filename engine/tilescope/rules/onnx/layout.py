@@ -106,7 +106,7 @@ def split(node: Node) -> list[Result]:
         parts = (*[part] * (count - 1), source[axis] - part * (count - 1))
     else:
         parts = (
-            exact_quotient(node.simplify, Message("axis {name} of the input", name=axis), source[axis], count),
+            exact_quotient(node.simplify, Message("axis {axis} of the input", axis=axis), source[axis], count),
         ) * count
     shapes = arrangement.split(node.simplify, source, axis, parts)
     if node.input().values is None or element_count(parts) is None:
