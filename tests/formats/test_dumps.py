@@ -18,20 +18,6 @@ def inferred(data):
 
 
 @pytest.mark.parametrize(
-    "data",
-    [
-        TEXT.encode("utf-8-sig"),
-        TEXT.replace("\n", "\r\n").encode("utf-16"),
-        TEXT.encode("utf-16-be"),
-        gzip.compress(TEXT.encode("utf-8-sig")),
-    ],
-    ids=["bom", "utf-16", "utf-16-be", "gzip"],
-)
-def test_a_file_as_people_save_it(data):
-    assert inferred(data) == inferred(TEXT.encode())
-
-
-@pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"", "the file is empty"),

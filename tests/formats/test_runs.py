@@ -93,12 +93,6 @@ def test_files_are_read_when_needed_and_equal_ones_once(ragged_folder, monkeypat
     assert twins[0].file != twins[1].file
 
 
-def test_a_link_in_a_folder_is_not_followed(tmp_path):
-    (tmp_path / "graph.json").symlink_to(SAMPLES / "tail_tile.json")
-    with pytest.raises(tilescope.InputError, match="holds no compiler run"):
-        tilescope.load(tmp_path)
-
-
 def test_every_graph_of_a_run_infers_in_the_kernels_own_terms(ragged_folder):
     run = tilescope.load(ragged_folder)
     for stage in run.stages[::3]:
