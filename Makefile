@@ -1,23 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test test-lowest lock dist messages fuzz conformance models
+.PHONY: run test lint pytest test-lowest lock dist messages fuzz conformance models
 
 run: .venv/app.installed
 	$(BIN)/tilescope serve $(ARGS)
 
-test: .venv/dev.installed
+test: lint pytest
+
+lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+pytest: .venv/dev.installed
+	$(BIN)/$(PYTEST) $(ARGS)
 
 # The tests again, with each direct dependency at its lower bound.
 test-lowest: .venv/dev.installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --python .venv-lowest --resolution lowest-direct --compile-bytecode -e . -r pyproject.toml --extra dev
-	.venv-lowest/bin/pytest --numprocesses auto $(ARGS)
+	.venv-lowest/bin/$(PYTEST) $(ARGS)
 
 # Keeps the versions that still fit. ARGS=--upgrade takes the newest.
 lock: .venv/dev.installed
@@ -31,7 +36,7 @@ messages: .venv/dev.installed
 	$(BIN)/python -m tilescope.language.update
 
 fuzz: .venv/dev.installed
-	FUZZ_COUNT=10000 $(BIN)/pytest --numprocesses auto tests/fuzz $(ARGS)
+	FUZZ_COUNT=10000 $(BIN)/$(PYTEST) tests/fuzz $(ARGS)
 
 conformance: .venv-conformance/installed
 	.venv-conformance/bin/python -m conformance $(ARGS)

@@ -77,3 +77,14 @@ def lost_tail(x: Tensor([DYNAMIC, 2, 32], DT_FP32), y: Tensor([DYNAMIC, 64], DT_
         rows = pypto.reshape(block * -1.0, [8, 64])
         pypto.set_vec_tile_shapes(8, 64)
         y.assemble(pypto.amax(rows + 0.0, 0, True), [i, 0])
+
+
+def kept_tail(x: Tensor([DYNAMIC, 2, 32], DT_FP32), y: Tensor([DYNAMIC, 64], DT_FP32)):
+    """lost_tail, mended: the reshape is told how many rows are valid."""
+    height = x.shape[0]
+    for i in pypto.loop((height + 7) // 8, name="blocks", idx_name="i"):
+        pypto.set_vec_tile_shapes(8, 2, 32)
+        block = pypto.view(x, [8, 2, 32], [8 * i, 0, 0], valid_shape=[(height - 8 * i).min(8), 2, 32])
+        rows = pypto.reshape(block * -1.0, [8, 64], valid_shape=[(height - 8 * i).min(8), 64])
+        pypto.set_vec_tile_shapes(8, 64)
+        y.assemble(pypto.amax(rows + 0.0, 0, True), [i, 0])

@@ -1,50 +1,157 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere. docs/development.md says what each kind of example means."""
 
+import json
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
 from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 
 import tilescope
+from tilescope.cann.tilings import TILINGS
+from tilescope.cli.arguments import build_parser
 from tilescope.formats.runs import open_graph
 from tilescope.inference.registry import temporary_rules
+from tilescope.rules.cann.registry import OPERATORS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS_COMPILER = re.compile(r"^(import|from) (pypto|conformance)", re.MULTILINE)
+FENCE = re.compile(r'^```(\w*)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
+
+every_page = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+class Example(NamedTuple):
+    language: str
+    file: str
+    text: str
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def compiler():
+    python = ROOT / ".venv-conformance" / "bin" / "python"
+    if not python.exists():
+        pytest.skip("the rest of the page needs the compiler, which `make conformance` installs")
+    return python
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@every_page
 def test_links(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", re.sub(r"`[^`]*`", "", page.read_text()))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose(page))):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/checks.md"])
-def test_commands_print_what_is_shown(page, cli, monkeypatch):
-    """An example may leave out lines and columns."""
-    monkeypatch.chdir(ROOT)
-    assert blocks(page, "console")
-    for command, *shown in (block.splitlines() for block in blocks(page, "console")):
-        printed = cli(*shlex.split(command)[2:])[1].splitlines()
-        for line in shown:
-            pattern = ".*".join(re.escape(cell) for cell in re.split(r"\s{2,}", line.strip()))
-            assert any(re.search(pattern, other) for other in printed), line
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/inference.md"])
-def test_python_examples_pass_their_own_assertions(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    (example,) = blocks(page, "python")
-    assert "assert " in example
-    with temporary_rules():
-        exec(example, {})
+@every_page
+def test_examples(page, cli, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "sample_graphs", tmp_path / "sample_graphs")
+    monkeypatch.chdir(tmp_path)
+    reader = Reader(cli)
+    with temporary_rules(), patch.dict(OPERATORS), patch.dict(TILINGS):
+        for example in map(Example._make, FENCE.findall(page.read_text("utf-8"))):
+            reader.follow(example)
 
 
-def test_the_formats_example():
-    (example,) = blocks("docs/format.md", "json")
-    assert str(tilescope.infer(open_graph(example.encode(), "")).shapes["sums"].valid[0]) == "min(n - 16*i, 16)"
+@pytest.mark.parametrize(
+    "example",
+    [
+        Example("console", "", "$ tilescope rules exp\nout = nonsense\n"),
+        Example("console", "", "$ tilescope infer absent.json\n"),
+        Example("sh", "", "tilescope infer GRAPH [--no-such-option]\n"),
+        Example("sh", "", "make nonsense\n"),
+        Example("", "", "tilescope rules\n"),
+    ],
+)
+def test_a_wrong_example_is_noticed(example, cli):
+    with pytest.raises(AssertionError):
+        Reader(cli).follow(example)
+
+
+class Reader:
+    """Does what a page says, from the top, in the working folder."""
+
+    def __init__(self, cli):
+        self.cli, self.names = cli, {}
+
+    def follow(self, example):
+        if example.file:
+            Path(example.file).parent.mkdir(parents=True, exist_ok=True)
+            Path(example.file).write_text(example.text, "utf-8")
+        match example.language:
+            case "console":
+                for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", example.text, re.MULTILINE):
+                    self.run(command, shown)
+            case "sh":
+                for line in example.text.splitlines():
+                    self.check_usage(line)
+            case "python" if example.file:
+                compile(example.text, example.file, "exec")
+            case "python" if NEEDS_COMPILER.search(example.text):
+                subprocess.run([compiler(), "-c", example.text], cwd=ROOT, check=True)
+            case "python":
+                exec(example.text, self.names)
+            case "json" if '"tilescope":' in example.text:
+                assert not tilescope.infer(open_graph(example.text.encode(), "example")).errors
+            case "json" | "jsonl":
+                for line in example.text.splitlines() if example.text.count("}\n{") else [example.text]:
+                    json.loads(line)
+            case "toml":
+                tomllib.loads(example.text)
+            case language:
+                assert language in ("text", "diff"), f"this example needs a known language:\n{example.text}"
+
+    def run(self, command, shown):
+        """The page may leave lines out, and parts of a line at … or at several spaces."""
+        program, *words = shlex.split(command, comments=True)
+        if program == "tilescope" and words[0] == "serve":
+            self.check_usage(command)
+            return
+        if program == "tilescope" and not {"|", ">", "<", "--version", "--help"} & set(words):
+            status, out, err = self.cli(*words)
+        else:
+            status, out, err = self.run_in_shell(command, program, words)
+        assert status == 0 or (status == 1 and program == "tilescope") or "error" in shown, f"{command}\n{err}"
+        printed = iter((out + err).splitlines())
+        for line in shown.splitlines():
+            if pattern := ".*".join(re.escape(part) for part in re.split(r"\s*…\s*|\s{2,}", line.strip()) if part):
+                assert any(re.search(pattern, other) for other in printed), f"{command}\n{line}\nis not in\n{out}{err}"
+
+    def run_in_shell(self, command, program, words):
+        is_script = program == "python" and Path(words[0]).is_file()
+        python = compiler() if is_script and NEEDS_COMPILER.search(Path(words[0]).read_text()) else Path(sys.executable)
+        path = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
+        done = subprocess.run(command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path})
+        return done.returncode, done.stdout, done.stderr
+
+    def check_usage(self, line):
+        """For a command that needs the reader's own files, the network or a long time."""
+        match shlex.split(line, comments=True):
+            case ["make", target, *_]:
+                assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE), line
+            case ["tilescope", command, *words] if not command.startswith("-"):
+                (commands,) = build_parser()._subparsers._group_actions
+                known = set(re.findall(r"--[\w-]+", commands.choices[command].format_help()))
+                assert set(re.findall(r"--[\w-]+", " ".join(words))) <= known, line

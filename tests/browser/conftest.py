@@ -20,11 +20,11 @@ ELSEWHERE = re.compile(r"^(?!http://127\.0\.0\.1:|file:|blob:|data:)")
 
 
 @contextmanager
-def running(*command, port_option="--port"):
+def running(*command, port_option="--port", python=sys.executable, cwd=ROOT, env=None):
     """Start a server on a free port, and give its URL."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    server = subprocess.Popen([sys.executable, "-m", *map(str, command), port_option, str(port)], cwd=ROOT)
+    server = subprocess.Popen([python, "-m", *map(str, command), port_option, str(port)], cwd=cwd, env=env)
     try:
         for _ in range(600):
             with socket.socket() as client:

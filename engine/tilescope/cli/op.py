@@ -13,17 +13,20 @@ from tilescope.cann.as_graph import graph_text
 from tilescope.cann.binding import bind, find_operator
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.draft import Draft, draft_of, example_case
-from tilescope.cann.notation import plain, read_counts
+from tilescope.cann.notation import read_counts
 from tilescope.cli.output import BAD_INPUT, say, tell, write_bytes, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import load_rules
 from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats.limits import MAX_TYPED_BYTES
+from tilescope.formats.streams import read_file, read_stream, reading
 from tilescope.render import operator_text
 from tilescope.render.text import aligned
 from tilescope.rules.cann.definition import Definition
 from tilescope.rules.cann.operators import Operator
 from tilescope.rules.cann.registry import OPERATORS
 from tilescope.rules.families import Refusal
+from tilescope.symbolic.parsing import plain
 
 _NAMED = re.compile(r"(\w+) ?=(?!=)(.*)")
 _ABOUT_ONE_CASE = ("input", "attr", "declared_output", "input_instances", "output_instances", "platform", "tiling")
@@ -50,10 +53,8 @@ def run_op(options: Namespace) -> int:
 
 
 def _answer_file(path: Path) -> int:
-    try:
-        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-    except OSError as error:
-        raise InputError(Place(str(path)), Message("it cannot be read: {cause}", cause=error.strerror)) from None
+    with reading(str(path)):
+        data = read_stream(sys.stdin.buffer, MAX_TYPED_BYTES) if str(path) == "-" else read_file(path, MAX_TYPED_BYTES)
     answers = []
     with progress("Answering") as report:
         cases = list(read_cases(data, str(path)))
