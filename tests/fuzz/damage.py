@@ -47,6 +47,12 @@ def damaged_text(text, rng):
     return "".join(words)
 
 
+def mistyped(text, rng):
+    return (
+        damaged_text(text, rng) if rng.random() < 0.75 else damaged_bytes(text.encode(), rng).decode(errors="replace")
+    )
+
+
 def _slots(top):
     slots = [(top, 0)]
     for parent, key in slots:

@@ -68,7 +68,8 @@ def fuzz(make, read, refusals=InputError):
             failures.setdefault((type(error), *((frame.filename, frame.lineno) for frame in frames[-1:])), report)
     print(dict(outcomes))
     assert not failures, "\n\n".join(failures.values())
-    assert outcomes["read"] and outcomes["refused"], "the damage should reach both past the parser and into it"
+    assert outcomes["read"], "no input got past the parser"
+    assert outcomes["refused"] or not refusals, "no input was refused"
 
 
 def shown(run, policies=("keep", "derive")):

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs
 import pytest
 
 import tilescope
-from graphs import SAMPLES, op, run_of, tile
-from tests.fuzz.damage import WORDS, damaged_bytes, damaged_text, damaged_tree
+from graphs import SAMPLES, op, run_of
+from tests.fuzz.damage import WORDS, damaged_bytes, damaged_tree, mistyped
 from tests.fuzz.harness import assert_clear, fuzz, show_table, shown
 from tilescope import InputError
 from tilescope.analysis.bindings import free_variables, read_names, read_values
@@ -32,12 +32,6 @@ EXPRESSIONS = [
 ]
 
 
-def mistyped(text, rng):
-    return (
-        damaged_text(text, rng) if rng.random() < 0.75 else damaged_bytes(text.encode(), rng).decode(errors="replace")
-    )
-
-
 def one_of(*texts):
     return lambda rng: mistyped(rng.choice(texts), rng)
 
@@ -51,7 +45,7 @@ def test_expressions():
     def read(text):
         term = parse(text)
         readable(simplify(term))
-        shown(run_of({"x": tile([16], None) | {"valid": [text]}}, [op("EXP", "x", "y")]), policies=["derive"])
+        shown(run_of({"x": {"shape": [16], "valid": [text]}}, [op("EXP", "x", "y")]), policies=["derive"])
 
     fuzz(one_of(*EXPRESSIONS), read, (ExpressionError, InputError))
 
