@@ -42,7 +42,7 @@ def test_full_width_and_typeset_spellings(typed):
         ("__import__('os').getcwd()", "is not part"),
         ("clamp(n, 1)", "takes three"),
         ("n # rows", "#"),
-        ("-" * 9000 + "n", "too deeply"),
+        ("-" * 9000 + "n", "more than 200 deep"),
         ("n+" * 20000, "limit"),
         ("9" * 400, "512 bits"),
     ],

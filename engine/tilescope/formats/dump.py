@@ -11,6 +11,7 @@ from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severi
 from tilescope.formats import dump_attributes, json_text, scalars
 from tilescope.formats.dump_repairs import repaired_operations
 from tilescope.formats.dump_schema import FunctionRecord, OperationRecord, RawTensorRecord, TensorRecord
+from tilescope.formats.limits import MAX_BAD_RECORDS
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, Tensor, TensorId, Version
 from tilescope.graph.scope import Loop
@@ -22,7 +23,6 @@ T = TypeVar("T")
 _KINDS = {0: GraphKind.TENSOR, 1: GraphKind.TILE, 2: GraphKind.ROOT, 3: GraphKind.LEAF, 4: GraphKind.LEAF,
           5: GraphKind.CONTROL}  # fmt: skip
 _KERNEL, _LOOP = 2, 3
-_MAX_BAD_RECORDS = 1000
 _DTYPES = (
     "INT4", "INT8", "INT16", "INT32", "INT64", "FP8", "FP16", "FP32", "BF16", "HF4", "HF8", "UINT8", "UINT16",
     "UINT32", "UINT64", "BOOL", "DOUBLE", "FP8E5M2", "FP8E4M3", "FP8E8M0", "FP4_E2M1X2", "FP4_E1M2X2",
@@ -123,9 +123,9 @@ class _FunctionReader:
             except msgspec.ValidationError as error:
                 within, cause = json_text.mismatch(error, f"{field}[{number}]")
                 self._report(cause, within=within)
-            if len(self._problems) > _MAX_BAD_RECORDS:
+            if len(self._problems) > MAX_BAD_RECORDS:
                 first = self._problems[0]
-                hint = Message("More than {limit:,} records of this function cannot be read.", limit=_MAX_BAD_RECORDS)
+                hint = Message("More than {limit:,} records of this function cannot be read.", limit=MAX_BAD_RECORDS)
                 raise InputError(first.place, first.message, hint)
         return records
 

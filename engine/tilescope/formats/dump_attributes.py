@@ -94,7 +94,7 @@ def _window(items: _Items) -> dict[str, object]:
 
 def _call(items: _Items) -> dict[str, object]:
     callee = str(items.number())
-    arguments = [value for _ in range(items.number()) for value in items.scalars()]
+    arguments = [value for _ in range(min(items.number(), len(items.items))) for value in items.scalars()]
     return {"callee": callee, "arguments": tuple(arguments) or items.scalars()}
 
 

@@ -1,11 +1,13 @@
 """The fields of a PyPTO dump that are read. Large, repeated values stay `Raw`, to be decoded once each."""
 
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
-from msgspec import Raw, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
 VERSION = "2.0"
 NOTHING = Raw()
+
+Sizes: TypeAlias = tuple[Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)], ...]
 
 
 class LoopRecord(Struct):
@@ -36,7 +38,7 @@ class FunctionRecord(Struct):
 class RawTensorRecord(Struct, gc=False):
     rawmagic: int
     datatype: int
-    rawshape: tuple[int, ...]
+    rawshape: Sizes
     symbol: str = ""
 
 
@@ -47,9 +49,9 @@ class MemoryRecord(Struct, gc=False):
 class TensorRecord(Struct, gc=False):
     magic: int
     rawtensor: int
-    shape: tuple[int, ...]
+    shape: Sizes
     offset: tuple[int, ...] = ()
-    validshape: tuple[int, ...] | None = None
+    validshape: Sizes | None = None
     dynvalidshape: Raw = NOTHING
     mem_type: MemoryRecord | None = None
     mem_range: tuple[int, int] | None = None

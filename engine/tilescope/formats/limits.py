@@ -13,12 +13,15 @@ MAX_ARCHIVE_BYTES = 8 * 2**30
 MAX_FILES = 200_000
 MAX_NODES = 2_000_000
 """The operations and tensors of one file, together."""
+MAX_BAD_RECORDS = 1000
+"""Of one function of a dump. Up to here each is reported, and the rest is kept."""
 MAX_RANK = 32
 MAX_NESTING = 32
 """Lists and objects inside each other, in typed JSON or in the attributes of an operation."""
 MAX_WRITTEN_NODES = 1_000_000
 """One expression, as it is written out in a dump."""
 
+OUT_OF_MEMORY = Message("there is not enough memory to read it")
 TOO_MANY_AXES = Message("its rank is above the limit of {n}", n=MAX_RANK)
 
 

@@ -24,6 +24,7 @@ from tilescope.graph.model import (
     attribute_name,
 )
 from tilescope.graph.scope import Loop, Scope
+from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Kind, Shape, integer, parse, simplify, unknown
 
 UNKNOWN_RANK = -2
@@ -61,8 +62,8 @@ def _graph_record(content: bytes) -> GraphRecord:
 
 def _expression(value: object) -> Expr:
     if isinstance(value, bool) or not isinstance(value, int | str):
-        cause = Message("{value} is neither an integer nor an expression in quotes", value=json.dumps(value)[:40])
-        raise ExpressionError(cause)
+        shown = json.dumps(value)[:40]
+        raise ExpressionError(N_("{value} is neither an integer nor an expression in quotes"), value=shown)
     return integer(value) if isinstance(value, int) else parse(value)
 
 
@@ -125,8 +126,9 @@ class _GraphReader:
             if typed and not known:
                 cause = Message("`{field}` has the unknown value {typed}", field=field, typed=typed)
                 self._report(Place(tensor=name), cause, Severity.WARNING)
-        if record.unpadded is not None and len(record.unpadded) != len(numbers):
-            raise InputError(Place(tensor=name, within="unpadded"), Message("its rank is not that of `shape`"))
+        place = Place(function=self._name, tensor=name, within="unpadded")
+        if record.unpadded is not None and len(_expressions(record.unpadded, place)) != len(numbers):
+            raise InputError(place, Message("its rank is not that of `shape`"))
         return Tensor(
             id=name,
             shape=None if sizes is None else tuple(DYNAMIC if number is None else number for number in numbers),

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tilescope.diagnostics import InputError
+from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats import limits
-from tilescope.graph.document import Document
+from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function
+from tilescope.symbolic import ExpressionError
 
 _LEAST_RECORD_BYTES = 32
 _GRAPH, _NODE, _INITIALIZER, _INPUT = 7, 1, 5, 11
@@ -63,7 +64,18 @@ def _sized_fields(data: bytes, span: range) -> Iterator[tuple[int, range]]:
 
 
 def with_limits(document: Document) -> Document:
-    return replace(document, build=lambda header: _within_limits(document.build(header)))
+    def build(header: Header) -> Function:
+        place = Place(function=header.name)
+        try:
+            return _within_limits(document.build(header))
+        except RecursionError:
+            raise limits.too_deep(place) from None
+        except MemoryError:
+            raise InputError(place, limits.OUT_OF_MEMORY) from None
+        except ExpressionError as error:
+            raise InputError(place, Message("{cause}", cause=error)) from None
+
+    return replace(document, build=build)
 
 
 def _within_limits(function: Function) -> Function:

@@ -33,7 +33,7 @@ def reading(file: str) -> Iterator[None]:
     except OSError as error:
         raise InputError(Place(file), Message("it cannot be read: {cause}", cause=error.strerror or error)) from None
     except MemoryError:
-        raise InputError(Place(file), Message("there is not enough memory to read it")) from None
+        raise InputError(Place(file), limits.OUT_OF_MEMORY) from None
 
 
 def damaged(cause: object) -> InputError:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import TypeVar
 
-from tilescope.language import _
+from tilescope.language import N_
 from tilescope.symbolic import runtime
 from tilescope.symbolic.terms import Expr, ExpressionError, Kind, Shape, all_of, call, clamp, integer, node, symbol
 
@@ -53,23 +53,23 @@ def parse_sizes(text: str) -> Shape:
 
 def _read(text: str, convert: Callable[[ast.expr], T]) -> T:
     if len(text) > MAX_LENGTH:
-        template = _("the expression has {count:,} characters, and the limit is {limit:,}")
-        raise ExpressionError(template.format(count=len(text), limit=MAX_LENGTH))
+        template = N_("the expression has {count:,} characters, and the limit is {limit:,}")
+        raise ExpressionError(template, count=len(text), limit=MAX_LENGTH)
     spelled = _C_PATTERN.sub(lambda found: _C_SPELLINGS[found[0]], plain(text)).strip()
     try:
         if not spelled or "#" in spelled:
-            raise ExpressionError(_("it holds a #") if spelled else _("it is empty"))
+            raise ExpressionError(N_("it holds a #") if spelled else N_("it is empty"))
         with warnings.catch_warnings(action="ignore"):
             return convert(ast.parse(spelled, mode="eval").body)
     except SyntaxError as error:
-        template = _("{cause} at character {position}") if error.offset else "{cause}"
-        cause = template.format(cause=error.msg, position=error.offset)
+        template = N_("{cause} at character {position}") if error.offset else "{cause}"
+        cause: ValueError = ExpressionError(template, cause=error.msg, position=error.offset)
     except (RecursionError, MemoryError):
-        cause = _("it is nested too deeply")
+        cause = ExpressionError(N_("it is nested more than {limit} deep"), limit=MAX_DEPTH)
     except ValueError as error:
-        cause = str(error)
+        cause = error
     quoted = repr(text if len(text) <= 80 else text[:79] + "…")
-    raise ExpressionError(_("cannot read {text}: {cause}").format(text=quoted, cause=cause))
+    raise ExpressionError(N_("cannot read {text}: {cause}"), text=quoted, cause=cause)
 
 
 def _term(tree: ast.expr, depth: int = 0) -> Expr:
@@ -115,7 +115,7 @@ def _term(tree: ast.expr, depth: int = 0) -> Expr:
             return runtime.argument(position)
         case ast.Subscript(value=ast.Name(id=name), slice=index):
             return runtime.element_of(name, *map(inner, index.elts if isinstance(index, ast.Tuple) else [index]))
-    raise ExpressionError(_("`{text}` is not part of an integer expression").format(text=ast.unparse(tree)[:60]))
+    raise ExpressionError(N_("`{text}` is not part of an integer expression"), text=ast.unparse(tree)[:60])
 
 
 def _call(name: str, args: list[Expr]) -> Expr:
@@ -127,7 +127,7 @@ def _call(name: str, args: list[Expr]) -> Expr:
         case "select", [_, _, _]:
             return node(Kind.SELECT, args)
         case "min" | "max", _:
-            raise ExpressionError(_("{name} takes two or more arguments, and has {n}").format(name=name, n=len(args)))
+            raise ExpressionError(N_("{name} takes two or more arguments, and has {n}"), name=name, n=len(args))
         case "clamp" | "select", _:
-            raise ExpressionError(_("{name} takes three arguments, and has {n}").format(name=name, n=len(args)))
+            raise ExpressionError(N_("{name} takes three arguments, and has {n}"), name=name, n=len(args))
     return call(name, *args)
