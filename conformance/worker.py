@@ -25,8 +25,11 @@ TORCH_DTYPES = {
 }
 
 
-def compile_file(source: Path, scratch: Path, log: Path) -> None:
-    """Compile the function `kernel` of `source` into `scratch/output`. This uses up the calling process."""
+def compile_file(source: Path, scratch: Path, log: Path, only_pass: str = "") -> None:
+    """Compile the function `kernel` of `source` into `scratch/output`. This uses up the calling process.
+
+    Every pass writes its dumps, unless `only_pass` names one.
+    """
     with log.open("w") as stream:
         os.dup2(stream.fileno(), 1)
         os.dup2(stream.fileno(), 2)
@@ -35,9 +38,11 @@ def compile_file(source: Path, scratch: Path, log: Path) -> None:
     pypto = importlib.import_module("pypto")
     kernel = runpy.run_path(str(source))["kernel"]
     arguments = [_argument(parameter.annotation) for parameter in inspect.signature(kernel).parameters.values()]
+    if only_pass:
+        pypto.set_pass_config("PVC2_OOO", only_pass, pypto.PassConfigKey.KEY_DUMP_GRAPH, True)
     pypto.frontend.jit(
         runtime_options={"run_mode": pypto.RunMode.SIM},
-        debug_options={"compile_debug_mode": 1},
+        debug_options={} if only_pass else {"compile_debug_mode": 1},
         host_options={"compile_stage": pypto.CompStage.EXECUTE_GRAPH},
     )(kernel)(*arguments)
 

@@ -1,0 +1,1 @@
+"""`make bench`: Tilescope and its peers, side by side."""

@@ -1,0 +1,96 @@
+"""Measure Tilescope beside its peers. Exits with 1 if a target is missed, and with 2 if a row could not be measured."""
+
+import compileall
+import sys
+import time
+import traceback
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import tilescope
+from benchmarks import hardware, report
+from benchmarks.comparison import Comparison
+from benchmarks.inputs import DUMP_KERNELS, RUN_KERNELS, Inputs
+from benchmarks.processes import ROOT
+from benchmarks.rows import commands, interaction, loading, pictures, transformer
+from benchmarks.sampling import Sampler
+
+ROWS: dict[str, Callable[[Inputs, Sampler], Iterator[Comparison]]] = {
+    "picture-500": pictures.small,
+    "picture-5000": pictures.medium,
+    "picture-whole": pictures.whole,
+    "picture-50000": pictures.large,
+    "onnx": transformer.transformer,
+    **{f"load-{size}": partial(loading.loading, size) for size in DUMP_KERNELS},
+    **{f"scale-{name}": partial(commands.scaling, name) for name in ("infer", "check", "diff", "report")},
+    "interaction": interaction.interaction,
+    **{f"run-{name}": partial(commands.whole_run, name) for name in RUN_KERNELS},
+    "start": commands.start_up,
+}
+
+
+def _options() -> Namespace:
+    parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", metavar="ROW", help=f"a name, or its part before the dash (default: all): {', '.join(ROWS)}")
+    add("--repeats", type=int, default=5, metavar="N", help="of each measurement (default: %(default)s)")
+    text = "start no further repeat of a measurement after this long (default: %(default)s)"
+    add("--patience", type=float, default=25, metavar="SECONDS", help=text)
+    add("--markdown", action="store_true", help="print the table as docs/speed.md has it")
+    add("--no-peers", action="store_true", help="leave out Netron, Model Explorer, json.load and pandas")
+    add("--cpu", action="store_true", help="count processor time and not elapsed time, as on a busy machine")
+    add("--recompile", action="store_true", help="compile the whole runs again, to time the compiler now")
+    add("--cache", type=Path, default=ROOT / "build" / "bench", metavar="DIR", help="(default: build/bench)")
+    text = f"use this dump for a size: {', '.join(DUMP_KERNELS)}"
+    add("--dump", nargs=2, action="append", default=[], metavar=("SIZE", "FILE"), help=text)
+    text = f"compile this file's function `kernel` for a run: {', '.join(RUN_KERNELS)}"
+    add("--kernel", nargs=2, action="append", default=[], metavar=("RUN", "FILE"), help=text)
+    options = parser.parse_intermixed_args()
+    for kind, given, known in (
+        ("row", options.rows, {*ROWS, *map(_group, ROWS)}),
+        ("size", dict(options.dump), DUMP_KERNELS),
+        ("run", dict(options.kernel), RUN_KERNELS),
+    ):
+        if unknown := set(given) - set(known):
+            parser.error(f"there is no {kind} {min(unknown)}; choose from {', '.join(sorted(known))}")
+    for _, file in options.dump + options.kernel:
+        if not Path(file).is_file():
+            parser.error(f"there is no file {file}")
+    return options
+
+
+def _group(row: str) -> str:
+    return row.partition("-")[0]
+
+
+def main() -> int:
+    options = _options()
+    options.cache.mkdir(parents=True, exist_ok=True)
+    # As pip did for the peers. Where Python may not write bytecode, every process would compile a checkout anew.
+    compileall.compile_dir(Path(tilescope.__file__).parent, quiet=1)
+    dumps, kernels = ({name: Path(file) for name, file in given} for given in (options.dump, options.kernel))
+    inputs = Inputs(options.cache.resolve(), dumps, kernels, options.recompile)
+    sampler = Sampler(options.repeats, options.patience, not options.no_peers, options.cpu)
+    comparisons, failed, start = [], [], time.monotonic()
+    for name, row in ROWS.items():
+        if options.rows and not {name, _group(name)} & set(options.rows):
+            continue
+        try:
+            for found in row(inputs, sampler):
+                comparisons.append(found)
+                print(f"[{time.monotonic() - start:3.0f} s] {name}: {report.as_line(found)}", file=sys.stderr)
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+    print((report.as_markdown if options.markdown else report.as_text)(comparisons), end="\n\n")
+    print(f"Medians of {'processor' if options.cpu else 'elapsed'} time, with the number of repeats in brackets.")
+    print(hardware.description())
+    if failed:
+        print(f"Could not be measured: {', '.join(failed)}.")
+    return 2 if failed else int(any(found.is_met is False for found in comparisons))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
