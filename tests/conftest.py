@@ -1,3 +1,6 @@
+import socket
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -38,3 +41,17 @@ def ragged_folder(tmp_path_factory):
     with tarfile.open(FOLDER / "ragged_sums.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return next(folder.iterdir())
+
+
+@pytest.fixture
+def serve_without_listening():
+    """Like `cli` for `serve`, but it stops where the server would start. It has a process, since it changes globals."""
+    program = "from streamlit.web import bootstrap; bootstrap.run = lambda *_: None; import tilescope.__main__"
+
+    def run(*arguments):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = ["--host", "127.0.0.1", "--port", str(probe.getsockname()[1])]
+        done = subprocess.run([sys.executable, "-c", program, *arguments, *address], capture_output=True, text=True)
+        return done.returncode, done.stdout, done.stderr
+
+    return run

@@ -66,10 +66,10 @@ def test_the_readme_leads_to_every_page():
 
 
 @every_page
-def test_examples(page, cli, tmp_path, monkeypatch):
+def test_examples(page, cli, serve_without_listening, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "sample_graphs", tmp_path / "sample_graphs")
     monkeypatch.chdir(tmp_path)
-    reader = Reader(cli)
+    reader = Reader(cli, serve_without_listening)
     with temporary_rules(), patch.dict(OPERATORS), patch.dict(TILINGS):
         for example in map(Example._make, FENCE.findall(page.read_text("utf-8"))):
             reader.follow(example)
@@ -87,14 +87,14 @@ def test_examples(page, cli, tmp_path, monkeypatch):
 )
 def test_a_wrong_example_is_noticed(example, cli):
     with pytest.raises(AssertionError):
-        Reader(cli).follow(example)
+        Reader(cli, serve=None).follow(example)
 
 
 class Reader:
     """Does what a page says, from the top, in the working folder."""
 
-    def __init__(self, cli):
-        self.cli, self.names = cli, {}
+    def __init__(self, cli, serve):
+        self.cli, self.serve, self.names = cli, serve, {}
 
     def follow(self, example):
         if example.file:
@@ -127,9 +127,8 @@ class Reader:
         """The page may leave lines out, and parts of a line at … or at several spaces."""
         program, *words = shlex.split(command, comments=True)
         if program == "tilescope" and words[0] == "serve":
-            self.check_usage(command)
-            return
-        if program == "tilescope" and not {"|", ">", "<", "--version", "--help"} & set(words):
+            status, out, err = self.serve(*words)
+        elif program == "tilescope" and not {"|", ">", "<", "--version", "--help"} & set(words):
             status, out, err = self.cli(*words)
         else:
             status, out, err = self.run_in_shell(command, program, words)

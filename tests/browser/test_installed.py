@@ -93,6 +93,9 @@ def check_app(home, page, url):
     expect(page.locator(".cluster")).to_have_count(3)
     page.locator("input[type=file]").first.set_input_files(home.folder / "model.onnx")
     expect(page.get_by_text("-m pip install onnx")).to_be_visible()
+    for language, title in (("en", "Static and valid shapes"), ("zh_CN", "静态形状与有效形状")):
+        page.goto(f"{url}/lessons?lang={language}")
+        expect(page.get_by_text(title).first).to_be_visible()
 
 
 def check_extra(home):

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import tarfile
 import tomllib
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -30,19 +31,19 @@ def desk(tmp_path_factory):
     shutil.copy(SAMPLES / "tail_tile.json", folder / "graph.json")
     (folder / "my_rules.py").write_text("import tilescope\n")
     (folder / "cases.jsonl").write_text('{"op": "Relu", "inputs": [{"shape": [2]}]}\n')
+    shutil.copytree(files("tilescope.lessons") / "course", folder / "lessons")
     return folder
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_examples_of_each_command_run(command, cli, capsys, desk, monkeypatch):
+def test_the_examples_of_each_command_run(command, cli, serve_without_listening, capsys, desk, monkeypatch):
     monkeypatch.chdir(desk)
-    if command == "serve":
-        monkeypatch.setattr("tilescope.cli.serve.run_serve", lambda options: 0)
+    run = serve_without_listening if command == "serve" else cli
     examples = re.findall(r"^  tilescope (.*)", printed(capsys, command, "--help")[1], re.MULTILINE)
     assert len(examples) >= 2
     for example in examples:
         words = shlex.split(example, comments=True)
-        status, _, err = cli(*words)
+        status, _, err = run(*words)
         assert (words[0], status, err) == (command, 0, ""), example
 
 
