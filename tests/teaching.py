@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from tilescope.lessons import prose, shelf, translation
+from tilescope.lessons import folder, prose, translation
 
 
 @cache
 def course():
-    return {shelved.name: shelved.open() for shelved in shelf.lessons_in(translation.BUILT_IN)}
+    return {file.name: file.open() for file in folder.lessons_in(translation.BUILT_IN)}
 
 
 def texts_of(slide):
@@ -18,7 +18,7 @@ def texts_of(slide):
         for part in (step.text, *((question.ask, question.explain) if question else ()))
         for text in prose.paragraphs(part)
     ]
-    labels = [operation.label for operation in slide.example.function.operations]
+    labels = map(slide.example.label, slide.example.function.operations)
     return list(filter(None, [*texts, *(slider.label for slider in slide.sliders.values()), *labels]))
 
 

@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 from tilescope.analysis.why import Dimension, Step, Trace
 from tilescope.graph.model import Operation, TensorId
+from tilescope.inference.registry import find_rule
 from tilescope.inference.result import Result
 from tilescope.symbolic import Shape
 
@@ -25,6 +26,11 @@ class Stepping:
 
     def operation(self, position: int) -> Operation | None:
         return self.operations[position - 1] if position else None
+
+    def rule(self, operation: Operation) -> str:
+        """In the rule's own words. Empty where there is none."""
+        rule = find_rule(operation.opcode, self.result.version)
+        return rule.formula if rule else ""
 
     def known_from(self, tensor: TensorId) -> int:
         return self._written.get(tensor, [0])[0]

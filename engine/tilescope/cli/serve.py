@@ -22,9 +22,9 @@ def run_serve(options: Namespace) -> int:
     with progress("Reading"):
         arguments = [msgspec.json.encode(_start(options)).decode()] if options.path else []
         if options.lessons:
-            from tilescope.lessons import shelf
+            from tilescope.lessons.folder import serve_from
 
-            shelf.serve_from(options.lessons)
+            serve_from(options.lessons)
     folder, port = _root(options), _free_port(options.host, options.port)
     settings = SETTINGS | {
         "server.address": options.host,
@@ -41,11 +41,12 @@ def run_serve(options: Namespace) -> int:
     from streamlit import config
     from streamlit.web import bootstrap
 
-    from tilescope.ui import root
+    from tilescope.ui import housekeeping, root
 
     root.confine_to(folder)
     stay_offline()
     config.get_config_options(force_reparse=True, options_from_flags=settings)
+    housekeeping.start()
     host = f"[{options.host}]" if ":" in options.host else options.host
     write_text(f"Tilescope is at http://{host}:{port}/{'lessons' * bool(options.lessons)}  (Ctrl+C stops it)")
     bootstrap.run(str(files("tilescope.ui.launch") / "script.py"), False, arguments, settings)
@@ -57,7 +58,10 @@ def _root(options: Namespace) -> Path | None:
     folder: Path | None = options.root
     if folder and not folder.is_dir():
         raise InputError(Place(str(folder)), Message("there is no such folder"))
-    return folder or (path if path is None or path.is_dir() else path.parent)
+    if folder or path is None or path.is_dir():
+        return folder or path
+    # Showing one file to others must not show them its neighbours.
+    return path.parent if is_loopback(options.host) else None
 
 
 def _start(options: Namespace) -> Start:

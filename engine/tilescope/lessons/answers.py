@@ -161,7 +161,13 @@ class ShapeExercise(Exercise):
             raise _UnreadError(Message("Use numbers alone, with -1 for a size that is not known yet."))
         for values in example.settings(self.question.at) if claims != _UNKNOWN_RANK else ():
             real = example.tile(self._tensor, values).real[self._axes]
-            if len(real) != len(claims) or any(c not in (DYNAMIC, n) for c, n in zip(claims, real, strict=True)):
+            if len(real) != len(claims):
+                message = Message(
+                    "Not yet. At {at} its rank is {real}, and yours is {yours}.",
+                    at=_at(values), real=len(real), yours=len(claims),
+                )  # fmt: skip
+                return Verdict(Mark.WRONG, message, values)
+            if any(c not in (DYNAMIC, n) for c, n in zip(claims, real, strict=True)):
                 return self._wrong(typed, values)
         values = example.settled(self.question.at)
         real = example.tile(self._tensor, values).real[self._axes]
@@ -195,7 +201,7 @@ class FailingSizeExercise(Exercise):
 
     def _judge(self, text: str) -> Verdict:
         example, name, slider = self.example, self.question.tensor, self.question.slider
-        size = example.real.simplify(parse(text.removeprefix(slider).lstrip(" ="))).constant
+        size = example.real.simplify(parse(re.sub(rf"^{re.escape(slider)}\s*=", "", text))).constant
         low = example.sliders[slider].min
         if size is None or not low <= size <= LARGEST_SIZE:
             raise _UnreadError(Message("Give a whole number from {low} to {high}.", low=low, high=LARGEST_SIZE))

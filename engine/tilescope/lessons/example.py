@@ -13,12 +13,12 @@ from tilescope.analysis.defaults import settle_indices
 from tilescope.analysis.inspection import Inspection
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.calls import scopes_of
-from tilescope.graph.model import DYNAMIC, TensorId
+from tilescope.graph.model import DYNAMIC, Operation, TensorId
 from tilescope.graph.run import Run
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
 from tilescope.lessons.schema import GraphSource, Slider
-from tilescope.symbolic import Evaluator, Expr, Printer, Shape, name_of, parse, simplify, substitute, variables
+from tilescope.symbolic import Evaluator, Expr, Printer, Shape, name_of, parse, simplify, substitute, symbol, variables
 
 Values: TypeAlias = Mapping[str, int]
 """By slider."""
@@ -44,8 +44,8 @@ class Example:
         self.run, self._source = run, source
         self.function = run.function
         self._scope = scopes_of(run, self.function)[0]
-        self.stated = infer_function(self.function, self._scope, Policy.KEEP)
         self.real = infer_function(self.function, self._scope, Policy.DERIVE)
+        self.stated = self.real if source.mended else infer_function(self.function, self._scope, Policy.KEEP)
         self._inspection = Inspection(self.real)
         self.loops = [loop for loop in self._inspection.iterations.loops if not loop.runs_once]
         self.is_known_late = bool(source.when_run)
@@ -65,6 +65,9 @@ class Example:
             raise InputError(Place(), cause, Message("It has: {names}", names=known))
         return tensor
 
+    def label(self, operation: Operation) -> str:
+        return operation.label or self._source.words.get(operation.opcode, "")
+
     def term(self, text: str) -> Expr:
         """An expression over the sliders, in the graph's own terms."""
         return substitute(parse(text), self._terms)
@@ -77,7 +80,9 @@ class Example:
         return {name: found[name] for name in self.symbols if name in found}
 
     def evaluator(self, values: Values) -> Evaluator:
-        return Evaluator({loop.index: 0 for loop in self._scope.loops} | self.long_names(values))
+        """A slider that is not given is at its start."""
+        starts = {name: slider.start for name, slider in self.sliders.items()}
+        return Evaluator({loop.index: 0 for loop in self._scope.loops} | self.long_names({**starts, **values}))
 
     def settled(self, wanted: Values) -> dict[str, int]:
         """Every slider's value, with each loop index held in its loop. One that is not given is at the tail."""
@@ -102,10 +107,13 @@ class Example:
 
     def difference(self, first: Shape, second: Shape, fixed: Values) -> tuple[Agreement, dict[str, int]]:
         """Whether the two can differ at any size, and where. A size that the sliders can show is preferred."""
-        for values in self.settings(fixed):
+        limits = [term for loop in self.loops for term in (symbol(loop.index), *loop.limits)]
+        matter = {*fixed, *self.short_names(dict.fromkeys(map(name_of, variables([*first, *second, *limits])), 0))}
+        resting = {name: slider.start for name, slider in self.sliders.items() if name not in matter}
+        for values in self.settings({**resting, **fixed}):
             evaluate = self.evaluator(values)
             if evaluate.shape(first) != evaluate.shape(second):
-                return Agreement.DIFFERS, values
+                return Agreement.DIFFERS, {name: n for name, n in values.items() if name in matter} or values
         bound = self.long_names(fixed)
         held = [parse(f"{name} == {value}") for name, value in bound.items()]
         scope = replace(self._scope, conditions=(*self._scope.conditions, *held))

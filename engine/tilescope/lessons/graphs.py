@@ -31,7 +31,7 @@ def open_example(name: str, table: Mapping[str, Any], sliders: Mapping[str, Slid
         raise InputError(Place(), Message("a lesson's graph can have {limit} operations", limit=_MAX_OPERATIONS))
     example = Example(run, source, sliders)
     for found in (*example.stated.diagnostics, *example.real.diagnostics):
-        raise InputError(found.place._replace(function=""), found.message, found.hint)
+        raise InputError(found.place, found.message, found.hint)
     return example
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats import json_text
+from tilescope.formats import json_text, limits
 from tilescope.formats.text import as_text
 from tilescope.lessons import pictures, prose
 from tilescope.lessons.answers import Exercise, exercise_of
@@ -43,8 +43,7 @@ class Lesson:
 def read_lesson(data: bytes, name: str, folder: Path | None = None) -> Lesson:
     """Raises InputError. The graph files that it names are looked for in `folder`."""
     try:
-        if len(data) > MAX_BYTES:
-            raise InputError(Place(), Message("it is larger than the limit of {limit} MiB", limit=MAX_BYTES // 2**20))
+        limits.check_size(len(data), MAX_BYTES)
         return _Reader(as_text(data)).read(folder)
     except InputError as error:
         raise error.in_file(name) from None
@@ -128,7 +127,7 @@ def _at(where: str) -> Iterator[None]:
         raise InputError(place(""), Message("{cause}", cause=error)) from None
     except InputError as error:
         found = error.diagnostic
-        raise InputError(place(found.place), found.message, found.hint) from None
+        raise InputError(place(found.place._replace(function="")), found.message, found.hint) from None
 
 
 def _check_slider(name: int | str, slider: Slider) -> None:

@@ -41,6 +41,10 @@ class GraphSource(_Record):
     pass_name: str = ""
     function: str = ""
     names: dict[str, int | str] = {}
+    words: dict[str, str] = {}
+    """By opcode, what to write on an arrow whose operation has no label."""
+    mended: bool = False
+    """Whether every tensor states the valid shape that it really has."""
     when_run: dict[str, WhenRun] = {}
 
 
@@ -62,6 +66,7 @@ class Step(_Record):
     picture: Literal["tiles", "cut", "sum", "findings"] = "tiles"
     show: Annotated[list[str], Meta(max_length=8)] = []
     labels: list[Label] = []
+    legend: bool = True
     sliders: list[str] | None = None
     set: dict[str, Size] = {}
     question: Question | None = None

@@ -5,8 +5,10 @@ from gettext import NullTranslations
 from pathlib import Path
 
 from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats.streams import read_file, reading
 from tilescope.formats.text import as_text
 from tilescope.language import ENGLISH, compile_catalogue
+from tilescope.lessons.schema import MAX_BYTES
 
 BUILT_IN = Path(__file__).parent / "course"
 
@@ -30,8 +32,7 @@ def _read(path: Path) -> NullTranslations:
     from babel.messages.pofile import PoFileError
 
     try:
-        return compile_catalogue(as_text(path.read_bytes()))
-    except InputError as error:
-        raise error.in_file(path.name) from None
-    except (OSError, ValueError, PoFileError) as error:
+        with reading(path.name):
+            return compile_catalogue(as_text(read_file(path, MAX_BYTES)))
+    except (ValueError, PoFileError) as error:
         raise InputError(Place(path.name), Message("the catalogue cannot be read: {cause}", cause=error)) from None

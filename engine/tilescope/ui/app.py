@@ -10,7 +10,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
-from tilescope.ui import page_switch, reader, safe, welcome
+from tilescope.ui import housekeeping, page_switch, reader, safe, trial, welcome
 from tilescope.ui.settings import stay_offline
 
 _HOME = "explorer"
@@ -41,6 +41,7 @@ def _page(title: str, module: str) -> StreamlitPage:
 
 def main() -> None:
     stay_offline()
+    housekeeping.start()
     reader.arrive()
     gc.set_threshold(200_000)  # As on the command line.
     st.set_page_config("Tilescope", _asset("icon.svg"), layout="wide", initial_sidebar_state=270)
@@ -53,7 +54,8 @@ def main() -> None:
     reader.controls()
     welcome.show(is_home=not page.url_path)
     try:
-        page.run()
+        with trial.watching():
+            page.run()
     except InputError as error:
         safe.diagnostic(error.diagnostic)
     reader.keep_in_address()

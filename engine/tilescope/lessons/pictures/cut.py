@@ -1,7 +1,7 @@
 """A whole tensor, beside the tiles that its loop cuts it into."""
 
 from tilescope.language import _
-from tilescope.lessons.pictures.figure import MAX_COLUMNS, View, block, figure, framed, grid, largest, line, plane
+from tilescope.lessons.pictures.figure import View, block, drawn_width, figure, framed, grid, largest, line, plane
 from tilescope.render.wording import sizes_text
 
 _MAX_TILES = 5
@@ -32,4 +32,4 @@ def draw(view: View) -> str:
     most = largest(view)
     tiles = min(len(example.iterations(most)), _MAX_TILES)
     height = max(rows, min(plane(example.tile(example.tensor(whole_name), most).room)[0], 32) // 2)
-    return framed(drawn, height, (tiles + 1) * (min(columns, MAX_COLUMNS) + 2))
+    return framed(view, drawn, height, (tiles + 1) * (drawn_width(columns) + 2))

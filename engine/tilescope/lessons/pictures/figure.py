@@ -14,8 +14,8 @@ from tilescope.lessons.example import Example, Sizes, Tile, Values
 from tilescope.lessons.schema import Step
 from tilescope.render.text import printable
 
-MAX_ROWS, MAX_COLUMNS = 32, 12
-"""A larger tensor is squeezed into this many cells."""
+_MAX_ROWS, _MAX_COLUMNS, _SQUEEZED_COLUMNS = 32, 12, 6
+"""A larger tensor is squeezed, and drawn without its cells."""
 _MAX_BANDS = 64
 _LOOKS = {
     "data": N_("data"),
@@ -74,9 +74,13 @@ def plane(sizes: Sizes) -> tuple[int, int]:
     return (sizes[0], prod(sizes[1:])) if len(sizes) > 1 else (1, prod(sizes))
 
 
+def drawn_width(columns: int) -> int:
+    return columns if columns <= _MAX_COLUMNS else _SQUEEZED_COLUMNS
+
+
 def grid(tile: Tile, *parts: str, is_hidden: bool = False) -> str:
     rows, columns = plane(tile.room)
-    size = f"--rows:{min(rows, MAX_ROWS)};--columns:{min(columns, MAX_COLUMNS)}"
+    size = f"--rows:{min(rows, _MAX_ROWS)};--columns:{drawn_width(columns)}"
     if is_hidden:
         return block("ts-grid ts-hidden", "?", style=size)
     both = tuple(map(min, tile.stated, tile.real))
@@ -88,7 +92,7 @@ def grid(tile: Tile, *parts: str, is_hidden: bool = False) -> str:
         if look != "padding" or tile.room not in (tile.stated, tile.real)
         for box in _boxes(look, sizes, tile.room)
     ]
-    steps = [100 / max(n, 1) if n <= limit else 100 for n, limit in ((columns, MAX_COLUMNS), (rows, MAX_ROWS))]
+    steps = [100 / max(n, 1) if n <= limit else 100 for n, limit in ((columns, _MAX_COLUMNS), (rows, _MAX_ROWS))]
     if len(tile.room) > 2 and columns:
         boxes.append(block("ts-lines ts-bands", style=f"background-size:{100 * tile.room[-1] / columns:.4f}% 100%"))
     lines = block("ts-lines", style=f"background-size:{steps[0]:.4f}% {steps[1]:.4f}%")
@@ -108,7 +112,7 @@ def _boxes(look: str, sizes: Sizes, room: Sizes) -> Iterator[str]:
         yield block(f"ts-{look}", style="left:{:.3%};width:{:.3%};height:{:.3%}".format(*shares))
 
 
-def framed(drawn: Sequence[str], rows: int, columns: float) -> str:
+def framed(view: View, drawn: Sequence[str], rows: int, columns: float) -> str:
     """`rows` and `columns` are the cells to leave room for, so that a slider does not change the scale."""
     body = "".join(drawn)
     entries = [
@@ -116,8 +120,9 @@ def framed(drawn: Sequence[str], rows: int, columns: float) -> str:
         for look, title in _LOOKS.items()
         if f'class="ts-{look}"' in body
     ]
-    style = f"--down:{max(min(rows, MAX_ROWS), 1)};--across:{max(columns, 1)}"
-    return block("ts-figures", body, style=style) + block("ts-legend", *entries)
+    legend = block("ts-legend", *entries * (view.step.legend and len(entries) > 1))
+    style = f"--down:{max(min(rows, _MAX_ROWS), 1)};--across:{max(columns, 1)}"
+    return block("ts-figures", body, style=style) + legend
 
 
 def largest(view: View) -> Values:

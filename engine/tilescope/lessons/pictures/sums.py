@@ -64,4 +64,6 @@ def draw(view: View) -> str:
         _table([[(total, "plain") for total in right]]),
     ]
     most = min(len(example.iterations(largest(view))), _MAX_TILES)
-    return framed([*drawn, block("ts-arrow", "→"), block("ts-totals", *sums)], room[0], (most + 2) * (room[1] + 1))
+    return framed(
+        view, [*drawn, block("ts-arrow", "→"), block("ts-totals", *sums)], room[0], (most + 2) * (room[1] + 1)
+    )

@@ -6,7 +6,7 @@ from tilescope.diagnostics import InputError, Message, Place
 from tilescope.language import _
 from tilescope.lessons import glossary
 from tilescope.lessons.example import Tile
-from tilescope.lessons.pictures.figure import MAX_COLUMNS, View, block, figure, framed, grid, largest, line, plane, text
+from tilescope.lessons.pictures.figure import View, block, drawn_width, figure, framed, grid, largest, line, plane, text
 from tilescope.render.colours import subgraph_colour
 from tilescope.render.wording import opcode_text, sizes_text
 
@@ -25,8 +25,8 @@ def draw(view: View) -> str:
         drawn += [_arrow(view, name)] * bool(number)
         drawn.append(figure(name, grid(tile, is_hidden=is_hidden), _captions(view, name, tile)))
     planes = [plane(example.tile(example.tensor(name), largest(view)).room) for name in names]
-    across = sum(max(min(columns, MAX_COLUMNS), 3) + _GAP_CELLS for _rows, columns in planes)
-    return framed(drawn, max(rows for rows, _columns in planes), across)
+    across = sum(max(drawn_width(columns), 3) + _GAP_CELLS for _rows, columns in planes)
+    return framed(view, drawn, max(rows for rows, _columns in planes), across)
 
 
 def _arrow(view: View, name: str) -> str:
@@ -34,7 +34,7 @@ def _arrow(view: View, name: str) -> str:
     writer = next(iter(view.example.function.writers.get(view.example.tensor(name), ())), None)
     if writer is None:
         return block("ts-beside")
-    label = view.translate(writer.label) if writer.label else opcode_text(writer.opcode)
+    label = view.translate(word) if (word := view.example.label(writer)) else opcode_text(writer.opcode)
     return block("ts-arrow", f"<small>{text(label)}</small>→")
 
 

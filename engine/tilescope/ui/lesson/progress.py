@@ -27,7 +27,8 @@ class Attempt:
 
     def record(self, verdict: Verdict) -> None:
         self.verdict = verdict
-        self.values |= verdict.values
+        if verdict.mark is not Mark.UNREAD:
+            self.values = {**self.slide.start, **verdict.values}
         self.is_revealed |= verdict.mark is not Mark.UNREAD
         self.is_solved |= verdict.mark is Mark.RIGHT
 

@@ -12,7 +12,7 @@ function build(row, slider) {
     row.moved[slider.name] = Number(input.value);
     row.sent = Math.max(row.sent + 1, Date.now());
     row.timer ??= setTimeout(() => {
-      row.component.setStateValue("move", { subject: row.subject, values: row.moved, number: row.sent });
+      row.component.setStateValue("move", { subject: row.subject, value: row.moved, number: row.sent });
       row.timer = null;
     }, REPORT_MS);
   };
@@ -20,7 +20,7 @@ function build(row, slider) {
 }
 
 export default function (component) {
-  const row = component.parentElement.querySelector("div");
+  const row = component.parentElement.querySelector("nav");
   const { subject, sliders, heard } = component.data;
   row.component = component;
   if (row.subject !== subject || row.children.length !== sliders.length) {

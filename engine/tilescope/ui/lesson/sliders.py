@@ -1,14 +1,10 @@
 """A step's sliders. The picture follows while one is dragged."""
 
 from collections.abc import Callable
-from importlib.resources import files
 
-import streamlit as st
-
+from tilescope.lessons.example import Values
+from tilescope.ui import live_control
 from tilescope.ui.lesson.progress import Attempt
-
-_PARTS = {part: (files(__package__) / f"sliders.{part}").read_text("utf-8") for part in ("css", "js")}
-_KEY, _HEARD = "sliders", "sliders_heard"
 
 
 def show(attempt: Attempt, subject: str, translate: Callable[[str], str]) -> None:
@@ -21,11 +17,8 @@ def show(attempt: Attempt, subject: str, translate: Callable[[str], str]) -> Non
         for name, slider in attempt.slide.sliders.items()
     }
 
-    def moved() -> None:
-        move = st.session_state[_KEY].get("move")
-        if move and move["subject"] == subject and move["number"] > st.session_state.get(_HEARD, 0):
-            st.session_state[_HEARD] = move["number"]
-            attempt.move({name: n for name, n in move["values"].items() if n in ranges.get(name, ())})
+    def move(moved: Values) -> None:
+        attempt.move({name: value for name, value in moved.items() if value in ranges.get(name, ())})
 
     sliders = [
         {
@@ -38,6 +31,4 @@ def show(attempt: Attempt, subject: str, translate: Callable[[str], str]) -> Non
         }
         for name, slider in attempt.slide.sliders.items()
     ]
-    mount = st.components.v2.component("tilescope_sliders", html="<div></div>", css=_PARTS["css"], js=_PARTS["js"])
-    data = {"subject": subject, "sliders": sliders, "heard": st.session_state.get(_HEARD, 0)}
-    mount(key=_KEY, data=data, on_move_change=moved)
+    live_control.show(__package__, "sliders", subject, {"sliders": sliders}, move)

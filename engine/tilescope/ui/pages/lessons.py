@@ -5,20 +5,20 @@ from functools import partial
 import streamlit as st
 
 from tilescope.language import _
-from tilescope.lessons import shelf
+from tilescope.lessons import folder
+from tilescope.lessons.folder import LessonFile
 from tilescope.lessons.reading import Lesson
-from tilescope.lessons.shelf import Shelved
 from tilescope.ui import page_switch, reader, safe, session, stepper, welcome
 from tilescope.ui.lesson import contents, progress, slide
 from tilescope.ui.session import Source
 
 
 def show() -> None:
-    offered = shelf.offered()
+    offered = folder.offered()
     if st.session_state.pop(welcome.FIRST_LESSON_WANTED, False):
         _go(offered[0].name)
     name = st.query_params.get("lesson", "")
-    names = [shelved.name for shelved in offered]
+    names = [file.name for file in offered]
     with st.container(key="lessons", gap="xsmall"):
         if name in names:
             _lesson(offered, names.index(name))
@@ -39,14 +39,14 @@ def _position(lesson: Lesson) -> int:
     return steps.index(asked) if asked in steps else 0
 
 
-def _lesson(offered: list[Shelved], number: int) -> None:
-    shelved, following = offered[number], offered[number + 1].name if number + 1 < len(offered) else ""
-    lesson, translate = shelved.open(), shelved.translator()
+def _lesson(offered: list[LessonFile], number: int) -> None:
+    file, following = offered[number], offered[number + 1].name if number + 1 < len(offered) else ""
+    lesson, translate = file.open(), file.translator()
     position = _position(lesson)
-    attempt = progress.attempt(shelved.name, lesson, position)
+    attempt = progress.attempt(file.name, lesson, position)
 
     def go(wanted: int) -> None:
-        _go(*((shelved.name, wanted) if wanted < len(lesson.slides) else (following,)))
+        _go(*((file.name, wanted) if wanted < len(lesson.slides) else (following,)))
 
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="lesson_bar"):
         st.button(_("All lessons"), key="all_lessons", type="tertiary", on_click=_go)
@@ -57,8 +57,8 @@ def _lesson(offered: list[Shelved], number: int) -> None:
             st.button(_("See the graph"), key="step_through", type="tertiary", on_click=step_through)
         with st.container(width="content", key="lesson_stepper"):
             onward = _("Next lesson") if following else _("Finish")
-            stepper.show(f"lesson:{shelved.name}", position, len(lesson.slides) - 1, go, onward=onward)
-    slide.show(attempt, f"{shelved.name}:{position}", translate)
+            stepper.show(f"lesson:{file.name}", position, len(lesson.slides) - 1, go, onward=onward)
+    slide.show(attempt, f"{file.name}:{position}", translate)
 
 
 def _step_through(attempt: progress.Attempt, title: str) -> None:

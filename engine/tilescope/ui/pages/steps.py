@@ -119,10 +119,10 @@ def _rule(walk: _Walk, table: TensorTable) -> None:
     evaluate = table.evaluate if table.runs else None
     texts = [step_text(stepping.result, step, table.names, evaluate) for step in steps[:_LISTED]]
     safe.heading(wording.operation_title(operation), operation.label)
+    if rule := stepping.rule(operation):
+        st.html(f'<div class="ts-caption">{safe.html_text(rule)}</div>')
     if not texts:
         safe.caption(_("It has no dimension: it is a scalar, or its rank is unknown."))
-    elif texts[0].rule:
-        safe.caption(texts[0].rule)
     lines = []
     for text in texts:
         *forms, result = map(safe.html_text, text.equals)

@@ -56,7 +56,7 @@ class Stepper {
     if (position !== this.position && this.next.isConnected) {
       this.position = position;
       this.sent = Math.max(this.sent + 1, Date.now());
-      this.component.setStateValue("move", { subject, position, number: this.sent });
+      this.component.setStateValue("move", { subject, value: position, number: this.sent });
     }
     this.draw();
   }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tilescope import language
 from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats.streams import read_file, reading
 from tilescope.lessons import translation
 from tilescope.lessons.reading import Lesson, read_lesson
 from tilescope.lessons.schema import MAX_BYTES
@@ -16,19 +17,15 @@ _NUMBER = re.compile(r"^(\d+)[-_ .]+(?=.)")
 _teachers: Path | None = None
 
 
-class Shelved(NamedTuple):
+class LessonFile(NamedTuple):
     name: str
     """As in its URL: the file's name, without its number."""
     path: Path
 
     def open(self) -> Lesson:
         """Raises InputError. A file that was saved since is read again."""
-        try:
-            with self.path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise InputError(Place(self.path.name), Message("{cause}", cause=error.strerror)) from None
-        return _read(data, self.path, _stamp(self.path.parent))
+        with reading(self.path.name):
+            return _read(read_file(self.path, MAX_BYTES), self.path, _stamp(self.path.parent))
 
     def translator(self) -> Callable[[str], str]:
         return translation.for_folder(self.path.parent, language.current()).gettext
@@ -44,12 +41,12 @@ def _stamp(folder: Path) -> tuple[int, ...]:
     return tuple(path.stat().st_mtime_ns for path in sorted(folder.iterdir()) if path.is_file())
 
 
-def lessons_in(folder: Path) -> list[Shelved]:
+def lessons_in(folder: Path) -> list[LessonFile]:
     def order(path: Path) -> tuple[int, str]:
         return int(found[1]) if (found := _NUMBER.match(path.stem)) else 10**9, path.name
 
     paths = [path for path in folder.iterdir() if path.suffix.lower() == ".toml" and not path.name.startswith(".")]
-    return [Shelved(_NUMBER.sub("", path.stem), path) for path in sorted(paths, key=order)]
+    return [LessonFile(_NUMBER.sub("", path.stem), path) for path in sorted(paths, key=order)]
 
 
 def serve_from(folder: Path | None) -> None:
@@ -69,7 +66,7 @@ def serve_from(folder: Path | None) -> None:
     _teachers = folder and folder.resolve()
 
 
-def offered() -> list[Shelved]:
+def offered() -> list[LessonFile]:
     """A teacher's lesson replaces ours of the same name."""
     theirs = lessons_in(_teachers) if _teachers and _teachers.is_dir() else []
     return [*theirs, *(ours for ours in lessons_in(translation.BUILT_IN) if all(ours.name != t.name for t in theirs))]
