@@ -50,10 +50,10 @@ def show(selection: Selection, draft: Draft) -> None:
         except InputError as error:
             state.refusals[key] = error.diagnostic
 
-    if f"{key}:value" not in st.session_state:
+    if f"{key}:typed" not in st.session_state:
         state.refusals.pop(key, None)
     with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        read = fields[what].draw(f"{key}:value")
+        read = fields[what].draw(f"{key}:typed")
         st.form_submit_button(_("Try it"), type="primary", on_click=apply)
     if refusal := state.refusals.get(key):
         safe.diagnostic(refusal)
@@ -92,9 +92,9 @@ def _attribute(selection: Selection, draft: Draft, operation: Operation, name: s
 
 
 def _new_attribute(selection: Selection, operation: Operation, key: str) -> Callable[[], Edit]:
-    st.text_input(_("Name"), key=f"{key}:name", placeholder=_("name"), label_visibility="collapsed", width=130)
+    st.text_input(_("Name"), key=f"name:{key}", placeholder=_("name"), label_visibility="collapsed", width=130)
     st.text_input(_("New value"), key=key, placeholder=_("value"), label_visibility="collapsed")
-    return lambda: _set(selection, operation, st.session_state[f"{key}:name"], st.session_state[key])
+    return lambda: _set(selection, operation, st.session_state[f"name:{key}"], st.session_state[key])
 
 
 def _set(selection: Selection, operation: Operation, spelling: str, text: str) -> Edit:
