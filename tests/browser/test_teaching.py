@@ -30,6 +30,7 @@ def settle(page):
 
 def answer(page, text, tone):
     box = page.locator(".st-key-lesson_answer")
+    box.get_by_role("radio").or_(box.get_by_role("textbox")).first.wait_for()
     if box.get_by_role("radio").count():
         box.get_by_role("radio", name=text, exact=True).click()
         page.locator(".st-key-check button:visible").click()
@@ -56,7 +57,7 @@ def test_a_class_finishes_every_lesson_on_a_projector(page, server, reader):
         for step, slide in enumerate(lesson.slides, 1):
             expect(page).to_have_url(re.compile(f"lesson={name}&step={step}"))
             expect(page.locator(".ts-prose h2")).to_have_text(translate(slide.step.title))
-            expect(page.locator(".ts-picture")).to_be_visible()
+            expect(page.locator(".st-key-stepper .count")).to_have_text(f"{step} / {len(lesson.slides)}")
             settle(page)
             if step in ANSWERS[name]:
                 wrong, right = ANSWERS[name][step]
@@ -112,6 +113,7 @@ def test_stepping_through_a_graph(page, server):
     rule, rows, lit = page.locator(".st-key-rule"), page.locator(".filling tr"), page.locator("g.node.selected")
     expect(rows.filter(has_text="?")).to_have_count(4)
     expect(page.locator("g.node.pending")).to_have_count(8)
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
     page.keyboard.press("ArrowRight")
     expect(rule).to_contain_text("38 - 16*2")
     expect(lit).to_contain_text("VIEW")

@@ -14,7 +14,7 @@ def _asset(package: str, name: str) -> str:
 
 
 def show(package: str, name: str, subject: str, data: Mapping[str, object], on_move: Callable[[Any], None]) -> None:
-    """Mounts `name`.js and .css on a `nav`. A move that was made for another `subject` is dropped."""
+    """Mounts `name`.js and .css on a `section`. A move that was made for another `subject` is dropped."""
     heard = f"{name}_heard"
 
     def moved() -> None:
@@ -25,5 +25,5 @@ def show(package: str, name: str, subject: str, data: Mapping[str, object], on_m
                 on_move(move["value"])
 
     css, script = (_asset(package, f"{name}.{suffix}") for suffix in ("css", "js"))
-    mount = st.components.v2.component(f"tilescope_{name}", html="<nav></nav>", css=css, js=script)
+    mount = st.components.v2.component(f"tilescope_{name}", html="<section></section>", css=css, js=script)
     mount(key=name, data={**data, "subject": subject, "heard": st.session_state.get(heard, 0)}, on_move_change=moved)

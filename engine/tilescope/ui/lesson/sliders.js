@@ -20,7 +20,7 @@ function build(row, slider) {
 }
 
 export default function (component) {
-  const row = component.parentElement.querySelector("nav");
+  const row = component.parentElement.querySelector("section");
   const { subject, sliders, heard } = component.data;
   row.component = component;
   if (row.subject !== subject || row.children.length !== sliders.length) {

@@ -9,15 +9,15 @@ function make(tag, className, properties = {}) {
 }
 
 class Stepper {
-  constructor(nav) {
+  constructor(bar) {
     this.sent = 0;
     this.back = make("button", "back", { onclick: () => this.step(-1) });
     this.next = make("button", "next", { onclick: () => this.step(1) });
     this.play = make("button", "play", { onclick: () => this.toggle() });
     this.range = make("input", "", { type: "range", min: 0, oninput: () => this.jump(Number(this.range.value)) });
     this.count = make("span", "count");
-    nav.append(this.back, this.next, this.play, this.range, this.count);
-    const listener = (event) => (nav.isConnected ? this.key(event) : removeEventListener("keydown", listener, true));
+    bar.append(this.back, this.next, this.play, this.range, this.count);
+    const listener = (event) => (bar.isConnected ? this.key(event) : removeEventListener("keydown", listener, true));
     addEventListener("keydown", listener, true);
   }
 
@@ -87,7 +87,7 @@ class Stepper {
 }
 
 export default function (component) {
-  const nav = component.parentElement.querySelector("nav");
-  nav.stepper ??= new Stepper(nav);
-  nav.stepper.update(component);
+  const bar = component.parentElement.querySelector("section");
+  bar.stepper ??= new Stepper(bar);
+  bar.stepper.update(component);
 }
