@@ -37,6 +37,10 @@ for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
 """
 PAST_NODES = limits.MAX_NODES + 1
 CHAIN = 100_000
+EMPTY_DUMP = (
+    b'{"version": "2.0", "functions": '
+    b'[{"funcmagic": 1, "func_magicname": "f", "tensors": [], "rawtensors": [], "operations": []}]}'
+)
 
 
 def gzipped(start, piece, count, end=b""):
@@ -80,6 +84,7 @@ def oversized_files():
         "ours.json.gz": (gzipped(b'{"tilescope": 1, "operations": [', b'{"op": "A"},', PAST_NODES, b"{}]}"), nodes),
         "dump.json.gz": (gzipped(b"[", b'{"ioperands": [1], "ooperands": [2]},', PAST_NODES, b"{}]"), nodes),
         "model.onnx": (b"\x08\x0a\x3a" + graph_length + b"\x0a\0" * PAST_NODES, nodes),
+        "junk.json.gz": (gzipped(EMPTY_DUMP[:-4], b"0," * 20, 10**6, b"0]}]}"), "expected `object`, got `int`"),
         "nested.json.gz": (gzipped(b'{"version": ', b"[", 10**7), "nested more than 32 deep"),
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import count
 from typing import Any, TypeVar
 
 import msgspec
@@ -69,6 +70,10 @@ def _condition(scalar: list[Any], holds: bool) -> Expr:
     return condition if holds else apply(Kind.NOT, condition)
 
 
+class _Taken:
+    """A type that msgspec does not know, and so asks a hook for at each item: a long list need not be held whole."""
+
+
 class _FunctionReader:
     def __init__(self, record: FunctionRecord, header: Header) -> None:
         self._record, self._header = record, header
@@ -111,22 +116,27 @@ class _FunctionReader:
             return msgspec.json.decode(text, type=list[kind])  # type: ignore[valid-type]
         except msgspec.ValidationError:
             pass  # Take them one at a time, to keep the good ones.
-        try:
-            items = msgspec.json.decode(text, type=list[msgspec.Raw])
-        except msgspec.ValidationError as error:
-            within, cause = json_text.mismatch(error, field)
-            raise InputError(Place(function=self._header.name, within=within), cause) from None
-        records = []
-        for number, item in enumerate(items):
+        records: list[T] = []
+        numbers = count()
+
+        def take(placeholder: type[object], item: object) -> object:
+            root = f"{field}[{next(numbers)}]"
             try:
-                records.append(msgspec.json.decode(item, type=kind))
+                records.append(msgspec.json.decode(msgspec.json.encode(item), type=kind))
             except msgspec.ValidationError as error:
-                within, cause = json_text.mismatch(error, f"{field}[{number}]")
+                within, cause = json_text.mismatch(error, root)
                 self._report(cause, within=within)
             if len(self._problems) > MAX_BAD_RECORDS:
                 first = self._problems[0]
                 hint = Message("More than {limit:,} records of this function cannot be read.", limit=MAX_BAD_RECORDS)
                 raise InputError(first.place, first.message, hint)
+            return placeholder()
+
+        try:
+            msgspec.json.decode(text, type=list[_Taken], dec_hook=take)
+        except msgspec.ValidationError as error:
+            within, cause = json_text.mismatch(error, field)
+            raise InputError(Place(function=self._header.name, within=within), cause) from None
         return records
 
     def _scalar(self, tokens: object) -> Expr:
