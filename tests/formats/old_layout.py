@@ -2,7 +2,7 @@
 
 
 def old_dump():
-    """Takes a 48 × 24 window of x and sums its rows, in the layout from before the first release."""
+    """Takes a 48 × 24 window of x and sums its rows."""
 
     def tensor(magic, shape, memory, unpadded=None):
         return {

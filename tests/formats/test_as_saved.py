@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import tomllib
 
 import pytest
 
@@ -11,6 +12,7 @@ from tilescope.analysis.bindings import free_variables, read_names, read_values
 from tilescope.analysis.what_if.typed import read_attribute, read_sizes
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.notation import read_tensor
+from tilescope.formats import toml_text
 from tilescope.formats.runs import open_bytes
 from tilescope.symbolic import ExpressionError, parse
 
@@ -61,6 +63,13 @@ def test_typed_text():
     assert read_attribute(result, "axes", "［０，１］", {}) == [0, 1]
     assert read_values(["高＝７０"], known, read_names(["高＝行数"], known)) == {"行数": 70}
     assert read_tensor("float16【批，１…８】", "x") == read_tensor("float16[批, 1..8]", "x")
+
+
+def test_toml():
+    prose = """# 甲's，\na = '''乙，"（'''\nb = \"\"\"丙，\n"丁"：\"\"\"\nc = '戊，'\n"""
+    typed = prose + "[sliders.行数]\nshape ＝【“n，m”，\u3000１６］"
+    expected = tomllib.loads(prose) | {"sliders": {"行数": {"shape": ["n，m", 16]}}}
+    assert tomllib.loads(toml_text.with_plain_punctuation(typed)) == expected
 
 
 def test_a_power_is_not_taken_for_a_digit():

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from importlib.resources import files
+from pathlib import Path
 
 from tests.fuzz.damage import damaged_bytes, damaged_tree, mistyped
 from tests.fuzz.harness import assert_clear, fuzz
@@ -13,6 +14,7 @@ from tilescope.symbolic import ExpressionError
 
 # The seventh checks a whole run each time that it is read.
 LESSONS = [path.read_bytes() for path in sorted((files("tilescope.lessons") / "course").glob("[1-6]*.toml"))]
+EVERY_KEY = (Path(__file__).parents[1] / "lessons" / "version_1.toml").read_bytes()
 
 
 def toml_of(value, between=", "):
@@ -24,7 +26,7 @@ def toml_of(value, between=", "):
 
 def test_lessons():
     def make(rng):
-        lesson = tomllib.loads((data := rng.choice(LESSONS)).decode())
+        lesson = tomllib.loads((data := EVERY_KEY if rng.random() < 0.05 else rng.choice(LESSONS)).decode())
         if rng.random() < 0.25:
             return damaged_bytes(data, rng)
         lesson["steps"] = [rng.choice(lesson["steps"])]

@@ -15,8 +15,7 @@ from tilescope.graph.model import DYNAMIC
 from tilescope.rules.cann.definition import Attribute
 from tilescope.rules.families import Refusal
 from tilescope.symbolic import ExpressionError, parse
-from tilescope.symbolic.parsing import MAX_LENGTH
-from tilescope.symbolic.parsing import plain as plain
+from tilescope.symbolic.parsing import MAX_LENGTH, plain
 
 _TENSOR = re.compile(
     r"(?P<dtype>[A-Za-z]\w*)? ?(?:[\[(](?P<shape>[^@{}]*)[\])])? ?(?:@ ?(?P<format>\w+))? ?(?:\{(?P<value>[^{}]*)\})?"

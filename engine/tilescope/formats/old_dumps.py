@@ -1,4 +1,4 @@
-"""Rewrites a dump from before PyPTO's first release, such as its own test graphs, in the layout of 0.2.0.
+"""Rewrites a dump in the older layout of PyPTO's own test graphs, so that it reads as one of 0.2.0.
 
 These state version "2.0" like all others. A record that fits no known layout is left for the reader to report.
 """
