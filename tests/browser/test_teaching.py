@@ -39,7 +39,7 @@ def answer(page, text, tone):
         box.get_by_role("textbox").press("Enter")
     expect(page.locator(f".ts-verdict.ts-{tone}")).to_be_visible()
     settle(page)
-    return page.locator(".ts-verdict").inner_text()
+    return page.locator(".ts-verdict").inner_text().replace("\xa0", " ")
 
 
 def assert_readable(page):

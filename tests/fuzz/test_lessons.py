@@ -36,7 +36,7 @@ def test_lessons():
         for slide in read_lesson(data, "damaged.toml").slides:
             largest = slide.example.settled({name: slider.max for name, slider in slide.sliders.items()})
             for values in filter(slide.example.runs_at, (slide.start, largest)):
-                assert_clear(pictures.draw(slide.step, slide.example, values, str, is_covered=False))
+                assert_clear(pictures.draw(slide.step, slide.example, values, str))
 
     fuzz(make, read, (InputError, ExpressionError))
 

@@ -9,14 +9,15 @@ from babel.messages.pofile import read_po
 from teaching import course, course_messages, texts_of
 from tilescope import language
 from tilescope.lessons import glossary, pictures, prose, translation
+from tilescope.lessons.pictures.figure import Cover
 
 FOREIGN = [name for name in language.LANGUAGES if name != language.ENGLISH]
 
 
-def drawn(slide, *, is_covered=False, **values):
+def drawn(slide, cover=Cover.NOTHING, **values):
     translate = translation.built_in(language.current()).gettext
     values = slide.example.settled({**slide.start, **values})
-    return pictures.draw(slide.step, slide.example, values, translate, is_covered=is_covered)
+    return pictures.draw(slide.step, slide.example, values, translate, cover)
 
 
 def visible(html):
@@ -61,8 +62,15 @@ def test_every_picture_follows_each_of_its_sliders(name):
 def test_a_picture_keeps_the_answer_until_it_is_revealed():
     slide = course()["tail-tile"].slides[1]
     assert "5 × 4" in visible(drawn(slide))
-    assert "5 × 4" not in visible(drawn(slide, is_covered=True))
-    assert "ts-padding" not in drawn(slide, is_covered=True)
+    assert "5 × 4" not in visible(drawn(slide, Cover.ALL))
+    assert "ts-padding" not in drawn(slide, Cover.ALL)
+
+
+def test_after_a_wrong_formula_the_picture_has_numbers_but_not_the_right_formula():
+    slide = course()["valid-shapes"].slides[4]
+    assert "min(n, 8)" in drawn(slide)
+    assert "min(n, 8)" not in drawn(slide, Cover.FORMULA)
+    assert "8 × 4" in drawn(slide, Cover.FORMULA, n=9)
 
 
 @pytest.mark.parametrize("n", range(1, 13))

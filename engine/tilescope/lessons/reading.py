@@ -164,6 +164,6 @@ def _slide(step: Step, examples: Mapping[str, Example]) -> Slide:
         with _at(field):
             prose.filled(text, example, start)
     with _at("question"):
-        exercise = question and exercise_of(question, example, step.show)
+        exercise = exercise_of(question, example, step.show) if question else None
     sliders = {name: example.sliders[name] for name in (example.sliders if step.sliders is None else step.sliders)}
     return Slide(step, example, sliders, start, exercise)

@@ -13,7 +13,7 @@ Size: TypeAlias = Annotated[int, Meta(ge=0, le=LARGEST_SIZE)]
 Label: TypeAlias = Literal["static", "valid", "formula", "memory", "subgraph"]
 
 
-class _Record(Struct, forbid_unknown_fields=True, frozen=True):
+class _Record(Struct, forbid_unknown_fields=True):
     pass
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tilescope.lessons.example import Example, Values
 from tilescope.lessons.pictures import cut, findings, sums, tiles
-from tilescope.lessons.pictures.figure import View
+from tilescope.lessons.pictures.figure import Cover, View
 from tilescope.lessons.schema import Step
 
 _KINDS: dict[str, Callable[[View], str]] = {
@@ -15,13 +15,17 @@ _KINDS: dict[str, Callable[[View], str]] = {
 }
 
 
-def draw(step: Step, example: Example, values: Values, translate: Callable[[str], str], *, is_covered: bool) -> str:
-    """A covered picture leaves out the answer to the step's question. Raises InputError and ExpressionError."""
-    view = View(step, example, values, translate, is_covered and step.question is not None)
+def draw(
+    step: Step, example: Example, values: Values, translate: Callable[[str], str], cover: Cover = Cover.NOTHING
+) -> str:
+    """Raises InputError and ExpressionError."""
+    view = View(step, example, values, translate, cover)
     return f'<div class="ts-picture">{_KINDS[step.picture](view)}</div>'
 
 
 def check(step: Step, example: Example, values: Values) -> None:
     """Raises as `draw` would, but does not wait for the checks."""
     if step.picture != "findings":
-        draw(step, example, values, str, is_covered=False)
+        draw(step, example, values, str)
+    elif step.show:
+        tiles.draw(View(step, example, values, str, Cover.NOTHING))

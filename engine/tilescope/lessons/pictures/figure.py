@@ -1,6 +1,7 @@
 """What the pictures share: a tensor as a grid of cells, its caption, and the legend."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from html import escape
 from itertools import product
 from math import prod
@@ -25,17 +26,29 @@ _LOOKS = {
 }
 
 
+class Cover(Enum):
+    """How much of the answer to a step's question its picture leaves out."""
+
+    ALL = auto()
+    FORMULA = auto()
+    """After a wrong answer the cells show why, and the formula is still to be found."""
+    NOTHING = auto()
+
+
 class View(NamedTuple):
     step: Step
     example: Example
     values: Values
     translate: Callable[[str], str]
-    is_covered: bool
+    cover: Cover
 
     def hides(self, name: str) -> bool:
         """Whether the tensor's cells would give the answer away."""
+        return self.cover is Cover.ALL and self.is_in_question(name)
+
+    def is_in_question(self, name: str) -> bool:
         question, example = self.step.question, self.example
-        if not (question and self.is_covered):
+        if question is None:
             return False
         if question.kind != "shape":
             return example.tensor(name) in example.function.writers

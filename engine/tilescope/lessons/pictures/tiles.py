@@ -6,7 +6,19 @@ from tilescope.diagnostics import InputError, Message, Place
 from tilescope.language import _
 from tilescope.lessons import glossary
 from tilescope.lessons.example import Tile
-from tilescope.lessons.pictures.figure import View, block, drawn_width, figure, framed, grid, largest, line, plane, text
+from tilescope.lessons.pictures.figure import (
+    Cover,
+    View,
+    block,
+    drawn_width,
+    figure,
+    framed,
+    grid,
+    largest,
+    line,
+    plane,
+    text,
+)
 from tilescope.render.colours import subgraph_colour
 from tilescope.render.wording import opcode_text, sizes_text
 
@@ -41,10 +53,11 @@ def _arrow(view: View, name: str) -> str:
 def _captions(view: View, name: str, tile: Tile) -> Iterator[str]:
     example, labels, question = view.example, view.step.labels, view.step.question
     tensor = example.tensor(name)
-    is_hidden = view.hides(name)
-    is_asked = is_hidden and question is not None and question.kind == "shape"
-    formula = "?" if is_asked else example.printer.shape(example.stated.shapes[tensor].valid)
-    stated = "?" if is_asked else sizes_text(tile.stated)
+    is_asked = question is not None and question.kind == "shape" and view.is_in_question(name)
+    stated = "?" if is_asked and view.cover is Cover.ALL else sizes_text(tile.stated)
+    formula = example.printer.shape(example.stated.shapes[tensor].valid)
+    if is_asked and view.cover is not Cover.NOTHING:
+        formula = "?" if example.is_known_late or "valid" in labels else stated
     if example.is_known_late:
         yield line(_("known before"), formula)
         yield line(_("turns out"), stated)

@@ -7,6 +7,7 @@ import streamlit as st
 
 from tilescope.lessons.answers import Mark, Verdict
 from tilescope.lessons.example import Values
+from tilescope.lessons.pictures.figure import Cover
 from tilescope.lessons.reading import Lesson, Slide
 
 
@@ -17,7 +18,7 @@ class Attempt:
     slide: Slide
     values: dict[str, int] = field(default_factory=dict)
     verdict: Verdict | None = None
-    is_revealed: bool = False
+    cover: Cover = Cover.ALL
     is_solved: bool = False
 
     def move(self, values: Values) -> None:
@@ -29,7 +30,8 @@ class Attempt:
         self.verdict = verdict
         if verdict.mark is not Mark.UNREAD:
             self.values = {**self.slide.start, **verdict.values}
-        self.is_revealed |= verdict.mark is not Mark.UNREAD
+            is_open = verdict.mark is Mark.WRONG and self.cover is not Cover.NOTHING
+            self.cover = Cover.FORMULA if is_open else Cover.NOTHING
         self.is_solved |= verdict.mark is Mark.RIGHT
 
 

@@ -1,5 +1,6 @@
 """One step of a lesson: its text and question, beside its picture and sliders."""
 
+import re
 from collections.abc import Callable
 
 import streamlit as st
@@ -20,7 +21,6 @@ def show(attempt: Attempt, key: str, translate: Callable[[str], str]) -> None:
     slide = attempt.slide
     step, example = slide.step, slide.example
     values = attempt.values = example.settled(attempt.values)
-    is_covered = slide.exercise is not None and not attempt.is_revealed
 
     def text(source: str) -> str:
         try:
@@ -35,18 +35,18 @@ def show(attempt: Attempt, key: str, translate: Callable[[str], str]) -> None:
         if slide.exercise:
             _question(attempt, slide.exercise, key, text)
     with right.container(key="lesson_picture", gap="xsmall"):
+        sliders.show(attempt, key, translate)  # Above the picture, whose height can change under a drag.
         try:
             if not example.runs_at(values):
                 safe.notice("warning", _("At these sizes the graph does not run."))
             else:
-                st.html(pictures.draw(step, example, values, translate, is_covered=is_covered))
+                st.html(pictures.draw(step, example, values, translate, attempt.cover))
         except (InputError, ExpressionError) as error:
             safe.notice("warning", error)
-        sliders.show(attempt, key, translate)
 
 
 def _question(attempt: Attempt, exercise: Exercise, key: str, text: Callable[[str], str]) -> None:
-    answer_key = f"answer:{key}"
+    answer_key = f"answer:{key}:typed"
 
     def check() -> None:
         attempt.record(exercise.judge(st.session_state[answer_key] or ""))
@@ -70,5 +70,6 @@ def _question(attempt: Attempt, exercise: Exercise, key: str, text: Callable[[st
             )
     if verdict := attempt.verdict:
         why = text(exercise.question.explain) if verdict.mark in (Mark.RIGHT, Mark.SHOWN) else ""
-        said = f"<p><b>{safe.html_text(verdict.message)}</b></p>"
+        unbroken = re.sub(" ([×=]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", str(verdict.message))
+        said = f"<p><b>{safe.html_text(unbroken)}</b></p>"
         st.html(f'<div class="ts-prose ts-verdict ts-{_TONES[verdict.mark]}" role="status">{said}{why}</div>')

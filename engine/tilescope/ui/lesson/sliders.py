@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tilescope.lessons.example import Values
+from tilescope.lessons.pictures.figure import Cover
 from tilescope.ui import live_control
 from tilescope.ui.lesson.progress import Attempt
 
@@ -10,7 +11,7 @@ from tilescope.ui.lesson.progress import Attempt
 def show(attempt: Attempt, subject: str, translate: Callable[[str], str]) -> None:
     question, values = attempt.slide.step.question, attempt.values
     # A prediction is about the sizes that it names.
-    held = {*question.at, question.slider} if question and not attempt.is_revealed else set()
+    held = {*question.at, question.slider} if question and attempt.cover is Cover.ALL else set()
     # A wrong answer may fail only at a size beyond a slider's end.
     ranges = {
         name: range(min(slider.min, values[name]), max(slider.max, values[name]) + 1)

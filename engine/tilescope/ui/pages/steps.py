@@ -120,7 +120,7 @@ def _rule(walk: _Walk, table: TensorTable) -> None:
     texts = [step_text(stepping.result, step, table.names, evaluate) for step in steps[:_LISTED]]
     safe.heading(wording.operation_title(operation), operation.label)
     if rule := stepping.rule(operation):
-        st.html(f'<div class="ts-caption">{safe.html_text(rule)}</div>')
+        st.html(f'<div class="ts-caption">{safe.html_text(_(rule))}</div>')
     if not texts:
         safe.caption(_("It has no dimension: it is a scalar, or its rank is unknown."))
     lines = []
