@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from tilescope.analysis.comparison import Agreement, ValueComparer
@@ -9,10 +10,13 @@ from tilescope.analysis.listing import NONE
 from tilescope.diagnostics import Message
 from tilescope.graph.scope import Scope
 from tilescope.symbolic import Evaluator, Printer, Shape, Simplifier, integer, name_of, variables
+from tilescope.symbolic.terms import subterms
 
 Text: TypeAlias = Message | str
 """Words, or what is the same in every language."""
 VALID_SHAPE = Message("valid shape")
+_TERMS_EACH, _SPARE_TERMS = 200, 10_000
+"""The distinct subterms that any one comparison may have, and those that the larger ones share."""
 
 
 class Detail(NamedTuple):
@@ -40,6 +44,7 @@ class Values:
         self._hidden = {loop.index for loop in loops if loop.runs_once}
         self._simplify, self._print = Simplifier(scope.assumptions), Printer()
         self._comparer = ValueComparer(self._simplify, scope)
+        self._spare_terms = _SPARE_TERMS
         self._memo: dict[tuple[Text, Shape | None, Shape | None], Detail | None] = {}
 
     def text(self, shape: Shape | None) -> Text:
@@ -53,6 +58,18 @@ class Values:
             self._memo[name, before, after] = self._compare(name, before, after)
         return self._memo[name, before, after]
 
+    def _agreement(self, before: Shape, after: Shape, are_sizes: bool) -> tuple[Agreement, dict[str, int]]:
+        """Where expressions grow along a graph, to look into all of them would cost the square of its length."""
+        before, after = self._simplify.shape(before), self._simplify.shape(after)
+        if before == after:
+            return Agreement.SAME, {}
+        affordable = _TERMS_EACH + self._spare_terms
+        count = sum(1 for _ in islice(subterms((*before, *after)), affordable + 1))
+        self._spare_terms = max(self._spare_terms - max(count - _TERMS_EACH, 0), 0)
+        if count > affordable:
+            return Agreement.UNDECIDED, {}
+        return self._comparer.compare(before, after, are_sizes=are_sizes)
+
     def _compare(self, name: Text, before: Shape | None, after: Shape | None) -> Detail | None:
         if before is None or after is None:
             return Detail(name, self.text(before), self.text(after))
@@ -60,7 +77,7 @@ class Values:
         kept = [(a, b) for a, b in zip(before, after, strict=False) if not (a.has_unknown and b.has_unknown)]
         sides = (tuple(a for a, _ in kept), tuple(b for _, b in kept)) if len(before) == len(after) else (before, after)
         are_sizes = name.startswith("valid") if isinstance(name, str) else name is VALID_SHAPE
-        agreement, witness = self._comparer.compare(*sides, are_sizes=are_sizes)
+        agreement, witness = self._agreement(*sides, are_sizes)
         if agreement is Agreement.SAME:
             return None
         found = Detail(name, self.text(before), self.text(after), is_decided=agreement is Agreement.DIFFERS)

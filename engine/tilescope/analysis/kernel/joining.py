@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tilescope.analysis.kernel.site import Move, Site
 from tilescope.rules.tile.common import with_axis
-from tilescope.symbolic import Expr, Simplifier, minimum
+from tilescope.symbolic import Expr, Simplifier, maximum, minimum
 from tilescope.symbolic.sums import join, split
 
 
@@ -31,16 +31,19 @@ def _along(axis: int, moves: list[Move], simplify: Simplifier) -> list[Move]:
     for row in rows.values():
         start = None
         for (shift, size), move in sorted(row.items(), key=lambda item: item[0][0]):
-            if start is not None and _continues(found[-1].size[axis], shift - start, size, simplify):
-                found[-1] = found[-1]._replace(size=with_axis(move.size, axis, simplify(found[-1].size[axis] + size)))
+            if start is not None and (both := _union(found[-1].size[axis], shift - start, size, simplify)):
+                found[-1] = found[-1]._replace(size=with_axis(move.size, axis, both))
             else:
                 found.append(move)
                 start = shift
     return found
 
 
-def _continues(first: Expr, distance: int, second: Expr, simplify: Simplifier) -> bool:
-    """Whether the first ends no later than the second starts, and just there unless the second is empty."""
+def _union(first: Expr, distance: int, second: Expr, simplify: Simplifier) -> Expr | None:
+    """The length of two stretches as one, where the second starts so much later. None unless that is sure."""
+    if not distance:
+        return simplify(maximum(first, second))
     if simplify.bounds(first).high > distance or min(simplify.bounds(first).low, simplify.bounds(second).low) < 0:
-        return False
-    return simplify.bounds(minimum(second, distance - first)).high <= 0
+        return None
+    # Either the second is empty, or the first reaches it.
+    return simplify(first + second) if simplify.bounds(minimum(second, distance - first)).high <= 0 else None
