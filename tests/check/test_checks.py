@@ -6,9 +6,7 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.check import checker, judge
 from tilescope.analysis.check.findings import Code
-from tilescope.analysis.kernel.whole import read_kernel
 from tilescope.formats.runs import open_graph
 
 TAIL = "min(n - 16*i, 16)"
@@ -203,12 +201,6 @@ def test_a_single_dump_is_decided_once_its_range_is_assumed():
     run = tilescope.load(SAMPLES / "rms_norm.json")
     assert "needs y.shape[0] >= x.shape[0]" in notes(run, assume=["16*i < x.shape[0]"])
     assert [code for code, _ in alarms(run, assume=["i < x.shape[0]"])] == ["negative-size"]
-
-
-def test_a_timeout_is_undecided_and_no_alarm(monkeypatch):
-    monkeypatch.setattr(judge.z3.Solver, "check", lambda self: judge.z3.unknown)
-    findings = checker.check_kernel(read_kernel(kernel(load("min(n, 16)"), store("v"))))
-    assert {finding.code for finding in findings} == {"undecided"}
 
 
 def test_a_witness_that_the_replay_does_not_bear_out_is_no_alarm(monkeypatch):

@@ -1,6 +1,5 @@
 """Questions for z3: can this condition hold, and at which smallest values? Imported only when one is asked."""
 
-import operator
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from functools import reduce
@@ -17,12 +16,12 @@ from tilescope.symbolic.terms import VARIABLES, Expr, Kind, fold
 TIMEOUT_MS = 2000
 STEPS_PER_MS = 3000
 """About how many of z3's resource units a core does in a millisecond. Unlike time, they are the same on every run."""
-_BACKSTOP = 3
+_BACKSTOP = 10
 """How many times as long as its steps should take a query may run. z3 counts little of its work on products."""
 
-_RELATIONS: dict[Kind, Callable[[Any, Any], Any]] = {
-    Kind.EQ: operator.eq, Kind.NE: operator.ne, Kind.LT: operator.lt,
-    Kind.LE: operator.le, Kind.GT: operator.gt, Kind.GE: operator.ge,
+# Formulas are built with z3's C functions. Its Python operators check and coerce, and take ten times as long.
+_RELATIONS = {
+    Kind.EQ: z3.Z3_mk_eq, Kind.LT: z3.Z3_mk_lt, Kind.LE: z3.Z3_mk_le, Kind.GT: z3.Z3_mk_gt, Kind.GE: z3.Z3_mk_ge,
 }  # fmt: skip
 
 
@@ -50,6 +49,7 @@ class Translation:
         self._signed = signed
         self._simplify = Simplifier(Assumptions(signed=signed))
         self._memo: dict[Expr, Any] = {}
+        self._zero, self._one = z3.IntVal(0, self.context), z3.IntVal(1, self.context)
         self._has_quantifiers = z3.Probe("has-quantifiers", self.context)
         self.steps = 0
         """What all queries so far have taken."""
@@ -58,7 +58,7 @@ class Translation:
         return self._as_number(fold(term, self._visit, self._memo, self._operands))
 
     def truth(self, term: Expr) -> Any:
-        return _as_truth(fold(term, self._visit, self._memo, self._operands))
+        return self._as_truth(fold(term, self._visit, self._memo, self._operands))
 
     def signs(self) -> list[Any]:
         """That the sizes and symbols met so far are not negative."""
@@ -72,10 +72,11 @@ class Translation:
         """A model, or None where there is none."""
         # The general solver is slow to start, and on plain formulas it divides its effort by the clock.
         goal = z3.Goal(ctx=self.context)
-        goal.add(formula)
+        z3.Z3_goal_assert(self.context.ref(), goal.goal, formula.ast)
         solver = (z3.Solver if self._has_quantifiers(goal) else z3.SimpleSolver)(ctx=self.context)
+        # Left to z3, Ctrl-C would end this query as undecided, and the program would go on.
         solver.set(rlimit=max(steps, 1), timeout=max(_BACKSTOP * steps // STEPS_PER_MS, TIMEOUT_MS), ctrl_c=False)
-        solver.add(formula)
+        z3.Z3_solver_assert(self.context.ref(), solver.solver, formula.ast)
         outcome = solver.check()
         self.steps = getattr(solver.statistics(), "rlimit_count", self.steps)
         if outcome == z3.unknown:
@@ -88,8 +89,19 @@ class Translation:
             return [formula] if (formula := runtime.definition(term)) else []
         return term.args
 
+    def _integer(self, make: Callable[..., Any], *args: Any) -> Any:
+        return z3.ArithRef(make(self.context.ref(), *(arg.ast for arg in args)), self.context)
+
+    def _boolean(self, make: Callable[..., Any], *args: Any) -> Any:
+        return z3.BoolRef(make(self.context.ref(), *(arg.ast for arg in args)), self.context)
+
     def _as_number(self, value: Any) -> Any:
-        return z3.If(value, z3.IntVal(1, self.context), z3.IntVal(0, self.context)) if z3.is_bool(value) else value
+        return self._integer(z3.Z3_mk_ite, value, self._one, self._zero) if isinstance(value, z3.BoolRef) else value
+
+    def _as_truth(self, value: Any) -> Any:
+        if isinstance(value, z3.BoolRef):
+            return value
+        return self._boolean(_of_list(z3.Z3_mk_distinct), value, self._zero)
 
     def _visit(self, term: Expr, args: list[Any]) -> Any:
         if term.constant is not None:
@@ -101,49 +113,48 @@ class Translation:
             return self.variables[term]
         match term.kind:
             case Kind.NOT:
-                return z3.Not(_as_truth(args[0]))
+                return self._boolean(z3.Z3_mk_not, self._as_truth(args[0]))
             case Kind.AND | Kind.OR:
-                return (z3.And if term.kind is Kind.AND else z3.Or)([_as_truth(arg) for arg in args])
+                make = z3.Z3_mk_and if term.kind is Kind.AND else z3.Z3_mk_or
+                return self._boolean(_of_list(make), *map(self._as_truth, args))
             case Kind.SELECT:
-                return z3.If(_as_truth(args[0]), self._as_number(args[1]), self._as_number(args[2]))
-            case Kind.DIV | Kind.MOD if self._simplify.bounds(term.args[0]).low >= 0:
-                dividend, divisor = map(self._as_number, args)
-                return dividend / divisor if term.kind is Kind.DIV else dividend % divisor
+                return self._integer(z3.Z3_mk_ite, self._as_truth(args[0]), *map(self._as_number, args[1:]))
             case Kind.MUL:
                 return reduce(self._times, args)
-        return _arithmetic(term.kind, [self._as_number(arg) for arg in args])
+        return self._arithmetic(term, [self._as_number(arg) for arg in args])
 
     def _times(self, a: Any, b: Any) -> Any:
         # A factor that is a comparison becomes a choice, which keeps the formula linear.
-        if z3.is_bool(b):
+        if isinstance(b, z3.BoolRef):
             a, b = b, a
-        if z3.is_bool(a):
-            return z3.If(a, self._as_number(b), z3.IntVal(0, self.context))
-        return a * b
+        if isinstance(a, z3.BoolRef):
+            return self._integer(z3.Z3_mk_ite, a, self._as_number(b), self._zero)
+        return self._integer(_of_list(z3.Z3_mk_mul), a, b)
+
+    def _arithmetic(self, term: Expr, args: list[Any]) -> Any:
+        match term.kind:
+            case Kind.NEG:
+                return -args[0]
+            case Kind.ADD | Kind.SUB:
+                return self._integer(_of_list(z3.Z3_mk_add if term.kind is Kind.ADD else z3.Z3_mk_sub), *args)
+            case Kind.DIV | Kind.MOD if self._simplify.bounds(term.args[0]).low >= 0:
+                return self._integer(z3.Z3_mk_div if term.kind is Kind.DIV else z3.Z3_mk_mod, *args)
+            case Kind.DIV | Kind.MOD:
+                a, b = args
+                # z3 divides so that the remainder is never negative, which is C's way only for a >= 0.
+                quotient = z3.If(a >= 0, a / b, -((-a) / b))
+                return quotient if term.kind is Kind.DIV else a - b * quotient
+            case Kind.MIN | Kind.MAX:
+                wins = z3.Z3_mk_le if term.kind is Kind.MIN else z3.Z3_mk_ge
+                return reduce(lambda a, b: self._integer(z3.Z3_mk_ite, self._boolean(wins, a, b), a, b), args)
+            case Kind.NE:
+                return self._boolean(_of_list(z3.Z3_mk_distinct), *args)
+        return self._boolean(_RELATIONS[term.kind], *args)
 
 
-def _as_truth(value: Any) -> Any:
-    return value if z3.is_bool(value) else value != 0
-
-
-def _arithmetic(kind: Kind, args: list[Any]) -> Any:
-    match kind:
-        case Kind.NEG:
-            return -args[0]
-        case Kind.ADD:
-            return z3.Sum(args)
-        case Kind.SUB:
-            return args[0] - args[1]
-        case Kind.DIV | Kind.MOD:
-            a, b = args
-            # z3 divides so that the remainder is never negative, which is C's way only for a >= 0.
-            quotient = z3.If(a >= 0, a / b, -((-a) / b))
-            return quotient if kind is Kind.DIV else a - b * quotient
-        case Kind.MIN:
-            return reduce(lambda a, b: z3.If(a <= b, a, b), args)
-        case Kind.MAX:
-            return reduce(lambda a, b: z3.If(a >= b, a, b), args)
-    return _RELATIONS[kind](*args)
+def _of_list(make: Callable[..., Any]) -> Callable[..., Any]:
+    """For a C function that takes a count and an array."""
+    return lambda context, *args: make(context, len(args), (z3.Ast * len(args))(*args))
 
 
 def find(condition: Expr, assumptions: Assumptions, timeout_ms: int = TIMEOUT_MS) -> Answer:

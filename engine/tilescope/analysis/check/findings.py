@@ -6,10 +6,14 @@ from enum import StrEnum
 
 from tilescope.analysis.check.covers import Cover
 from tilescope.analysis.kernel.site import Site
+from tilescope.analysis.kernel.whole import Kernel
 from tilescope.analysis.replay.picture import Picture
 from tilescope.diagnostics import Message, Place, Severity
 from tilescope.graph.model import Operation, SourceLine, TensorId
 from tilescope.symbolic import Evaluator, Expr, symbol
+
+MAX_CAUSES = 20
+"""Of each code. One mistake in a graph with no lines can be a cause in every tile."""
 
 
 class Code(StrEnum):
@@ -68,6 +72,11 @@ def finding_at(
 ) -> Finding:
     source, is_own = site.line(operation) if operation else (None, True)
     return Finding(code, message, fix, site.result.function.place(operation, tensor), site.stage, source, is_own)
+
+
+def too_many(kernel: Kernel, code: Code) -> Finding:
+    message = Message("{code} has more than {n} findings, so the rest is undecided", code=code, n=MAX_CAUSES)
+    return Finding(Code.UNDECIDED, message, Message("Deal with those, and check again."), Place(kernel.run.name))
 
 
 @dataclass(frozen=True, eq=False)

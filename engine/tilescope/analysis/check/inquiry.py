@@ -4,21 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from tilescope.analysis.check.budget import Cost
 from tilescope.analysis.check.conditions import negated
-from tilescope.analysis.check.findings import Code, Finding, Suspicion, finding_at
+from tilescope.analysis.check.findings import MAX_CAUSES, Code, Finding, Suspicion, finding_at, too_many
 from tilescope.analysis.check.judge import Judge, Outcome
 from tilescope.analysis.kernel.site import Site
 from tilescope.diagnostics import Message, Place
 from tilescope.graph.model import Operation
 from tilescope.symbolic import Evaluator, variables
 
-MAX_CAUSES = 20
-"""Of each code. One mistake in a graph with no lines can be a cause in every tile."""
 _TRIES_PER_CAUSE = 6
-_STEPS_PER_SUSPICION = 200
 _NEEDS_RANGES = Message("Check the whole run, whose program.json has the loops, or give the ranges with --assume.")
 _NARROW_IT = Message("Fix some of the sizes with --assume, and check again.")
-_MEND_FIRST = Message("Deal with those, and check again.")
 
 
 class Inquiry:
@@ -38,7 +35,7 @@ class Inquiry:
         """As far as the budget goes. `codes` are those that the suspicions can have."""
         budget = self._judge.budget
         for suspicion in () if budget.is_spent else suspicions:
-            budget.spend(_STEPS_PER_SUSPICION)
+            budget.spend(Cost.SUSPICION)
             self._examine(suspicion)
             if budget.is_spent or all(code in self._overflowing for code in codes):
                 break
@@ -134,9 +131,7 @@ class Inquiry:
             cause = "the check reached its limit of work, so these are undecided: {codes}"
             message = Message(cause, codes=", ".join(self._unfinished))
             yield Finding(Code.UNDECIDED, message, _NARROW_IT, Place(kernel.run.name))
-        for code in self._overflowing:
-            message = Message("{code} has more than {n} findings, so the rest is undecided", code=code, n=MAX_CAUSES)
-            yield Finding(Code.UNDECIDED, message, _MEND_FIRST, Place(kernel.run.name))
+        yield from (too_many(kernel, code) for code in self._overflowing)
         for site in kernel.sites:
             codes = [
                 *self._lacks_ranges.get(site, ()),

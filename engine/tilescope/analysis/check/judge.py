@@ -4,28 +4,27 @@ Sizes that bound a loop vary freely. A suspicion is a fault only if, at some of 
 whatever the other sizes and the values read from tensors are.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 import z3
 
-from tilescope.analysis.check.budget import Budget
-from tilescope.analysis.check.conditions import equal
+from tilescope.analysis.check.budget import Budget, Cost
+from tilescope.analysis.check.conditions import at_least, equal, less
 from tilescope.analysis.check.covers import Cover
 from tilescope.analysis.check.findings import Suspicion
+from tilescope.analysis.check.shortcuts import is_contradictory
 from tilescope.analysis.kernel.site import Site
 from tilescope.analysis.kernel.whole import Kernel, is_size
-from tilescope.symbolic import Expr, all_of, integer, name_of, variables
+from tilescope.symbolic import Evaluator, Expr, all_of, integer, name_of, variables
 from tilescope.symbolic.solve import Translation, UndecidedError
 from tilescope.symbolic.terms import subterms
 
 _AMPLE = 2**40
 _MAX_GUESSES = 16
-_STEPS_PER_TERM = 100
-"""Handing a term to z3 takes about as long as this many of its steps."""
 
 
 class Outcome(Enum):
@@ -44,10 +43,14 @@ class Decision(NamedTuple):
 
 class Judge:
     def __init__(self, kernel: Kernel, budget: Budget | None = None) -> None:
-        self.kernel, self.budget = kernel, budget or Budget()
+        self.kernel, self.budget = (
+            kernel,
+            budget or Budget.for_graph(sum(len(site.operations) for site in kernel.sites)),
+        )
         self._indices = kernel.indices
         self._signed = frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites))
         self._z3 = Translation(self._signed)
+        self._is_contradictory = cache(is_contradictory)
         self._decisions: dict[Hashable, Decision] = {}
         self._possible: dict[tuple[Expr, ...], bool | None] = {}
 
@@ -58,7 +61,7 @@ class Judge:
         """Whether some sizes, values and iteration meet the conditions. None after a timeout."""
         claim = site.result.simplify(all_of(*conditions)) if site else all_of(*conditions)
         scope = site.result.scope.assumptions.conditions if site else ()
-        if claim.constant == 0:
+        if self._is_contradictory(claim):
             return False
         if (question := (claim, *scope)) not in self._possible:
             try:
@@ -71,9 +74,9 @@ class Judge:
     def decide(self, suspicion: Suspicion, *, with_witness: bool = True) -> Decision:
         site = suspicion.within or suspicion.site
         claim = suspicion.condition if suspicion.is_global else site.result.simplify(suspicion.condition)
-        if claim.constant == 0:
+        if self._is_contradictory(claim):
             return Decision(Outcome.FINE)
-        if not site.has_ranges and not suspicion.points.issuperset(variables([claim])):
+        if not site.has_ranges and not (suspicion.points and suspicion.points.issuperset(variables([claim]))):
             return Decision(Outcome.NO_RANGES)
         scope = () if suspicion.is_global else site.result.scope.assumptions.conditions
         # Tiles and unrolled bodies ask the same again and again. What a cover means is not in the claim.
@@ -90,26 +93,23 @@ class Judge:
     def _pay_for(self, terms: Iterable[Expr]) -> None:
         if self.budget.is_spent:
             raise UndecidedError
-        affordable = self.budget.next_query // _STEPS_PER_TERM
+        affordable = self.budget.next_query // Cost.TERM
         count = sum(1 for _ in islice(subterms(terms), affordable + 1))
-        self.budget.spend(count * _STEPS_PER_TERM, in_vain=count > affordable)
+        self.budget.spend(count * Cost.TERM, in_vain=count > affordable)
         if count > affordable:
             raise UndecidedError
 
     def _decide(self, claim: Expr, scope: Sequence[Expr], site: Site, suspicion: Suspicion, least: bool) -> Decision:
         terms = variables([claim, *scope, *self.kernel.facts])
+        if self._needs_room(suspicion, claim, scope, terms):
+            return Decision(Outcome.PROMISED)
         covers = {name: cover for name, cover in suspicion.covers.items() if name in terms}
         for cover in covers.values():
             inner = variables(case.condition for case in cover.cases)
             terms += [term for term in inner if term in cover.shared | self.kernel.free_sizes and term not in terms]
         plain = self._formula([claim, *scope], terms)
-        parts = [(self._z3.number(name), *self._cover(cover)) for name, cover in covers.items()]
-        body = z3.substitute(plain, *((name, z3.If(z3.Or(exact, guessed), 1, 0)) for name, exact, guessed in parts))
-        # Where the guesses alone rule it out, no quantifier has to be refuted.
-        relaxed = [
-            z3.And(z3.Implies(guessed, name == 1), z3.Implies(name != 0, exact)) for name, exact, guessed in parts
-        ]
-        if self._solve(z3.And(plain, *relaxed)) is None or (parts and self._solve(body) is None):
+        body, relaxed = self._with_covers(plain, covers) if covers else (plain, None)
+        if (relaxed is not None and self._solve(relaxed) is None) or self._solve(body) is None:
             return Decision(Outcome.FINE)
         terms = [term for term in terms if term not in covers]
         free = [term for term in terms if term in self.kernel.free_sizes]
@@ -130,6 +130,21 @@ class Judge:
             values |= self._least(z3.And(body, *(self._z3.number(term) == n for term, n in values.items())), group)
         return Decision(Outcome.FAULT, {name_of(term): value for term, value in values.items()})
 
+    def _needs_room(self, suspicion: Suspicion, claim: Expr, scope: Sequence[Expr], terms: Sequence[Expr]) -> bool:
+        """Whether it overruns a tensor whose size the caller chooses. One evaluation shows most of those."""
+        if self.kernel.facts or not _is_cured_by_room(suspicion, list(filter(self.is_promised, variables([claim])))):
+            return False
+        free = self.kernel.free_sizes
+        sample = {name_of(term): _AMPLE if term in free else int(term not in self._indices) for term in terms}
+        return bool(Evaluator(sample).attempt(all_of(claim, *scope)))
+
+    def _with_covers(self, plain: Any, covers: Mapping[Expr, Cover]) -> tuple[Any, Any]:
+        """The formula with its covers spelled out, and a weaker one that the guesses alone can rule out."""
+        parts = [(self._z3.number(name), *self._cover(cover)) for name, cover in covers.items()]
+        body = z3.substitute(plain, *((name, z3.If(z3.Or(exact, guessed), 1, 0)) for name, exact, guessed in parts))
+        ties = [z3.And(z3.Implies(guessed, name == 1), z3.Implies(name != 0, exact)) for name, exact, guessed in parts]
+        return body, z3.And(plain, *ties)
+
     def _whatever_is_promised(self, body: Any, promised: list[Expr], moving: list[Expr]) -> Any:
         in_some_iteration = z3.Exists(self._numbers(moving), body) if moving else body
         facts = [fact for fact in self.kernel.facts if not self._indices.intersection(variables([fact]))]
@@ -149,13 +164,13 @@ class Judge:
         """Most promises are kept by a tensor that is large enough, or as large as another. That needs no quantifier."""
         if set(promised).intersection(variables(self.kernel.facts)):
             return False
-        if suspicion.room and suspicion.room[0] in promised and suspicion.room[0] not in variables(suspicion.room[1:]):
+        if _is_cured_by_room(suspicion, promised):
             return True
         choices = [all_of(*(equal(term, size) for term in promised)) for size in [*free, integer(_AMPLE)]]
         if not all(map(is_size, promised)):
             choices.insert(0, all_of(*(equal(term, _AMPLE if is_size(term) else 1) for term in promised)))
-        bounded = [self._z3.number(term) < _AMPLE >> 10 for term in free]
-        return any(self._solve(z3.And(body, self._z3.truth(choice), *bounded)) is None for choice in choices)
+        bounded = [less(term, _AMPLE >> 10) for term in free]
+        return any(self._solve(z3.And(body, self._z3.truth(all_of(choice, *bounded)))) is None for choice in choices)
 
     @cached_property
     def _lengths(self) -> frozenset[Expr]:
@@ -173,12 +188,12 @@ class Judge:
     ) -> Any:
         """The conditions, with the user's facts, and with every size at least 1."""
         conditions = conditions if only_given else [*conditions, *self.kernel.facts]
-        signs = []
-        for term in variables(conditions) if terms is None else terms:
-            is_position = term in self._indices or term.name.startswith("@")
-            if is_size(term) and term not in self._signed:
-                signs.append(self._z3.number(term) >= (0 if is_position else 1))
-        return z3.And(*map(self._z3.truth, conditions), *signs, self._z3.context)
+        signs = [
+            at_least(term, 0 if term in self._indices or term.name.startswith("@") else 1)
+            for term in (variables(conditions) if terms is None else terms)
+            if is_size(term) and term not in self._signed
+        ]
+        return self._z3.truth(all_of(*conditions, *signs))
 
     def _cover(self, cover: Cover) -> tuple[Any, Any]:
         """The claim, and the same at its guesses only."""
@@ -214,7 +229,7 @@ class Judge:
         except UndecidedError:
             self.budget.spend(allowed, in_vain=True)
             raise
-        self.budget.spend(self._z3.steps - before)
+        self.budget.spend(Cost.QUERY + self._z3.steps - before)
         return model
 
     def _least(self, formula: Any, terms: list[Expr]) -> dict[Expr, int]:
@@ -232,3 +247,8 @@ class Judge:
             else:
                 best, high = model, model.eval(total, True).as_long()
         return {term: best.eval(self._z3.number(term), True).as_long() for term in terms}
+
+
+def _is_cured_by_room(suspicion: Suspicion, promised: Sequence[Expr]) -> bool:
+    room = suspicion.room
+    return room is not None and room[0] in promised and room[0] not in variables(room[1:])

@@ -1,15 +1,17 @@
 """Says in a note what a kernel needs of the sizes and values that its caller promises."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 from tilescope.analysis.check.conditions import at_least, equal, less
 from tilescope.analysis.check.covers import last_index
-from tilescope.analysis.check.findings import Code, Finding, Suspicion, finding_at
+from tilescope.analysis.check.findings import MAX_CAUSES, Code, Finding, Suspicion, finding_at, too_many
 from tilescope.analysis.check.judge import Judge
+from tilescope.analysis.kernel.site import Site
 from tilescope.analysis.kernel.whole import is_size
 from tilescope.diagnostics import Message
-from tilescope.symbolic import Evaluator, Expr, Substitution, simplify, variables
+from tilescope.symbolic import Evaluator, Expr, Simplifier, Substitution, variables
 
 _SAMPLE_SIZES = (777, 1000)
 _MAX_CANDIDATES = 8
@@ -33,6 +35,9 @@ def notes(judge: Judge, promised: Sequence[Suspicion]) -> Iterator[Finding]:
         key = (suspicion.code, line, suspicion.room and suspicion.room[0])
         if suspicion not in settled and key not in seen:
             seen.add(key)
+            if len(seen) > MAX_CAUSES:
+                yield too_many(judge.kernel, Code.NEEDS)
+                return
             yield _note(suspicion, _requirement(judge, suspicion))
 
 
@@ -43,7 +48,8 @@ def _note(suspicion: Suspicion, message: Message) -> Finding:
 def _least_size(judge: Judge, overruns: Sequence[Suspicion]) -> Expr | None:
     """A size, in the free sizes alone, that holds every access and that some access needs."""
     ends = [(found, found.room[1]) for found in overruns if found.room]
-    candidates = [*judge.kernel.free_sizes, *(_in_last_iteration(found, end) for found, end in ends)]
+    lasts = {site: _in_last_iteration(site) for site in {found.site for found in overruns}}
+    candidates = [*judge.kernel.free_sizes, *(lasts[found.site](end) for found, end in ends)]
     usable = [term for term in dict.fromkeys(candidates) if judge.kernel.free_sizes.issuperset(variables([term]))]
     for least in sorted(usable, key=lambda term: (term.size, str(term)))[:_MAX_CANDIDATES]:
         if all(judge.can_hold(found.site, found.condition, less(least, end)) is False for found, end in ends):
@@ -53,10 +59,10 @@ def _least_size(judge: Judge, overruns: Sequence[Suspicion]) -> Expr | None:
     return None
 
 
-def _in_last_iteration(suspicion: Suspicion, term: Expr) -> Expr:
-    for loop in reversed(suspicion.site.result.scope.loops):
-        term = Substitution({loop.index: last_index(loop)})(term)
-    return simplify(term)
+def _in_last_iteration(site: Site) -> Callable[[Expr], Expr]:
+    steps = [Substitution({loop.index: last_index(loop)}) for loop in reversed(site.result.scope.loops)]
+    simplify = Simplifier()
+    return lambda term: simplify(reduce(lambda so_far, step: step(so_far), steps, term))
 
 
 def _requirement(judge: Judge, suspicion: Suspicion) -> Message:

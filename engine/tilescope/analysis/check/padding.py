@@ -9,6 +9,7 @@ from tilescope.analysis.check.conditions import at_least, equal, inside, less, n
 from tilescope.analysis.check.covers import Case, Cover, written_somewhere
 from tilescope.analysis.check.findings import Code, Suspicion, point
 from tilescope.analysis.check.judge import Judge, Outcome
+from tilescope.analysis.check.shortcuts import is_contradictory
 from tilescope.analysis.check.spread import Taint
 from tilescope.analysis.kernel.flow import Flow, permutation
 from tilescope.analysis.kernel.joining import joined
@@ -47,17 +48,20 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
     kernel = judge.kernel
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
     for site in kernel.sites:
+        lacks_ranges = False
         for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(site, stored))):
             if judge.budget.is_spent:
                 return
             begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), _A_RESULT)
             outcome = judge.decide(begins, with_witness=False).outcome
-            reach = (
-                spread.Reach([], []) if outcome is Outcome.FINE else spread.follow(site, source.tensor, source.taints)
-            )
+            # That the site cannot be judged is said once.
+            if outcome is Outcome.FINE or (outcome is Outcome.NO_RANGES and lacks_ranges):
+                continue
+            reach = spread.follow(site, source.tensor, source.taints, judge.budget)
             if outcome is not Outcome.FAULT:
                 # What the caller can avoid, or what cannot be decided, needs no closer look.
                 yield from [begins] * any(reach)
+                lacks_ranges |= outcome is Outcome.NO_RANGES and any(reach)
                 continue
             for op, condition in reach.mixed:
                 yield _leak(site, source, condition, _mixer(site, op))
@@ -102,7 +106,7 @@ def _widenings(site: Site) -> Iterator[_Source]:
         widenings = _widened_expand if op.opcode == "EXPAND" else _WIDENINGS.get(site.flow(op))
         found = widenings(site, op) if widenings else ()
         for axis, cause, taints in found:
-            if simplify(cause).constant != 0:
+            if not is_contradictory(simplify(cause)):
                 what = Message(
                     "{opcode} takes padding on axis {axis} of its input for data", opcode=op.opcode, axis=axis
                 )
@@ -122,20 +126,22 @@ def _widened_window(site: Site, op: Operation) -> _Widening:
     target, data, limit = op.outputs[0], site.valid(move.tensor), site.limit(move.tensor)
     if data == limit:
         return
-    position, axes = point(f"{op.id}.from", len(data)), permutation(op, len(data))
+    position, axes = point("from", len(data)), permutation(op, len(data))
     for axis, at in enumerate(axes):
-        if not site.result.simplify.same(data[at], limit[at]):
+        if data[at] is limit[at]:
+            continue
+        cause = all_of(less(data[at], move.offset[at] + move.size[at]), less(0, move.size[at]))
+        if not is_contradictory(site.result.simplify(cause)) and not site.result.simplify.same(data[at], limit[at]):
             reached = position[axis] + move.offset[at]
             condition = all_of(
                 inside(position, site.valid(target)), at_least(reached, data[at]), less(reached, limit[at])
             )
-            cause = all_of(less(data[at], move.end[at]), less(0, move.size[at]))
             yield at, cause, _both_ways(position, condition, axis, less(move.offset[at], data[at]))
 
 
 def _widened_expand(site: Site, op: Operation) -> _Widening:
     data, result = site.valid(op.inputs[0]), site.valid(op.outputs[0])
-    position = point(f"{op.id}.from", len(result))
+    position = point("from", len(result))
     for axis, (tile, have, want) in enumerate(zip(site.static(op.inputs[0]), data, result, strict=False)):
         if tile != 1:
             condition = all_of(inside(position, result), _beyond(position, data, axis))
@@ -145,7 +151,7 @@ def _widened_expand(site: Site, op: Operation) -> _Widening:
 def _widened_reshape(site: Site, op: Operation) -> _Widening:
     source, target = site.static(op.inputs[0]), site.static(op.outputs[0])
     data, result = site.valid(op.inputs[0]), site.valid(op.outputs[0])
-    position = point(f"{op.id}.from", len(source))
+    position = point("from", len(source))
     if DYNAMIC in (*source, *target) or not spread.reshaped(Taint(position, integer(1), frozenset()), source, target):
         return
     for before, after in axis_groups(source, target):
@@ -191,7 +197,7 @@ def _fills(judge: Judge, site: Site, tensor: TensorId) -> bool:
 
 def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_any_iteration: bool) -> _Source:
     valid, covers, regions = site.valid(tensor), dict[Expr, Cover](), joined(moves)
-    position, beside = point(f"{tensor}.hole", len(valid)), point(f"{tensor}.beside", len(valid))
+    position, beside = point("hole", len(valid)), point("beside", len(valid))
 
     def is_written(at: Shape) -> Expr:
         if not in_any_iteration:

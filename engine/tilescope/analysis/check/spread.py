@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
+from tilescope.analysis.check.budget import Budget, Cost
 from tilescope.analysis.check.conditions import inside
 from tilescope.analysis.kernel import flow
 from tilescope.analysis.kernel.flow import Flow
@@ -32,17 +33,21 @@ class Reach(NamedTuple):
     """Writes of it to one of the function's outputs."""
 
 
-def follow(site: Site, tensor: TensorId, taints: list[Taint]) -> Reach:
+def follow(site: Site, tensor: TensorId, taints: list[Taint], budget: Budget) -> Reach:
+    """As far as the budget goes."""
     reach, tainted = Reach([], []), {tensor: taints}
     if tensor in site.result.function.outcasts:
         reach.stored.extend((move.operation, taint) for move in site.writes.get(tensor, [])[-1:] for taint in taints)
     queue = sorted({site.position[reader.id] for reader in site.readers(tensor)})
     queued = set(queue)
-    while queue:
+    while queue and not budget.is_spent:
         op = site.operations[heapq.heappop(queue)]
         target = op.outputs[0]
-        passed = _merged(list(_through(site, op, tainted, reach)), site)
-        if target in site.result.function.outcasts:
+        moved = list(_through(site, op, tainted, reach))
+        passed = _merged(moved, site)
+        parts = sum(len(term.args) for taint in passed for term in (taint.condition, *taint.position))
+        budget.spend(Cost.TAINT * len(moved) + Cost.TERM * parts)
+        if site.result.function.boundary.get(target) == "outcast":
             reach.stored.extend((op, taint) for taint in passed)
         if passed:
             tainted[target] = (tainted.get(target, []) + passed)[:_MAX_TAINTS]
