@@ -153,12 +153,12 @@ def test_the_same_check_takes_the_same_steps():
 
 
 def test_a_replay_that_runs_out_of_steps_is_undecided():
-    (found, *_) = checked(leaking_chain(50), Budget(replays=Allowance(20)))
-    assert found[0] == "undecided"
-    assert found[1].endswith("cannot be replayed: it would take too long")
+    found = checked(leaking_chain(50), Budget(replays=Allowance(20)))
+    assert "padding-leak" not in dict(found)
+    assert any(text.startswith("padding-leak is undecided") and "would take too long" in text for _, text in found)
 
 
 @pytest.mark.parametrize(("tiles_held", "code"), [(4, "padding-leak"), (1, "undecided")])
 def test_a_replay_holds_only_the_tensors_that_are_still_needed(monkeypatch, tiles_held, code):
     monkeypatch.setattr(body, "MAX_HELD", tiles_held * 16 * 8)
-    assert checked(leaking_chain(50))[0][0] == code
+    assert code in dict(checked(leaking_chain(50)))
