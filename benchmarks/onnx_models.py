@@ -6,13 +6,10 @@
 # The peers and PyTorch are installed only in the benchmark's own environment.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
-import gc
 import logging
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,17 +17,15 @@ import onnx
 import onnx_ir
 import onnxruntime
 from onnx_shape_inference import infer_symbolic_shapes
-from onnx_zoo import MODELS, Model
 
 import tilescope
+from benchmarks.onnx_zoo import MODELS, Model
 from tilescope.render.text import aligned
 from tilescope.symbolic import Evaluator, evaluate, parse
 
 Sizes = Mapping[str, int]
 Shapes = Mapping[str, Sequence[int | None] | None]
 """By tensor. None is a rank or a size that was not resolved."""
-
-_TIMED_RUNS = 5
 
 
 class Score(NamedTuple):
@@ -107,28 +102,15 @@ def _contradicts(shape: Sequence[int | None], actual: Sequence[int | None]) -> b
     return len(shape) != len(actual) or any(a not in (None, b) for a, b in zip(shape, actual, strict=True))
 
 
-def milliseconds(path: Path, load: Callable[[Path], Any], infer: Callable[[Any], object]) -> int:
-    """Processor time for inference alone, each time on a model that was just loaded."""
-    times = []
-    for _ in range(_TIMED_RUNS):
-        model = load(path)
-        gc.collect()
-        start = time.process_time()
-        infer(model)
-        times.append(time.process_time() - start)
-    return round(1000 * median(times))
-
-
 def measure(model: Model) -> tuple[list[object], list[str]]:
     """The model's row in the table, and its failures."""
     path = model.file()
     real = real_shapes(path, model.sizes)
     ours, peer = (score(shapes(path, model.sizes), real) for shapes in (our_shapes, peer_shapes))
     falls_short = ours.tensors < peer.tensors or ours.dimensions < peer.dimensions
-    times = milliseconds(path, tilescope.load, tilescope.infer), milliseconds(path, _for_peer, infer_symbolic_shapes)
     row: list[object] = [model.title, f"{len(real[0])} ({sum(len(shape or ()) for shape in real[0].values())})"]
-    for found, spent in zip((ours, peer), times, strict=True):
-        row += [f"{found.tensors} ({found.dimensions})", len(found.wrong), spent]
+    for found in (ours, peer):
+        row += [f"{found.tensors} ({found.dimensions})", len(found.wrong)]
     return row, [f"{model.title}: {failure}" for failure in ours.wrong + ["the peer resolves more"] * falls_short]
 
 
@@ -136,7 +118,7 @@ def main() -> int:
     logging.getLogger("onnx_shape_inference").setLevel(logging.ERROR)
     onnxruntime.disable_telemetry_events()
     outcomes = list(map(measure, MODELS))
-    header = ("model", "tensors (dimensions)", "we resolve", "wrong", "ms", "the peer resolves", "its wrong", "its ms")
+    header = ("model", "tensors (dimensions)", "we resolve", "wrong", "the peer resolves", "its wrong")
     failures = [failure for _, found in outcomes for failure in found]
     print(aligned(header, [[str(cell) for cell in row] for row, _ in outcomes]), *failures, sep="\n")
     return int(bool(failures))

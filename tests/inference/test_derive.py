@@ -88,3 +88,10 @@ def test_shapes_are_compared_by_value(declared, agreement):
     if agreement == "differs":
         at = Evaluator({"n": 0, "m": 0} | comparison.witness)
         assert at(tilescope.parse(declared)) != at(comparison.derived[0])
+
+
+def test_a_piece_that_is_missing_leaves_the_others_of_an_output():
+    tensors = {"x": tile([16], "n"), "y": tile([64], "m")}
+    operations = [op("ASSEMBLE", "absent", "y", offset=[0]), op("ASSEMBLE", "x", "y", offset=[16])]
+    result = tilescope.infer(run_of(tensors, operations), "derive")
+    assert [found.code for found in result.diagnostics] == ["missing-tensor"]

@@ -18,7 +18,10 @@ from tilescope.symbolic import Evaluator
 DEPEND_ON_DATA = {"NonZero", "Compress", "Unique", "NonMaxSuppression"}
 NEED_NUMBERS = {"GatherND", "Resize"}
 """The last size of GatherND's indices decides a rank, and a scale such as 0.6 rounds."""
-WITHOUT_CASES = {"MaxRoiPool", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+WITHOUT_CASES = {
+    "GlobalLpPool", "MaxRoiPool", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform",
+    "RandomUniformLike",
+}  # fmt: skip
 SAMPLED_GRAPHS = 40
 
 

@@ -5,6 +5,7 @@ Ranges of an index are halved until the shape is constant over them, so a millio
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from tilescope.graph.scope import Loop, Scope
@@ -14,6 +15,7 @@ from tilescope.symbolic.evaluate import RangeEvaluator
 from tilescope.symbolic.intervals import Interval
 
 _MAX_STEPS = 4000
+_KEPT_EVALUATORS = 32
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Iterations:
         plain = Simplifier(Assumptions(signed=scope.assumptions.signed))
         self.loops = [Loop(p.index, plain(p.begin), plain(p.end), plain(p.step), p.unroll) for p in scope.loops]
         self.conditions = plain.shape(scope.conditions)
+        # A graph's shapes share most of their terms, and are searched over the same ranges.
+        self.evaluator = lru_cache(_KEPT_EVALUATORS)(_evaluator)
 
     def group(self, shape: Shape, values: Mapping[str, int]) -> Outcome:
         """Raises ExpressionError where a size that matters has no value."""
@@ -69,16 +73,21 @@ class Iterations:
         return outcome if isinstance(outcome, list) else None
 
 
+def _evaluator(values: frozenset[tuple[str, int]], ranges: tuple[tuple[str, Interval], ...]) -> RangeEvaluator:
+    return RangeEvaluator(dict(values), dict(ranges))
+
+
 class _Search:
     def __init__(self, iterations: Iterations, shape: Shape, values: Mapping[str, int]) -> None:
         self._iterations, self._shape, self._values = iterations, shape, values
+        self._bound = frozenset(values.items())
         self._steps = 0
 
     def level(self, depth: int, ranges: dict[str, Interval]) -> Outcome:
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise TooManyGroupsError(N_("it changes too often to list"))
-        evaluate = RangeEvaluator(self._values, ranges)
+        evaluate = self._iterations.evaluator(self._bound, tuple(ranges.items()))
 
         def constant(term: Expr) -> int:
             if (value := evaluate(term).point) is not None:

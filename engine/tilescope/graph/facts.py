@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import prod
 
 from tilescope.graph.model import DYNAMIC, NO_SUBGRAPH, Function, GraphKind, TensorId
+from tilescope.language import N_
 
 INT64_MAX = 2**63 - 1
 
@@ -34,7 +35,7 @@ def tensor_subgraph(function: Function, tensor: TensorId) -> int:
 
 def tensor_role(function: Function, tensor: TensorId) -> str:
     """`incast`, `outcast` or `local`, by the function's own lists: a dump's `nodetype` is often stale."""
-    return function.boundary.get(tensor, "local")
+    return function.boundary.get(tensor, N_("local"))
 
 
 def is_scratch(function: Function, tensor: TensorId) -> bool:

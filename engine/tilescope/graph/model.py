@@ -179,7 +179,7 @@ class Function:
     @cached_property
     def boundary(self) -> Mapping[TensorId, str]:
         """`incast` or `outcast`, for the tensors that are one."""
-        return dict.fromkeys(self.incasts, "incast") | dict.fromkeys(self.outcasts, "outcast")
+        return dict.fromkeys(self.incasts, N_("incast")) | dict.fromkeys(self.outcasts, N_("outcast"))
 
     def place(self, operation: Operation | None = None, tensor: TensorId | None = None) -> Place:
         if operation is None:

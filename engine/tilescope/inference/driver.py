@@ -210,6 +210,8 @@ class _Driver:
             return _KEPT, error.message
         except RuleError as error:
             return self._fail("bad-operation", operation, error.message)
+        except ExpressionError as error:
+            return self._fail("bad-operation", operation, Message("{cause}", cause=error))
         except Exception as error:  # A user's rule can raise anything, and must not hide the rest of the graph.
             cause = Message("its rule raised {kind}: {e}", kind=type(error).__name__, e=error)
             return self._fail("bad-rule", operation, cause)
@@ -280,13 +282,15 @@ class _Driver:
     def _extent_as_declared(self, target: Operand) -> Shape | None:
         extent = None
         for writer in target.writers:
+            if not all(tensor in self._operands for tensor in (*writer.inputs, *writer.outputs)):
+                return None
             context = self._context(writer)
             context.inputs = [replace(source, valid=source.declared or source.valid) for source in context.inputs]
             context.outputs = [replace(target, valid=extent)]
             rule = self._find_rule(writer.opcode)
             try:
                 extent = call_rule(rule, context)[0].shape if rule else None
-            except RuleError:
+            except Exception:  # It was reported when the writer was applied.
                 return None
         return extent
 

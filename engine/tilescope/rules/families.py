@@ -49,14 +49,21 @@ def same_shape(shapes: Sequence[Shape | None], subject: Words = "the inputs") ->
     return result
 
 
-def _broadcast_size(simplify: Simplifier, a: Expr, b: Expr) -> Expr | None:
-    """None where the two surely do not broadcast."""
-    if simplify.same(a, b) or simplify(b) is ONE:
+def _broadcast_size(a: Expr, b: Expr, simplify: Simplifier | None) -> Expr | None:
+    """None where the two surely do not broadcast. Without a simplifier, only numbers are sure."""
+
+    def same(x: Expr, y: Expr) -> bool:
+        return simplify.same(x, y) if simplify else x is y
+
+    def unequal(x: Expr, y: Expr) -> bool:
+        return bool(simplify.bounds(x - y).truth) if simplify else differ(x, y)
+
+    if same(a, b) or same(b, ONE):
         return a
-    if simplify(a) is ONE:
+    if same(a, ONE):
         return b
-    never_one = [size for size in (a, b) if simplify.bounds(size - 1).truth]
-    if len(never_one) == 2 and simplify.bounds(a - b).truth:
+    never_one = [size for size in (a, b) if unequal(size, ONE)]
+    if len(never_one) == 2 and unequal(a, b):
         return None
     # Not max(a, b): 0 and 1 broadcast to 0.
     return reduce(best_known, never_one) if never_one else apply(Kind.SELECT, apply(Kind.EQ, a, 1), b, a)
@@ -76,12 +83,11 @@ def broadcast(
     known = [shape for shape in shapes if shape is not None]
     if len(known) < len(shapes):
         return None
-    simplify = simplify or Simplifier()
     result = [ONE] * max(map(len, known), default=0)
     # From the right, since a result spells its first operand twice and would otherwise double with each shape.
     for shape in reversed(known):
         for axis, size in enumerate(shape, len(result) - len(shape)):
-            if (merged := _broadcast_size(simplify, size, result[axis])) is None:
+            if (merged := _broadcast_size(size, result[axis], simplify)) is None:
                 raise Refusal(subject, "shapes that broadcast", all_of(map(shape_text, known)))
             result[axis] = merged
     return tuple(result)

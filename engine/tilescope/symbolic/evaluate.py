@@ -1,7 +1,8 @@
 """Giving terms values: finding their variables, substituting for them, and computing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 from tilescope.language import N_
 from tilescope.symbolic import intervals, runtime
@@ -21,6 +22,8 @@ from tilescope.symbolic.terms import (
     subterms,
     with_args,
 )
+
+T = TypeVar("T")
 
 
 class UnboundError(ExpressionError):
@@ -77,15 +80,35 @@ def element_name(tensor: str, indices: Iterable[int]) -> str:
     return f"{tensor}[{', '.join(map(str, indices))}]"
 
 
+def _computed(
+    root: Expr, visit: Callable[[Expr, list[T]], T], memo: dict[Expr, T], failures: dict[Expr, ExpressionError]
+) -> T:
+    """Failures are remembered too, or each size of a long chain with no value would walk all before it."""
+    if root in memo:
+        return memo[root]
+
+    def operands(term: Expr) -> Sequence[Expr]:
+        if term in failures:
+            raise failures[term].with_traceback(None)
+        return _formula_operands(term)
+
+    try:
+        return fold(root, visit, memo, operands)
+    except ExpressionError as error:
+        failures[root] = error
+        raise
+
+
 class Evaluator:
     """Values of terms at one binding. An element may be bound as `lengths[2]`, or as `lengths[i]` for every i."""
 
     def __init__(self, values: Mapping[str, int]) -> None:
         self.values = values
         self._memo: dict[Expr, int] = {}
+        self._failures: dict[Expr, ExpressionError] = {}
 
     def __call__(self, term: Expr) -> int:
-        return fold(term, self._visit, self._memo, _formula_operands)
+        return _computed(term, self._visit, self._memo, self._failures)
 
     def shape(self, shape: Sequence[Expr] | None) -> tuple[int | None, ...] | None:
         """Each dimension's value, or None where it has none."""
@@ -127,9 +150,10 @@ class RangeEvaluator:
         points = {name: bounds.point for name, bounds in ranges.items() if bounds.point is not None}
         self._at = Evaluator({name: value for name, value in values.items() if name not in ranges} | points)
         self._memo: dict[Expr, Interval] = {}
+        self._failures: dict[Expr, ExpressionError] = {}
 
     def __call__(self, term: Expr) -> Interval:
-        return fold(term, self._visit, self._memo, _formula_operands)
+        return _computed(term, self._visit, self._memo, self._failures)
 
     def _visit(self, term: Expr, args: list[Interval]) -> Interval:
         if term.constant is not None:
