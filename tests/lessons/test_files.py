@@ -37,6 +37,11 @@ def test_the_answers_follow_a_changed_graph():
     assert answers(read_lesson(changed('["6*i", 0]', '["6*i + 1", 0]'), ""))[0] == "3 × 2"
 
 
+def test_a_file_typed_on_a_chinese_keyboard():
+    typed = VERSION_1.replace('"行数" =', "行数 =").replace("shape = [6, 2]", "shape = 【６，２】")
+    assert answers(read_lesson(typed.encode(), "")) == answers(read_lesson(VERSION_1.encode(), ""))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(encoding):
     saved = read_lesson(f"\n\n{VERSION_1}".replace("\n", "\r\n").encode(encoding), "")

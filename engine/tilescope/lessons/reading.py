@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats import json_text, limits
+from tilescope.formats import json_text, limits, toml_text
 from tilescope.formats.text import as_text
 from tilescope.lessons import pictures, prose
 from tilescope.lessons.answers import Exercise, exercise_of
@@ -76,7 +76,7 @@ class _Reader:
 
     def _content(self) -> dict[str, Any]:
         try:
-            content = tomllib.loads(self._text)
+            content = tomllib.loads(toml_text.with_plain_punctuation(self._text))
         except (ValueError, RecursionError) as error:
             cause, _, where = str(error).removesuffix(")").partition(" (at ")
             raise InputError(Place(within=where), Message("this is not TOML: {cause}", cause=cause)) from None
