@@ -50,7 +50,7 @@ def test_an_empty_isolation_says_so_and_a_stale_one_is_dropped(three_tiles):
     scene = draw(three_tiles, Part(isolation=Isolation(Relation.PRODUCERS, (Subject(NodeKind.TENSOR, 10),))))
     assert ([node.title for node in scene.nodes.values()], scene.remarks[-1]) == (["x #10"], "There are no producers.")
     stale = Part(fold=99, isolation=Isolation(Relation.PRODUCERS, (Subject(NodeKind.OPERATION, 1),)))
-    assert stale.within(three_tiles.inspection) == Part()
+    assert stale.within(three_tiles.inspection.function) == Part()
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """Cuts a graph into pieces that are small enough to read, and folds those of the same structure."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from tilescope.graph import facts
+from tilescope.analysis.census import census
 from tilescope.graph.model import NO_SUBGRAPH, Function, Operation, TensorId
+from tilescope.graph.order import topological_order
 from tilescope.language import _
 
 MAX_PIECE = 150
@@ -48,10 +50,21 @@ class Structure(NamedTuple):
     """For each operation, its fold and the member that holds it."""
 
 
+_known: WeakKeyDictionary[Function, Structure] = WeakKeyDictionary()
+
+
+def structure_of(function: Function) -> Structure:
+    """It needs no inference, and is worked out once."""
+    if function not in _known:
+        _known[function] = fold_by_structure(function, topological_order(function).operations)
+    return _known[function]
+
+
 def fold_by_structure(function: Function, order: Sequence[Operation]) -> Structure:
     pieces = list(_pieces(function, [operation for operation in order if not operation.is_bookkeeping]))
+    shapes = {tensor: hash(record.shape) for tensor, record in function.tensors.items()}
     signatures: list[Callable[[Piece], Hashable]] = [
-        lambda piece: _signature(function, piece),
+        lambda piece: _signature(shapes, piece),
         # With too many structures to draw, settle for less and less likeness.
         lambda piece: frozenset(operation.opcode for operation in piece.operations),
         lambda piece: piece.operations[-1].opcode,
@@ -64,11 +77,11 @@ def fold_by_structure(function: Function, order: Sequence[Operation]) -> Structu
             break
     listed = list(folds.values())
     homes = {op.id: (k, m) for k, fold in enumerate(listed) for m, piece in enumerate(fold) for op in piece.operations}
-    return Structure(listed, _flows(function, homes), signature is signatures[0], homes)
+    return Structure(listed, _flows(function, listed, homes), signature is signatures[0], homes)
 
 
 def _pieces(function: Function, order: Sequence[Operation]) -> Iterator[Piece]:
-    by_subgraph = facts.is_partitioned(function)
+    by_subgraph = census(function).subgraphs > 0
     groups: dict[tuple[int, str], list[Operation]] = {}
     for op in order:
         groups.setdefault((max(op.subgraph, NO_SUBGRAPH), "" if by_subgraph else op.label), []).append(op)
@@ -99,28 +112,26 @@ def _connected(function: Function, operations: list[Operation]) -> list[list[Ope
     return list(groups.values())
 
 
-def _signature(function: Function, piece: Piece) -> Hashable:
-    """Opcodes, static shapes and inner edges, whatever the order and the IDs."""
+def _signature(shapes: Mapping[TensorId, int], piece: Piece) -> Hashable:
+    """Opcodes, static shapes and inner edges, whatever the order and the IDs. `shapes` holds their hashes."""
     numbers: dict[TensorId, int] = {}
-
-    def shape(tensor: TensorId) -> Hashable:
-        return function.tensors[tensor].shape if tensor in function.tensors else None
-
-    steps = []
+    steps, shape, number = [], shapes.get, numbers.get
     for op in piece.operations:
-        inputs = tuple(numbers.get(tensor) or shape(tensor) for tensor in op.inputs)
-        steps.append(hash((op.opcode, inputs, tuple(map(shape, op.outputs)))))
-        for position, tensor in enumerate(op.outputs):
-            numbers[tensor] = numbers.get(tensor, 0) + hash((steps[-1], position))
+        step = hash((op.opcode, *map(number, op.inputs, map(shape, op.inputs)), None, *map(shape, op.outputs)))
+        steps.append(step)
+        for tensor in op.outputs:
+            numbers[tensor] = number(tensor, 0) + step
+            step += 1
     return tuple(sorted(steps))
 
 
-def _flows(function: Function, home: dict[int, tuple[int, int]]) -> Counter[tuple[int, int]]:
+def _flows(function: Function, folds: list[list[Piece]], homes: dict[int, tuple[int, int]]) -> Counter[tuple[int, int]]:
     flows: Counter[tuple[int, int]] = Counter()
-    for tensor, writers in function.writers.items():
-        sources = {home[op.id] for op in writers}
-        targets = {
-            home[op.id][0] for op in function.readers.get(tensor, ()) if op.id in home and home[op.id] not in sources
-        }
-        flows.update((source, target) for source in {fold for fold, _member in sources} for target in targets)
+    for target, fold in enumerate(folds):
+        taken: dict[TensorId, None] = {}
+        for piece in fold:
+            own = {tensor for op in piece.operations for tensor in op.outputs}
+            taken |= {tensor: None for op in piece.operations for tensor in op.inputs if tensor not in own}
+        for tensor in taken:
+            flows.update({(homes[op.id][0], target) for op in function.writers.get(tensor, ())})
     return flows

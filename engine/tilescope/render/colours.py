@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from tilescope.analysis.census import census
 from tilescope.analysis.structure import subgraph_title
 from tilescope.diagnostics import sentences
-from tilescope.graph import facts
 from tilescope.graph.model import Function, GraphKind, Operation
 from tilescope.graph.scope import Scope
 from tilescope.language import N_, _
@@ -55,11 +55,10 @@ class Colouring:
     """By subgraph ID or, in a graph from before partitioning, by semantic label."""
 
     def __init__(self, function: Function, scope: Scope) -> None:
-        self.by_subgraph = facts.is_partitioned(function)
+        self.by_subgraph = census(function).subgraphs > 0
         self._call = scope.call
         self._is_model = function.kind is GraphKind.MODEL
-        labels = dict.fromkeys(operation.label for operation in function.operations if operation.label)
-        self.label_colours = {label: subgraph_colour(number) for number, label in enumerate(labels)}
+        self.label_colours = {label: subgraph_colour(number) for number, label in enumerate(census(function).labels)}
 
     def subgraph(self, operation: Operation) -> int:
         """A leaf carries the ID of its first call, and takes that of the call that is shown."""

@@ -4,18 +4,23 @@ import json
 from html import escape
 from string import Template
 
+from tilescope import language
+from tilescope.analysis.census import census
+from tilescope.language import _
 from tilescope.render import viewer
 from tilescope.render.dot import to_dot
-from tilescope.render.layout import lay_out, lay_out_all
-from tilescope.render.painting import Blamed, paint
+from tilescope.render.layout import lay_out
+from tilescope.render.painting import Blamed, paint, with_results
 from tilescope.render.part import Part
 from tilescope.render.scene import Look, NodeKind, Scene
 from tilescope.render.table import TensorTable
 from tilescope.render.text import printable
+from tilescope.render.unfolded import unfolded_scene
 from tilescope.render.wording import values_text
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "dot": "text/vnd.graphviz", "html": "text/html"}
-_MAX_PAGE_NODES = 5000
+_MAX_MEMBER_NODES = 5000
+_MAX_UNFOLDED = 10_000
 
 
 def export(scene: Scene, table: TensorTable, look: Look, file_format: str, blamed: Blamed | None = None) -> bytes:
@@ -34,30 +39,38 @@ def notebook_html(table: TensorTable) -> str:
     return f'<iframe title="Graph" sandbox="allow-scripts" style="{look}" srcdoc="{escape(page)}"></iframe>'
 
 
-def _with_members(first: Scene, table: TensorTable, look: Look) -> dict[str, Scene]:
-    """The scene, and a member of each of its folds under the name of the fold's node."""
-    scenes, room = {"": first}, _MAX_PAGE_NODES
+def _scenes(first: Scene, table: TensorTable, look: Look) -> dict[str, Scene]:
+    """The scene and, for an overview, a member of each fold under the name of the fold's node, and every operation."""
+    function, scenes, room = table.inspection.function, {"": first}, _MAX_MEMBER_NODES
     folds = {element: s for s, element in first.element_ids().items() if s.kind is NodeKind.FOLD}
     for element, subject in folds.items():
         member = Part(fold=int(subject.id)).scene(table.inspection, table.printer, look)
         if len(member.nodes) <= room:
             scenes[element], room = member, room - len(member.nodes)
+    if folds and census(function).drawn <= _MAX_UNFOLDED:
+        result = table.inspection.result
+        scenes["whole"] = with_results(unfolded_scene(function, result.scope), result, table.printer)
     return scenes
 
 
 def _page(first: Scene, table: TensorTable, look: Look, blamed: Blamed) -> str:
-    scenes = _with_members(first, table, look)
-    svgs = lay_out_all([viewer.blank_dot(scene, table, top_down=look.top_down) for scene in scenes.values()])
+    scenes, function = _scenes(first, table, look), table.inspection.function
     pictures = {
-        name: viewer.picture_data(paint(scene, table, look.colour_by, blamed), svg, table, top_down=look.top_down)
-        | {"layout": name}
-        for (name, scene), svg in zip(scenes.items(), svgs, strict=True)
+        name: viewer.picture_data(
+            paint(scene, table, look.colour_by, blamed),
+            viewer.layout_data(scene, function, table, top_down=look.top_down) | {"layout": name},
+            table,
+        )
+        for name, scene in scenes.items()
     }
     folds = sum(subject.kind is NodeKind.FOLD for subject in first.nodes)
     notes = [values_text(table.bound, table.names)]
-    notes += [f"This file holds the first member of {len(scenes) - 1} of the {folds} folds."] * bool(folds)
+    if folds and "whole" not in scenes:
+        note = _("This file holds the first member of {held} of the {count} folds.")
+        notes.append(note.format(held=len(scenes) - 1, count=folds))
     return Template(viewer.asset("page.html")).substitute(
-        title=escape(printable(table.inspection.function.name)),
+        language=language.current().replace("_", "-"),
+        title=escape(printable(function.name)),
         about=escape(printable(" · ".join(filter(None, notes)))),
         style=viewer.asset("viewer.css"),
         frame=viewer.asset("viewer.html"),

@@ -5,31 +5,35 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.structure import Piece, subgraph_title
+from tilescope.analysis.structure import Piece, structure_of, subgraph_title
 from tilescope.diagnostics import Severity
-from tilescope.graph.model import Operation
+from tilescope.graph.model import Function, Operation
+from tilescope.graph.scope import Scope
 from tilescope.language import _
 from tilescope.render import colours, wording
 from tilescope.render.colours import Colouring, LegendEntry
+from tilescope.render.painting import with_results
 from tilescope.render.scene import Node, NodeKind, Scene, Subject
 
 _LISTED_OPCODES = 8
 
 
 def overview_scene(inspection: Inspection) -> Scene:
-    """One node for all subgraphs of each structure."""
-    structure, colouring = inspection.structure, Colouring(inspection.function, inspection.result.scope)
+    return with_results(folds_scene(inspection.function, inspection.result.scope), inspection.result)
+
+
+def folds_scene(function: Function, scope: Scope) -> Scene:
+    """One node for all subgraphs of each structure. It needs no inference."""
+    structure, colouring = structure_of(function), Colouring(function, scope)
     scene = Scene(remarks=[colouring.remark])
     if not structure.is_exact:
         scene.remarks.append(_("There are too many structures to draw, so pieces are folded by their opcodes alone."))
-    failed = {found.place.operation for found in inspection.result.errors}
     for position, fold in enumerate(structure.folds):
         held = [operation for piece in fold for operation in piece.operations]
         labels = ", ".join(dict.fromkeys(operation.label for operation in held if operation.label))
         colour, title = colouring.colour(held[0]), fold_title(fold)
-        alarm = Severity.ERROR if any(operation.id in failed for operation in held) else None
         lines = _contents(fold[0].operations, is_repeated=len(fold) > 1)
-        scene.add(Node(Subject(NodeKind.FOLD, position), title, "", lines, colour, alarm=alarm, held=held))
+        scene.add(Node(Subject(NodeKind.FOLD, position), title, "", lines, colour, held=held))
         scene.legend.append(LegendEntry(colour, title, labels if colouring.by_subgraph else ""))
     scene.legend = colours.shortened(scene.legend)
     scene.edges = {

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from tilescope.diagnostics import Severity
 from tilescope.graph.model import TensorId
+from tilescope.inference.result import Result
 from tilescope.language import N_, _
 from tilescope.render import colours
 from tilescope.render.colours import ColourBy, Colouring, LegendEntry
 from tilescope.render.scene import Node, NodeKind, Scene
 from tilescope.render.table import TensorTable
+from tilescope.symbolic import Printer
 
 if TYPE_CHECKING:
     from tilescope.analysis.check.findings import Finding
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 Blamed: TypeAlias = Mapping[int, Sequence["Finding"]]
 """The findings on each operation."""
 
-_MEMORIES = ("DDR", "UB", "L1", "L0A", "L0B", "L0C")
+MEMORIES = ("DDR", "UB", "L1", "L0A", "L0B", "L0C")
 # The most telling first: a box of many operations takes the first that it holds.
 _SHARES = {
     "beyond": LegendEntry("#f08a7e", N_("beyond the tile"), "> 100%"),
@@ -33,6 +35,19 @@ def fullness(share: float | None) -> str:
     if share is None:
         return ""
     return "empty" if share == 0 else "partial" if share < 1 else "full" if share == 1 else "beyond"
+
+
+def with_results(scene: Scene, result: Result, printer: Printer | None = None) -> Scene:
+    """Adds to a scene from before inference what needs no room: alarms and, with a printer, shapes in the tips."""
+    nodes = dict(scene.nodes)
+    for found in result.errors:
+        if found.place.operation is not None and (holder := scene.holders.get(found.place.operation)):
+            nodes[holder] = nodes[holder]._replace(alarm=found.severity)
+    for subject, node in nodes.items():
+        if printer and node.valued is not None:
+            shape = printer.shape(result.shapes[node.valued].valid)
+            nodes[subject] = node._replace(tip=(*node.tip, _("valid {shape}").format(shape=shape)))
+    return replace(scene, nodes=nodes)
 
 
 def paint(scene: Scene, table: TensorTable, by: ColourBy, blamed: Blamed) -> Scene:
@@ -52,11 +67,11 @@ def paint(scene: Scene, table: TensorTable, by: ColourBy, blamed: Blamed) -> Sce
         entry = entries[node.subject]
         return node._replace(colour=entry.colour if entry else colours.NEUTRAL if node.held else "")
 
-    return Scene(
-        {subject: coloured(node) for subject, node in nodes.items()},
-        scene.edges,
-        legend,
-        remarks if legend else [*remarks, _("Nothing in this picture has a {what}.").format(what=_(by))],
+    return replace(
+        scene,
+        nodes={subject: coloured(node) for subject, node in nodes.items()},
+        legend=legend,
+        remarks=remarks if legend else [*remarks, _("Nothing in this picture has a {what}.").format(what=_(by))],
         tints_groups=False,
     )
 
@@ -108,4 +123,4 @@ def _classifier(table: TensorTable, by: ColourBy, blamed: Blamed) -> Callable[[N
 
 
 def _memory_colour(name: str) -> str:
-    return colours.PALETTE[_MEMORIES.index(name) if name in _MEMORIES else len(_MEMORIES)]
+    return colours.PALETTE[MEMORIES.index(name) if name in MEMORIES else len(MEMORIES)]

@@ -6,11 +6,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tilescope.analysis import reach
+from tilescope.analysis.census import census
 from tilescope.analysis.inspection import Inspection
+from tilescope.analysis.structure import MAX_PIECE, structure_of
 from tilescope.graph.model import Function, Operation
+from tilescope.graph.scope import Scope
 from tilescope.language import N_, _
 from tilescope.render import wording
-from tilescope.render.overview import collapse, overview_scene
+from tilescope.render.overview import collapse, folds_scene
+from tilescope.render.painting import with_results
 from tilescope.render.scene import (
     MAX_DRAWN,
     Look,
@@ -18,12 +22,13 @@ from tilescope.render.scene import (
     Scene,
     Subject,
     detail_scene,
-    is_large,
     operation_of,
 )
+from tilescope.render.unfolded import unfolded_scene
 from tilescope.symbolic import Printer
 
 _MAX_ISOLATED = 300
+_MAX_UNFOLDED = 60_000
 
 
 class Relation(StrEnum):
@@ -77,37 +82,47 @@ class Part:
     def is_top(self) -> bool:
         return self.fold is None and self.isolation is None
 
-    def opens_folded(self, inspection: Inspection) -> bool:
-        return is_large(inspection) if self.is_folded is None or not can_unfold(inspection) else self.is_folded
+    def opens_folded(self, function: Function) -> bool:
+        return (
+            census(function).drawn > MAX_PIECE if self.is_folded is None or not can_unfold(function) else self.is_folded
+        )
 
-    def within(self, inspection: Inspection) -> "Part":
+    def is_outline(self, function: Function) -> bool:
+        """Whether it shows the whole graph without shapes, and so can be drawn before inference."""
+        return self.is_top and (self.opens_folded(function) or census(function).drawn > MAX_DRAWN)
+
+    def within(self, function: Function) -> "Part":
         """Without what an edit has taken from the graph."""
-        if self.isolation and not all(exists(inspection.function, end) for end in self.isolation.ends):
-            return replace(self, isolation=None).within(inspection)
-        folds = () if self.fold is None else inspection.structure.folds[self.fold : self.fold + 1]
+        if self.isolation and not all(exists(function, end) for end in self.isolation.ends):
+            return replace(self, isolation=None).within(function)
+        folds = () if self.fold is None else structure_of(function).folds[self.fold : self.fold + 1]
         return replace(self, member=self.member % len(folds[0])) if folds else replace(self, fold=None, member=0)
 
     def showing(self, inspection: Inspection, subject: Subject) -> "Part":
         """The nearest part in which the node is drawn."""
-        operation = operation_of(inspection.function, subject)
+        function = inspection.function
+        operation = operation_of(function, subject)
         if operation is None:
             return self
-        drawn = self._operations(inspection)[0] or ()
+        drawn = () if self.is_top else self._operations(inspection)[0]
         is_tensor = subject.kind is NodeKind.TENSOR
         if any(subject.id in (*op.inputs, *op.outputs) if is_tensor else subject.id == op.id for op in drawn):
             part = self
-        elif self.opens_folded(inspection) and operation.id in inspection.structure.homes:
-            fold, member = inspection.structure.homes[operation.id]
+        elif self.opens_folded(function) and operation.id in structure_of(function).homes:
+            fold, member = structure_of(function).homes[operation.id]
             part = replace(self, fold=fold, member=member, isolation=None)
         else:
             part = replace(self, isolation=None)
         call = inspection.result.scope.call
         return replace(part, collapsed=part.collapsed - {call.subgraph if call else operation.subgraph})
 
+    def outline(self, function: Function, scope: Scope) -> Scene:
+        return (folds_scene if self.opens_folded(function) else unfolded_scene)(function, scope)
+
     def scene(self, inspection: Inspection, printer: Printer, look: Look) -> Scene:
+        if self.is_outline(inspection.function):
+            return with_results(self.outline(inspection.function, inspection.result.scope), inspection.result, printer)
         operations, remark = self._operations(inspection)
-        if operations is None:
-            return overview_scene(inspection)
         ends = [end.id for end in (self.isolation.ends if self.isolation else ()) if end.kind is NodeKind.TENSOR]
         scene = detail_scene(
             inspection, operations, printer, with_tensors=look.with_tensors, fields=look.shown_fields, kept=ends
@@ -115,24 +130,23 @@ class Part:
         scene.remarks.append(remark if scene.nodes else _("This function has no operations."))
         return collapse(scene, self.collapsed) if self.collapsed and self.is_top else scene
 
-    def _operations(self, inspection: Inspection) -> tuple[Sequence[Operation] | None, str]:
-        """None for the overview. With them, what the reader should know."""
+    def _operations(self, inspection: Inspection) -> tuple[Sequence[Operation], str]:
+        """With them, what the reader should know."""
         if self.isolation:
             found = self.isolation.operations(inspection.function)
             wanted = {*found[:_MAX_ISOLATED], *(s.id for s in self.isolation.ends if s.kind is NodeKind.OPERATION)}
             remark = "" if found else _(_NONE_FOUND[self.isolation.relation])
             if len(found) > _MAX_ISOLATED:
-                remark = _("These are the nearest {shown} of {count:,} operations.").format(
-                    shown=_MAX_ISOLATED, count=len(found)
-                )
+                remark = _("These are the nearest {shown} of {count:,} operations.")
+                remark = remark.format(shown=_MAX_ISOLATED, count=len(found))
             return [operation for operation in inspection.result.order if operation.id in wanted], remark
         if self.fold is not None:
-            return inspection.structure.folds[self.fold][self.member].operations, ""
-        return None if self.opens_folded(inspection) else inspection.result.order, ""
+            return structure_of(inspection.function).folds[self.fold][self.member].operations, ""
+        return inspection.result.order, ""
 
 
-def can_unfold(inspection: Inspection) -> bool:
-    return len(inspection.function.operations) <= MAX_DRAWN or not is_large(inspection)
+def can_unfold(function: Function) -> bool:
+    return census(function).drawn <= _MAX_UNFOLDED
 
 
 def exists(function: Function, subject: Subject) -> bool:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from tilescope.analysis.census import census
 from tilescope.analysis.inspection import Inspection
 from tilescope.analysis.structure import MAX_PIECE, subgraph_title
 from tilescope.diagnostics import Severity
@@ -19,7 +20,9 @@ from tilescope.render.table import CONSTANT, is_constant
 from tilescope.symbolic import Printer
 
 MAX_DRAWN = 1200
-"""Operations in one picture. Layout time grows much faster than the graph."""
+"""Operations in one layout. Its time grows much faster than the graph."""
+MAX_JOINED = 64
+"""Edges from a tensor's writers straight to its readers. With more, the tensor is drawn between them."""
 _SHAPE_WIDTH = 25
 _SHAPE_LINES = 6
 _BREAK = re.compile(r"(?<=,)(?= )|(?= [-+/%] )")
@@ -87,6 +90,14 @@ class Node(NamedTuple):
     badge: str = ""
 
 
+class Patch(NamedTuple):
+    """A run of a scene's nodes that is laid out by itself. One with a title has a frame."""
+
+    size: int
+    title: str = ""
+    colour: str = ""
+
+
 @dataclass
 class Scene:
     nodes: dict[Subject, Node] = field(default_factory=dict)
@@ -94,6 +105,8 @@ class Scene:
     legend: list[LegendEntry] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     tints_groups: bool = True
+    patches: list[Patch] = field(default_factory=list)
+    """All nodes in their order, where they are too many for one layout."""
 
     def add(self, node: Node) -> None:
         self.nodes.setdefault(node.subject, node)
@@ -122,7 +135,21 @@ def operation_of(function: Function, subject: Subject) -> Operation | None:
 
 
 def is_large(inspection: Inspection) -> bool:
-    return sum(not operation.is_bookkeeping for operation in inspection.function.operations) > MAX_PIECE
+    return census(inspection.function).drawn > MAX_PIECE
+
+
+def operation_tip(operation: Operation, subgraph: int) -> tuple[str, ...]:
+    lines = (wording.operation_title(operation), operation.label, str(operation.source or ""))
+    return tuple(filter(None, (*lines, subgraph_title(subgraph) * (subgraph >= 0))))
+
+
+def undrawn_remark(count: int) -> str:
+    remark = ngettext(
+        "Not drawn: {count:,} operation for allocation or synchronisation.",
+        "Not drawn: {count:,} operations for allocation or synchronisation.",
+        count,
+    )
+    return remark.format(count=count) if count else ""
 
 
 def detail_scene(
@@ -149,13 +176,7 @@ class _DetailBuilder:
 
     def build(self, kept: Collection[TensorId]) -> Scene:
         scene = Scene(legend=self._colouring.legend(self._drawn), remarks=[self._colouring.remark])
-        if self._hidden:
-            remark = ngettext(
-                "Not drawn: {count:,} operation for allocation or synchronisation.",
-                "Not drawn: {count:,} operations for allocation or synchronisation.",
-                self._hidden,
-            )
-            scene.remarks.append(remark.format(count=self._hidden))
+        scene.remarks.append(undrawn_remark(self._hidden))
         for operation in self._drawn:
             scene.add(self._operation_node(operation))
         is_whole = len(self._drawn) + self._hidden == len(self._function.operations)
@@ -171,7 +192,12 @@ class _DetailBuilder:
         )
         # The picture's own inputs and outputs are drawn even when other tensors are not.
         is_edge = is_kept or not writers or (not readers and not facts.is_unread(self._function, tensor))
-        if self._with_tensors or is_edge or tensor in self._function.boundary or len(writers) * len(readers) > 64:
+        if (
+            self._with_tensors
+            or is_edge
+            or tensor in self._function.boundary
+            or len(writers) * len(readers) > MAX_JOINED
+        ):
             node = self._tensor_node(tensor)
             scene.add(node)
             scene.edges |= {(writer, node.subject): "" for writer in writers}
@@ -207,14 +233,13 @@ class _DetailBuilder:
         memory = "" if shown is None else self._function.tensors[shown].memory
         label = wording.tail(operation.label, 32)
         details = self._chosen({Field.ID: f"#{operation.id}", Field.MEMORY: memory, Field.LABEL: label})
-        tip = (wording.operation_title(operation), operation.label, source, subgraph_title(subgraph) * (subgraph >= 0))
         return Node(
             Subject(NodeKind.OPERATION, operation.id),
             title=wording.opcode_text(operation.opcode),
             detail=_("no rule") if has_no_rule else " ".join(details),
             lines=(*self._chosen({Field.SOURCE: source}), *(() if shown is None else self._shape_lines(shown))),
             held=(operation,),
-            tip=tuple(filter(None, tip)),
+            tip=operation_tip(operation, subgraph),
             colour=self._colouring.colour(operation),
             group=subgraph if subgraph >= 0 else None,
             valued=self._valued(shown),

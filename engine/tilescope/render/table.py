@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 
 CONSTANT = N_("constant")
-WORDED = ("role", "source", "differs")
-"""The columns that hold one of a few English words, which a page translates."""
 
 
 def is_constant(function: Function, tensor: TensorId) -> bool:
@@ -45,6 +43,11 @@ class Row(NamedTuple):
     share: float | None
     iterations: str
     note: str
+
+
+def translated(row: Row) -> Row:
+    """Three columns hold English words that a program can rely on."""
+    return row._replace(role=_(row.role), source=_(row.source), differs=_(row.differs))
 
 
 class TensorTable:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import streamlit as st
 
 from tilescope.analysis.inspection import Inspection
 from tilescope.graph.calls import scopes_of
-from tilescope.graph.model import GraphKind, Version
+from tilescope.graph.model import Function, GraphKind, Version
 from tilescope.graph.run import Entry, Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
@@ -31,7 +32,10 @@ _POLICY_HELP = N_("""When a rule's result replaces the valid shape that the file
 class Chosen:
     source: Source
     run: Run
-    inspection: Inspection
+    function: Function
+    scope: Scope
+    policy: Policy
+    version: Version | None
     focus: Focus
     key: str
     """Names this function and call among widget keys."""
@@ -39,18 +43,27 @@ class Chosen:
     graph: Run
     """The run, with this pass and function chosen."""
 
+    @cached_property
+    def inspection(self) -> Inspection:
+        """Inferred when it is first asked for, so that a picture can be sent before."""
+
+        def infer() -> Inspection:
+            return Inspection(infer_function(self.function, self.scope, self.policy, self.version))
+
+        return session.current().inspections.get((self.function, self.key, self.policy, self.version), infer)
+
 
 def choose_source() -> tuple[Source, Run, str]:
     """The source, its chosen run, and a key for both."""
     state = session.current()
     opening.finish()
     with st.sidebar:
-        number = _select(_("Graph"), [_(source.title) for source in state.sources], 0, session.SOURCE)
+        number = _select(_("Graph"), [source.title for source in state.sources], 0, session.SOURCE)
         opening.controls()
     source = state.sources[number]
     runs = source.open()
-    name = _pick(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{number}")
-    return source, runs[name], f"{number}:{name}"
+    name = _pick(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{source.number}")
+    return source, runs[name], f"{source.number}:{name}"
 
 
 def choose_graph() -> Chosen:
@@ -78,13 +91,9 @@ def choose_graph() -> Chosen:
         help=_(_POLICY_HELP),
         persist_state="session",
     )
-    version = st.session_state.get("version")
-    with st.spinner(_("Inferring valid shapes…")):
-        inspection = state.inspections.get(
-            (function, key, policy, version), lambda: Inspection(infer_function(function, scope, policy, version))
-        )
-    focus = state.focus.setdefault(key, Focus())
-    return Chosen(source, run, inspection, focus, key, run_key, run.choose(stage.name, entry.name))
+    version, focus = st.session_state.get("version"), state.focus.get(key, Focus)
+    graph = run.choose(stage.name, entry.name)
+    return Chosen(source, run, function, scope, policy, version, focus, key, run_key, graph)
 
 
 def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
@@ -94,9 +103,9 @@ def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
 
 def show_graph(source: Source, run_name: str, graph: Run) -> None:
     """The same, for a graph of any source."""
-    number = st.session_state[session.SOURCE] = session.current().sources.index(source)
-    st.session_state[f"run:{number}"] = list(source.open()).index(run_name)
-    _seed(f"{number}:{run_name}", graph)
+    st.session_state[session.SOURCE] = session.current().sources.index(source)
+    st.session_state[f"run:{source.number}"] = list(source.open()).index(run_name)
+    _seed(f"{source.number}:{run_name}", graph)
 
 
 def _seed(run_key: str, graph: Run) -> None:
@@ -105,7 +114,7 @@ def _seed(run_key: str, graph: Run) -> None:
 
 
 def choose_version(chosen: Chosen) -> None:
-    implied = _("as the file implies: {version}").format(version=chosen.inspection.function.version)
+    implied = _("as the file implies: {version}").format(version=chosen.function.version)
     st.selectbox(
         _("PyPTO version of the rules"), [None, *Version], format_func=lambda version: version or implied,
         key="version", persist_state="session",

@@ -14,7 +14,7 @@ from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import wording
 from tilescope.render.scene import NodeKind, Subject
-from tilescope.ui import picture, safe, session
+from tilescope.ui import moves, safe, session
 from tilescope.ui.choice import Chosen, go_to
 
 _LISTED = 50
@@ -83,5 +83,5 @@ def settle_wanted(chosen: Chosen) -> None:
     """Select the node that a click on another graph's behalf asked for, now that its graph is loaded."""
     state = session.current()
     if state.wanted:
-        picture.reveal(chosen, state.wanted)
+        moves.reveal(chosen, state.wanted)
         state.wanted = None

@@ -8,9 +8,10 @@ import streamlit as st
 from tilescope.diagnostics import InputError, Message
 from tilescope.inference.result import Policy
 from tilescope.render.colours import ColourBy
+from tilescope.render.part import Part
 from tilescope.ui import moves, reader, session
 from tilescope.ui.choice import Chosen, choose_graph, open_path_source, show_graph
-from tilescope.ui.link_state import Link, read_size
+from tilescope.ui.link_state import VIEWS, Link, read_size
 
 _FOLLOWED = "link_followed"
 
@@ -32,7 +33,9 @@ def choose_linked_graph() -> Chosen:
     chosen = choose_graph()
     if is_found:
         with _attempt():
-            if node := link.node(chosen.inspection.function):
+            chosen.focus.part = Part(is_folded=link.is_folded())
+        with _attempt():
+            if node := link.node(chosen.function):
                 moves.reveal(chosen, node)
         for text in link.sizes:
             with _attempt():
@@ -67,6 +70,7 @@ def _view(chosen: Chosen) -> dict[str, list[str]]:
         "function": [entry.name] * (len(stage.entries) > 1),
         "call": [str(call + 1)] * bool(call),
         "policy": [result.policy.value] * (result.policy is not Policy.KEEP),
+        "view": [name for name, is_folded in VIEWS.items() if is_folded is chosen.focus.part.is_folded],
         "size": [f"{v.name}={values[v.name]}" for v in chosen.inspection.variables if v.name in values],
     }
     return view | ({selected.kind.value: [str(selected.id)]} if selected else {})

@@ -16,6 +16,8 @@ from tilescope.render.scene import NodeKind, Subject
 
 LARGEST = 2**53 - 1
 """What a browser's numbers hold exactly."""
+VIEWS = {"overview": True, "whole": False}
+"""Whether each is folded."""
 
 
 class Link(NamedTuple):
@@ -63,6 +65,12 @@ class Link(NamedTuple):
         if name and name.upper() not in ColourBy.__members__:
             raise InputError(Place(), Message("there is no colouring by {name}", name=name))
         return ColourBy[name.upper()] if name else None
+
+    def is_folded(self) -> bool | None:
+        name = self.text("view")
+        if name and name not in VIEWS:
+            raise InputError(Place(), Message("there is no view {name}", name=name))
+        return VIEWS.get(name)
 
     def node(self, function: Function) -> Subject | None:
         if text := self.text(NodeKind.TENSOR.value):

@@ -26,14 +26,14 @@ def select(chosen: Chosen, subject: Subject | None) -> None:
     """Select a node where it is. If paths were waiting for their other end, this is it."""
     focus = chosen.focus
     start, focus.path_from, focus.selected = focus.path_from, None, subject
-    if start and subject and subject != start and exists(chosen.inspection.function, subject):
+    if start and subject and subject != start and exists(chosen.function, subject):
         focus.part = replace(focus.part, isolation=Isolation(Relation.PATHS, (start, subject)))
 
 
 def reveal(chosen: Chosen, subject: Subject) -> None:
     """Select a node, and open the part of the graph that holds it."""
     select(chosen, subject)
-    chosen.focus.part = chosen.focus.part.within(chosen.inspection).showing(chosen.inspection, subject)
+    chosen.focus.part = chosen.focus.part.within(chosen.function).showing(chosen.inspection, subject)
 
 
 def isolate(chosen: Chosen, relation: Relation, subject: Subject) -> None:
@@ -49,7 +49,7 @@ def set_collapsed(chosen: Chosen, subgraphs: frozenset[int]) -> None:
 
 def open_node(chosen: Chosen, scene: Scene, subject: Subject) -> None:
     """Go into a box or a call, or follow a tensor out of the picture."""
-    focus, function = chosen.focus, chosen.inspection.function
+    focus, function = chosen.focus, chosen.function
     if subject.kind is NodeKind.FOLD:
         focus.part = replace(focus.part, fold=int(subject.id), member=0)
     elif subject.kind is NodeKind.SUBGRAPH:
@@ -63,7 +63,7 @@ def open_node(chosen: Chosen, scene: Scene, subject: Subject) -> None:
 
 
 def call_of(chosen: Chosen, subject: Subject) -> Operation | None:
-    operations = chosen.inspection.function.operation_by_id
+    operations = chosen.function.operation_by_id
     operation = operations.get(int(subject.id)) if subject.kind is NodeKind.OPERATION else None
     return operation if operation and operation.is_call else None
 
@@ -77,7 +77,7 @@ def callers(chosen: Chosen) -> list[Stop]:
 def _open_callee(chosen: Chosen, call: Operation) -> None:
     state, stage = session.current(), chosen.graph.stage
     try:
-        callee = find_callee(chosen.run, stage, chosen.inspection.function, call)
+        callee = find_callee(chosen.run, stage, chosen.function, call)
         if callee is None:
             state.notify(_("The function that this CALL runs is not among these files. Open the whole run."))
             return

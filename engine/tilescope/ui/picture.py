@@ -1,69 +1,80 @@
 """The graph's pane: the canvas, and the menus for its look and its exports."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tilescope import language
 from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
-from tilescope.render import viewer
-from tilescope.render.dot import GROUP_PREFIX
+from tilescope.lessons import glossary
 from tilescope.render.export import MEDIA_TYPES, export
-from tilescope.render.layout import lay_out
-from tilescope.render.painting import Blamed, paint
+from tilescope.render.painting import MEMORIES, Blamed
 from tilescope.render.part import Part
-from tilescope.render.scene import DEFAULT_FIELDS, Field, Look, NodeKind, Scene, Subject
+from tilescope.render.scene import DEFAULT_FIELDS, Field, Look, NodeKind, Subject
 from tilescope.render.table import TensorTable
-from tilescope.ui import canvas, finder, moves, safe, session, strips
+from tilescope.ui import canvas, finder, moves, reader, safe, session, strips, trial
 from tilescope.ui.choice import Chosen
-from tilescope.ui.moves import reveal
+from tilescope.ui.drawn import Drawn, draw, painted
 
-__all__ = ["reveal", "show"]
-
-_LAYOUT_SECONDS = 15
+PREVIEW_SECONDS = 5.0
+"""How long the page waits to hear that its preview is painted. A tab in the background never says so."""
+_POLL_SECONDS = 0.05
 _EXPORTS = {"svg": "SVG", "png": "PNG", "dot": N_("DOT, for Graphviz"), "html": N_("HTML, to explore offline")}
+_NEED_ONE_LAYOUT = ("svg", "png")
 _BOXES = (NodeKind.FOLD, NodeKind.SUBGRAPH)
 
 
-class _Picture(NamedTuple):
-    scene: Scene
-    svg: str
+def preview(chosen: Chosen) -> None:
+    """On arriving at a large graph, send its outline and end the run, so that nothing else delays the first picture.
 
-
-@st.cache_data(max_entries=32, show_spinner=False)
-def _laid_out(dot: str) -> str:
-    return lay_out(dot, "svg", _LAYOUT_SECONDS).decode()
+    Inference would keep the server from sending the canvas's scripts, and the table's would keep the browser busy.
+    """
+    seen = f"previewed:{chosen.key}"
+    if st.session_state.get(seen) or not chosen.focus.part.is_outline(chosen.function):
+        st.session_state[seen] = True
+        return
+    look = Look(top_down=not st.session_state.get("left_right"))
+    drawn = draw(chosen, None, look)
+    st.session_state[seen] = True
+    if isinstance(drawn, InputError):
+        return
+    with _pane()[0]:
+        _canvas(chosen, drawn, painted(drawn, None, look, {}), {"isPreview": True})
+    # The canvas's answer starts a new run, which stops this one at its next look into the session's state.
+    deadline = time.monotonic() + PREVIEW_SECONDS
+    while time.monotonic() < deadline and seen in st.session_state:
+        time.sleep(_POLL_SECONDS)
+    st.rerun()
 
 
 def show(
     chosen: Chosen, table: TensorTable, blamed: Blamed, is_pending: Callable[[Subject], bool] | None = None
 ) -> None:
     """A node that `is_pending` shows its title alone."""
-    inspection, focus, views = chosen.inspection, chosen.focus, session.current().views
-    with st.container(key="picture", gap=None):
-        menus = st.container(horizontal=True, key="menus", gap="xsmall", width="content", wrap=False)
-        with menus.popover(_("View")):
-            look = _choose_look()
-        part = focus.part = focus.part.within(inspection)
-        key = ("picture", inspection, part, look.with_tensors, look.top_down, look.shown_fields, *table.names.items())
-        drawn = views.get((*key, language.current()), lambda: _attempt(table, part, look))
+    focus, (pane, menus) = chosen.focus, _pane()
+    with menus.popover(_("View")):
+        look = _choose_look()
+    focus.part = focus.part.within(chosen.function)
+    drawn = draw(chosen, table, look)
+    with pane:
         if isinstance(drawn, InputError):
+            trial.fail(drawn.diagnostic)
             safe.diagnostic(drawn.diagnostic)
             st.button(_("Back to the overview"), on_click=setattr, args=(focus, "part", Part(is_folded=True)))
             return
-        _canvas(chosen, table, drawn, paint(drawn.scene, table, look.colour_by, blamed), look, is_pending)
-        with menus.popover(_("Export")):
-            for suffix, title in _EXPORTS.items():
-                content = partial(
-                    language.speaking(language.current())(export), drawn.scene, table, look, suffix, blamed
-                )
-                st.download_button(
-                    _(title), content, f"graph.{suffix}", MEDIA_TYPES[suffix], on_click="ignore", width="stretch"
-                )
-            safe.caption(_("The address of this page links to this view."))
+        pending = [name for subject, name in drawn.ids.items() if is_pending(subject)] if is_pending else []
+        _canvas(chosen, drawn, painted(drawn, table, look, blamed), {"pending": pending})
+    with menus.popover(_("Export")):
+        _exports(drawn, table, look, blamed)
+
+
+def _pane() -> tuple[DeltaGenerator, DeltaGenerator]:
+    pane = st.container(key="picture", gap=None)
+    return pane, pane.container(horizontal=True, key="menus", gap="xsmall", width="content", wrap=False)
 
 
 def _choose_look() -> Look:
@@ -76,41 +87,26 @@ def _choose_look() -> Look:
     return Look(with_tensors, top_down, frozenset(fields), session.current().colour_by)
 
 
-def _attempt(table: TensorTable, part: Part, look: Look) -> _Picture | InputError:
-    """A failure is remembered too, so that it costs its time once."""
-    scene = part.scene(table.inspection, table.printer, look)
-    try:
-        return _Picture(scene, _laid_out(viewer.blank_dot(scene, table, top_down=look.top_down)))
-    except InputError as error:
-        return error
+def _exports(drawn: Drawn, table: TensorTable, look: Look, blamed: Blamed) -> None:
+    @language.speaking(language.current())  # A download is made in a thread of its own.
+    def content(suffix: str) -> bytes:
+        return export(drawn.finished(table), table, look, suffix, blamed)
+
+    for suffix, title in _EXPORTS.items():
+        if not (drawn.scene.patches and suffix in _NEED_ONE_LAYOUT):
+            name, media_type = f"graph.{suffix}", MEDIA_TYPES[suffix]
+            st.download_button(_(title), partial(content, suffix), name, media_type, on_click="ignore", width="stretch")
+    safe.caption(_("The address of this page links to this view."))
 
 
-def _canvas(
-    chosen: Chosen,
-    table: TensorTable,
-    drawn: _Picture,
-    painted: Scene,
-    look: Look,
-    is_pending: Callable[[Subject], bool] | None,
-) -> None:
-    scene, focus, state = drawn.scene, chosen.focus, session.current()
-    ids, found = scene.element_ids(), finder.results(chosen)
-    subjects = {element: subject for subject, element in ids.items()}
-    subjects |= {
-        f"{GROUP_PREFIX}{node.group}": Subject(NodeKind.SUBGRAPH, node.group)
-        for node in scene.nodes.values()
-        if node.group is not None
-    }
-
-    def element(subject: Subject | None) -> str:
-        stand_in = subject and scene.drawn_as(chosen.inspection.function, subject)
-        return ids[stand_in] if stand_in else ""
+def _canvas(chosen: Chosen, drawn: Drawn, picture: canvas.Picture, marks: Mapping[str, object]) -> None:
+    focus, state, found = chosen.focus, session.current(), finder.results(chosen)
 
     def on_node(how: str, name: str) -> None:
-        subject = subjects.get(name)
+        subject = drawn.subjects.get(name)
         is_box = subject is not None and subject.kind in _BOXES
         if subject and (how == "open" or (is_box and how == "pointer")):
-            moves.open_node(chosen, scene, subject)
+            moves.open_node(chosen, drawn.scene, subject)
         else:
             moves.select(chosen, None if is_box else subject)
 
@@ -121,11 +117,13 @@ def _canvas(
         for hit in found.hits[row : row + 1]:
             finder.open_hit(chosen, hit)
 
-    data = viewer.picture_data(painted, drawn.svg, table, top_down=look.top_down) | {
-        "selected": element(focus.selected),
-        "lit": sorted(set(map(element, focus.lit or found.here)) - {""}),
-        "pending": [name for subject, name in ids.items() if is_pending(subject)] if is_pending else [],
+    marks = {
+        **marks,
+        "selected": drawn.element(focus.selected),
+        "lit": drawn.elements(focus.lit or found.here),
         "query": state.query,
+        "terms": {term: glossary.meaning(term) for term in MEMORIES},
+        "isPresenting": reader.is_presenting(),
         "hits": (found.summary, finder.rows(chosen, found)),
     }
-    canvas.show(data, strips.controls(chosen, scene), canvas.Handlers(on_node, on_search, on_hit))
+    canvas.show(picture, marks, strips.controls(chosen, drawn.scene), canvas.Handlers(on_node, on_search, on_hit))

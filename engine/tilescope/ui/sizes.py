@@ -11,9 +11,8 @@ from tilescope.render import wording
 from tilescope.render.table import TensorTable
 from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen, choose_version
+from tilescope.ui.link_state import LARGEST
 
-LARGEST = 2**53 - 1
-"""What a browser's numbers hold exactly."""
 _SHOWN = 8
 
 

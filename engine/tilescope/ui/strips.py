@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from tilescope.analysis.structure import structure_of
+from tilescope.graph.model import GraphKind
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.colours import ColourBy
@@ -18,7 +20,7 @@ _DEPTHS = (1, 2, 3, 4, 6, 8, 12, None)
 
 def controls(chosen: Chosen, scene: Scene) -> dict[str, list[Control]]:
     selected = chosen.focus.selected
-    has_selection = selected and exists(chosen.inspection.function, selected)
+    has_selection = selected and exists(chosen.function, selected)
     return {
         "trail": _trail(chosen),
         "stepper": _stepper(chosen),
@@ -32,14 +34,14 @@ def _show(chosen: Chosen, part: Part) -> None:
 
 
 def _trail(chosen: Chosen) -> list[Control]:
-    inspection, part, calls = chosen.inspection, chosen.focus.part, moves.callers(chosen)
-    top = calls[-1].title if calls else _("Overview") if part.opens_folded(inspection) else _("Whole graph")
+    function, part, calls = chosen.function, chosen.focus.part, moves.callers(chosen)
+    top = calls[-1].title if calls else _("Overview") if part.opens_folded(function) else _("Whole graph")
     steps = [Button(s.title, partial(go_to, chosen, s.stage, s.function), s.title) for s in calls[:-1]]
     steps.append(Button(top, partial(_show, chosen, replace(part, fold=None, isolation=None))))
     if part.fold is not None:
-        title = fold_name(inspection.structure.folds[part.fold])
+        title = fold_name(structure_of(function).folds[part.fold])
         steps.append(Button(title, partial(_show, chosen, replace(part, isolation=None))))
-    here = part.isolation.title(inspection.function) if part.isolation else steps.pop().text
+    here = part.isolation.title(function) if part.isolation else steps.pop().text
     return [*steps, Text(here)] if steps else []
 
 
@@ -51,7 +53,7 @@ def _stepper(chosen: Chosen) -> list[Control]:
         titles = [_("depth {depth}").format(depth=depth) if depth else _("any depth") for depth in _DEPTHS]
         deeper = [replace(part, isolation=isolation._replace(depth=depth)) for depth in _DEPTHS]
         return [Select(_("Depth"), titles, _DEPTHS.index(isolation.depth), lambda k: _show(chosen, deeper[k]))]
-    members = [] if part.fold is None else chosen.inspection.structure.folds[part.fold]
+    members = [] if part.fold is None else structure_of(chosen.function).folds[part.fold]
     if len(members) < 2:
         return []
 
@@ -66,10 +68,10 @@ def _stepper(chosen: Chosen) -> list[Control]:
 
 
 def _actions(chosen: Chosen, scene: Scene) -> list[Control]:
-    inspection, part = chosen.inspection, chosen.focus.part
-    if part.is_top and part.opens_folded(inspection):
+    function, part = chosen.function, chosen.focus.part
+    if part.is_top and part.opens_folded(function):
         unfold = Button(_("Unfold"), partial(_show, chosen, Part(is_folded=False)), _("Draw every operation"))
-        return [Text(_("Click a box to open it."), is_hint=True), *[unfold] * can_unfold(inspection)]
+        return [Text(_("Click a box to open it."), is_hint=True), *[unfold] * can_unfold(function)]
     actions: list[Control] = [Text(_("Click a node to inspect or trace it."), is_hint=True)]
     if not part.is_top:
         return actions
@@ -78,14 +80,14 @@ def _actions(chosen: Chosen, scene: Scene) -> list[Control]:
         actions.append(Button(_("Collapse all"), partial(moves.set_collapsed, chosen, part.collapsed | groups)))
     if part.collapsed:
         actions.append(Button(_("Expand all"), partial(moves.set_collapsed, chosen, frozenset())))
-    if sum(map(len, inspection.structure.folds)) > 1:
+    if sum(map(len, structure_of(function).folds)) > 1:
         tip = _("One box for all subgraphs of the same structure")
         actions.append(Button(_("Fold alike"), partial(_show, chosen, Part(is_folded=True)), tip))
     return actions
 
 
 def _node_actions(chosen: Chosen, scene: Scene, subject: Subject) -> list[Control]:
-    focus, function = chosen.focus, chosen.inspection.function
+    focus, function = chosen.focus, chosen.function
     title = subject_title(function, subject)
     if focus.path_from:
         hint = Text(_("Click or search for the other end of the paths from {node}.").format(node=title), is_hint=True)
@@ -121,6 +123,8 @@ def _colour_picker(chosen: Chosen) -> Select:
     def choose(number: int) -> None:
         state.colour_by = options[number]
 
-    names = [_("module") if by is ColourBy.SUBGRAPH and chosen.inspection.is_model else _(by) for by in options]
+    names = [
+        _("module") if by is ColourBy.SUBGRAPH and chosen.function.kind is GraphKind.MODEL else _(by) for by in options
+    ]
     titles = [_("Colour: {by}").format(by=name) for name in names]
     return Select(_("Colour by"), titles, options.index(state.colour_by), choose)

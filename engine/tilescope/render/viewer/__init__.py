@@ -1,19 +1,23 @@
 """The viewer that the app, the HTML export and notebooks share: its assets, and a scene as the data that it takes."""
 
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from importlib.resources import files
 
-from tilescope.graph.model import TensorId
+from tilescope.graph.model import Function, GraphKind, StaticShape, TensorId
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.dot import to_dot
+from tilescope.render.layout import lay_out_all
+from tilescope.render.mosaic import LayOut, mosaic
 from tilescope.render.painting import fullness
 from tilescope.render.scene import Node, Scene
 from tilescope.render.table import TensorTable
 from tilescope.render.text import printable
 from tilescope.render.viewer.words import words
 
-_SCRIPTS = ("elements", "drawing", "viewport", "minimap", "finder", "viewer")
+_SCRIPTS = ("elements", "drawing", "mosaic", "viewport", "minimap", "finder", "viewer")
+_SHAPE_IF_UNKNOWN = (-1, -1, -1)
 
 
 @cache
@@ -26,32 +30,47 @@ def script() -> str:
     return "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
 
 
-def blank_dot(scene: Scene, table: TensorTable, *, top_down: bool) -> str:
-    """With room for the values, which the viewer fills in, so that changing a size needs no new layout."""
+def layout_data(
+    scene: Scene, function: Function, table: TensorTable | None, *, top_down: bool, lay_out: LayOut = lay_out_all
+) -> dict[str, object]:
+    """With room for the values, which the viewer fills in, so that changing a size needs no new layout.
 
-    def room_for_value(tensor: TensorId) -> str:
-        static = table.inspection.result.shapes[tensor].static or ()
-        share = "" if table.inspection.is_model else "  100%"
-        return f"= {wording.sizes_text([10_000 if size < 0 else size for size in static])}{share}"
+    Without a table, the room is that of the static shapes in the file.
+    """
+    room_for = cache(partial(_room, has_share=function.kind is not GraphKind.MODEL))
 
-    return to_dot(scene, room_for_value, top_down=top_down, with_legend=False)
+    def room(tensor: TensorId) -> str:
+        return room_for(table.inspection.result.shapes[tensor].static if table else function.tensors[tensor].shape)
+
+    if scene.patches:
+        drawing = mosaic(scene, room, lay_out, top_down=top_down)
+    else:
+        drawing = {"svg": lay_out([to_dot(scene, room, top_down=top_down, with_legend=False)])[0]}
+    return drawing | {"layout": str(hash(repr(drawing))), "topDown": top_down}
 
 
-def picture_data(scene: Scene, svg: str, table: TensorTable, *, top_down: bool) -> dict[str, object]:
-    """What `Viewer.show` takes."""
+def _room(static: StaticShape | None, *, has_share: bool) -> str:
+    sizes = [10_000 if size < 0 else size for size in (_SHAPE_IF_UNKNOWN if static is None else static)]
+    return f"= {wording.sizes_text(sizes)}{'  100%' * has_share}"
+
+
+def picture_data(scene: Scene, layout: Mapping[str, object], table: TensorTable | None) -> dict[str, object]:
+    """What `Viewer.show` takes. Without a table, the values stay blank."""
 
     def described(node: Node) -> dict[str, object]:
-        data: dict[str, object] = {"fill": node.colour, "badge": node.badge}
-        data["tip"] = [printable(line) for line in node.tip or (node.title, _("Click to open it."))]
+        data: dict[str, object] = {"tip": list(map(line_of, node.tip or (node.title, _("Click to open it."))))}
+        data |= {
+            name: text for name, text in (("fill", node.colour), ("badge", node.badge), ("alarm", node.alarm)) if text
+        }
         if node.valued is not None:
-            data |= {"value": table.value_line(node.valued), "fullness": fullness(table.share(node.valued))}
+            data["value"] = table.value_line(node.valued) if table else ""
+            data["fullness"] = fullness(table.share(node.valued)) if table else ""
         return data
 
+    line_of: Callable[[str], str] = cache(printable)
     return {
-        "layout": str(hash(svg)),
-        "svg": svg,
+        **layout,
         "words": words(),
-        "topDown": top_down,
         "tintsGroups": scene.tints_groups,
         "nodes": {element: described(scene.nodes[subject]) for subject, element in scene.element_ids().items()},
         "legend": [list(map(printable, entry)) for entry in scene.legend],

@@ -1,78 +1,109 @@
 // One laid-out SVG: its nodes, their boxes and edges, and the classes that mark them.
 
+const NODE_CLASSES = ["partial", "empty", "beyond", "error", "warning"];
+
+// Graphviz's SVG, with each edge's ends moved from its title to its data.
+function readSvg(text) {
+  const svg = document.importNode(new DOMParser().parseFromString(text, "image/svg+xml").documentElement, true);
+  for (const edge of svg.querySelectorAll(".edge")) {
+    [edge.dataset.source, edge.dataset.target] = edge.querySelector("title").textContent.split("->");
+  }
+  svg.querySelectorAll("title").forEach((title) => title.remove());
+  return svg;
+}
+
+const shapeOf = (node) => node.querySelector("polygon, path");
+
+// From the outline's own numbers, since getBBox would make the browser lay out all the text.
+function outlineOf(node) {
+  const shape = shapeOf(node);
+  const numbers = (shape.getAttribute("d") ?? shape.getAttribute("points")).match(/-?[\d.]+/g).map(Number);
+  const [xs, ys] = [0, 1].map((axis) => numbers.filter((_, k) => k % 2 === axis));
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
+}
+
+// By node, in the coordinates of the view box.
+function boxesOf(svg) {
+  const { e, f } = svg.querySelector(".graph").transform.baseVal.consolidate().matrix;
+  return new Map([...svg.querySelectorAll(".node")].map((node) => [node.id, shifted(outlineOf(node), e, f)]));
+}
+
+const shifted = (box, x, y) => ({ ...box, x: box.x + x, y: box.y + y });
+
 class Drawing {
-  constructor(text, stage) {
-    this.svg = document.importNode(new DOMParser().parseFromString(text, "image/svg+xml").documentElement, true);
-    const { width, height } = this.svg.viewBox.baseVal;
-    this.size = { width, height };
-    this.edges = [...this.svg.querySelectorAll(".edge")].map((element) => {
-      const [source, target] = element.querySelector("title").textContent.split("->");
-      return { element, source, target };
-    });
-    this.svg.querySelectorAll("title").forEach((title) => title.remove());
-    this.nodes = new Map([...this.svg.querySelectorAll(".node")].map((node) => [node.id, node]));
-    this.origin = this.svg.querySelector(".graph").transform.baseVal.consolidate().matrix;
-    stage.replaceChildren(this.svg);
+  // `boxes` and `edges` cover the whole picture. `nodes` has the elements that are in the document.
+  constructor(svg, boxes, edges) {
+    const { width, height } = svg.viewBox.baseVal;
+    Object.assign(this, { svg, boxes, edges, size: { width, height }, marks: {}, lit: new Set(), pending: new Set() });
+    this.nodes = new Map([...svg.querySelectorAll(".node")].map((node) => [node.id, node]));
   }
 
-  shape(id) {
-    return this.nodes.get(id).querySelector("polygon, path");
+  static of({ svg: text }) {
+    const svg = readSvg(text);
+    return new Drawing(svg, boxesOf(svg), [...svg.querySelectorAll(".edge")].map((edge) => ({ ...edge.dataset })));
   }
 
-  // In the coordinates of the view box.
-  box(id) {
-    const { x, y, width, height } = this.shape(id).getBBox();
-    return { x: x + this.origin.e, y: y + this.origin.f, width, height };
+  // Called with the part that is on screen, and its scale.
+  follow() {}
+
+  paint(picture) {
+    this.picture = picture;
+    this.svg.classList.toggle("tinted", picture.tintsGroups);
+    for (const node of this.nodes.values()) this.paintNode(node);
   }
 
-  paint({ nodes, tintsGroups, pending }) {
-    const hidden = new Set(pending);
-    this.svg.classList.toggle("tinted", tintsGroups);
-    this.svg.querySelectorAll(".badge").forEach((badge) => badge.remove());
-    for (const [id, { fill, value, fullness, badge }] of Object.entries(nodes)) {
-      const node = this.nodes.get(id);
-      this.shape(id).setAttribute("fill", fill || "white");
-      node.classList.toggle("plain", !fill);
-      node.classList.toggle("pending", hidden.has(id));
-      for (const name of ["partial", "empty", "beyond"]) node.classList.toggle(name, name === fullness);
-      if (value !== undefined) [...node.querySelectorAll("text")].at(-1).textContent = value;
-      if (badge) this.addBadge(id, badge);
+  paintNode(node) {
+    const { fill, value, fullness, alarm, badge } = this.picture.nodes[node.id];
+    shapeOf(node).setAttribute("fill", fill ?? "white");
+    node.classList.toggle("plain", !fill);
+    for (const name of NODE_CLASSES) node.classList.toggle(name, name === fullness || name === alarm);
+    node.querySelector(".badge")?.remove();
+    if (value !== undefined) [...node.querySelectorAll("text")].at(-1).textContent = value;
+    if (badge) {
+      const { x, y, width } = outlineOf(node);
+      node.append(makeSvg("text", { class: "badge", x: x + width + 3, y: y + 9 }, `▲ ${badge}`));
     }
-  }
-
-  addBadge(id, text) {
-    const { x, y, width } = this.shape(id).getBBox();
-    const badge = makeSvg("text", { class: "badge", x: x + width + 3, y: y + 9 });
-    badge.textContent = `▲ ${text}`;
-    this.nodes.get(id).append(badge);
   }
 
   // Gives the class to one node and its edges, and takes it from all others.
   mark(name, id) {
-    this.svg.querySelectorAll(`.${name}`).forEach((element) => element.classList.remove(name));
-    this.nodes.get(id)?.classList.add(name);
-    for (const edge of this.edges) if (edge.source === id || edge.target === id) edge.element.classList.add(name);
+    this.marks[name] = id;
+    this.dress(this.svg);
   }
 
-  light(ids) {
-    const lit = new Set(ids);
-    this.svg.classList.toggle("dimmed", lit.size > 0);
-    for (const [id, node] of this.nodes) node.classList.toggle("lit", lit.has(id));
-    for (const { element, source, target } of this.edges) element.classList.toggle("lit", lit.has(source) && lit.has(target));
+  // Dims all other nodes. Those that are pending show their titles alone.
+  light(lit, pending = []) {
+    Object.assign(this, { lit: new Set(lit), pending: new Set(pending) });
+    this.svg.classList.toggle("dimmed", this.lit.size > 0);
+    this.dress(this.svg);
+  }
+
+  dress(part) {
+    const marks = Object.entries(this.marks);
+    for (const { id, classList } of part.querySelectorAll(".node")) {
+      for (const [name, marked] of marks) classList.toggle(name, id === marked);
+      classList.toggle("lit", this.lit.has(id));
+      classList.toggle("pending", this.pending.has(id));
+    }
+    for (const { dataset: { source, target }, classList } of part.querySelectorAll(".edge")) {
+      for (const [name, marked] of marks) classList.toggle(name, source === marked || target === marked);
+      classList.toggle("lit", this.lit.has(source) && this.lit.has(target));
+    }
   }
 
   // `along` is -1 for a producer and 1 for a consumer. `across` is -1 or 1 for the next node to that side.
   neighbour(id, along, across, topDown) {
     const place = (node) => {
-      const { x, y, width, height } = this.box(node);
+      const { x, y, width, height } = this.boxes.get(node);
       return topDown ? [y + height / 2, x + width / 2] : [x + width / 2, y + height / 2];
     };
     const [rank, side] = place(id);
     const [from, to] = along > 0 ? ["source", "target"] : ["target", "source"];
     const candidates = along
       ? this.edges.filter((edge) => edge[from] === id).map((edge) => edge[to])
-      : [...this.nodes.keys()].filter((node) => (place(node)[1] - side) * across > 1);
+      : [...this.boxes.keys()].filter((node) => (place(node)[1] - side) * across > 1);
     const distance = (node) => 20 * Math.abs(place(node)[0] - rank) * !along + Math.abs(place(node)[1] - side);
-    return candidates.sort((a, b) => distance(a) - distance(b))[0];
+    return candidates.reduce((best, node) => (distance(node) < distance(best) ? node : best), candidates[0]);
   }
 }

@@ -8,10 +8,10 @@ function button(text, onclick, title = "") {
   return make("button", text, { onclick, title });
 }
 
-function makeSvg(tag, attributes) {
+function makeSvg(tag, attributes, text = "") {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  return element;
+  return Object.assign(element, { textContent: text });
 }
 
 // Calls `move` with each pointer event and the one before it, and `end` on release.

@@ -26,23 +26,29 @@ class Minimap {
     this.scale = { x: side(width) / width, y: side(height) / height };
     Object.assign(this.canvas, { width: side(width) * devicePixelRatio, height: side(height) * devicePixelRatio });
     Object.assign(this.canvas.style, { width: `${side(width)}px`, height: `${side(height)}px` });
-    this.boxes = Object.entries(nodes).map(([id, { fill }]) => ({ ...drawing.box(id), id, fill: fill || "#8a93a377" }));
+    // Painted once, since the view moves far more often than the picture changes.
+    this.backdrop = make("canvas", "", { width: this.canvas.width, height: this.canvas.height });
+    const pen = this.backdrop.getContext("2d");
+    for (const [id, box] of drawing.boxes) {
+      pen.fillStyle = nodes[id].fill ?? "#8a93a377";
+      pen.fillRect(...this.scaled(box));
+    }
+  }
+
+  scaled({ x, y, width, height }) {
+    const [sx, sy] = [this.scale.x * devicePixelRatio, this.scale.y * devicePixelRatio];
+    return [x * sx, y * sy, Math.max(width * sx, 1), Math.max(height * sy, 1)];
   }
 
   draw() {
-    this.canvas.hidden = !this.isHeld && this.boxes.every((box) => this.viewport.holds(box));
+    this.canvas.hidden = !this.isHeld && this.viewport.holdsAll([...this.viewport.drawing.boxes.values()]);
     if (this.canvas.hidden) return;
     const pen = this.canvas.getContext("2d");
-    const [sx, sy] = [this.scale.x * devicePixelRatio, this.scale.y * devicePixelRatio];
-    const scaled = ({ x, y, width, height }) => [x * sx, y * sy, Math.max(width * sx, 1), Math.max(height * sy, 1)];
     pen.clearRect(0, 0, this.canvas.width, this.canvas.height);
-    for (const box of this.boxes) {
-      pen.fillStyle = box.fill;
-      pen.fillRect(...scaled(box));
-    }
+    pen.drawImage(this.backdrop, 0, 0);
     pen.strokeStyle = getComputedStyle(this.canvas).color;
     pen.lineWidth = 1.5 * devicePixelRatio;
-    const [x, y, width, height] = scaled(this.viewport.box);
+    const [x, y, width, height] = this.scaled(this.viewport.box);
     const [left, top] = [Math.max(x, 1), Math.max(y, 1)];
     const [right, bottom] = [Math.min(x + width, this.canvas.width - 1), Math.min(y + height, this.canvas.height - 1)];
     pen.strokeRect(left, top, right - left, bottom - top);

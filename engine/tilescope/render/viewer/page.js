@@ -1,4 +1,5 @@
-// The exported page. Its pictures are named by the node that opens them, and the first by "".
+// The exported page. Its pictures are named by the node that opens them, the first by "", and that of
+// every operation by "whole".
 
 const LISTED_HITS = 100;
 const pictures = JSON.parse(document.getElementById("pictures").textContent);
@@ -14,7 +15,10 @@ let hits = [];
 function open(name) {
   shown = name;
   viewer.show(pictures[name]);
-  viewer.showTrail(name ? [button(words.overview, () => open("")), make("b", pictures[""].nodes[name].tip[0])] : []);
+  const here = make("b", name === "whole" ? words.whole : name ? pictures[""].nodes[name].tip[0] : words.overview);
+  const unfold = make("span");
+  if (pictures.whole && name !== "whole") unfold.append(button(words.unfold, () => open("whole")));
+  viewer.showTrail(name ? [button(words.overview, () => open("")), here, unfold] : pictures.whole ? [here, unfold] : []);
   lightHits();
 }
 
@@ -47,10 +51,12 @@ function search(query) {
   hits = Object.entries(pictures).flatMap(([name, { nodes }]) =>
     Object.entries(nodes).filter(([, node]) => matches(node)).map(([id, { tip }]) => ({ name, id, tip })),
   );
-  const rows = hits.slice(0, LISTED_HITS).map(({ tip }) => [tip[0], tip.slice(1, 3).join(" · ")]);
-  viewer.finder.list(problem || (patterns.length ? words.found.replace("{count}", hits.length) : ""), rows, (row) => {
-    open(hits[row].name);
-    viewer.select(hits[row].id);
+  // An operation of a first member is in the whole graph too.
+  const distinct = [...Map.groupBy(hits, ({ tip }) => tip[0]).values()].map(([hit]) => hit);
+  const rows = distinct.slice(0, LISTED_HITS).map(({ tip }) => [tip[0], tip.slice(1, 3).join(" · ")]);
+  viewer.finder.list(problem || (patterns.length ? words.found.replace("{count}", distinct.length) : ""), rows, (row) => {
+    open(distinct[row].name);
+    viewer.select(distinct[row].id);
   });
   lightHits();
 }

@@ -9,7 +9,7 @@ const viewsByLayout = new Map();
 
 class Viewer {
   constructor(frame, host) {
-    Object.assign(this, { frame, host });
+    Object.assign(this, { frame, host, terms: {}, scales: DESK_SCALES });
     for (const name of ["stage", "tip", "keys", "trail", "legend"]) this[name] = frame.querySelector(`.${name}`);
     this.minimap = new Minimap(frame.querySelector(".minimap"));
     this.finder = new Finder(frame.querySelector(".bar"), host.search, () => this.stage.focus());
@@ -33,14 +33,15 @@ class Viewer {
       const view = viewsByLayout.get(picture.layout) ?? { x: 0, y: 0, scale: 1 };
       viewsByLayout.set(picture.layout, view);
       if (viewsByLayout.size > REMEMBERED_VIEWS) viewsByLayout.delete(viewsByLayout.keys().next().value);
-      this.drawing = new Drawing(picture.svg, this.stage);
+      this.drawing = (picture.patches ? Mosaic : Drawing).of(picture);
+      this.stage.replaceChildren(this.drawing.svg);
       this.viewport = new Viewport(this.stage, this.drawing, view, () => this.minimap.draw());
       this.selected = this.pressed = "";
-      this.hover();
     }
     this.drawing.paint(picture);
+    if (isNew) this.hover();
     this.minimap.load(this.viewport, picture.nodes);
-    if (isNew) this.viewport.settle("n0");
+    if (isNew) this.viewport.settle("n0", this.scales);
     else this.viewport.draw();
   }
 
@@ -49,8 +50,8 @@ class Viewer {
     this.minimap.load(this.viewport, this.picture.nodes);
     // Once a node is selected, a bar that comes or goes must not move it from under the pointer.
     if (this.selected && this.width === this.stage.clientWidth) this.viewport.draw();
-    else this.viewport.settle(this.selected || "n0");
-    if (this.selected) this.viewport.reveal(this.selected);
+    else this.viewport.settle(this.selected || "n0", this.scales);
+    if (this.selected) this.viewport.reveal(this.selected, this.scales);
     this.width = this.stage.clientWidth;
   }
 
@@ -80,18 +81,20 @@ class Viewer {
   }
 
   select(id) {
-    this.selected = this.drawing.nodes.has(id) ? id : "";
+    this.selected = this.drawing.boxes.has(id) ? id : "";
     this.drawing.mark("selected", this.selected);
-    if (this.selected) this.viewport.reveal(id);
+    if (this.selected) this.viewport.reveal(id, this.scales);
   }
 
   hover(id) {
     this.drawing?.mark("hovered", id);
-    this.tip.hidden = !id || this.drawing.nodes.get(id).matches(".pending");
+    this.tip.hidden = !id || this.drawing.pending.has(id);
     if (this.tip.hidden) return;
     const [title, ...lines] = this.picture.nodes[id].tip;
     this.tip.replaceChildren(make("b", title), ...lines.map((line) => make("div", line)));
-    const [node, stage] = [this.drawing.shape(id).getBoundingClientRect(), this.stage.getBoundingClientRect()];
+    const term = lines.join(" ").split(" ").find((word) => Object.hasOwn(this.terms, word));
+    if (term) this.tip.append(make("small", `${term}: ${this.terms[term]}`));
+    const [node, stage] = [shapeOf(this.drawing.nodes.get(id)).getBoundingClientRect(), this.stage.getBoundingClientRect()];
     const { offsetWidth: width, offsetHeight: height } = this.tip;
     const top = node.bottom + height + 8 < stage.bottom ? node.bottom + 6 : node.top - height - 6;
     const left = Math.max(4, Math.min(node.left - stage.left, stage.width - width - 4));

@@ -1,7 +1,8 @@
 // Which part of a drawing the stage shows.
 
-const READABLE_SCALE = 0.95;
-const SMALLEST_FIRST_FIT = 0.72;
+// The scale that is easy to read, the smallest at which a picture opens whole, and the smallest for a selection.
+const DESK_SCALES = { readable: 0.95, whole: 0.72, selected: 0.36 };
+const PROJECTOR_SCALES = { readable: 1.5, whole: 1.2, selected: 1.2 };
 const LARGEST_FIT = 1.5;
 const MARGIN_PIXELS = 12;
 
@@ -19,7 +20,7 @@ class Viewport {
   get wholeScale() {
     const { width, height } = this.drawing.size;
     const [across, down] = [this.stage.clientWidth - MARGIN_PIXELS, this.stage.clientHeight - MARGIN_PIXELS];
-    return Math.max(0.001, Math.min(across / width, down / height, LARGEST_FIT));
+    return Math.max(0.00001, Math.min(across / width, down / height, LARGEST_FIT));
   }
 
   fit() {
@@ -29,10 +30,10 @@ class Viewport {
   }
 
   // A graph that would be too small to read whole opens on a node instead.
-  settle(id) {
+  settle(id, scales) {
     if (this.view.moved) return this.draw();
-    this.view.scale = this.wholeScale >= SMALLEST_FIRST_FIT ? this.wholeScale : READABLE_SCALE;
-    this.approach(this.drawing.nodes.has(id) ? this.drawing.box(id) : { x: 0, y: 0, width: 0, height: 0 });
+    this.view.scale = this.wholeScale >= scales.whole ? this.wholeScale : scales.readable;
+    this.approach(this.drawing.boxes.get(id) ?? { x: 0, y: 0, width: 0, height: 0 });
   }
 
   // As near to the middle as the drawing's edges allow.
@@ -44,16 +45,16 @@ class Viewport {
     this.centre(near(x + width / 2, size.width, box.width), near(y + height / 2, size.height, box.height));
   }
 
-  holds({ x, y, width, height }) {
-    const box = this.box;
-    return x >= box.x && y >= box.y && x + width <= box.x + box.width && y + height <= box.y + box.height;
+  holdsAll(boxes) {
+    const { x, y, width, height } = this.box;
+    return boxes.every((box) => box.x >= x && box.y >= y && box.x + box.width <= x + width && box.y + box.height <= y + height);
   }
 
-  reveal(id) {
-    const box = this.drawing.box(id);
-    const isTiny = this.view.scale < SMALLEST_FIRST_FIT / 2;
-    if (isTiny) this.view.scale = READABLE_SCALE;
-    if (isTiny || !this.holds(box)) this.approach(box);
+  reveal(id, scales) {
+    const box = this.drawing.boxes.get(id);
+    const isTiny = this.view.scale < scales.selected;
+    if (isTiny) this.view.scale = scales.readable;
+    if (isTiny || !this.holdsAll([box])) this.approach(box);
   }
 
   centre(x, y) {
@@ -79,6 +80,7 @@ class Viewport {
     const { x, y, width, height } = this.box;
     if (!width || !height) return;
     this.drawing.svg.setAttribute("viewBox", `${x} ${y} ${width} ${height}`);
+    this.drawing.follow(this.box, this.view.scale);
     this.changed();
   }
 }

@@ -11,6 +11,8 @@ def words() -> dict[str, str]:
         "found": _("{count} found"),
         "trail": _("Where you are"),
         "overview": _("Overview"),
+        "unfold": _("Unfold"),
+        "whole": _("Whole graph"),
         "stage": _("Graph. Drag to pan, scroll to zoom. Enter selects a node, and the arrow keys follow its edges."),
         "zoomIn": _("Zoom in"),
         "zoomOut": _("Zoom out"),

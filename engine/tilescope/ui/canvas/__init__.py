@@ -10,7 +10,7 @@ from tilescope.render import viewer
 from tilescope.render.text import printable
 
 _SCRIPT = viewer.script() + (files(__name__) / "canvas.js").read_text("utf-8")
-_KEY, _HEARD = "canvas", "canvas_heard"
+_KEY, _HEARD, _SENT = "canvas", "canvas_heard", "canvas_sent"
 
 
 class Text(NamedTuple):
@@ -41,8 +41,17 @@ class Handlers(NamedTuple):
     hit: Callable[[int], None]
 
 
-def show(data: Mapping[str, object], strips: Mapping[str, Sequence[Control]], handlers: Handlers) -> None:
-    """`data` and `strips` are described in canvas.js."""
+class Picture(NamedTuple):
+    """What `Viewer.show` takes, with a name that changes whenever it does."""
+
+    stamp: str
+    data: Mapping[str, object]
+
+
+def show(
+    picture: Picture, marks: Mapping[str, object], strips: Mapping[str, Sequence[Control]], handlers: Handlers
+) -> None:
+    """`marks` and `strips` are described in canvas.js. A picture can be megabytes, so it is sent only once."""
     named = {strip: {f"{strip}:{k}:{c.text}": c for k, c in enumerate(controls)} for strip, controls in strips.items()}
 
     def on_event() -> None:
@@ -53,20 +62,31 @@ def show(data: Mapping[str, object], strips: Mapping[str, Sequence[Control]], ha
             handlers.hit(event["value"])
         elif event["kind"] == "control":
             _operate(named[event["name"].partition(":")[0]].get(event["name"]), event["value"])
-        elif event["layout"] == data["layout"]:  # In another picture, the same name is another node.
+        elif event["layout"] == picture.data["layout"]:  # In another picture, the same name is another node.
             handlers.node(event["kind"], event["name"])
 
     def on_query() -> None:
         if query := st.session_state[_KEY].get("query"):
             handlers.search(query["text"])
 
-    described = {strip: [_described(*item) for item in controls.items()] for strip, controls in named.items()}
+    def on_missed() -> None:
+        st.session_state[_SENT] = None
+
+    data = {strip: [_described(*item) for item in controls.items()] for strip, controls in named.items()} | {
+        **marks,
+        "stamp": picture.stamp,
+        "picture": None if st.session_state.get(_SENT) == picture.stamp else picture.data,
+        "heard": st.session_state.get(_HEARD, 0),
+    }
     # Each server keeps a registry of its own, and registering the same parts again is free.
     mount = st.components.v2.component(
         "tilescope_canvas", html=viewer.asset("viewer.html"), css=viewer.asset("viewer.css"), js=_SCRIPT
     )
-    everything = {**data, **described, "heard": st.session_state.get(_HEARD, 0)}
-    mount(key=_KEY, data=everything, on_event_change=on_event, on_query_change=on_query)
+    mount(
+        key=_KEY, data=data, on_event_change=on_event, on_query_change=on_query, on_missed_change=on_missed,
+        on_painted_change=lambda: None,
+    )  # fmt: skip
+    st.session_state[_SENT] = picture.stamp
 
 
 def _operate(control: Control | None, value: int) -> None:

@@ -1,5 +1,12 @@
-// The viewer as a Streamlit component. Beside a picture, `data` has: selected, lit, query, hits, the controls of
-// four strips (trail, stepper, actions, picker), and `heard`, the number of the last event that the server has acted on.
+// The viewer as a Streamlit component. `data` has:
+// - a picture's stamp, and the picture itself the first time;
+// - the marks: selected, lit, pending, query and hits;
+// - the glossary's terms, isPresenting, and isPreview, for which the server waits until it is painted;
+// - the controls of four strips: trail, stepper, actions and picker;
+// - `heard`, the number of the last event that the server has acted on.
+
+// It outlives a canvas, which a change of page takes away.
+const held = {};
 
 function control({ name, text, tip, options, chosen, isHint }, send) {
   if (options) {
@@ -25,7 +32,7 @@ class Canvas {
 
   send(kind, name, value = 0) {
     this.sent = Math.max(this.sent + 1, Date.now());
-    this.component.setTriggerValue("event", { kind, name, value, number: this.sent, layout: this.viewer.picture.layout });
+    this.component.setTriggerValue("event", { kind, name, value, number: this.sent, layout: this.viewer.picture?.layout });
   }
 
   // Rebuilding a part that is the same would close its open list and drop its focus.
@@ -38,6 +45,8 @@ class Canvas {
   update(component) {
     const { data } = (this.component = component);
     const { viewer } = this;
+    if (data.picture) Object.assign(held, { stamp: data.stamp, picture: data.picture });
+    if (held.stamp !== data.stamp) return component.setTriggerValue("missed", Date.now());
     const controls = (list) => list.map((each) => control(each, (...event) => this.send(...event)));
     const fill = (name, elements) => {
       const strip = this.frame.querySelector(`.${name}`);
@@ -51,8 +60,12 @@ class Canvas {
       fill("trail", data.trail.length ? [...controls(data.trail), stepper] : []);
     });
     for (const name of ["actions", "picker"]) this.ifChanged(name, data[name], () => fill(name, controls(data[name])));
-    viewer.show(data);
-    viewer.drawing.light(data.lit);
+    Object.assign(viewer, { terms: data.terms, scales: data.isPresenting ? PROJECTOR_SCALES : DESK_SCALES });
+    this.ifChanged("picture", data.stamp, () => {
+      viewer.show(held.picture);
+      if (data.isPreview) requestAnimationFrame(() => setTimeout(() => this.component.setTriggerValue("painted", Date.now())));
+    });
+    viewer.drawing.light(data.lit, data.pending);
     // An answer to an earlier key press must not take the selection back.
     const isCurrent = data.heard >= this.sent || Date.now() - this.sent > 3000 || !viewer.selected;
     // The keyboard can rest on a box, which the server does not count as selected.

@@ -1,5 +1,7 @@
 """The inspector: five views of the selected node. Each returns the nodes that it wants lit on the canvas."""
 
+from importlib.resources import files
+
 import streamlit as st
 
 from tilescope.diagnostics import InputError
@@ -7,9 +9,10 @@ from tilescope.language import N_, _
 from tilescope.render.table import TensorTable
 from tilescope.ui import findings, safe
 from tilescope.ui.choice import Chosen
-from tilescope.ui.inspector import details, memory, pane, source, tile, what_if, why
+from tilescope.ui.inspector import details, memory, source, tile, what_if, why
 from tilescope.ui.inspector.selection import Lit, Selection, selection_of
 
+_STYLE = (files(__name__) / "page.css").read_text("utf-8")
 _VIEWS = {
     N_("Details"): details.show,
     N_("Source"): source.show,
@@ -21,7 +24,7 @@ _VIEWS = {
 
 def show(chosen: Chosen, table: TensorTable) -> None:
     selection, lit, state = selection_of(chosen, table), Lit(), memory.current()
-    st.html(f"<style>{pane.PAGE_STYLE}</style>")
+    st.html(f"<style>{_STYLE}</style>")
     with st.container(border=True, gap="xsmall", key="inspector"):
         view = st.segmented_control(
             _("Inspector"), list(_VIEWS), default="Details", required=True, format_func=_, key="inspector_view",

@@ -13,8 +13,7 @@ from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import tile_picture, wording
 from tilescope.symbolic import Evaluator
-from tilescope.ui import findings, safe
-from tilescope.ui.inspector import pane
+from tilescope.ui import findings, safe, sheet
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
 
 _LISTED = 3
@@ -65,7 +64,7 @@ def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:
     with controls:
         axes = _choose_axes(spans, f"tile_axes:{key}:{place.whole}")
     whole = selection.title(place.whole)
-    pane.show(tile_picture.tile_svg(spans, axes, whole), "tile_pane")
+    sheet.show("tile_pane", tile_picture.tile_svg(spans, axes, whole))
     zeros = [_("{name} is not set, and is drawn as 0.").format(name=name) for name in unset]
     safe.caption(" ".join([_caption(selection, place, spans), *zeros]))
     for remark in tile_picture.remarks(spans, whole):
@@ -133,4 +132,4 @@ def _finding(selection: Selection, finding: Finding, number: int) -> None:
                 _("Use these sizes"), key=f"witness_{number}", on_click=source.values.update, args=(finding.witness,)
             )
     if finding.picture:
-        pane.show(f'<div class="replay">{rendering.picture_svg(finding.picture)}</div>', f"replay_pane_{number}")
+        sheet.show(f"replay_pane_{number}", f'<div class="replay">{rendering.picture_svg(finding.picture)}</div>')

@@ -1,9 +1,9 @@
 """The main page: the graph beside its table."""
 
-import pandas as pd
 import streamlit as st
 
 from tilescope.analysis.blame import findings_by_operation
+from tilescope.analysis.census import census
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
@@ -25,11 +25,18 @@ def show() -> None:
     # Progress bars and errors come and go in here, so that the canvas keeps its place and is not mounted anew.
     with st.container(key="arrival"):
         chosen = link.choose_linked_graph()
-    findings.settle_wanted(chosen)
-    table = choose_sizes(chosen)
-    blamed = _blamed(chosen)
-    _heading(chosen)
+    heading = st.container(gap="xxsmall", key="heading")
+    with heading:
+        _title(chosen)
     left, right = st.columns([11, 9], gap="small")
+    with left:
+        picture.preview(chosen)
+    with right, st.spinner(_("Inferring valid shapes…")):
+        findings.settle_wanted(chosen)
+        table = choose_sizes(chosen)
+    blamed = _blamed(chosen)
+    with heading:
+        _notices(chosen)
     with right.container(key="side", gap="xsmall"):
         panel, details = st.container(key="upper", gap="xsmall"), st.container(key="details", gap="xsmall")
     # The inspector goes first, since it says which nodes the canvas lights.
@@ -53,13 +60,17 @@ def _blamed(chosen: Chosen) -> Blamed:
         found = findings.findings_of(chosen)
     except InputError:
         return {}  # The panel says why.
-    return findings_by_operation(chosen.inspection.function, chosen.graph.stage.name, found)
+    # The findings are kept with the answer, so that no other list can take their ID.
+    return session.current().views.get(
+        ("blamed", chosen.function, chosen.key, id(found)),
+        lambda: (findings_by_operation(chosen.function, chosen.graph.stage.name, found), found),
+    )[0]
 
 
 def _mark_findings(chosen: Chosen, blamed: Blamed) -> None:
     """Outline the cards of the selected node's findings, and scroll to the first."""
     selected = chosen.focus.selected
-    operation = operation_of(chosen.inspection.function, selected) if selected else None
+    operation = operation_of(chosen.function, selected) if selected else None
     if not operation or operation.id not in blamed:
         return
     own = set(map(id, blamed[operation.id]))
@@ -97,35 +108,42 @@ def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
             editor.show(chosen)
 
 
-def _heading(chosen: Chosen) -> None:
-    result, function = chosen.inspection.result, chosen.inspection.function
-    subgraphs = {operation.subgraph for operation in function.operations if operation.subgraph >= 0}
-    counts = {"operation": len(function.operations), "tensor": len(function.tensors), "subgraph": len(subgraphs)}
+def _title(chosen: Chosen) -> None:
+    function = chosen.function
+    counts = {
+        "operation": len(function.operations), "tensor": len(function.tensors), "subgraph": census(function).subgraphs
+    }  # fmt: skip
     details = [_(function.kind), *(wording.counted(n, noun) for noun, n in counts.items() if n)]
-    with st.container(gap="xxsmall", key="heading"):
-        safe.heading(_(chosen.source.title), " · ".join(details))
+    safe.heading(chosen.source.title, " · ".join(details))
+    if chosen.scope.call:
         call = wording.call_text(chosen.inspection)
-        about = _(chosen.source.about) or function.about or function.name
-        safe.caption(_("{function}, called as {call}").format(function=function.name, call=call) if call else about)
-        if notices := session.current().notices_at((chosen.key, chosen.focus.selected)):
-            safe.notice("warning", "\n".join(notices))
-        if worst := result.errors or result.warnings:
-            more = len(result.diagnostics) - 1
-            text = _("{first} ({count} more under Warnings)").format(first=worst[0], count=more) if more else worst[0]
-            safe.notice(worst[0].severity, text)
+        safe.caption(_("{function}, called as {call}").format(function=function.name, call=call))
+    else:
+        safe.caption(chosen.source.about or function.about or function.name)
+
+
+def _notices(chosen: Chosen) -> None:
+    result = chosen.inspection.result
+    if notices := session.current().notices_at((chosen.key, chosen.focus.selected)):
+        safe.notice("warning", "\n".join(notices))
+    if worst := result.errors or result.warnings:
+        more = len(result.diagnostics) - 1
+        text = _("{first} ({count} more under Warnings)").format(first=worst[0], count=more) if more else worst[0]
+        safe.notice(worst[0].severity, text)
 
 
 def _labels(chosen: Chosen) -> None:
-    function = chosen.inspection.function
-    by_label = facts.subgraphs_by_label(function)
+    function = chosen.function
+    by_label = session.current().views.get(("labels", function), lambda: facts.subgraphs_by_label(function))
     if not by_label:
-        if facts.is_partitioned(function):
+        if census(function).subgraphs:
             safe.notice("note", _("This graph has no semantic labels, so no label has subgraphs."))
         else:
             safe.notice("note", _("This graph has no subgraph IDs, so no label has subgraphs."))
         return
     rows = [(label, len(ids), wording.numbers_text(ids)) for label, ids in by_label.items()]
-    st.dataframe(pd.DataFrame(rows, columns=[_("semantic label"), _("count"), _("subgraphs")]), hide_index=True)
+    titles = (_("semantic label"), _("count"), _("subgraphs"))
+    st.dataframe([dict(zip(titles, row, strict=True)) for row in rows], hide_index=True)
 
 
 def _warnings(chosen: Chosen) -> None:
@@ -137,7 +155,7 @@ def _warnings(chosen: Chosen) -> None:
         safe.caption(more.format(count=len(result.diagnostics) - _LISTED))
     if not result.diagnostics:
         safe.notice("note", _("No warnings: every operation has a rule or needs none."))
-    if uses_call_parameters(result.specialised):
+    if session.current().views.get(("parameters", result), lambda: uses_call_parameters(result.specialised)):
         safe.notice(
             "note", _("Some sizes are parameters of a call. Open the whole run to see them in the kernel's terms.")
         )

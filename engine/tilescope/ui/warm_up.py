@@ -1,0 +1,25 @@
+"""What a first visit would wait for, done before the server listens. It reads no graph."""
+
+import gc
+from importlib import import_module
+
+from tilescope.ui import housekeeping
+
+_MODULES = (
+    "tilescope.ui.app",
+    "tilescope.ui.pages.explorer",
+    "tilescope.formats.dump",
+    "tilescope.rules.tile",
+    "pandas.io.formats.style",
+    "pyarrow",
+    "streamlit.components.v2.bidi_component",
+    "streamlit.emojis",
+)
+
+
+def warm_up() -> None:
+    """Not in a thread: two threads that import one package by different modules can each meet it half made."""
+    housekeeping.start()
+    for name in _MODULES:
+        import_module(name)
+    gc.freeze()  # Modules live as long as the server, so no collection need walk them.
