@@ -41,12 +41,12 @@ def run_serve(options: Namespace) -> int:
     from streamlit import config
     from streamlit.web import bootstrap
 
-    from tilescope.ui import housekeeping, root
+    from tilescope.ui import root, warm_up
 
     root.confine_to(folder)
     stay_offline()
     config.get_config_options(force_reparse=True, options_from_flags=settings)
-    housekeeping.start()
+    warm_up.warm_up()
     host = f"[{options.host}]" if ":" in options.host else options.host
     write_text(f"Tilescope is at http://{host}:{port}/{'lessons' * bool(options.lessons)}  (Ctrl+C stops it)")
     bootstrap.run(str(files("tilescope.ui.launch") / "script.py"), False, arguments, settings)

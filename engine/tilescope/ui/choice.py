@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import streamlit as st
 
@@ -28,7 +27,24 @@ _POLICY_HELP = N_("""When a rule's result replaces the valid shape that the file
 - **derive**: every shape is worked out from the inputs and the kernel's own views, so a change travels downstream.""")
 
 
-@dataclass(frozen=True)
+class _WhenAsked:
+    """The field `inspection`. Unless it is given, it is inferred when first read, so a picture can be sent before."""
+
+    def __set__(self, chosen: "Chosen", given: "Inspection | _WhenAsked") -> None:
+        vars(chosen)["_given"] = None if given is self else given
+
+    def __get__(self, chosen: "Chosen | None", _owner: type) -> Inspection:
+        if chosen is None:
+            return cast("Inspection", self)  # A dataclass asks its class for the default.
+        function, scope, policy, version = chosen.function, chosen.scope, chosen.policy, chosen.version
+        given: Inspection | None = vars(chosen)["_given"]
+        return given or session.current().inspections.get(
+            (function, chosen.key, policy, version),
+            lambda: Inspection(infer_function(function, scope, policy, version)),
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Chosen:
     source: Source
     run: Run
@@ -42,15 +58,7 @@ class Chosen:
     run_key: str
     graph: Run
     """The run, with this pass and function chosen."""
-
-    @cached_property
-    def inspection(self) -> Inspection:
-        """Inferred when it is first asked for, so that a picture can be sent before."""
-
-        def infer() -> Inspection:
-            return Inspection(infer_function(self.function, self.scope, self.policy, self.version))
-
-        return session.current().inspections.get((self.function, self.key, self.policy, self.version), infer)
+    inspection: _WhenAsked = _WhenAsked()
 
 
 def choose_source() -> tuple[Source, Run, str]:

@@ -14,6 +14,7 @@ from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import wording
 from tilescope.render.scene import NodeKind, Subject
+from tilescope.symbolic.parsing import half_width
 from tilescope.ui import moves, safe, session
 from tilescope.ui.choice import Chosen, go_to
 
@@ -22,7 +23,8 @@ _LISTED = 50
 
 def findings_of(chosen: Chosen) -> Sequence[Finding]:
     """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
-    facts = tuple(filter(None, map(str.strip, st.session_state.get(f"assume:{chosen.run_key}", "").split(";"))))
+    typed = half_width(st.session_state.get(f"assume:{chosen.run_key}", ""))
+    facts = tuple(filter(None, map(str.strip, typed.split(";"))))
     chip, version = st.session_state.get("chip", DEFAULT_CHIP), st.session_state.get("version")
     with st.spinner(_("Checking…")):
         return session.current().findings.get(

@@ -12,7 +12,7 @@ function readPattern(text) {
   const graph = svg.querySelector(".graph");
   const lines = [...svg.querySelectorAll(".edge > path")].map((path) => path.getAttribute("d")).join("");
   const edges = [...svg.querySelectorAll(".edge")].map((edge) => edge.dataset);
-  return { graph, width, height, lines, edges, boxes: boxesOf(svg) };
+  return { graph, width, height, lines, edges, boxes: boxesOf(svg), operations: svg.querySelectorAll(".operation").length };
 }
 
 // A curve from one box to another, with an arrow's head.
@@ -69,6 +69,7 @@ class Mosaic extends Drawing {
       patch.element.append(patch.sketch);
       this.svg.append(patch.element);
     }
+    this.svg.dataset.operations = patches.reduce((sum, { pattern }) => sum + pattern.operations, 0);
     this.litBoxes = makeSvg("path", { class: "lit-boxes" });
     this.markedLinks = makeSvg("path", { class: "marked-links" });
     this.svg.append(this.litBoxes, this.markedLinks);
@@ -116,7 +117,6 @@ class Mosaic extends Drawing {
       const paths = [...byFill].map(([fill, boxes]) => makeSvg("path", { fill, d: boxes.map(([, box]) => rectanglePath(box)).join("") }));
       sketch.replaceChildren(lines, ...paths);
     }
-    this.svg.dataset.nodes = this.boxes.size;
   }
 
   mark(name, id) {

@@ -2,7 +2,7 @@
 
 // The scale that is easy to read, the smallest at which a picture opens whole, and the smallest for a selection.
 const DESK_SCALES = { readable: 0.95, whole: 0.72, selected: 0.36 };
-const PROJECTOR_SCALES = { readable: 1.5, whole: 1.2, selected: 1.2 };
+const PROJECTOR_SCALES = { readable: 1.8, whole: 1.4, selected: 1.7 };
 const LARGEST_FIT = 1.5;
 const MARGIN_PIXELS = 12;
 

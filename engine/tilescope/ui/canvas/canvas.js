@@ -60,6 +60,7 @@ class Canvas {
       fill("trail", data.trail.length ? [...controls(data.trail), stepper] : []);
     });
     for (const name of ["actions", "picker"]) this.ifChanged(name, data[name], () => fill(name, controls(data[name])));
+    this.frame.classList.toggle("presenting", data.isPresenting);
     Object.assign(viewer, { terms: data.terms, scales: data.isPresenting ? PROJECTOR_SCALES : DESK_SCALES });
     this.ifChanged("picture", data.stamp, () => {
       viewer.show(held.picture);
