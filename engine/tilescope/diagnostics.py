@@ -47,11 +47,13 @@ def translatable(value: object) -> object:
     return Message(str(value)) if is_phrase and not set("{}").intersection(str(value)) else value
 
 
-def all_of(items: Iterable[object]) -> object:
+def with_and(items: Iterable[object]) -> object:
+    """`a and b and c`, translated when it becomes a string."""
     return reduce(lambda first, second: Message("{first} and {second}", first=first, second=second), items)
 
 
-def one_of(items: Iterable[object]) -> object:
+def with_or(items: Iterable[object]) -> object:
+    """`a, b or c`"""
     *others, last = items
     return Message("{first} or {second}", first=", ".join(map(str, others)), second=last) if others else last
 

@@ -7,6 +7,7 @@ import pytest
 from tilescope import language
 from tilescope.diagnostics import Diagnostic, Message, Place, Plural, Severity
 from tilescope.language import update
+from tilescope.render.catalogue import rule_rows
 from tilescope.rules.families import Refusal
 
 HEADER = '# Ours.\nmsgid ""\nmsgstr ""\n"Language: zh_CN\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n'
@@ -51,6 +52,12 @@ def test_translations_have_the_fields_of_the_english(catalogue):
         if message.id and fields(text) != fields(update.forms(message.id)[-1])
     ]
     assert not differing
+
+
+def test_every_formula_with_words_is_in_the_catalogue(catalogue):
+    worded = {row.formula for row in rule_rows() if update.WORDS.search(row.formula) and row.family}
+    assert len(worded) > 100
+    assert not [formula for formula in worded if formula not in catalogue]
 
 
 def test_an_update_keeps_translations_and_settles(tmp_path):

@@ -8,7 +8,7 @@ from tilescope.diagnostics import Message
 from tilescope.formats.native_schema import GraphRecord, OperationRecord, TensorRecord
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
 from tilescope.rules.cann.definition import Presence
-from tilescope.rules.families import Refusal
+from tilescope.rules.families import Refusal, the_input
 
 
 def graph_text(case: Case, call: Call) -> str:
@@ -30,11 +30,7 @@ def graph_text(case: Case, call: Call) -> str:
 def _input(label: str, tensor: TensorInfo) -> TensorRecord:
     values = [value if isinstance(value, float) else value.constant for value in tensor.values or ()]
     if None in values:
-        raise Refusal(
-            Message("input {name}", name=label),
-            "values that are numbers, since a graph holds no others",
-            Message("names"),
-        )
+        raise Refusal(the_input(label), "values that are numbers, since a graph holds no others", Message("names"))
     numbers = None if tensor.values is None else [value for value in values if value is not None]
     return TensorRecord(sizes_json(tensor.shape), dtype=tensor.dtype, format=_layout(tensor), value=numbers)
 

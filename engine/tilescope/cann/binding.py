@@ -10,7 +10,7 @@ from tilescope.graph.model import DYNAMIC
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
 from tilescope.rules.cann.operators import Operator
 from tilescope.rules.cann.registry import OPERATORS
-from tilescope.rules.families import Refusal, shape_text
+from tilescope.rules.families import Refusal, shape_text, the_input
 from tilescope.symbolic import Expr, ExpressionError, Shape, integer, parse, product, simplify, unknown
 from tilescope.symbolic.intervals import Interval
 from tilescope.symbolic.parsing import plain
@@ -30,7 +30,7 @@ def find_operator(name: str) -> Operator:
 
 def bind(operator: Operator, case: Case) -> Call:
     labels = iter(operator.instances(case.inputs, case.input_instances).labels())
-    inputs = [_info(tensor, Message("input {name}", name=next(labels))) if tensor else None for tensor in case.inputs]
+    inputs = [_info(tensor, the_input(next(labels))) if tensor else None for tensor in case.inputs]
     call = operator.bind(inputs, case.attrs, case.input_instances, case.output_instances)
     call.declared_outputs = [
         _info(tensor or CaseTensor(), f"declared_outputs[{k}]") for k, tensor in enumerate(case.declared_outputs)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from tilescope.diagnostics import Message, all_of
+from tilescope.diagnostics import Message, with_and
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Operator, Range
 from tilescope.rules.families import Refusal, broadcast_operands
@@ -88,6 +88,6 @@ def _broadcast(a: Interval, b: Interval) -> Interval:
         raise Refusal(
             "the inputs",
             "ranges that broadcast",
-            all_of((range_text(a), range_text(b))),
+            with_and((range_text(a), range_text(b))),
         )
     return intervals.hull(ends)

@@ -13,7 +13,7 @@ from tilescope.cann.case import Case, CaseTensor
 from tilescope.diagnostics import InputError, Message, Place, Words
 from tilescope.graph.dtypes import BYTES, dtype_named
 from tilescope.rules.cann.context import Call
-from tilescope.rules.families import Refusal, shape_text
+from tilescope.rules.families import Refusal, shape_text, the_input
 from tilescope.symbolic import Shape
 
 KIB = 1024
@@ -118,7 +118,7 @@ def run_tiling(case: Case, platform: Platform | None = None, compile_info: str =
         for size_name, size in zip(Platform._fields[1:], platform[1:], strict=True):
             call.require(size >= 1, Message("the platform's {name}", name=size_name), "1 or more", size)
         inputs = {
-            label: _tensor(Message("input {name}", name=label), info.shape, info.dtype, info.format, given)
+            label: _tensor(the_input(label), info.shape, info.dtype, info.format, given)
             for label, info, given in zip(
                 call.input_instances.labels(), call.inputs, filter(None, case.inputs), strict=True
             )

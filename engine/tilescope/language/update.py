@@ -1,7 +1,10 @@
 """`make messages`: brings every catalogue in line with the source, and says what is left to translate."""
 
+import ast
 import json
+import re
 import sys
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 
@@ -15,17 +18,31 @@ _PACKAGE = Path(__file__).parents[1]
 _SAMPLES = "sample_graphs/index.json"
 _ALWAYS_ENGLISH = ("cli", "language")
 
+WORDS = re.compile(r"[a-z]{2} [a-z]{2}|\b(if|of|with|for|as|and|or|the|where)\b")
 CATALOGUES = [_PACKAGE / "language" / f"{language}.po" for language in LANGUAGES if language != ENGLISH]
 
 
 def extract() -> Extraction:
-    """From a checkout's source, and from its index of samples."""
+    """From a checkout's source, its rules' formulas and its index of samples."""
     names = [path.relative_to(_PACKAGE) for path in _PACKAGE.rglob("*.py")]
     shown = [name for name in names if name.parts[0] not in _ALWAYS_ENGLISH]
-    extraction = Extraction({name.as_posix(): (_PACKAGE / name).read_text("utf-8") for name in shown})
+    sources = {name.as_posix(): (_PACKAGE / name).read_text("utf-8") for name in shown}
+    extraction = Extraction(sources)
+    for name, source in sources.items():
+        if name.startswith("rules/"):
+            extraction.files |= {Template(formula): {name} for formula in _worded_formulas(source)}
     for sample in json.loads((_PACKAGE.parents[1] / _SAMPLES).read_bytes()):
         extraction.files |= {Template(sample[field]): {_SAMPLES} for field in ("title", "teaches")}
     return extraction
+
+
+def _worded_formulas(source: str) -> Iterator[str]:
+    """A rule's formula is the first paragraph of its docstring. One that is notation alone needs no translation."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.FunctionDef) and node.decorator_list:
+            formula = " ".join((ast.get_docstring(node) or "").partition("\n\n")[0].split())
+            if WORDS.search(formula) and not formula.endswith("."):
+                yield formula
 
 
 def read(path: Path) -> Catalog:

@@ -42,7 +42,7 @@ def step_text(result: Result, step: Step, names: Mapping[str, str], evaluate: Ev
         )
     role = "output" if step.dimension.tensor in result.function.writers else "input"
     title = f"{step.operation.opcode} {step.operation.id}" if step.operation else _(role)
-    return StepText(title, step.rule, dimension_text(result, step.dimension), equals, clauses(*remarks))
+    return StepText(title, _(step.rule), dimension_text(result, step.dimension), equals, clauses(*remarks))
 
 
 def _forms(result: Result, step: Step, names: Mapping[str, str], evaluate: Evaluator | None) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
-from tilescope.diagnostics import Message, Words, all_of, translatable
+from tilescope.diagnostics import Message, Words, translatable, with_and
 from tilescope.inference.context import RuleError
 from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, as_expr, integer
 
@@ -20,6 +20,14 @@ class Refusal(RuleError):
             expected=translatable(expected),
             found=translatable(found),
         )
+
+
+def the_input(name: str) -> Message:
+    return Message("input {name}", name=name)
+
+
+def the_attribute(name: str) -> Message:
+    return Message("attribute {name}", name=name)
 
 
 def shape_text(shape: Iterable[ExprLike] | None) -> str:
@@ -44,7 +52,7 @@ def same_shape(shapes: Sequence[Shape | None], subject: Words = "the inputs") ->
     result = known[0] if known else None
     for shape in known[1:]:
         if result is None or len(shape) != len(result) or any(map(differ, shape, result)):
-            raise Refusal(subject, "the same shape", all_of(map(shape_text, shapes)))
+            raise Refusal(subject, "the same shape", with_and(map(shape_text, shapes)))
         result = tuple(map(best_known, result, shape))
     return result
 
@@ -88,7 +96,7 @@ def broadcast(
     for shape in reversed(known):
         for axis, size in enumerate(shape, len(result) - len(shape)):
             if (merged := _broadcast_size(size, result[axis], simplify)) is None:
-                raise Refusal(subject, "shapes that broadcast", all_of(map(shape_text, known)))
+                raise Refusal(subject, "shapes that broadcast", with_and(map(shape_text, known)))
             result[axis] = merged
     return tuple(result)
 

@@ -10,7 +10,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
-from tilescope.ui import housekeeping, page_switch, reader, safe, trial, welcome
+from tilescope.ui import housekeeping, page_switch, reader, safe, streamlit_words, trial, welcome
 from tilescope.ui.settings import stay_offline
 
 _HOME = "explorer"
@@ -52,6 +52,7 @@ def main() -> None:
     page = st.navigation(list(pages.values()), position="top")
     page_switch.follow(pages)
     reader.controls()
+    streamlit_words.translate()
     welcome.show(is_home=not page.url_path)
     try:
         with trial.watching():

@@ -8,6 +8,8 @@ from tilescope.language import ENGLISH, LANGUAGES, _
 
 _LANGUAGE, _PRESENTING = "lang", "present"
 """In the session's state and in the address alike."""
+_TYPED = ":typed"
+"""Ends the key of a text field in a form. Only the browser has its text, which setting it would wipe."""
 
 
 def arrive() -> None:
@@ -72,6 +74,7 @@ def _toggle_presenting() -> None:
 def _speak(name: str) -> None:
     # A browser reports a choice by its label, which is about to change. Setting the choice sends it the new one.
     for key, value in st.session_state.to_dict().items():
-        if isinstance(value, str | int) and not isinstance(value, bool):
+        is_unsent = isinstance(value, str) and str(key).endswith(_TYPED)
+        if isinstance(value, str | int) and not isinstance(value, bool) and not is_unsent:
             st.session_state[key] = value
     st.session_state[_LANGUAGE] = name

@@ -6,12 +6,12 @@ from itertools import count
 from math import inf
 from typing import Any, NamedTuple, NoReturn
 
-from tilescope.diagnostics import Message, Words, all_of, one_of, translatable
+from tilescope.diagnostics import Message, Words, translatable, with_and, with_or
 from tilescope.formats.limits import MAX_RANK
 from tilescope.graph.dtypes import CANN_NUMBERS
 from tilescope.graph.model import Elements
 from tilescope.rules.cann.definition import Definition, Instances
-from tilescope.rules.families import Refusal, best_known, checked_axis, shape_text
+from tilescope.rules.families import Refusal, best_known, checked_axis, shape_text, the_attribute, the_input
 from tilescope.symbolic import Expr, ExprLike, Shape, Simplifier, as_expr, unknown
 from tilescope.symbolic.intervals import Interval
 
@@ -61,7 +61,7 @@ class Call:
     def subject(self, *inputs: str | int) -> Message:
         """How a refusal names these inputs."""
         names = [self.input_name(which) for which in inputs] or [""]
-        return Message("inputs {names}", names=all_of(names)) if names[1:] else Message("input {name}", name=names[0])
+        return Message("inputs {names}", names=with_and(names)) if names[1:] else the_input(names[0])
 
     def tensors(self, which: str | int) -> Sequence[TensorInfo]:
         """Every tensor of a declared input: none for an absent one, and any number for a dynamic one."""
@@ -128,7 +128,7 @@ class Call:
     def attribute(self, name: str) -> Any:
         """Its value or default. A required attribute that is missing is refused only now, when a rule needs it."""
         if (value := self.attributes.get(name, self.definition.attributes[name].default)) is None:
-            self.refuse(Message("attribute {name}", name=name), "a value", Message("none"))
+            self.refuse(the_attribute(name), "a value", Message("none"))
         return value
 
     def integer(self, name: str) -> int:
@@ -140,26 +140,22 @@ class Call:
     def integers(self, name: str, length: int | Collection[int] | None = None) -> list[int]:
         values, lengths = list(self.attribute(name)), [length] if isinstance(length, int) else length
         if lengths is not None and len(values) not in lengths:
-            self.refuse(
-                Message("attribute {name}", name=name),
-                Message("{choices} integers", choices=_alternatives(lengths)),
-                values,
-            )
+            self.refuse(the_attribute(name), Message("{choices} integers", choices=_alternatives(lengths)), values)
         return values
 
     def text(self, name: str, among: Collection[str] | None = None) -> str:
         if (value := str(self.attribute(name))) not in (among or [value]):
-            self.refuse(Message("attribute {name}", name=name), _alternatives(among or ()), repr(value))
+            self.refuse(the_attribute(name), _alternatives(among or ()), repr(value))
         return value
 
     def axis(self, name: str, rank: int) -> int:
         """An attribute that is an axis, counted from the front."""
-        return checked_axis(self.integer(name), rank, Message("attribute {name}", name=name))
+        return checked_axis(self.integer(name), rank, the_attribute(name))
 
     def named_dtype(self, name: str) -> str:
         """The dtype that an attribute holds CANN's number for."""
         if (number := self.integer(name)) not in CANN_NUMBERS:
-            self.refuse(Message("attribute {name}", name=name), "CANN's number for a dtype", number)
+            self.refuse(the_attribute(name), "CANN's number for a dtype", number)
         return CANN_NUMBERS[number]
 
     def unknown(self) -> Expr:
@@ -206,4 +202,4 @@ class Call:
 def _alternatives(choices: Collection[object]) -> object:
     if isinstance(choices, range) and len(choices) > 2:
         return Message("{first} to {last}", first=choices[0], last=choices[-1])
-    return one_of(sorted(map(str, choices)) if isinstance(choices, set | frozenset) else choices)
+    return with_or(sorted(map(str, choices)) if isinstance(choices, set | frozenset) else choices)

@@ -18,7 +18,7 @@ from tilescope.rules.cann.reading import (
     spelled_shape,
 )
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import ONE, same_shape, shape_text
+from tilescope.rules.families import ONE, same_shape, shape_text, the_attribute, the_input
 from tilescope.rules.geometry.sizes import (
     ZERO,
     at_least,
@@ -41,7 +41,7 @@ def _on_spatial_axes(op: Call, name: str, layout: str) -> list[int]:
     chosen = [values[axis] for axis in spatial_axes(layout)]
     op.require(
         min(chosen) > 0,
-        Message("attribute {name}", name=name),
+        the_attribute(name),
         Message("positive values on the spatial axes of {layout}", layout=layout),
         values,
     )
@@ -142,12 +142,7 @@ def quantized_convolution(op: Call) -> Shapes:
     if rounding := {"hifloat8": "round", "float8_e4m3fn": "rint", "int8": "rint"}.get(op.declared_output().dtype):
         op.text("round_mode", [rounding])
     for name in ("x", "filter"):
-        op.require(
-            ZERO not in (op.input(name).shape or ()),
-            Message("input {name}", name=name),
-            "some elements",
-            Message("none"),
-        )
+        op.require(ZERO not in (op.input(name).shape or ()), the_input(name), "some elements", Message("none"))
     return convolved(op, 2, "SPECIFIC")
 
 
@@ -245,7 +240,7 @@ def convolution_gradient(op: Call) -> Shapes:
     """
     (name,) = op.definition.needs_values
     sizes = spelled_shape(op, name) or ()
-    check_count(Message("input {name}", name=name), sizes, 4, 5)
+    check_count(the_input(name), sizes, 4, 5)
     if op.sizes(name) is None or has_unknown(op, "filter" if name == "input_size" else "x"):
         return op.unknowns(5)
     depth = output_layout(op, _LAYOUTS[3], op.text("data_format")).index("D") if len(sizes) == 4 else None

@@ -21,7 +21,7 @@ import msgspec
 
 from tilescope.diagnostics import Message
 from tilescope.graph.dtypes import CANN_NUMBERS, cann_dtype
-from tilescope.rules.families import Refusal
+from tilescope.rules.families import Refusal, the_attribute
 
 MAX_INSTANCES = 4096
 ATTRIBUTE_TYPES: dict[str, tuple[Any, Message]] = {
@@ -79,9 +79,7 @@ class Attribute(NamedTuple):
         try:
             return msgspec.convert(value, python_type)
         except msgspec.ValidationError:
-            raise Refusal(
-                Message("attribute {name}", name=self.name), description, json.dumps(value, default=str)[:60]
-            ) from None
+            raise Refusal(the_attribute(self.name), description, json.dumps(value, default=str)[:60]) from None
 
 
 class Definition(NamedTuple):

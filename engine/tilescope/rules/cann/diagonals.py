@@ -10,7 +10,7 @@ from tilescope.rules.cann.reading import (
     vector_length,
 )
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import same_shape, shape_text
+from tilescope.rules.families import same_shape, shape_text, the_input
 from tilescope.rules.geometry.sizes import (
     at_least,
     below,
@@ -111,11 +111,7 @@ def _band_shape(op: Call, matrices: Shape, lowest: int, highest: int) -> Shape:
 
 def _requested_side(op: Call, name: str, least: Expr) -> Expr | None:
     sizes = op.sizes(name)
-    return (
-        at_least(op.simplify, Message("input {name}", name=name), sizes[0], least)
-        if sizes and sizes[0].constant != -1
-        else None
-    )
+    return at_least(op.simplify, the_input(name), sizes[0], least) if sizes and sizes[0].constant != -1 else None
 
 
 @operator(

@@ -5,7 +5,7 @@ from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import index_sizes, one_value, positive
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import checked_axis, same_shape
+from tilescope.rules.families import checked_axis, same_shape, the_attribute
 from tilescope.rules.geometry.arrangement import concat, split
 from tilescope.rules.geometry.sizes import ZERO, check_count, exact_quotient, replaced, with_rank
 from tilescope.symbolic import Shape, ceil_div, integer, product
@@ -74,9 +74,7 @@ def chunk_and_join(op: Call) -> Shapes:
 
 
 def _part_count(op: Call, name: str) -> int:
-    op.equal(
-        "the number of tensors in y", op.output_count("y"), positive(op, name), Message("attribute {name}", name=name)
-    )
+    op.equal("the number of tensors in y", op.output_count("y"), positive(op, name), the_attribute(name))
     return op.integer(name)
 
 

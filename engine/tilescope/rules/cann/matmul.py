@@ -1,6 +1,6 @@
 """Matrix products."""
 
-from tilescope.diagnostics import Message, one_of
+from tilescope.diagnostics import Message, with_or
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.reading import (
@@ -113,7 +113,7 @@ def product_plus_addend(op: Call) -> Shapes:
 
 def _permuted(op: Call, name: str, *orders: list[int]) -> Shape:
     order = op.integers(f"perm_{name}")
-    op.require(order in orders, Message("attribute perm_{name}", name=name), one_of(map(str, orders)), order)
+    op.require(order in orders, Message("attribute perm_{name}", name=name), with_or(map(str, orders)), order)
     return transpose(op.shape_or_unknowns(name, 3), order)
 
 

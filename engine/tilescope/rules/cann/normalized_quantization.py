@@ -9,7 +9,7 @@ from tilescope.rules.cann.reading import (
     common_shape,
 )
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import ONE
+from tilescope.rules.families import ONE, the_input
 from tilescope.rules.geometry.sizes import (
     check_count,
     replaced,
@@ -126,8 +126,6 @@ def layer_normalized_by_row(op: Call) -> Shapes:
     if second or not is_dynamic:
         op.input("scales1")
     for name in ("zero_points1", "zero_points2"):
-        op.require(
-            not (is_dynamic and op.has(name)), Message("input {name}", name=name), "none in dynamic mode", "a tensor"
-        )
+        op.require(not (is_dynamic and op.has(name)), the_input(name), "none in dynamic mode", "a tensor")
     x, scales = op.input("x1").shape, _row_scales(op) if is_dynamic else _UNUSED
     return [x, x if second else _UNUSED, x, scales, scales if second else _UNUSED]

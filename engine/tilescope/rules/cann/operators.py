@@ -10,7 +10,7 @@ from tilescope.graph.model import DYNAMIC, attribute_name
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo, UnknownRankError
 from tilescope.rules.cann.definition import Definition, Instances, Port, Presence
-from tilescope.rules.families import Refusal, shape_text
+from tilescope.rules.families import Refusal, shape_text, the_input
 from tilescope.symbolic import Expr, ExprLike, as_expr
 from tilescope.symbolic.intervals import Interval
 
@@ -57,11 +57,7 @@ class Operator(NamedTuple):
         instances = self.instances(inputs, input_counts)
         for label, tensor in zip(instances.labels(), given, strict=True):
             if any((size.constant or 0) < 0 for size in tensor.shape or ()):
-                raise Refusal(
-                    Message("input {name}", name=label),
-                    "sizes of 0 or more, -1, or [-2] alone",
-                    shape_text(tensor.shape),
-                )
+                raise Refusal(the_input(label), "sizes of 0 or more, -1, or [-2] alone", shape_text(tensor.shape))
         call = Call(definition, given, instances, Instances((), ()), self._typed(attributes))
         if output_counts is None:
             output_counts = [_output_count(call, port) for port in definition.outputs]

@@ -6,7 +6,7 @@ from tilescope.rules.cann.broadcast import broadcast_inputs
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import same_shape, shape_text
+from tilescope.rules.families import same_shape, shape_text, the_input
 from tilescope.symbolic import product
 
 _ROWS = "indices=int32[5] grad=[5,3,4]"
@@ -180,7 +180,7 @@ def lamb_state(op: Call) -> Shapes:
         )
         op.require(
             fits,
-            Message("input {name}", name=name),
+            the_input(name),
             Message("a shape that broadcasts to {shape}", shape=shape_text(state)),
             shape_text(shape),
         )

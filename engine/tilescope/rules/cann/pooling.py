@@ -8,7 +8,7 @@ from tilescope.rules.cann.context import PLAIN_FORMAT, Call
 from tilescope.rules.cann.operators import DtypeRule, Shapes
 from tilescope.rules.cann.reading import has_unknown, input_layout, integers_from, output_layout, spatial_axes
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import ONE
+from tilescope.rules.families import ONE, the_attribute
 from tilescope.rules.geometry.sizes import (
     at_most,
 )
@@ -29,9 +29,7 @@ def check_unpooled_axes(op: Call, layout: str, attributes: Sequence[str] = ("ksi
     for name in attributes:
         values = op.integers(name, len(layout))
         ones = values[0] == values[layout.index("C")] == 1
-        op.require(
-            ones, Message("attribute {name}", name=name), Message("1 for N and C of {layout}", layout=layout), values
-        )
+        op.require(ones, the_attribute(name), Message("1 for N and C of {layout}", layout=layout), values)
 
 
 def _windows(op: Call, layout: str, *, padded: bool, dilations: Sequence[int] = ()) -> dict[int, Window]:
@@ -42,7 +40,7 @@ def _windows(op: Call, layout: str, *, padded: bool, dilations: Sequence[int] = 
         is_positive = all(values[axis] > 0 for axis in axes)
         op.require(
             is_positive,
-            Message("attribute {name}", name=name),
+            the_attribute(name),
             Message("positive values on the spatial axes of {layout}", layout=layout),
             values,
         )

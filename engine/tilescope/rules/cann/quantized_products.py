@@ -1,13 +1,12 @@
 """A matrix product and a convolution that take quantised operands."""
 
-from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.convolution import PAD_MODES, convolved
 from tilescope.rules.cann.matmul import with_bias
 from tilescope.rules.cann.operators import Dtypes, Shapes
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import broadcast
+from tilescope.rules.families import broadcast, the_attribute
 from tilescope.rules.geometry.products import matmul, rows_and_columns
 from tilescope.symbolic import Shape, product
 
@@ -67,9 +66,7 @@ def extended_convolution(op: Call) -> Shapes:
     for name in _NOT_BUILT:
         op.require(not op.has(name), op.subject(name), "none, as CANN does not take it yet", "a tensor")
     for name in ("dual_output", "enable_relu1"):
-        op.require(
-            not op.flag(name), Message("attribute {name}", name=name), "false, as CANN has no second output yet", "true"
-        )
+        op.require(not op.flag(name), the_attribute(name), "false, as CANN has no second output yet", "true")
     if rounding := _ROUNDING.get(op.declared_output().dtype):
         op.text("round_mode", [rounding])
     if op.has("scale0"):

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from tilescope.diagnostics import Message, all_of, one_of
+from tilescope.diagnostics import Message, with_and, with_or
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
 from tilescope.rules.cann.operators import DtypeRule, Dtypes
 from tilescope.rules.cann.registry import OPERATORS
-from tilescope.rules.families import ONE, same_shape
+from tilescope.rules.families import ONE, same_shape, the_attribute, the_input
 from tilescope.symbolic import Expr, Shape, product
 
 INDEX_TYPES = ("int32", "int64")
@@ -28,7 +28,7 @@ def index_values(op: Call, name: str) -> list[int] | None:
 def one_size(op: Call, name: str) -> Expr:
     """The element of an input that holds one size."""
     sizes = index_sizes(op, name)
-    op.require(sizes != (), Message("input {name}", name=name), "one element", Message("none"))
+    op.require(sizes != (), the_input(name), "one element", Message("none"))
     return sizes[0] if sizes else op.unknown()
 
 
@@ -65,17 +65,17 @@ def has_unknown(op: Call, *names: str) -> bool:
 
 
 def common_shape(op: Call, *names: str) -> Shape | None:
-    return same_shape([op.input(name).shape for name in names], Message("inputs {names}", names=all_of(names)))
+    return same_shape([op.input(name).shape for name in names], Message("inputs {names}", names=with_and(names)))
 
 
 def common_dtype(op: Call, *names: str) -> str:
     given = [dtype for name in names if op.has(name) and (dtype := op.dtype(name))]
-    op.require(len(set(given)) < 2, Message("inputs {names}", names=all_of(names)), "the same dtype", all_of(given))
+    op.require(len(set(given)) < 2, Message("inputs {names}", names=with_and(names)), "the same dtype", with_and(given))
     return given[0] if given else ""
 
 
 def positive(op: Call, name: str) -> int:
-    op.within(Message("attribute {name}", name=name), op.integer(name), low=1)
+    op.within(the_attribute(name), op.integer(name), low=1)
     return op.integer(name)
 
 
@@ -83,7 +83,7 @@ def integers_from(op: Call, name: str, least: int, length: int | Collection[int]
     values = op.integers(name, length)
     op.require(
         min(values, default=least) >= least,
-        Message("attribute {name}", name=name),
+        the_attribute(name),
         Message("integers of {least} or more", least=least),
         values,
     )
@@ -93,7 +93,7 @@ def integers_from(op: Call, name: str, least: int, length: int | Collection[int]
 def input_layout(op: Call, name: str, among: Collection[str], default: str = PLAIN_FORMAT) -> str:
     """An input's format, with `default` for one that has none."""
     layout = default if op.input(name).format == PLAIN_FORMAT else op.input(name).format
-    op.require(layout in among, Message("the format of {name}", name=name), one_of(among), layout)
+    op.require(layout in among, Message("the format of {name}", name=name), with_or(among), layout)
     return layout
 
 
@@ -102,7 +102,7 @@ def output_layout(op: Call, among: Collection[str], default: str) -> str:
     declared = op.declared_output()
     if declared.format == PLAIN_FORMAT and (not declared.dtype or op.input(0).format == PLAIN_FORMAT):
         declared = declared._replace(format=default)
-    op.require(declared.format in among, "the format of the output", one_of(among), declared.format)
+    op.require(declared.format in among, "the format of the output", with_or(among), declared.format)
     return declared.format
 
 
@@ -119,7 +119,7 @@ def dtypes_among(**allowed: Collection[str]) -> DtypeRule:
             if name not in op.definition.attributes:
                 op.dtype(name, among)
             elif (dtype := op.named_dtype(name)) not in among:
-                op.refuse(Message("attribute {name}", name=name), one_of(among), dtype)
+                op.refuse(the_attribute(name), with_or(among), dtype)
         return OPERATORS[op.name]._replace(dtype_rule=None).dtypes(op)
 
     return checked

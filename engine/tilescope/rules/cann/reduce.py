@@ -4,7 +4,7 @@ from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import ONE, reduced, same_shape, shape_text
+from tilescope.rules.families import ONE, reduced, same_shape, shape_text, the_attribute
 from tilescope.symbolic import Shape, product
 
 _MAX_RANK = 8
@@ -59,7 +59,7 @@ def reduce_log_sum(op: Call) -> Shapes:
 
 def _over_attribute(op: Call, name: str, keep: str) -> Shape:
     axes, x = op.integers(name), op.shape("x")
-    return reduced(x, axes or range(len(x)), keep=op.flag(keep), subject=Message("attribute {name}", name=name))
+    return reduced(x, axes or range(len(x)), keep=op.flag(keep), subject=the_attribute(name))
 
 
 @operator(

@@ -1,11 +1,10 @@
 """Operators whose outputs have the shape of one input. Most leave it to tiling to check the others."""
 
-from tilescope.diagnostics import Message
 from tilescope.rules.cann import dtype_rules
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
 from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import same_shape, shape_text
+from tilescope.rules.families import same_shape, shape_text, the_input
 
 
 @operator(
@@ -114,7 +113,7 @@ def like_first_if_all_known(op: Call) -> Shapes:
     """y = x1, with no broadcast; no input may have an unknown size"""
     for label, (shape, *_) in zip(op.input_instances.labels(), op.inputs, strict=True):
         is_known = shape is not None and not any(size.has_unknown for size in shape)
-        op.require(is_known, Message("input {name}", name=label), "a shape with no unknown size", shape_text(shape))
+        op.require(is_known, the_input(label), "a shape with no unknown size", shape_text(shape))
     return op.shape("x1")
 
 

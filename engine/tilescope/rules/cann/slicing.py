@@ -15,6 +15,7 @@ from tilescope.rules.cann.reading import (
     vector_length,
 )
 from tilescope.rules.cann.registry import operator
+from tilescope.rules.families import the_input
 from tilescope.rules.geometry.sizes import (
     ZERO,
     at_most,
@@ -120,7 +121,7 @@ def block_slice(op: Call) -> Shapes:
     x, offsets, lengths = op.input("x").shape, op.sizes("offsets"), op.sizes("size")
     for name, values in (("offsets", offsets), ("size", lengths)):
         if x is not None and values is not None:
-            check_count(Message("input {name}", name=name), values, len(x))
+            check_count(the_input(name), values, len(x))
     if lengths is None:
         counts = [element_count(op, name) for name in ("size", "offsets")]
         # A slice has the rank of its source, however long a list that is not known says that it is.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from tilescope.diagnostics import Words, one_of, translatable
+from tilescope.diagnostics import Words, translatable, with_or
 from tilescope.inference.context import RuleError
 from tilescope.rules.families import best_known, checked_axis
 from tilescope.symbolic import Expr, ExprLike, Shape, Simplifier, as_expr, integer
@@ -83,4 +83,4 @@ def distinct_axes(name: Words, axes: Sequence[int], rank: int) -> list[int]:
 def check_count(name: Words, items: Sequence[object], *counts: int) -> None:
     if len(items) not in counts:
         cause = "{name} has {found} item(s), and must have {needed}"
-        raise RuleError(cause, name=translatable(name), found=len(items), needed=one_of(counts))
+        raise RuleError(cause, name=translatable(name), found=len(items), needed=with_or(counts))

@@ -69,7 +69,7 @@ def show() -> None:
             safe.notice("warning", state.problem)
             state.problem = ""
         safe.heading(state.name, operator_text.signature(operator.definition).removeprefix(state.name))
-        safe.formulas([operator.formula])
+        safe.formulas([_(operator.formula)])
         try:
             with refusals_of(state.name):
                 case = state.typed.case(operator.definition)

@@ -39,7 +39,7 @@ def show() -> None:
             label_visibility="collapsed",
         )
     frame = frame[frame["dialect"] == dialect]
-    frame = frame.assign(version=frame["version"].map(_), evidence=frame["evidence"].map(_))
+    frame = frame.assign(**{column: frame[column].map(_) for column in ("version", "evidence", "formula")})
     titles = {name: _(name) for name in (N_("opcode"), N_("family"), N_("version"), N_("evidence"), N_("formula"))}
     count = st.column_config.NumberColumn(_("compared"), help=_("Operations compared"))
     searched = frame["opcode"] + " " + frame["family"] + " " + frame["version"] + " " + frame["evidence"]
