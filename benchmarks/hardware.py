@@ -6,8 +6,6 @@ import re
 from importlib.metadata import distributions
 from pathlib import Path
 
-import psutil
-
 from benchmarks.browser.chromium import executable
 from benchmarks.processes import run
 
@@ -18,9 +16,8 @@ def description() -> str:
     cpus = Path("/proc/cpuinfo")
     models = re.findall(r"model name\s*: (.*)", cpus.read_text()) if cpus.exists() else []
     processor = models[0] if models else platform.machine()
-    machine = (
-        f"{processor}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()}"
-    )
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    machine = f"{processor}, {os.cpu_count()} cores, {memory / 2**30:.0f} GiB, {platform.system()}"
     chromium = executable()
     versions = [f"Python {platform.python_version()}"]
     versions += [run([chromium, "--version"]).partition(" built")[0].strip()] if chromium else []

@@ -46,8 +46,11 @@ class Viewer(NamedTuple):
 def tilescope(file: Path, *, every: int = 0, program: Command = TILESCOPE, **query: str) -> Viewer:
     """As it opens by itself, or with `every` one of that many operations drawn."""
     command = [*program, "serve", "--no-browser", "--root", file.parent, "--port"]
-    query = {"path": file.name} | query | ({"view": "whole"} if every else {})
-    return Viewer(command, query, f"probe.all('{NODES}').length >= {every or 1}")
+    query["path"] = file.name
+    if every:
+        holds = f"probe.all('.stage svg').some((svg) => svg.dataset.operations >= {every})"
+        return Viewer(command, query | {"view": "whole"}, holds)
+    return Viewer(command, query, f"probe.all('{NODES}').length > 0")
 
 
 def netron(file: Path, operations: int) -> Viewer:
