@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test lint pytest test-lowest lock dist messages fuzz conformance models
+.PHONY: run test lint pytest test-lowest lock dist messages fuzz bench conformance models
 
 run: .venv/app.installed
 	$(BIN)/tilescope serve $(ARGS)
@@ -38,6 +38,9 @@ messages: .venv/dev.installed
 fuzz: .venv/dev.installed
 	FUZZ_COUNT=10000 $(BIN)/$(PYTEST) tests/fuzz $(ARGS)
 
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
 conformance: .venv-conformance/installed
 	.venv-conformance/bin/python -m conformance $(ARGS)
 
@@ -53,6 +56,9 @@ install = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --disable-pip
 
 .venv/dev.installed: requirements.lock
 	$(call install,--no-deps -e . -r requirements.lock)
+
+.venv-bench/installed: pyproject.toml benchmarks/requirements.txt conformance/requirements.txt
+	$(call install,-e '.[onnx]' -r benchmarks/requirements.txt)
 
 .venv-conformance/installed: pyproject.toml conformance/requirements.txt
 	$(call install,-e . -r conformance/requirements.txt)
