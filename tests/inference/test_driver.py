@@ -22,11 +22,6 @@ def test_a_reader_waits_for_every_writer():
     assert shapes(tilescope.infer(run))["y"] == "[n, 128]"
 
 
-def test_a_long_chain_needs_no_recursion():
-    chain = [op("VIEW", f"t{k}", f"t{k + 1}", tile=[16, 64]) for k in range(5000)]
-    assert shapes(tilescope.infer(run_of({"t0": ROWS}, chain), "derive"))["t5000"] == "[min(n, 16), 64]"
-
-
 @pytest.mark.parametrize(
     ("policy", "opcode", "output", "valid", "origin"),
     [

@@ -140,14 +140,12 @@ class _FunctionReader:
         return records
 
     def _scalar(self, tokens: object) -> Expr:
-        if isinstance(tokens, int):
-            return integer(scalars.signed(tokens))
         if not isinstance(tokens, list):
+            if isinstance(tokens, int):
+                return integer(scalars.signed(tokens))
             raise ExpressionError(N_("{text} is not a scalar"), text=repr(str(tokens)[:40]))
         key = msgspec.json.encode(tokens)
-        if key not in self._scalars:
-            self._scalars[key] = scalars.decode(tokens)
-        return self._scalars[key]
+        return self._scalars.get(key) or self._scalars.setdefault(key, scalars.decode(tokens))
 
     def _tensors(self, records: list[TensorRecord], version: Version) -> dict[TensorId, Tensor]:
         buffers = {raw.rawmagic: raw for raw in self._records("rawtensors", RawTensorRecord)}

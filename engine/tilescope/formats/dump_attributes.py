@@ -71,6 +71,10 @@ class _Items:
         return tuple([self._scalar(self.take()) for _ in range(count)])
 
     def immediates(self, count: int) -> Shape:
+        pairs = self.items[self.position : self.position + 2 * count]
+        if count > 0 and len(pairs) == 2 * count and pairs[::2] == [_SPECIFIED] * count:
+            self.position += 2 * count
+            return tuple(map(self._scalar, pairs[1::2]))
         return tuple([self._immediate() for _ in range(count)])
 
     def _immediate(self) -> Expr:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tilescope.formats.limits import MAX_WRITTEN_NODES
 from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Kind, call, integer, runtime, symbol
-from tilescope.symbolic.terms import node
+from tilescope.symbolic.terms import SYMBOL, node
 
 _INTEGER, _SYMBOL, _EXPRESSION = range(3)
 _MAX_TOKENS = 3 * MAX_WRITTEN_NODES
@@ -53,7 +53,8 @@ def decode(tokens: Sequence[object]) -> Expr:
             break
         while pending and len(pending[-1][2]) + 1 == pending[-1][1]:
             opcode, _, args = pending.pop()
-            term = _build(opcode, [*args, term])
+            args.append(term)
+            term = _build(opcode, args)
         if pending:
             pending[-1][2].append(term)
         elif next(stream, None) is None:
@@ -65,7 +66,7 @@ def decode(tokens: Sequence[object]) -> Expr:
 
 def _build(opcode: int, args: list[Expr]) -> Expr:
     if opcode == _CALL:
-        if args[0].kind is not Kind.SYMBOL:
+        if args[0].kind is not SYMBOL:
             raise ExpressionError(N_("a call in a scalar does not start with a name"))
         return call(args[0].name, *args[1:])
     return args[0] if opcode == _PLUS else node(_KINDS[opcode], args)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import GraphKind, Operation
 from tilescope.graph.scope import Loop, Scope
@@ -64,8 +65,13 @@ class Program:
         }
 
     def _visit(self, header: Header, scope: Scope, callers: tuple[int, ...]) -> list[Step]:
-        if header.magic in callers or len(callers) > MAX_NESTING or len(self._reached) > MAX_SITES:
+        if header.magic in callers:
             return []
+        place = Place(self.document.file, header.name)
+        if len(callers) > MAX_NESTING:
+            raise InputError(place, Message("calls are nested more than {limit} deep", limit=MAX_NESTING))
+        if len(self._reached) >= MAX_SITES:
+            raise InputError(place, Message("the kernel makes more than the limit of {limit:,} calls", limit=MAX_SITES))
         self._reached.append((header, scope))
         if header.kind is not GraphKind.CONTROL:
             return [header]

@@ -1,7 +1,5 @@
 """Calls a rule, and turns the short forms that it may return into one outcome for each output."""
 
-from dataclasses import replace
-
 from msgspec import Struct, structs
 
 from tilescope.diagnostics import Message
@@ -52,4 +50,7 @@ def full_shape(rule: Rule, context: RuleContext, position: int, shape: Shape | N
     if not rule.is_tiled:
         return shape
     inputs = [structs.replace(x, valid=None if x.static is None else x.full()) for x in context.inputs]
-    return call_rule(rule, replace(context, inputs=inputs, deriving=False))[position].shape
+    whole = RuleContext(
+        context.opcode, context.attributes, inputs, context.outputs, context.version, False, context.simplify
+    )
+    return call_rule(rule, whole)[position].shape

@@ -1,8 +1,10 @@
 """Giving terms values: finding their variables, substituting for them, and computing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import lru_cache
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from tilescope.language import N_
 from tilescope.symbolic import intervals, runtime
@@ -44,11 +46,16 @@ def _formula_operands(term: Expr) -> Sequence[Expr]:
     return (formula,) if formula else ()
 
 
+def _searched_operands(term: Expr) -> Sequence[Expr]:
+    """The commonest call has the variables of its arguments, so its formula need not be built."""
+    return term.args if term.kind is not CALL or runtime.is_view_dimension(term) else _formula_operands(term)
+
+
 def variables(terms: Iterable[Expr]) -> list[Expr]:
     """The symbols, sizes, elements and unknown calls that the terms need values for, in order of appearance."""
     return [
         term
-        for term in subterms(terms, _formula_operands)
+        for term in subterms(terms, _searched_operands)
         if term.kind in (SYMBOL, CALL) and not runtime.is_defined(term)
     ]
 
@@ -80,45 +87,48 @@ def element_name(tensor: str, indices: Iterable[int]) -> str:
     return f"{tensor}[{', '.join(map(str, indices))}]"
 
 
-def _computed(
-    root: Expr, visit: Callable[[Expr, list[T]], T], memo: dict[Expr, T], failures: dict[Expr, ExpressionError]
-) -> T:
-    """Failures are remembered too, or each size of a long chain with no value would walk all before it."""
-    if root in memo:
-        return memo[root]
+class _Computation(ABC, Generic[T]):
+    """Remembers failures too, or each size of a long chain that has no value would walk all those before it."""
 
-    def operands(term: Expr) -> Sequence[Expr]:
-        if term in failures:
-            raise failures[term].with_traceback(None)
-        return _formula_operands(term)
+    def __init__(self) -> None:
+        self._memo: dict[Expr, T | ExpressionError] = {}
 
-    try:
-        return fold(root, visit, memo, operands)
-    except ExpressionError as error:
-        failures[root] = error
-        raise
+    def __call__(self, term: Expr) -> T:
+        if isinstance(found := self._outcome(term), ExpressionError):
+            raise copy(found)
+        return found
+
+    def attempt(self, term: Expr) -> T | None:
+        return None if isinstance(found := self._outcome(term), ExpressionError) else found
+
+    def _outcome(self, term: Expr) -> T | ExpressionError:
+        return fold(term, self._guarded, self._memo, _formula_operands)
+
+    def _guarded(self, term: Expr, args: list[T | ExpressionError]) -> T | ExpressionError:
+        values = []
+        for arg in args:
+            if isinstance(arg, ExpressionError):
+                return arg
+            values.append(arg)
+        try:
+            return self._visit(term, values)
+        except ExpressionError as error:
+            return error.with_traceback(None)
+
+    @abstractmethod
+    def _visit(self, term: Expr, args: list[T]) -> T: ...
 
 
-class Evaluator:
+class Evaluator(_Computation[int]):
     """Values of terms at one binding. An element may be bound as `lengths[2]`, or as `lengths[i]` for every i."""
 
     def __init__(self, values: Mapping[str, int]) -> None:
         self.values = values
-        self._memo: dict[Expr, int] = {}
-        self._failures: dict[Expr, ExpressionError] = {}
-
-    def __call__(self, term: Expr) -> int:
-        return _computed(term, self._visit, self._memo, self._failures)
+        super().__init__()
 
     def shape(self, shape: Sequence[Expr] | None) -> tuple[int | None, ...] | None:
         """Each dimension's value, or None where it has none."""
         return None if shape is None else tuple(map(self.attempt, shape))
-
-    def attempt(self, term: Expr) -> int | None:
-        try:
-            return self(term)
-        except ExpressionError:
-            return None
 
     def _visit(self, term: Expr, args: list[int]) -> int:
         if term.constant is not None:
@@ -142,18 +152,14 @@ def evaluate(term: Expr, values: Mapping[str, int]) -> int:
     return Evaluator(values)(term)
 
 
-class RangeEvaluator:
+class RangeEvaluator(_Computation[Interval]):
     """Bounds on terms while some symbols run over ranges and the other variables have values."""
 
     def __init__(self, values: Mapping[str, int], ranges: Mapping[str, Interval]) -> None:
         self._ranges = ranges
         points = {name: bounds.point for name, bounds in ranges.items() if bounds.point is not None}
         self._at = Evaluator({name: value for name, value in values.items() if name not in ranges} | points)
-        self._memo: dict[Expr, Interval] = {}
-        self._failures: dict[Expr, ExpressionError] = {}
-
-    def __call__(self, term: Expr) -> Interval:
-        return _computed(term, self._visit, self._memo, self._failures)
+        super().__init__()
 
     def _visit(self, term: Expr, args: list[Interval]) -> Interval:
         if term.constant is not None:

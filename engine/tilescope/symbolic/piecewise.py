@@ -128,6 +128,27 @@ def extreme(kind: Kind, curves: Sequence[Curve]) -> Curve:
     return _balanced(curves, pick)
 
 
+def limited(kind: Kind, curve: Curve, limit: int) -> Curve:
+    """The `extreme` of a curve and a number."""
+    pieces = []
+    for piece in curve:
+        first, last = piece.first, piece.last
+        if not piece.slope:
+            stays = piece.shift < limit if kind is MIN else piece.shift > limit
+            pieces.append(piece if stays else Piece(first, last, 0, limit))
+            continue
+        gap = limit - piece.shift
+        # The line is kept on one side of where it meets the limit, and the second side starts at `cut`.
+        is_kept_first = (piece.slope > 0) == (kind is MIN)
+        cut = -(-gap // piece.slope) if is_kept_first else gap // piece.slope + 1
+        before, after = ((piece.slope, piece.shift), (0, limit))[:: 1 if is_kept_first else -1]
+        if first < cut:
+            pieces.append(Piece(first, last if last < cut else cut - 1, *before))
+        if last >= cut:
+            pieces.append(Piece(first if first > cut else cut, last, *after))
+    return _merged(pieces)
+
+
 def times(f: Curve, g: Curve) -> Curve | None:
     """The product, unless it is quadratic somewhere."""
     pieces = []

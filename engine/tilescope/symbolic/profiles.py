@@ -134,11 +134,11 @@ class Profiles:
             if len(parts) == len(args):
                 return None
             parts = [self.of(node(term.kind, [arg for arg in term.args if arg.constant is None]))]
-        curves = [part.curve for part in parts]
+        curve = parts[0].curve if len(parts) == 1 else piecewise.extreme(term.kind, [part.curve for part in parts])
         for arg in term.args:
             if arg.constant is not None:
-                curves.append((Piece(curves[0][0].first, curves[0][-1].last, 0, arg.constant),))
-        return _profile(parts[0].base, piecewise.extreme(term.kind, curves))
+                curve = piecewise.limited(term.kind, curve, arg.constant)
+        return _profile(parts[0].base, curve)
 
 
 def _share_base(profiles: Sequence[Profile]) -> bool:

@@ -56,6 +56,10 @@ def is_defined(term: Expr) -> bool:
     return term.kind is CALL and (term.name, len(term.args)) in _DEFINITIONS
 
 
+def is_view_dimension(term: Expr) -> bool:
+    return term.name == VIEW_DIMENSION and len(term.args) == 3
+
+
 def view_dimension(valid: ExprLike, offset: ExprLike, size: ExprLike) -> Expr:
     """How much of a window of `size` at `offset` lies inside `valid`, spelled as the compiler spells it."""
     term = call(VIEW_DIMENSION, valid, offset, size)

@@ -72,7 +72,7 @@ class Simplifier:
         self._profiles = Profiles(self._ranges, self.assumptions.signed)
 
     def _operands(self, term: Expr) -> Sequence[Expr]:
-        if term.kind is CALL and (formula := runtime.definition(term)):
+        if term.kind is CALL and not runtime.is_view_dimension(term) and (formula := runtime.definition(term)):
             return (formula,)
         if term.kind is MAX and any(arg.kind is MAX for arg in term.args):
             # Each writer of a tensor adds a max. Taken one at a time, n writers would cost n squared.
@@ -86,6 +86,8 @@ class Simplifier:
         kind = term.kind
         if kind is INTEGER:
             return term
+        if runtime.is_view_dimension(term):
+            return self._window(*args) or self(runtime.definition(term) or term)
         if kind in VARIABLES:
             return args[0] if runtime.is_defined(term) else with_args(term, args)
         if args[0].constant is not None and all(arg.constant is not None for arg in args):
@@ -125,12 +127,22 @@ class Simplifier:
             return integer(point)
         if profile.base is term or (found := piecewise.as_clamp(profile.curve, profile.bounds)) is None:
             return term
-        result = sums.combination([(found.slope, profile.base)], found.shift)
-        if found.high is not None:
-            result = _limited(MIN, result, found.high)
-        if found.low is not None:
-            result = _limited(MAX, result, found.low)
+        result = _spelled(found, profile.base)
         return result if result.size <= term.size + 2 else term
+
+    def _window(self, valid: Expr, offset: Expr, size: Expr) -> Expr | None:
+        """A fixed window on a clamp, which most of a dump's sizes are, without the terms of the steps in between."""
+        if valid.constant is not None or offset.constant is None or size.constant is None:
+            return None
+        profile = self._profiles.of(valid)
+        if profile.base.kind is MIN or profile.base.kind is MAX:
+            return None
+        curve = piecewise.scale(profile.curve, 1, -offset.constant)
+        curve = piecewise.limited(MAX, piecewise.limited(MIN, curve, size.constant), 0)
+        if (point := (bounds := piecewise.range_of(curve)).point) is not None:
+            return integer(point)
+        found = piecewise.as_clamp(curve, bounds)
+        return _spelled(found, profile.base) if found and found.slope == 1 else None
 
     def _extreme(self, kind: Kind, args: list[Expr]) -> Expr:
         whole = self._reshaped(_flat(kind, args))
@@ -239,8 +251,11 @@ class Simplifier:
         return node(Kind.SELECT, (truth, yes, no))
 
 
-def _limited(kind: Kind, term: Expr, limit: int) -> Expr:
-    return _flat(kind, (term, integer(limit)))
+def _spelled(clamp: piecewise.Clamp, base: Expr) -> Expr:
+    term = sums.combination([(clamp.slope, base)], clamp.shift)
+    if clamp.high is not None:
+        term = _flat(MIN, (term, integer(clamp.high)))
+    return term if clamp.low is None else _flat(MAX, (term, integer(clamp.low)))
 
 
 def _flat(kind: Kind, args: Sequence[Expr]) -> Expr:

@@ -184,6 +184,7 @@ def integer(value: int) -> Expr:
     return _intern(INTEGER, checked(int(value)), ())
 
 
+@lru_cache(maxsize=1024)
 def symbol(name: str) -> Expr:
     return _intern(SYMBOL, name, ())
 
