@@ -6,7 +6,7 @@ from itertools import count
 from tilescope.analysis.bindings import Role, Variable
 from tilescope.analysis.iterations import Iterations, Span
 from tilescope.graph import facts
-from tilescope.graph.model import GraphKind, StaticShape
+from tilescope.graph.model import DYNAMIC, GraphKind, StaticShape
 from tilescope.inference.result import Result
 from tilescope.symbolic import Evaluator, Kind, Shape, name_of, variables
 from tilescope.symbolic.terms import subterms
@@ -90,10 +90,11 @@ def _sampled_tiles(result: Result) -> list[tuple[Shape, StaticShape]]:
     distinct = {
         (found.valid, function.tensors[tensor].unpadded or found.static): None
         for tensor, found in result.shapes.items()
-        if found.valid and found.static and any(size.constant is None for size in found.valid)
-        if not facts.has_unknown_dimension(found.static) and not facts.is_scratch(function, tensor)
+        if found.valid and found.static and DYNAMIC not in found.static
+        if tensor in function.readers or not facts.is_scratch(function, tensor)
     }
-    return list(distinct)[:: max(1, len(distinct) // _SAMPLED_SHAPES)]
+    varying = [tile for tile in distinct if any(size.constant is None for size in tile[0])]
+    return varying[:: max(1, len(varying) // _SAMPLED_SHAPES)]
 
 
 def _interest(values: Sequence[int | None], static: StaticShape) -> int:

@@ -21,6 +21,8 @@ Elements: TypeAlias = tuple[Expr | float, ...]
 DYNAMIC = -1
 """A static dimension whose size is known only at run time."""
 NO_SUBGRAPH = -1
+_BOOKKEEPING = re.compile(r"\w+_ALLOC|(\w+_)?SYNC_\w+|BAR\.\w+|PHASE\d*|NOP")
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MADE_UP_NAME = re.compile(r"^(View|Assemble)_|CAST_LOCAL_BUF|^[ab]L[01]Tensor$|^TensorC$")
 
 
@@ -121,13 +123,13 @@ class Operation(Struct, frozen=True, gc=False):
 
 @lru_cache(maxsize=1024)
 def is_bookkeeping(opcode: str) -> bool:
-    return re.fullmatch(r"\w+_ALLOC|(\w+_)?SYNC_\w+|BAR\.\w+|PHASE\d*|NOP", opcode) is not None
+    return _BOOKKEEPING.fullmatch(opcode) is not None
 
 
 @lru_cache(maxsize=1024)
 def attribute_name(spelling: str) -> str:
     """One name for `op_attr_validShape`, `validShape` and `VALID_SHAPE`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", spelling.removeprefix("op_attr_")).lower()
+    return _WORD_BREAK.sub("_", spelling.removeprefix("op_attr_")).lower()
 
 
 @dataclass(frozen=True, eq=False)

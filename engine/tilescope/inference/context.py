@@ -116,7 +116,7 @@ class RuleContext:
 
     def valid(self, position: int = 0, *, rank: int | None = None, least_rank: int = 0) -> Shape:
         """The valid shape of an input."""
-        operand = self.input(position)
+        operand = self.inputs[position] if position < len(self.inputs) else self.input(position)
         if (shape := operand.valid) is None:
             raise NotInferableError("the rank of input {id} is unknown", id=operand.id)
         if rank is not None and rank != len(shape):

@@ -234,24 +234,30 @@ class _Driver:
         )  # fmt: skip
 
     def _write(self, rule: Rule, context: RuleContext) -> None:
-        results = [*zip(context.outputs, call_rule(rule, context))]  # noqa: B905  (a rule may give fewer, or more)
-        for target, output in results:
-            shape, static = output.shape, target.static
-            if shape is not None and static is not None and len(shape) != len(static) and self._needs_rank(target.id):
-                raise RuleError("for output {id}, {cause}", id=target.id, cause=_rank_cause(shape, static))
-        for position, (target, output) in enumerate(results):
+        targets, outcomes = context.outputs, call_rule(rule, context)
+        positions = range(len(outcomes) if len(outcomes) < len(targets) else len(targets))
+        for position in positions:
+            shape, static, id = outcomes[position].shape, targets[position].static, targets[position].id
+            if shape is not None and static is not None and len(shape) != len(static) and self._needs_rank(id):
+                raise RuleError("for output {id}, {cause}", id=id, cause=_rank_cause(shape, static))
+        for position in positions:
+            target, output = targets[position], outcomes[position]
             valid, static, unpadded, first_writer = target.valid, target.static, target.unpadded, target.first_writer
             if static is None:
                 static = unpadded = self._static(full_shape(rule, context, position, output.shape))
+            says_more = output.dtype or output.format or output.values is not None
             if self._keeps and valid is not None and context.opcode not in _ALWAYS_WRITTEN:
-                self._origins.setdefault(target.id, (_KEPT, output.kept) if output.kept else _BY_POLICY)
+                if target.id not in self._origins:
+                    self._origins[target.id] = (_KEPT, output.kept) if output.kept else _BY_POLICY
+                if static is target.static and not says_more:
+                    continue
             else:
                 valid, first_writer = output.shape, first_writer or context.opcode
                 self._origins[target.id] = (_KEPT, output.kept) if output.kept else _BY_RULE
-            values = output.values if output.dtype or output.format or output.values is not None else target.values
             self._operands[target.id] = Operand(
                 target.id, valid, target.declared, static, unpadded, target.dtype or output.dtype, target.memory,
-                target.writers, target.format or output.format, values, first_writer,
+                target.writers, target.format or output.format, output.values if says_more else target.values,
+                first_writer,
             )  # fmt: skip
 
     def _static(self, shape: Shape | None) -> StaticShape | None:

@@ -1,5 +1,7 @@
 """Formulas that several families share."""
 
+from functools import lru_cache
+
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, LOST
 from tilescope.inference.context import NotInferableError, Output, RuleContext
@@ -28,6 +30,7 @@ def offset_of(op: RuleContext, rank: int) -> Shape:
     return tuple(at - start for at, start in zip(offset, base, strict=True)) if base else offset
 
 
+@lru_cache(maxsize=1024)
 def window(source: Shape, offset: Shape, tile: Shape) -> Shape:
     """The part of a tile at `offset` that lies inside the valid part of its source."""
     return tuple(

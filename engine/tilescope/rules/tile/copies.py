@@ -43,7 +43,9 @@ def _carried(op: RuleContext, request: Shape) -> Shape:
             return asked if op.same(was, now) else now
         return minimum(asked, now) if is_local and asked.name == runtime.VIEW_DIMENSION else asked
 
-    return tuple(map(carry, request, _window_of(op, source.declared), _window_of(op, op.valid(0))))
+    before = _window_of(op, source.declared)
+    after = before if op.valid(0) == source.declared else _window_of(op, op.valid(0))
+    return tuple(map(carry, request, before, after))
 
 
 @rule("VIEW")

@@ -53,6 +53,8 @@ def elementwise(op: RuleContext) -> Shape:
     if len(op.inputs) == 1:
         return op.valid(0)
     shapes = _operand_shapes(op)
+    if shapes.count(shapes[0]) == len(shapes):
+        return shapes[0]
     return tuple([shapes[_picked_operand(op, shapes, axis)][axis] for axis in range(len(shapes[0]))])
 
 
