@@ -2,8 +2,6 @@
 
 import compileall
 import sys
-import time
-import traceback
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,6 +13,7 @@ from benchmarks.comparison import Comparison
 from benchmarks.inputs import DUMP_KERNELS, RUN_KERNELS, Inputs
 from benchmarks.processes import ROOT
 from benchmarks.rows import commands, interaction, loading, pictures, transformer
+from benchmarks.running import names_of, run_rows
 from benchmarks.sampling import Sampler
 
 ROWS: dict[str, Callable[[Inputs, Sampler], Iterator[Comparison]]] = {
@@ -49,7 +48,7 @@ def _options() -> Namespace:
     add("--kernel", nargs=2, action="append", default=[], metavar=("RUN", "FILE"), help=text)
     options = parser.parse_intermixed_args()
     for kind, given, known in (
-        ("row", options.rows, {*ROWS, *map(_group, ROWS)}),
+        ("row", options.rows, {name for row in ROWS for name in names_of(row)}),
         ("size", dict(options.dump), DUMP_KERNELS),
         ("run", dict(options.kernel), RUN_KERNELS),
     ):
@@ -61,10 +60,6 @@ def _options() -> Namespace:
     return options
 
 
-def _group(row: str) -> str:
-    return row.partition("-")[0]
-
-
 def main() -> int:
     options = _options()
     options.cache.mkdir(parents=True, exist_ok=True)
@@ -73,23 +68,13 @@ def main() -> int:
     dumps, kernels = ({name: Path(file) for name, file in given} for given in (options.dump, options.kernel))
     inputs = Inputs(options.cache.resolve(), dumps, kernels, options.recompile)
     sampler = Sampler(options.repeats, options.patience, not options.no_peers, options.cpu)
-    comparisons, failed, start = [], [], time.monotonic()
-    for name, row in ROWS.items():
-        if options.rows and not {name, _group(name)} & set(options.rows):
-            continue
-        try:
-            for found in row(inputs, sampler):
-                comparisons.append(found)
-                print(f"[{time.monotonic() - start:3.0f} s] {name}: {report.as_line(found)}", file=sys.stderr)
-        except Exception:
-            traceback.print_exc()
-            failed.append(name)
-    print((report.as_markdown if options.markdown else report.as_text)(comparisons), end="\n\n")
+    outcome = run_rows({name: partial(row, inputs, sampler) for name, row in ROWS.items()}, options.rows)
+    print((report.as_markdown if options.markdown else report.as_text)(outcome.comparisons), end="\n\n")
     print(f"Medians of {'processor' if options.cpu else 'elapsed'} time, with the number of repeats in brackets.")
     print(hardware.description())
-    if failed:
-        print(f"Could not be measured: {', '.join(failed)}.")
-    return 2 if failed else int(any(found.is_met is False for found in comparisons))
+    if outcome.failed:
+        print(f"Could not be measured: {', '.join(outcome.failed)}.")
+    return outcome.status
 
 
 if __name__ == "__main__":

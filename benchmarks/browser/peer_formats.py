@@ -10,7 +10,7 @@ _DOMAIN = "pypto"
 
 
 def as_onnx(graph: Function) -> bytes:
-    """For Netron. A tensor with several writers keeps one name, from which Netron draws an edge to each reader."""
+    """For Netron. Of a tensor with several writers, it draws only the last one's edges."""
 
     def described(tensor: TensorId) -> ValueInfoProto:
         shape = graph.tensors[tensor].shape

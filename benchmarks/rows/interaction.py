@@ -21,6 +21,7 @@ from tilescope.graph.model import Function
 
 _SMALLEST_SAMPLE = ROOT / "sample_graphs" / "no_rule.json"
 _AT_REST = "[data-testid=stApp][data-test-script-state=notRunning]"
+_SIZE = "[data-testid=stSidebar] input[type=number]:enabled"
 # The address holds the sizes and the selection, so a new one shows that the server has answered.
 _AWAIT_ANSWER = """(atRest) => {
   const before = location.search;
@@ -62,7 +63,7 @@ def _session(file: Path, graph: Function, sampler: Sampler) -> _Session:
         viewer = viewers.tilescope(file, program=program, operation=operation)
         with serving(viewer.command) as address, fresh_page() as page:
             viewer.open(page, address)
-            page.locator(_AT_REST).wait_for()
+            page.locator(_SIZE).first.wait_for()
             wait_until_idle()
             if unseen := counted.WORK.keys() - log.read().split():
                 raise RuntimeError(f"opening the page logged no {' or '.join(unseen)}, so the count cannot be trusted")
@@ -74,7 +75,7 @@ def _session(file: Path, graph: Function, sampler: Sampler) -> _Session:
 
 
 def _resize(page: Page, size: int) -> Cost:
-    page.locator("[data-testid=stSidebar] input[type=number]:enabled").first.fill(str(size))
+    page.locator(_SIZE).first.fill(str(size))
     return _answered(page, lambda: page.keyboard.press("Enter"))
 
 
