@@ -29,7 +29,10 @@ def is_old(content: bytes) -> bool:
 
 
 def upgraded(content: bytes) -> bytes:
-    top = json_text.decode(content, _ANY)
+    try:
+        top = json_text.decode(content, _ANY)
+    except msgspec.ValidationError:  # A number is out of range.
+        return content
     for function in _records(top, "functions"):
         is_oldest = "graphtype" not in function
         for tensor in _records(function, "tensors"):
