@@ -18,6 +18,7 @@ from tilescope.graph.edits import Relink, SetValidShape
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.symbolic import Shape, parse
+from tilescope.symbolic.parsing import half_width
 from tilescope.ui import findings, safe
 from tilescope.ui.inspector import edit_form, memory
 from tilescope.ui.inspector.copies import open_beside
@@ -75,7 +76,7 @@ def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
     chosen, recent = selection.chosen, memory.current().worked_out
     findings.findings_of(chosen)  # It refuses assumptions that cannot be used.
     assumed, chip = st.session_state.get(f"assume:{chosen.run_key}", ""), st.session_state.get("chip", DEFAULT_CHIP)
-    facts = tuple(parse(fact.strip()) for fact in assumed.split(";") if fact.strip())
+    facts = tuple(parse(fact.strip()) for fact in half_width(assumed).split(";") if fact.strip())
     run = chosen.run if chosen.run.is_single_file else chosen.run.choose(selection.stage)
     version = st.session_state.get("version")
     kernel = recent.get(("kernel", chosen.key, chosen.run, facts, version), lambda: read_kernel(run, facts, version))
