@@ -21,6 +21,11 @@ from tilescope.ui.choice import Chosen, go_to
 _LISTED = 50
 
 
+def are_known(chosen: Chosen) -> bool:
+    """Whether the run's first check has ended, or the person has asked for its findings."""
+    return bool(st.session_state.get(f"checked:{chosen.run_key}")) or st.session_state.get("panel_choice") == "findings"
+
+
 def findings_of(chosen: Chosen) -> Sequence[Finding]:
     """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
     typed = half_width(st.session_state.get(f"assume:{chosen.run_key}", ""))

@@ -8,6 +8,14 @@
 // It outlives a canvas, which a change of page takes away.
 const held = {};
 
+// Streamlit adds a history entry for each change of the address, so Back would have to pass every selection.
+function replaceHistoryBeside(frame) {
+  history.pushState = (state, unused, url) => {
+    const isSamePage = frame.isConnected && new URL(url, location).pathname === location.pathname;
+    History.prototype[isSamePage ? "replaceState" : "pushState"].call(history, state, unused, url);
+  };
+}
+
 function control({ name, text, tip, options, chosen, isHint }, send) {
   if (options) {
     const select = make("select", "", { onchange: () => send("control", name, select.selectedIndex), ariaLabel: text });
@@ -28,6 +36,7 @@ class Canvas {
       search: (text) => this.component.setStateValue("query", { text, at: Date.now() }),
     });
     this.viewer.finder.input.value = query;
+    replaceHistoryBeside(frame);
   }
 
   send(kind, name, value = 0) {

@@ -36,7 +36,7 @@ def show(chosen: Chosen, table: TensorTable) -> None:
         except InputError as error:
             safe.diagnostic(error.diagnostic)
     # Other parts of the page light nodes too, and keep them until this one has something new to show.
-    if lit != state.lit.get(chosen.key, Lit()):
+    if lit is not (before := state.lit.get(chosen.key, Lit())) and lit != before:
         chosen.focus.lit = state.lit[chosen.key] = lit
 
 

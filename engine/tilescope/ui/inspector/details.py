@@ -92,7 +92,7 @@ def _operation(table: TensorTable, operation: Operation) -> None:
     rule = find_rule(operation.opcode, result.version)
     first = result.function.tensors.get(operation.outputs[0]) if operation.outputs else None
     facts = {
-        _("rule"): rule.formula if rule else _("none needed") if operation.is_call else _("none"),
+        _("rule"): _(rule.formula) if rule else _("none needed") if operation.is_call else _("none"),
         _("inputs"): listed(operation.inputs),
         _("outputs"): listed(operation.outputs),
         _("subgraph"): operation.subgraph if operation.subgraph >= 0 else "",

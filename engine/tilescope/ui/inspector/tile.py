@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from tilescope.analysis import tile_place
+from tilescope.analysis.census import census
 from tilescope.analysis.check.findings import Finding
 from tilescope.analysis.source_lines import comes_from
 from tilescope.analysis.tile_place import Span, TilePlace
@@ -14,22 +15,25 @@ from tilescope.render import findings as rendering
 from tilescope.render import tile_picture, wording
 from tilescope.symbolic import Evaluator
 from tilescope.ui import findings, safe, sheet
+from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
 
 _LISTED = 3
+_CHECKED_UNASKED = 2000
 
 
 def show(selection: Selection) -> Lit:
-    result, lit = selection.result, Lit()
-    if selection.operation:
-        places = tile_place.places_at(result, selection.operation)
-    elif selection.tensor is not None:
-        places = tile_place.places_of(result, selection.tensor)
-    else:
+    chosen, lit = selection.chosen, Lit()
+    if not selection.operation and selection.tensor is None:
         safe.caption(_("Click a node to see its tile in the whole tensor."))
         return lit
-    for number, finding in enumerate(_findings_here(selection)[:_LISTED]):
-        _finding(selection, finding, number)
+    places = memory.current().worked_out.get(
+        ("places", selection.result, chosen.focus.selected), lambda: _places(selection)
+    )
+    # Checking a large graph takes many seconds, which only the Findings panel asks for.
+    if findings.are_known(chosen) or census(chosen.function).drawn <= _CHECKED_UNASKED:
+        for number, finding in enumerate(_findings_here(selection)[:_LISTED]):
+            _finding(selection, finding, number)
     if not selection.table.runs:
         safe.caption(_("At these sizes the graph does not run, so there is no tile to draw."))
     elif places:
@@ -37,6 +41,12 @@ def show(selection: Selection) -> Lit:
     else:
         safe.caption(_("There is no tile to draw: this node has no static shape with axes."))
     return lit
+
+
+def _places(selection: Selection) -> list[TilePlace]:
+    if selection.operation:
+        return tile_place.places_at(selection.result, selection.operation)
+    return [] if selection.tensor is None else tile_place.places_of(selection.result, selection.tensor)
 
 
 def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tilescope.analysis.why import Trace
+from tilescope.analysis.why import Step, Trace
 from tilescope.graph.model import TensorId
 from tilescope.inference.context import same_size
 from tilescope.language import _
@@ -26,7 +26,7 @@ def show(selection: Selection) -> Lit:
         return Lit()
     tensor, axis = dimension
     with st.spinner(_("Following the rules…")):
-        chain = recent.get((trace, dimension), lambda: trace.chain(tensor, axis))
+        chain, lit = recent.get((trace, dimension), lambda: _follow(trace, tensor, axis))
     kept = (shown.shapes[tensor].valid or ())[axis : axis + 1]
     if kept and not same_size(shown.simplify, kept[0], chain[-1].size):
         cause = _("These steps are policy derive's. Policy {policy} gives {size} instead.")
@@ -47,7 +47,12 @@ def show(selection: Selection) -> Lit:
         for k, text in enumerate(texts)
     ]
     st.html(f'<ol class="ts-steps" start="{first + 1}">{"".join(items)}</ol>')
-    return nodes((step.operation.id for step in chain if step.operation), (step.dimension.tensor for step in chain))
+    return lit
+
+
+def _follow(trace: Trace, tensor: TensorId, axis: int) -> tuple[list[Step], Lit]:
+    chain = trace.chain(tensor, axis)
+    return chain, nodes((s.operation.id for s in chain if s.operation), (s.dimension.tensor for s in chain))
 
 
 def _choose_dimension(selection: Selection, trace: Trace) -> tuple[TensorId, int] | None:

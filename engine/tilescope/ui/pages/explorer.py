@@ -53,8 +53,7 @@ def show() -> None:
 
 def _blamed(chosen: Chosen) -> Blamed:
     """Checking takes time, so findings reach the canvas only once they are known or asked for."""
-    is_known = st.session_state.get(f"checked:{chosen.run_key}") or st.session_state.get("panel_choice") == "findings"
-    if not is_known and session.current().colour_by is not ColourBy.FINDING:
+    if not findings.are_known(chosen) and session.current().colour_by is not ColourBy.FINDING:
         return {}
     try:
         found = findings.findings_of(chosen)
