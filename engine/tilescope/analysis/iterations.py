@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from tilescope.graph.scope import Loop, Scope
-from tilescope.language import N_
+from tilescope.language import N_, _
 from tilescope.symbolic import Assumptions, Expr, ExpressionError, Shape, Simplifier
 from tilescope.symbolic.evaluate import RangeEvaluator
 from tilescope.symbolic.intervals import Interval
@@ -30,7 +30,8 @@ class Span:
         first, last, step = self.values[0], self.values[-1], self.values.step
         if first == last:
             return f"{self.index} = {first}"
-        return f"{self.index} = {first}…{last}" + ("" if abs(step) == 1 else f" step {step}")
+        span = f"{self.index} = {first}…{last}"
+        return span if abs(step) == 1 else _("{span} step {step}").format(span=span, step=step)
 
 
 class Sizes(NamedTuple):

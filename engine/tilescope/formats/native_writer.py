@@ -45,7 +45,7 @@ def write_native(function: Function, scope: Scope) -> str:
     record = GraphRecord(
         tilescope=1,
         name=function.name,
-        about=function.about,
+        about=str(function.about),
         pypto="master" if function.version is Version.MASTER else "0.2.0",
         source=source,
         loops=[LoopRecord(p.index, size(p.end), size(p.begin), size(p.step)) for p in scope.loops if not p.runs_once],

@@ -62,6 +62,7 @@ class _ModelReader:
         operations = [self._operation(*numbered, label) for numbered, label in zip(nodes, labels, strict=True)]
         producer = f"{text(self._model.producer_name)} {text(self._model.producer_version)}".strip()
         opsets = ", ".join(f"{domain} {version}" for domain, version in self._opsets.items())
+        about = "Operator sets: {opsets}. Written by {producer}." if producer else "Operator sets: {opsets}."
         return Function(
             name=text(self._graph.name) or "main",
             tensors=self._tensors,
@@ -69,7 +70,7 @@ class _ModelReader:
             incasts=tuple(self._inputs),
             outcasts=tuple(text(info.name) for info in self._graph.output),
             kind=GraphKind.MODEL,
-            about=f"Operator sets: {opsets}." + (producer and f" Written by {producer}."),
+            about=Message(about, opsets=opsets, producer=producer),
         )
 
     def _add(self, tensor: Tensor) -> None:
@@ -85,7 +86,7 @@ class _ModelReader:
             return False
         if len(node.output) != 1 or len(node.attribute) != 1:
             cause = Message("a Constant needs one attribute and one output")
-            raise InputError(Place(within=f"node {text(node.name)}"), cause)
+            raise InputError(Place(within=Message("node {name}", name=text(node.name))), cause)
         self._add(_constant_attribute(text(node.output[0]), node.attribute[0]))
         return True
 

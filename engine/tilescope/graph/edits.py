@@ -89,7 +89,8 @@ def _relinked(function: Function, operation: Operation, edit: Relink) -> Functio
     changed = _with_operation(function, structs.replace(operation, inputs=inputs))
     if edit.tensor in downstream(changed, operation.outputs):
         cycles = topological_order(changed).cycles
-        path = next((c for c in cycles if any(op.id == operation.id for op in c.operations)), "it reads its own result")
+        own = (cycle for cycle in cycles if any(op.id == operation.id for op in cycle.operations))
+        path = next(own, Message("it reads its own result"))
         raise InputError(_place(operation), Message("this would make a cycle: {path}", path=path), _UNCHANGED)
     return changed
 

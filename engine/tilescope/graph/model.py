@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from tilescope.diagnostics import Diagnostic, Place
+from tilescope.diagnostics import Diagnostic, Place, Words
 from tilescope.language import N_
 from tilescope.symbolic import Expr, Shape
 
@@ -144,7 +144,7 @@ class Function:
     file: str = ""
     magic: int = 0
     hash: str = ""
-    about: str = ""
+    about: Words = ""
     slots: Mapping[TensorId, tuple[int, ...]] = field(default_factory=dict)
     """For each incast and outcast, numbers that name the same variable in every function of a kernel."""
     problems: tuple[Diagnostic, ...] = ()
