@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _FORMULA_STARTS = tuple("=+-@\t\r\n＝＋－＠")
+_WIDEST = 100
+"""A longer cell pushes the rest of its own row alone."""
 
 
 def printable(text: str, *, newlines: bool = False) -> str:
@@ -25,11 +27,12 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
     shown = [k for k in range(len(header)) if not cells or any(row[k] for row in cells)]
     lines = [[row[k] for k in shown] for row in (list(map(printable, header)), *cells)]
-    widths = [min(max(text_width(line[k]) for line in lines), 100) for k in range(len(shown))]
-    return "\n".join(
-        "  ".join(cell + " " * (width - text_width(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
-        for line in lines
-    )
+    columns = []
+    for column in zip(*lines, strict=True):
+        widths = [text_width(cell[:_WIDEST]) for cell in column]
+        widest = min(max(widths), _WIDEST)
+        columns.append([cell + " " * (widest - width) for cell, width in zip(column, widths, strict=True)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

@@ -47,7 +47,7 @@ def main() -> None:
     st.set_page_config("Tilescope", _asset("icon.svg"), layout="wide", initial_sidebar_state=270)
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
     styles = ["app.css", "run.css", "teaching.css", *["presenting.css"] * reader.is_presenting()]
-    st.html(f"<style>{''.join(map(_asset, styles))}</style>")
+    st.html(f"<style>{''.join(map(_asset, styles))}{safe.NO_BUILT_IN_CSV}</style>")
     pages = {title: _page(title, module) for title, module in _PAGES.items()}
     page = st.navigation(list(pages.values()), position="top")
     page_switch.follow(pages)
@@ -60,3 +60,4 @@ def main() -> None:
     except InputError as error:
         safe.diagnostic(error.diagnostic)
     reader.keep_in_address()
+    housekeeping.forget_old_widgets()

@@ -9,6 +9,7 @@ from tilescope.graph.model import GraphKind
 from tilescope.language import _
 from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen
+from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.copies import open_beside
 from tilescope.ui.session import Trial
 
@@ -40,6 +41,7 @@ def show(chosen: Chosen) -> None:
             return
         open_before = source.open
         if source.is_edit:
+            memory.current().forget_drafts(source, but=chosen.run)  # Those of earlier texts cannot be reached.
             source.open = lambda: {"edit": run}
         else:
             open_beside(source, run)

@@ -1,13 +1,19 @@
-"""Gives back the memory of closed browsers and closed graphs, between clicks and not after each."""
+"""Gives back the memory of closed browsers and closed graphs, between clicks and not after each.
+
+It reaches into Streamlit, which has no public way to do this. A Streamlit that is built otherwise costs memory, and
+fails the tests, but leaves the app working.
+"""
 
 import gc
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from tilescope.render import layout
 from tilescope.ui import shelf
@@ -30,6 +36,17 @@ def collect_soon() -> None:
     _has_garbage.set()
 
 
+def forget_old_widgets() -> None:
+    """Call it after the page. Streamlit keeps the callbacks of every widget that it has shown, and so their graphs."""
+    if context := get_script_run_ctx():
+        shown = context.shared.widget_ids_this_run.snapshot()
+        with suppress(AttributeError), context.session_state._lock:
+            state = context.session_state._state
+            widgets = state._new_widget_state
+            for gone in widgets.widget_metadata.keys() - shown - widgets.states.keys() - state._old_state.keys():
+                del widgets.widget_metadata[gone]
+
+
 def _keep_house() -> None:
     """Graphs lie in reference cycles, and the app's high threshold leaves Python's own full collections very rare."""
     known: set[str] = set()
@@ -38,9 +55,10 @@ def _keep_house() -> None:
         time.sleep(max(st.get_option("server.disconnectedSessionTTL") / 4, 0.5))
         if not runtime.exists():
             continue
-        before, known = known, _reap_sessions()
-        if not known:
-            shelf.forget_asked_for()
+        before = known
+        with suppress(AttributeError):
+            if not (known := _reap_sessions()):
+                shelf.forget_asked_for()
         if before - known or _has_garbage.is_set() or sys.getallocatedblocks() > _GROWTH * blocks:
             _has_garbage.clear()
             _collect()

@@ -28,9 +28,6 @@ class Recent:
                 made.append(make())
         return cast("T", made[0])
 
-    def setdefault(self, key: Hashable, value: T) -> T:
-        return self.get(key, lambda: value)
-
     def clear(self) -> None:
         with self._lock:
             self._slots.clear()

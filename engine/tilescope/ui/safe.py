@@ -10,6 +10,9 @@ from tilescope.diagnostics import Diagnostic
 from tilescope.lessons import glossary
 from tilescope.render.text import printable
 
+NO_BUILT_IN_CSV = '[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none; }'
+"""A table's own export leaves a leading `=` a formula. Streamlit's setting against it would stop copying too."""
+
 
 def html_text(text: object) -> str:
     return escape(printable(str(text), newlines=True))

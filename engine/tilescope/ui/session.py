@@ -20,7 +20,7 @@ from tilescope.render.colours import ColourBy
 from tilescope.render.part import Part
 from tilescope.render.scene import Subject
 from tilescope.ui import housekeeping, shelf
-from tilescope.ui.recent import Recent as Recent
+from tilescope.ui.recent import Recent
 from tilescope.ui.settings import Start
 
 MAX_OPENED = 8
@@ -37,12 +37,15 @@ class Source:
     open: Callable[[], dict[str, Run]]
     sample: Sample | None = None
     start: Start | None = None
-    is_edit: bool = False
+    original: "Source | None" = None
+    """What an edited graph was made from, without its runs."""
     path: str = ""
     """Relative to the server's root, for a source that was opened by path."""
     values: dict[str, int] = field(default_factory=dict)
     """The sizes that the person has set."""
     names: dict[str, str] = field(default_factory=dict)
+    kernels: dict[str, list[str]] = field(default_factory=dict)
+    """Uploaded source text, by the path that the dump records."""
     number: int = 0
     """Names it among widget keys. Unlike its place in the list, it never changes and is never used again."""
 
@@ -53,6 +56,10 @@ class Source:
     @property
     def about(self) -> str:
         return _(self.sample.teaches) if self.sample else ""
+
+    @property
+    def is_edit(self) -> bool:
+        return self.original is not None
 
     def owns(self, key: object) -> bool:
         """Whether the key has the form `word:NUMBER` or `word:NUMBER:…`."""

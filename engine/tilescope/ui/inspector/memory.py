@@ -9,7 +9,9 @@ from tilescope.analysis.what_if.draft import Draft
 from tilescope.diagnostics import Diagnostic
 from tilescope.graph.run import Run
 from tilescope.render.scene import Subject
-from tilescope.ui.session import Recent, Source
+from tilescope.ui import session
+from tilescope.ui.recent import Recent
+from tilescope.ui.session import Source
 
 _KEY = "inspector_memory"
 
@@ -22,17 +24,22 @@ class Memory:
     """By the run too: editing a graph's text makes a new run under the old key."""
     refusals: dict[str, Diagnostic] = field(default_factory=dict)
     """By the key of the form whose edit was refused."""
-    kernels: dict[tuple[Source, str], list[str]] = field(default_factory=dict)
-    """Uploaded source text, by the path that the dump records."""
-    originals: dict[Source, Source] = field(default_factory=dict)
-    """What each edited graph was made from."""
     worked_out: Recent = field(default_factory=lambda: Recent(16))
 
-    def original(self, source: Source) -> Source:
-        return self.originals.get(source, source)
+    def forget(self, source: Source) -> None:
+        self.lit = {key: lit for key, lit in self.lit.items() if not source.owns(f":{key}")}
+        self.refusals = {key: refusal for key, refusal in self.refusals.items() if not source.owns(key)}
+        self.forget_drafts(source)
+        self.worked_out.clear()
+
+    def forget_drafts(self, source: Source, but: Run | None = None) -> None:
+        for run, key in list(self.drafts):
+            if source.owns(f":{key}") and run is not but:
+                del self.drafts[run, key]
 
 
 def current() -> Memory:
     if _KEY not in st.session_state:
-        st.session_state[_KEY] = Memory()
+        memory = st.session_state[_KEY] = Memory()
+        session.current().on_close.append(memory.forget)
     return cast("Memory", st.session_state[_KEY])

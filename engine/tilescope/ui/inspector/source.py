@@ -37,7 +37,8 @@ def show(selection: Selection) -> Lit:
             first = min(operations, key=lambda operation: lines[operation.id].is_borrowed)
             moves.reveal(selection.chosen, Subject(NodeKind.OPERATION, first.id))
 
-    source, name = memory.current().original(selection.chosen.source), kernel_source.file_name(file) or _("The source")
+    source = selection.chosen.source.original or selection.chosen.source
+    name = kernel_source.file_name(file) or _("The source")
     text, origin = _text(source, file)
     if text and max(by_line) > len(text):
         cause = _("{file} has {count} lines, and the graph names line {line}: it is another version.")
@@ -59,7 +60,7 @@ def show(selection: Selection) -> Lit:
 def _text(source: Source, file: str) -> tuple[list[str], str]:
     """The file's lines, and where they are from."""
     name = kernel_source.file_name(file)
-    if uploaded := memory.current().kernels.get((source, file)):
+    if uploaded := source.kernels.get(file):
         return uploaded, _("The uploaded {file}").format(file=name)
     opened = Path(source.start.path).absolute() if source.start else source.path
     if source.sample:
@@ -85,7 +86,7 @@ def _upload(source: Source, file: str, key: str) -> None:
     def take(name: str, data: bytes) -> None:
         state.refusals.pop(key, None)
         try:
-            state.kernels[source, file] = kernel_source.source_lines(data, name)
+            source.kernels[file] = kernel_source.source_lines(data, name)
         except InputError as error:
             state.refusals[key] = error.diagnostic
 

@@ -1,0 +1,108 @@
+"""What the server keeps is bounded, is safe under threads, and is its own browser's."""
+
+import gc
+import json
+import os
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from streamlit.runtime.media_file_storage import MediaFileKind
+from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
+from streamlit.testing.v1 import AppTest
+
+import tilescope
+from graphs import SAMPLES, op, run_of, shapes, tile
+from tilescope.diagnostics import InputError
+from tilescope.ui import opening, root, session, shelf
+from tilescope.ui.recent import Recent
+from tilescope.ui.settings import keep_downloads_apart
+
+
+def graph_page():
+    import streamlit as st
+
+    from tilescope.ui import app, session
+
+    for source in st.session_state.pop("arriving", ()):
+        session.current().add(source)
+    app.main()
+
+
+def source(name, **fields):
+    run = run_of({"x": tile([8], name)}, [op("EXP", "x", "y")])
+    return session.Source(name, lambda: {name: run}, **fields)
+
+
+def test_a_browser_keeps_a_few_graphs_and_frees_the_oldest_that_was_not_typed():
+    app = AppTest.from_function(graph_page, default_timeout=120)
+    app.session_state["arriving"] = [source("typed", original=source("first")), oldest := source("oldest")]
+    app.session_state["panel_choice"], app.session_state["inspector_view"] = "edit", "What if"
+    function, text = (
+        weakref.ref(oldest.open()["oldest"].function),
+        f"text:{app.run().session_state.session.sources[-1].number}:",
+    )
+    del oldest
+    assert any(key.startswith(text) for key in app.session_state)
+    later = [f"later{k}" for k in range(session.MAX_OPENED - 1)]
+    app.session_state["arriving"] = list(map(source, later))
+    state = app.run().session_state.session
+    assert not app.exception
+    assert [one.title for one in state.sources if not one.sample] == ["typed", *later]
+    assert app.selectbox(key=session.SOURCE).value == len(state.sources) - 1
+    assert state.notices[0].startswith("oldest was closed")
+    assert not any(key.startswith(text) for key in app.session_state)
+    app.run()  # The widgets of one run last into the next.
+    gc.collect()
+    assert function() is None
+
+
+def test_recent_forgets_what_was_used_longest_ago():
+    recent, made = Recent(2), []
+    for key in "abacab":
+        recent.get(key, lambda key=key: made.append(key))
+    assert (made, len(recent)) == (list("abcb"), 2)
+
+
+def test_threads_wait_for_one_result_and_a_failure_is_not_kept():
+    recent = Recent(2)
+    with pytest.raises(ZeroDivisionError):
+        recent.get("key", lambda: 1 / 0)
+    with ThreadPoolExecutor(8) as threads:
+        results = list(threads.map(lambda _: recent.get("key", lambda: time.sleep(0.05) or object()), range(8)))
+    assert len(set(results)) == 1
+
+
+def test_a_file_is_shared_until_it_changes(tmp_path):
+    path = tmp_path / "graph.json"
+    path.write_text(json.dumps({"tilescope": 1, "name": "old", "tensors": {}, "operations": []}))
+    assert shelf.asked_for(path, "g") is shelf.asked_for(path, "g")
+    path.write_text(json.dumps({"tilescope": 1, "name": "newer", "tensors": {}, "operations": []}))
+    assert shelf.asked_for(path, "g")["graph.json"].function.name == "newer"
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")
+def test_a_pipe_is_refused_and_not_awaited(tmp_path, monkeypatch):
+    monkeypatch.setattr(root, "_given", tmp_path.resolve())
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="neither a file nor a folder"):
+        opening.path_source("pipe")
+
+
+def test_threads_that_share_a_run_get_what_one_alone_gets():
+    def answers(run):
+        found = [(finding.code, finding.witness) for finding in tilescope.check(run)]
+        return found, [shapes(tilescope.infer(run.choose(name), "derive")) for name in ("tensor", "tile", "block")]
+
+    alone, shared = (tilescope.load(SAMPLES / "lost_tail.tar.xz") for _ in range(2))
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(answers, [shared] * 4)) == [answers(alone)] * 4
+
+
+def test_large_downloads_that_differ_in_one_byte_get_their_own_addresses():
+    keep_downloads_apart()
+    storage, size = MemoryMediaFileStorage("/media"), 2**21
+    files = [bytes(size // 4) + mark + bytes(size) for mark in (b"a", b"b")]
+    ids = [storage.load_and_get_id(data, "text/csv", MediaFileKind.DOWNLOADABLE, "tensors.csv") for data in files]
+    assert [storage.get_file(one).content[size // 4] for one in ids] == list(b"ab")
