@@ -94,6 +94,13 @@ def test_a_first_visit_leads_to_the_first_lesson(page, server):
     expect(page.locator(".filling")).to_contain_text("9 × 4")
 
 
+def test_the_inspector_explains_its_terms(page, server):
+    for tensor, term in ((122, "UB"), (10, "incast")):
+        page.goto(f"{server}/?sample=three_tiles.tar.xz&tensor={tensor}")
+        tip = page.locator(".st-key-inspector .ts-term", has_text=term).first
+        expect(tip).to_have_attribute("data-tip", glossary.meaning(term))
+
+
 def test_an_answer_is_hidden_until_it_is_given_and_survives_a_change_of_language(page, server):
     page.goto(f"{server}/lessons?lesson=tail-tile&step=2")
     expect(page.get_by_role("slider", name="n")).to_be_disabled()

@@ -60,7 +60,11 @@ def test_a_file_as_windows_saves_it(encoding):
         ('"6*i", 0', '"6*", 0', "line 11, graphs.six, operation 0 (VIEW), attrs.offset: cannot read"),
         ('sample = "lost', 'sample = "last', "graphs.real: there is no sample"),
         ('sample = "lost_tail.tar.xz"', 'file = "../x.json"', "not a file in the lesson's own folder"),
-        ('picture = "cut"', 'picture = "cute"', "line 35, step 1, picture: invalid enum value 'cute'"),
+        (
+            'picture = "cut"',
+            'picture = "cute"',
+            "line 35, step 1, picture: invalid enum value 'cute'. Choose one of tiles",
+        ),
         ('picture = "cut"', 'pictrue = "cut"', "step 1: object contains unknown field `pictrue`"),
         ('["x", "t"]', '["x", "u"]', "step 1, show: the graph has no tensor u"),
         ('tensor = "t"', 'tensor = "u"', "step 1, question: the graph has no tensor u"),

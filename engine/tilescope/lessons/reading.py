@@ -17,7 +17,7 @@ from tilescope.lessons import pictures, prose
 from tilescope.lessons.answers import Exercise, exercise_of
 from tilescope.lessons.example import Example, Values
 from tilescope.lessons.graphs import open_example
-from tilescope.lessons.schema import MAX_BYTES, VERSION, LessonRecord, Slider, Step
+from tilescope.lessons.schema import CHOICES, MAX_BYTES, VERSION, LessonRecord, Slider, Step
 from tilescope.symbolic import ExpressionError
 
 
@@ -122,7 +122,9 @@ def _at(where: str) -> Iterator[None]:
         yield
     except msgspec.ValidationError as error:
         within, cause = json_text.mismatch(error)
-        raise InputError(place(within), cause) from None
+        choices = CHOICES.get(within.partition("[")[0])
+        hint = Message("Choose one of {names}.", names=", ".join(choices)) if choices else None
+        raise InputError(place(within), cause, hint) from None
     except ExpressionError as error:
         raise InputError(place(""), Message("{cause}", cause=error)) from None
     except InputError as error:

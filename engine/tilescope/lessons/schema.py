@@ -1,6 +1,6 @@
 """The lesson format. These classes are its definition."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from msgspec import Meta, Struct
 
@@ -8,9 +8,13 @@ VERSION = 1
 MAX_BYTES = 2**20
 LARGEST_SIZE = 4096
 
-Text: TypeAlias = Annotated[str, Meta(pattern=r"\S", max_length=4000)]
+Text: TypeAlias = Annotated[str, Meta(min_length=1, max_length=4000)]
 Size: TypeAlias = Annotated[int, Meta(ge=0, le=LARGEST_SIZE)]
 Label: TypeAlias = Literal["static", "valid", "formula", "memory", "subgraph"]
+Picture: TypeAlias = Literal["tiles", "cut", "sum", "findings"]
+Kind: TypeAlias = Literal["shape", "failing-size", "first-wrong"]
+CHOICES = {"labels": get_args(Label), "picture": get_args(Picture), "question.kind": get_args(Kind)}
+"""By the path of a step's field."""
 
 
 class _Record(Struct, forbid_unknown_fields=True):
@@ -50,7 +54,7 @@ class GraphSource(_Record):
 
 class Question(_Record):
     ask: Text
-    kind: Literal["shape", "failing-size", "first-wrong"] = "shape"
+    kind: Kind = "shape"
     tensor: str = ""
     axis: Annotated[int, Meta(ge=0)] | None = None
     at: dict[str, Size] = {}
@@ -63,7 +67,7 @@ class Step(_Record):
     text: Text
     code: str = ""
     graph: str = ""
-    picture: Literal["tiles", "cut", "sum", "findings"] = "tiles"
+    picture: Picture = "tiles"
     show: Annotated[list[str], Meta(max_length=8)] = []
     labels: list[Label] = []
     legend: bool = True
