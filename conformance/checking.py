@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 import tilescope
 from conformance.compiler import Compiled
 from conformance.generator import Kernel
-from tilescope.analysis.kernel.whole import read_kernel
+from tilescope.analysis.kernel.whole import is_size, read_kernel
 from tilescope.analysis.replay.executor import AMPLE, replay
 from tilescope.symbolic import name_of, variables
 from tilescope.symbolic.terms import subterms
+
+LONG = 1024
+"""A length read from a tensor that fills any generated tile."""
 
 
 @dataclass
@@ -66,9 +69,11 @@ class Tally:
 
 
 def brute_force(run: tilescope.Run) -> str:
-    """What goes wrong at some small sizes, however the caller fits the other tensors to them. Empty if nothing."""
+    """What goes wrong at some small sizes, whatever the caller passes for the rest. Empty if nothing."""
     kernel = read_kernel(run)
     loops = {loop for site in kernel.sites for loop in site.result.scope.loops}
+    from_data = [name_of(term) for term in kernel.variables if not is_size(term)]
+    readings = [dict.fromkeys(from_data, value) for value in (1, LONG)] if from_data else [{}]
     choices = {}
     for size in sorted(kernel.free_sizes, key=name_of):
         limits = [limit for loop in loops if size in variables(loop.limits) for limit in loop.limits]
@@ -76,7 +81,8 @@ def brute_force(run: tilescope.Run) -> str:
         choices[name_of(size)] = sorted({1, block, block + 1, 2 * block + block // 2 + 1})
     for values in itertools.product(*choices.values()):
         sizes = dict(zip(choices, values, strict=True))
-        events = (next(replay(kernel, sizes, guess=guess), None) for guess in dict.fromkeys([AMPLE, *values]))
+        promises = itertools.product(readings, dict.fromkeys([AMPLE, *values]))
+        events = (next(replay(kernel, sizes | read, guess=guess), None) for read, guess in promises)
         if (first := next(events)) and all(events):
             return f"{first.happening.name} at {first.operation.opcode} {first.operation.id}, with {sizes}"
     return ""

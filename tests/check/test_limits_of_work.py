@@ -162,3 +162,9 @@ def test_a_replay_that_runs_out_of_steps_is_undecided():
 def test_a_replay_holds_only_the_tensors_that_are_still_needed(monkeypatch, tiles_held, code):
     monkeypatch.setattr(body, "MAX_HELD", tiles_held * 16 * 8)
     assert code in dict(checked(leaking_chain(50)))
+
+
+def test_a_check_tells_how_far_it_is():
+    told = []
+    check_kernel(read_kernel(opened(chain(1))), progress=lambda done, total: told.append((done, total)))
+    assert told == [(done, 8) for done in range(8)]
