@@ -7,6 +7,8 @@ import pytest
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
 from tilescope.analysis.check.findings import Code
+from tilescope.analysis.kernel.whole import read_kernel
+from tilescope.analysis.replay.executor import replay
 from tilescope.formats.runs import open_graph
 
 TAIL = "min(n - 16*i, 16)"
@@ -78,6 +80,21 @@ def test_one_row_for_each_block():
 
 def test_a_hole_is_a_gap_whatever_size_the_caller_gives():
     assert alarms(kernel(load(), store("v", "32*i"), y="m")) == [("output-gap", {"n": 17})]
+
+
+def test_an_input_with_no_elements_has_no_unread_tail():
+    run = run_of({"x": tile(["n", 0]), "v": BLOCK}, [op("VIEW", "x", "v", offset=["16*i", 0])], loops=BLOCKS)
+    assert tilescope.check(run) == []
+    assert not list(replay(read_kernel(run), {"n": 1}))
+
+
+def test_a_leak_that_no_length_avoids_is_a_fault():
+    rows = op("VIEW", "x", "v", offset=["16*i", 0], valid_shape=[TAIL, "clamp(len[i], 1, 8)"])
+    wide = op("VIEW", "e", "wide", valid_shape=[16, "clamp(len[i], 1, 8)"])
+    run = kernel(
+        rows, op("EXP", "v", "e"), wide, op("ROWSUMLINE", "wide", "s", axis=0), store("s", "i"), y="m", wide=BLOCK
+    )
+    assert [(code, witness["n"]) for code, witness in alarms(run) if code == "padding-leak"] == [("padding-leak", 1)]
 
 
 def test_a_fact_can_rule_a_fault_out():

@@ -29,7 +29,7 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
             yield _gap(judge, moves)
     for variable, moves in kernel.reads.items():
         site, move = moves[-1]
-        for axis, size in enumerate(site.limit(move.tensor)):
+        for axis, size in enumerate(() if 0 in site.static(move.tensor) else site.limit(move.tensor)):
             if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes:
                 yield _unread_tail(moves, axis, size, has_other_loops=len(kernel.free_sizes) > 1)
 

@@ -117,7 +117,8 @@ def _gaps(kernel: Kernel, value: Evaluator, memory: Mapping[VariableId, Marks]) 
         if marks is None:
             limit = [value(size) for size in site.limit(move.tensor)]
             picture = partial(picture_of_boxes, name, [([0] * len(limit), limit, Mark.UNWRITTEN)], Mark.UNWRITTEN)
-            yield Event(Happening.GAP, site, move.operation, move.tensor, picture)
+            if all(n > 0 for n in limit):
+                yield Event(Happening.GAP, site, move.operation, move.tensor, picture)
         elif (marks == Mark.UNWRITTEN).any():
             yield Event(
                 Happening.GAP, site, move.operation, move.tensor, partial(picture_of, name, marks, Mark.UNWRITTEN)
@@ -136,7 +137,7 @@ def _unread_ends(kernel: Kernel, iterations: Sequence[Iteration], values: Mappin
         site, move = moves[-1]
         limit = site.limit(move.tensor)
         whole = [Evaluator(values)(size) for size in limit]
-        for axis, size in enumerate(limit):
+        for axis, size in enumerate(limit if all(n > 0 for n in whole) else ()):
             read = reach.get((variable, axis), 0)
             if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes and read < whole[axis]:
                 start = [read if d == axis else 0 for d in range(len(whole))]
