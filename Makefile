@@ -45,7 +45,7 @@ conformance: .venv-conformance/installed
 	.venv-conformance/bin/python -m conformance $(ARGS)
 
 models: .venv-models/installed
-	.venv-models/bin/python benchmarks/onnx_models.py $(ARGS)
+	.venv-models/bin/python -m benchmarks.onnx_models $(ARGS)
 
 # $(call install,WHAT), into the environment that the target lies in. pip compiles all but an editable package.
 install = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --disable-pip-version-check $(1) \
