@@ -1,3 +1,5 @@
+"""`python -m tilescope`"""
+
 import sys
 
 from tilescope.cli import main
