@@ -61,44 +61,42 @@ class Chosen:
     inspection: _WhenAsked = _WhenAsked()
 
 
-def choose_source() -> tuple[Source, Run, str]:
+def choose_source(*, with_sidebar: bool = True) -> tuple[Source, Run, str]:
     """The source, its chosen run, and a key for both."""
     state = session.current()
     opening.finish()
-    with st.sidebar:
-        number = _select(_("Graph"), [source.title for source in state.sources], 0, session.SOURCE)
-        opening.controls()
-    source = state.sources[number]
+    choose = _in_sidebar if with_sidebar else _as_remembered
+    source = choose(_("Graph"), state.sources, lambda source: source.title, state.sources[0], session.SOURCE)
+    if with_sidebar:
+        with st.sidebar:
+            opening.controls()
     runs = source.open()
-    name = _pick(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{source.number}")
+    name = choose(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{source.number}")
     return source, runs[name], f"{source.number}:{name}"
 
 
-def choose_graph() -> Chosen:
-    state = session.current()
-    source, run, run_key = choose_source()
+def choose_graph(*, with_sidebar: bool = True) -> Chosen:
+    """Without the sidebar no widget is made, and each choice is the one last made, or else the default."""
+    state, choose = session.current(), _in_sidebar if with_sidebar else _as_remembered
+    source, run, run_key = choose_source(with_sidebar=with_sidebar)
     key = run_key
     start = source.start if source.start and key.endswith(f":{source.start.run}") else None
     default = run.choose(start.stage).stage if start else run.stage
-    stage = _pick(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, f"pass:{key}")
+    stage = choose(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, f"pass:{key}")
     key = f"{key}:{stage.name}"
     main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
-    entry = _pick(_("Function"), stage.entries, entry_title, main, f"function:{key}")
+    entry = choose(_("Function"), stage.entries, entry_title, main, f"function:{key}")
     key = f"{key}:{entry.name}"
     with st.spinner(_("Reading the graph…")):
         function = entry.load()
         scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
-    scope = _pick(_("Call (of {count:,})").format(count=len(scopes)), scopes, _scope_title, scopes[0], f"call:{key}")
+    scope = choose(_("Call (of {count:,})").format(count=len(scopes)), scopes, _scope_title, scopes[0], f"call:{key}")
     key = f"{key}:{scopes.index(scope)}"
     policy = st.session_state["policy"] = st.session_state.get("policy") or Policy.KEEP  # A link may have set it.
-    st.sidebar.segmented_control(
-        _("Policy"),
-        list(Policy),
-        required=True,
-        key="policy",
-        help=_(_POLICY_HELP),
-        persist_state="session",
-    )
+    if with_sidebar:
+        st.sidebar.segmented_control(
+            _("Policy"), list(Policy), required=True, key="policy", help=_(_POLICY_HELP), persist_state="session"
+        )
     version, focus = st.session_state.get("version"), state.focus.get(key, Focus)
     graph = run.choose(stage.name, entry.name)
     return Chosen(source, run, function, scope, policy, version, focus, key, run_key, graph)
@@ -136,22 +134,25 @@ def open_path_source(text: str) -> Source:
     return source
 
 
-def _pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
+def _in_sidebar(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
     with st.sidebar:
         return pick(label, options, title, default, key)
+
+
+def _as_remembered(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
+    return options[int(st.session_state[key])] if key in st.session_state else default
 
 
 def pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
     """A choice that is shown only where there is one to make."""
     if len(options) == 1:
         return options[0]
-    return options[_select(label, list(map(title, options)), options.index(default), key)]
-
-
-def _select(label: str, titles: Sequence[str], default: int, key: str) -> int:
+    titles = list(map(title, options))
     # Set on every run: a browser that missed the first one, as by changing pages early, would send back 0.
-    st.session_state[key] = st.session_state.get(key, default)
-    return st.selectbox(label, range(len(titles)), format_func=titles.__getitem__, key=key, persist_state="session")
+    st.session_state[key] = st.session_state.get(key, options.index(default))
+    return options[
+        st.selectbox(label, range(len(titles)), format_func=titles.__getitem__, key=key, persist_state="session")
+    ]
 
 
 def entry_title(entry: Entry) -> str:

@@ -16,10 +16,14 @@ from tilescope.ui.link_state import VIEWS, Link, read_size
 _FOLLOWED = "link_followed"
 
 
-def choose_linked_graph() -> Chosen:
+def is_arriving() -> bool:
+    return not st.session_state.get(_FOLLOWED)
+
+
+def choose_linked_graph(*, with_sidebar: bool = True) -> Chosen:
     """As `choose_graph`, starting from the address. What cannot be used is said, and the rest is still used."""
-    if st.session_state.get(_FOLLOWED):
-        return choose_graph()
+    if not is_arriving():
+        return choose_graph(with_sidebar=with_sidebar)
     st.session_state[_FOLLOWED] = True
     link, state, is_found = Link(_parameters()), session.current(), False
     with _attempt():
@@ -30,7 +34,7 @@ def choose_linked_graph() -> Chosen:
             st.session_state["policy"] = policy
     with _attempt():
         state.colour_by = link.colour_by() or state.colour_by
-    chosen = choose_graph()
+    chosen = choose_graph(with_sidebar=with_sidebar)
     if is_found:
         with _attempt():
             chosen.focus.part = Part(is_folded=link.is_folded())

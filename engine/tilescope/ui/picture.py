@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NoReturn
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -20,28 +21,33 @@ from tilescope.ui import canvas, finder, moves, reader, safe, session, strips, t
 from tilescope.ui.choice import Chosen
 from tilescope.ui.drawn import Drawn, draw, painted
 
-PREVIEW_SECONDS = 5.0
-"""How long the page waits to hear that its preview is painted. A tab in the background never says so."""
+PREVIEW_SECONDS = 10.0
+"""How long the page waits to hear that its preview is painted."""
 _POLL_SECONDS = 0.05
 _EXPORTS = {"svg": "SVG", "png": "PNG", "dot": N_("DOT, for Graphviz"), "html": N_("HTML, to explore offline")}
 _NEED_ONE_LAYOUT = ("svg", "png")
 _BOXES = (NodeKind.FOLD, NodeKind.SUBGRAPH)
 
 
-def preview(chosen: Chosen) -> None:
-    """On arriving at a large graph, send its outline and end the run, so that nothing else delays the first picture.
+def wants_preview(chosen: Chosen) -> bool:
+    """On arriving at a graph that opens as an outline, which needs no inference."""
+    return not st.session_state.get(_seen(chosen)) and chosen.focus.part.is_outline(chosen.function)
+
+
+def _seen(chosen: Chosen) -> str:
+    return f"drawn:{chosen.key}"
+
+
+def preview(chosen: Chosen) -> NoReturn:
+    """Send the outline and end the run, so that nothing else delays the first picture.
 
     Inference would keep the server from sending the canvas's scripts, and the table's would keep the browser busy.
     """
-    seen = f"previewed:{chosen.key}"
-    if st.session_state.get(seen) or not chosen.focus.part.is_outline(chosen.function):
-        st.session_state[seen] = True
-        return
-    look = Look(top_down=not st.session_state.get("left_right"))
+    look, seen = Look(top_down=not st.session_state.get("left_right")), _seen(chosen)
     drawn = draw(chosen, None, look)
     st.session_state[seen] = True
     if isinstance(drawn, InputError):
-        return
+        st.rerun()
     with _pane()[0]:
         _canvas(chosen, drawn, painted(drawn, None, look, {}), {"isPreview": True})
     # The canvas's answer starts a new run, which stops this one at its next look into the session's state.
@@ -58,6 +64,7 @@ def show(
     focus, (pane, menus) = chosen.focus, _pane()
     with menus.popover(_("View")):
         look = _choose_look()
+    st.session_state[_seen(chosen)] = True
     focus.part = focus.part.within(chosen.function)
     drawn = draw(chosen, table, look)
     with pane:

@@ -3,6 +3,9 @@
 import gc
 from importlib import import_module
 
+from tilescope import language
+from tilescope.language import _
+from tilescope.lessons import glossary
 from tilescope.ui import housekeeping
 
 _MODULES = (
@@ -12,6 +15,7 @@ _MODULES = (
     "tilescope.rules.tile",
     "pandas.io.formats.style",
     "pyarrow",
+    "PIL.Image",
     "streamlit.components.v2.bidi_component",
     "streamlit.emojis",
 )
@@ -22,4 +26,8 @@ def warm_up() -> None:
     housekeeping.start()
     for name in _MODULES:
         import_module(name)
+    for name in language.LANGUAGES:  # Every page offers each language in its own words.
+        with language.speaking(name):
+            _("Graph")
+            glossary.marked(glossary.meaning("tile"))
     gc.freeze()  # Modules live as long as the server, so no collection need walk them.

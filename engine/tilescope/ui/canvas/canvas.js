@@ -16,6 +16,9 @@ function replaceHistoryBeside(frame) {
   };
 }
 
+// A tab in the background paints nothing.
+const afterPainting = (act) => (document.hidden ? setTimeout(act) : requestAnimationFrame(() => setTimeout(act)));
+
 function control({ name, text, tip, options, chosen, isHint }, send) {
   if (options) {
     const select = make("select", "", { onchange: () => send("control", name, select.selectedIndex), ariaLabel: text });
@@ -73,7 +76,7 @@ class Canvas {
     Object.assign(viewer, { terms: data.terms, scales: data.isPresenting ? PROJECTOR_SCALES : DESK_SCALES });
     this.ifChanged("picture", data.stamp, () => {
       viewer.show(held.picture);
-      if (data.isPreview) requestAnimationFrame(() => setTimeout(() => this.component.setTriggerValue("painted", Date.now())));
+      if (data.isPreview) afterPainting(() => this.component.setTriggerValue("painted", Date.now()));
     });
     viewer.drawing.light(data.lit, data.pending);
     // An answer to an earlier key press must not take the selection back.

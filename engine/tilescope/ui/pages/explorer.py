@@ -1,6 +1,9 @@
 """The main page: the graph beside its table."""
 
+from contextlib import suppress
+
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tilescope.analysis.blame import findings_by_operation
 from tilescope.analysis.census import census
@@ -23,14 +26,16 @@ _LISTED = 100
 
 def show() -> None:
     # Progress bars and errors come and go in here, so that the canvas keeps its place and is not mounted anew.
-    with st.container(key="arrival"):
+    arrival = st.container(key="arrival")
+    if link.is_arriving():
+        with suppress(InputError):  # It comes again below, beside a sidebar that offers another graph.
+            _preview_alone(arrival)
+    with arrival:
         chosen = link.choose_linked_graph()
-    heading = st.container(gap="xxsmall", key="heading")
-    with heading:
-        _title(chosen)
-    left, right = st.columns([11, 9], gap="small")
-    with left:
-        picture.preview(chosen)
+    heading, left, right = _frame(chosen)
+    if picture.wants_preview(chosen):
+        with left:
+            picture.preview(chosen)
     with right, st.spinner(_("Inferring valid shapes…")):
         findings.settle_wanted(chosen)
         table = choose_sizes(chosen)
@@ -49,6 +54,24 @@ def show() -> None:
     link.write(chosen)
     if not blamed and any(f.severity is not Severity.NOTE for found in _blamed(chosen).values() for f in found):
         st.rerun()  # The first check ended after the canvas was drawn.
+
+
+def _preview_alone(arrival: DeltaGenerator) -> None:
+    """A browser that has just come has yet to fetch the scripts of the sidebar's widgets, so they wait too."""
+    with arrival:
+        chosen = link.choose_linked_graph(with_sidebar=False)
+    if picture.wants_preview(chosen):
+        st.sidebar.container(height=1, border=False)  # Keeps its room.
+        with _frame(chosen)[1]:
+            picture.preview(chosen)
+
+
+def _frame(chosen: Chosen) -> tuple[DeltaGenerator, DeltaGenerator, DeltaGenerator]:
+    """The heading, with the title in it, and the two columns."""
+    with (heading := st.container(gap="xxsmall", key="heading")):
+        _title(chosen)
+    left, right = st.columns([11, 9], gap="small")
+    return heading, left, right
 
 
 def _blamed(chosen: Chosen) -> Blamed:
