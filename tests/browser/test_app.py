@@ -4,6 +4,7 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
+from browser.actions import choose, settle
 from graphs import SAMPLES, op, tile
 from tilescope.render.colours import subgraph_colour
 
@@ -16,10 +17,6 @@ def app(page, server):
     return page
 
 
-def settle(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-
-
 def cells(page, text):
     """The table is a canvas, with a copy of its visible cells for screen readers."""
     return page.locator("[role=gridcell]").get_by_text(text, exact=True)
@@ -27,13 +24,6 @@ def cells(page, text):
 
 def upload(page, name, content):
     page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "application/json", "buffer": content})
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.keyboard.press("ControlOrMeta+A")
-    page.keyboard.type(option)
-    page.get_by_role("option", name=option).first.click()
 
 
 def enter(field, text):

@@ -1,12 +1,15 @@
 """The canvas and sharing, on real dumps. A page load is slow, so each test walks through several things."""
 
+import json
+from itertools import chain
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 import tilescope
-from graphs import SAMPLES
+from browser.actions import settle
+from graphs import SAMPLES, op, tile
 
 
 @pytest.fixture
@@ -18,10 +21,6 @@ def visit(quiet, server):
         return quiet
 
     return go
-
-
-def settle(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
 def press(page, name):
@@ -109,6 +108,26 @@ def test_a_fold_steps_through_its_members_and_a_search_finds_node_and_row(visit)
     expect(app.locator("[role=gridcell]").get_by_text(f"#{late}", exact=True)).to_be_attached()
 
 
+def test_a_large_graph_unfolds_and_only_what_is_near_has_text(visit, tmp_path):
+    app = visit("sample=tail_tile.json")
+    rows = [
+        [op("EXP", f"t{k}_{j}" if j else "x", f"t{k}_{j + 1}") | {"subgraph": k} for j in range(10)] for k in range(130)
+    ]
+    graph = {"tilescope": 1, "tensors": {"x": tile([16], "min(n, 16)")}, "operations": list(chain(*rows))}
+    (tmp_path / "large.json").write_text(json.dumps(graph))
+    app.locator("input[type=file]").first.set_input_files(tmp_path / "large.json")
+    press(app, "Unfold")
+    expect(app.locator(".stage svg")).to_have_attribute("data-operations", "1300")
+    assert 0 < app.locator(".node.operation").count() < 200
+    search(app, "#1299").get_by_role("button").first.click()
+    expect(app.locator(".node.selected")).to_contain_text("= 6")
+    assert is_in_view(app, app.locator(".node.selected"))
+    app.keyboard.press("ArrowUp")
+    expect(app.locator(".st-key-inspector")).to_contain_text("EXP 1298")
+    press(app, "Fit")
+    expect(app.locator(".sketch")).to_have_count(app.locator(".patch").count() - 1)
+
+
 def test_a_call_opens_its_callee_and_a_search_crosses_functions(visit):
     app = visit("sample=three_tiles.tar.xz&pass=execute&function=ROOT")
     app.locator(".node.operation").last.dblclick()
@@ -133,8 +152,10 @@ def test_a_finding_and_its_node_select_each_other(visit):
 
 def test_the_address_holds_the_view_and_the_exports_download(visit, tmp_path):
     app = visit("path=sample_graphs/three_tiles.tar.xz&pass=tile&size=x.shape[0]=71")
+    entries = app.evaluate("history.length")
     node(app, "= 7 × 64").click()
     app.wait_for_url("**tensor=*")
+    assert app.evaluate("history.length") == entries
     address, selected = urlsplit(app.url).query, app.locator(".node.selected").text_content()
     assert parse_qs(address).keys() == {"path", "pass", "size", "tensor"}
     expect(visit(address).locator(".node.selected")).to_have_text(selected)
@@ -166,6 +187,9 @@ def test_the_html_file_and_a_notebook_work_with_no_server(page, tmp_path):
     expect(page.locator(".node.fold")).to_have_count(2)
     search(page, "/^rowmax/").get_by_role("button").first.click()
     expect(page.locator(".node.selected")).to_contain_text("ROWMAX")
+    press(page, "Unfold")
+    expect(page.locator(".patch > rect")).to_have_count(80)
+    page.locator(".stage").focus()
     before = page.locator(".stage svg").get_attribute("viewBox").split()
     page.keyboard.press("+")
     page.keyboard.press("Shift+ArrowLeft")

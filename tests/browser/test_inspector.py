@@ -4,6 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from browser.actions import choose, settle
 from graphs import SAMPLES
 
 
@@ -12,14 +13,11 @@ class Inspector:
         self.page, self.pane = page, page.locator(".st-key-inspector")
         self.lit = page.locator(".node.operation.lit")
 
-    def settle(self):
-        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-
     def select(self, opcode):
         self.page.get_by_role("button", name="Fit", exact=True).click()
         self.page.locator(".node.operation", has_text=re.compile(opcode)).last.click()
         expect(self.pane.locator(".ts-heading")).to_contain_text(opcode)
-        self.settle()
+        settle(self.page)
 
     def view(self, name, text):
         self.pane.get_by_text(name, exact=True).click()
@@ -27,13 +25,10 @@ class Inspector:
 
     def shows(self, text):
         expect(self.pane.get_by_text(text).first).to_be_attached()
-        self.settle()
+        settle(self.page)
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.click()
-        self.page.keyboard.press("ControlOrMeta+A")
-        self.page.keyboard.type(option)
-        self.page.get_by_role("option", name=option).first.click()
+        choose(self.page, label, option)
 
     def press(self, name):
         self.pane.get_by_role("button", name=name).click()
@@ -48,7 +43,7 @@ def inspector(quiet, server):
     quiet.goto(server)
     expect(quiet.locator(".cluster")).to_have_count(3)
     found = Inspector(quiet)
-    found.settle()
+    settle(found.page)
     return found
 
 
@@ -77,7 +72,7 @@ def test_attributes_source_reasons_and_the_tile(inspector):
 
     inspector.choose("Graph", "A real bug")
     expect(page.locator(".st-key-heading")).to_contain_text("A real bug")
-    inspector.settle()
+    settle(inspector.page)
     inspector.select("RESHAPE")
     inspector.shows("padding-leak")
     expect(pane.locator(".replay")).to_contain_text("padding as data")

@@ -1,0 +1,101 @@
+"""What the Graph page works out follows what is on screen. Calls are counted, and nothing is timed."""
+
+import json
+from collections import Counter
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+from graphs import op, tile
+from tilescope.formats import runs
+from tilescope.inference import driver
+from tilescope.render import layout
+from tilescope.render.scene import NodeKind, Subject
+from tilescope.render.table import TensorTable
+from tilescope.ui import canvas, picture, session
+
+LENGTH = 3000
+CHAIN = {"t0": tile([16], "min(rows, 16)")}, [op("EXP", f"t{k}", f"t{k + 1}") for k in range(LENGTH)]
+DOUBLING = (
+    {"t0": tile([4096], "n")} | {f"t{k + 1}": tile([4096]) for k in range(60)},
+    [op("ASSEMBLE", f"t{k}", f"t{k + 1}", offset=[f"a{k % 3}"]) for k in range(60)],
+)
+
+
+def graph_page():
+    import streamlit as st
+
+    from tilescope.ui import session
+    from tilescope.ui.pages import explorer
+
+    if "arriving" in st.session_state:
+        session.current().add(st.session_state.pop("arriving"))
+    explorer.show()
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """The name of each piece of work, in order."""
+    done = []
+    counted = {
+        "parse": (runs, "read_document"), "inference": (driver._Driver, "run"), "layout": (layout, "_draw"),
+        "row": (TensorTable, "row"), "value": (TensorTable, "value_line"), "canvas": (canvas, "show"),
+    }  # fmt: skip
+
+    def count(name, owner, attribute):
+        original = getattr(owner, attribute)
+        monkeypatch.setattr(owner, attribute, lambda *a, **k: done.append(name) or original(*a, **k))
+
+    for name, place in counted.items():
+        count(name, *place)
+    monkeypatch.setattr(picture, "PREVIEW_SECONDS", 0)
+    st.cache_data.clear()
+    return done
+
+
+def opened(graph, **query):
+    text = json.dumps({"tilescope": 1, "tensors": graph[0], "operations": graph[1]})
+    found = {"graph": runs.open_graph(text.encode(), "graph.json")}
+    app = AppTest.from_function(graph_page, default_timeout=120)
+    app.session_state["arriving"] = session.Source("graph", lambda: found)
+    app.query_params.update(query)
+    assert not app.run().exception
+    return app
+
+
+def select(app, operation):
+    state = app.session_state["session"]
+    source = state.sources[-1]
+    focus = state.focus.get(f"{source.number}:graph:file:{source.open()['graph'].entry.name}:0", session.Focus)
+    focus.selected = Subject(NodeKind.OPERATION, operation)
+    assert not app.run().exception
+
+
+@pytest.mark.parametrize("view", ["overview", "whole"])
+def test_a_large_graph_is_drawn_before_it_is_inferred_and_laid_out_once(work, view):
+    opened(CHAIN, view=view)
+    assert work[:4] == ["parse", "layout", "canvas", "inference"]
+    assert (work.count("layout"), work.count("canvas")) == (1, 2)
+
+
+def test_a_size_or_a_selection_costs_a_page(work):
+    app = opened(CHAIN, operation="2000")
+    work.clear()
+    app.sidebar.number_input[0].set_value(5).run()
+    assert set(app.dataframe[0].value["value"]) == {"5"}
+    assert Counter(work).keys() == {"row", "value", "canvas"}
+    assert len(work) < LENGTH / 10
+    work.clear()
+    select(app, 2001)
+    assert any("EXP 2001" in element.proto.body for element in app.get("html"))
+    assert Counter(work) == {"row": 100, "canvas": 1}
+
+
+@pytest.mark.parametrize("graph", [CHAIN, DOUBLING], ids=["chain", "doubling"])
+def test_every_view_of_a_deep_graph_stays_small(work, graph):
+    app = opened(graph, operation=str(len(graph[1]) - 1))
+    for view in ("Details", "Why this shape?", "Tile"):
+        app.session_state["inspector_view"] = view
+        assert not app.run().exception
+        assert 1000 < sum(len(element.proto.body) for element in app.get("html")) < 300_000
