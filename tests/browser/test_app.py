@@ -4,7 +4,7 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
-from browser.actions import choose, settle
+from browser.driving import choose, settle
 from graphs import SAMPLES, op, tile
 from tilescope.render.colours import subgraph_colour
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tilescope
-from browser.actions import settle
+from browser.driving import settle
 from graphs import SAMPLES, op, tile
 
 

@@ -4,7 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from browser.actions import choose, settle
+from browser.driving import choose, settle
 from graphs import SAMPLES
 
 
