@@ -8,6 +8,8 @@ import pytest
 
 import tilescope
 from graphs import op, run_of, tile
+from tilescope.analysis.comparison import Agreement
+from tilescope.analysis.inspection import Inspection
 from tilescope.inference.result import Policy
 from tilescope.symbolic import evaluate
 from tilescope.symbolic.printing import MAX_TEXT
@@ -89,6 +91,15 @@ def test_a_size_that_doubles_at_each_step_is_printed_cut_short(tmp_path, cli, fo
     last = inferred_sizes(cli, saved(tmp_path, *doubling()), form)[-1]
     assert "…" in last
     assert len(last) < 2 * MAX_TEXT
+
+
+def test_only_the_first_huge_sizes_are_searched_for_a_difference():
+    tensors, operations = doubling()
+    result = tilescope.infer(run_of(dict.fromkeys(tensors, tile([4096], "n")), operations))
+    inner = list(tensors)[1:-1]
+    found = [comparison.agreement for comparison in map(Inspection(result).compare, inner)]
+    assert (found[0], found[-1]) == (Agreement.DIFFERS, Agreement.UNDECIDED)
+    assert Inspection(result).compare(inner[-1]).agreement is Agreement.DIFFERS
 
 
 def test_a_size_that_doubles_at_each_step_is_not_written_into_a_dump(tmp_path, cli):

@@ -30,6 +30,8 @@ from tilescope.symbolic.terms import subterms
 _TRIES = 24
 _SOLVER_CALLS = 50
 _SOLVER_MS = 300
+_HUGE_SIZE = 100_000
+_HUGE_SEARCHES = 20
 
 
 class Agreement(StrEnum):
@@ -73,11 +75,11 @@ class Comparer:
 
 
 class ValueComparer:
-    """Compares expressions wherever a scope runs. Its calls to the solver share one budget."""
+    """Compares expressions wherever a scope runs. Its calls to the solver share one budget, and huge terms another."""
 
     def __init__(self, simplify: Simplifier, scope: Scope) -> None:
         self._simplify, self._scope = simplify, scope
-        self._solver_calls = 0
+        self._solver_calls = self._huge_searches = 0
 
     def compare(self, first: Shape, second: Shape, *, are_sizes: bool = True) -> tuple[Agreement, dict[str, int]]:
         """Sizes below zero and of zero are both empty. Offsets and limits are not."""
@@ -87,6 +89,11 @@ class ValueComparer:
         pairs = [(a, b) for a, b in zip(first, second, strict=True) if not same(a, b)]
         if not pairs:
             return Agreement.SAME, {}
+        # In a chain whose terms double, each holds all before it, and searching every one would cost the square.
+        if any(a.size + b.size > _HUGE_SIZE for a, b in pairs):
+            self._huge_searches += 1
+            if self._huge_searches > _HUGE_SEARCHES:
+                return Agreement.UNDECIDED, {}
         # Nothing relates two unknown sizes, or two parameters of a leaf whose calls are not at hand.
         comparable = [
             (a, b) for a, b in pairs

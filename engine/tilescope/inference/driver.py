@@ -24,6 +24,7 @@ from tilescope.inference.registry import Rule, all_rules, find_rule
 from tilescope.inference.result import Inferred, Origin, Policy, Result
 from tilescope.symbolic import ExpressionError, Shape, Simplifier, minimum
 
+_MAX_HINTS = 50
 _ALWAYS_WRITTEN = frozenset({"COPY_OUT", "ASSEMBLE"})
 _WRITTEN_IN_PIECES = _ALWAYS_WRITTEN | {"CONTRACT", "TRANSPOSE_MOVEOUT"}
 
@@ -93,8 +94,8 @@ class _Driver:
         for operation in order.operations:
             if not is_bookkeeping(operation.opcode):
                 self._apply(operation)
-        for opcode, operations in self._without_rule.items():
-            self._warn_of(opcode, operations)
+        for number, (opcode, operations) in enumerate(self._without_rule.items()):
+            self._warn_of(opcode, operations, _closest_opcode(opcode) if number < _MAX_HINTS else None)
         return tuple(order.operations)
 
     def shapes(self) -> dict[TensorId, Inferred]:
@@ -126,16 +127,14 @@ class _Driver:
     def _report(self, code: str, place: Place, cause: Message) -> None:
         self.diagnostics.append(Diagnostic(code, Severity.ERROR, place, cause))
 
-    def _warn_of(self, opcode: str, operations: list[Operation]) -> None:
+    def _warn_of(self, opcode: str, operations: list[Operation], closest: str | None) -> None:
         cause = Message(
             "there is no rule for {opcode} ({count} operation(s)), so each output keeps its declared valid shape, "
             "or else takes its static shape",
             opcode=opcode,
             count=len(operations),
         )
-        spellings = {known.upper(): known for known in all_rules()}
-        close = get_close_matches(opcode.upper(), spellings, 1, 0.85)
-        hint = Message("Did you mean {opcode}?", opcode=spellings[close[0]]) if close else None
+        hint = Message("Did you mean {opcode}?", opcode=closest) if closest else None
         self.diagnostics.append(
             Diagnostic("no-rule", Severity.WARNING, self.function.place(operations[0]), cause, hint)
         )
@@ -299,6 +298,11 @@ class _Driver:
             except Exception:  # It was reported when the writer was applied.
                 return None
         return extent
+
+
+def _closest_opcode(opcode: str) -> str | None:
+    spellings = {known.upper(): known for known in all_rules()}
+    return next((spellings[close] for close in get_close_matches(opcode.upper(), spellings, 1, 0.85)), None)
 
 
 def _rank_cause(valid: Sequence[object], static: Sequence[int]) -> Message:
