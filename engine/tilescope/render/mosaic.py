@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Sequence
 from itertools import accumulate
+from math import ceil, sqrt
 from statistics import fmean
 from typing import TypeAlias
 
@@ -15,7 +16,8 @@ Size: TypeAlias = tuple[float, float]
 LayOut: TypeAlias = Callable[[Sequence[str]], list[str]]
 
 _SIZE = re.compile(r'<svg width="(\d+)pt" height="(\d+)pt"')
-_GAP_IN_ROW, _GAP_BETWEEN_ROWS, _MARGIN = 36, 140, 30
+_GAP_IN_ROW, _GAP_BETWEEN_ROWS, _MARGIN = 36, 110, 30
+_UNBROKEN_WIDTH = 6000
 
 
 def mosaic(scene: Scene, room: Callable[[TensorId], str], lay_out: LayOut, *, top_down: bool) -> dict[str, object]:
@@ -74,16 +76,20 @@ def _set_in_rows(sizes: Sequence[Size], edges: set[tuple[int, int]]) -> list[Siz
     for source, target in sorted(edges):
         feeders[target].append(source)
     middles: dict[int, float] = {}
-    tops, top = [0.0] * len(sizes), float(_MARGIN)
+    tops, top = dict[int, float](), float(_MARGIN)
+    widest = max(_UNBROKEN_WIDTH, sqrt(2 * sum(width * (height + _GAP_BETWEEN_ROWS) for width, height in sizes)))
     for row in _rows(feeders):
         wanted = {k: fmean([middles[feeder] for feeder in feeders[k] if feeder in middles] or [0]) for k in row}
-        middles |= _spread(wanted, sizes)
-        for patch in row:
-            tops[patch] = top
-        top += max(sizes[patch][1] for patch in row) + _GAP_BETWEEN_ROWS
+        row.sort(key=wanted.__getitem__)
+        # A row that is too wide is dealt out into several, so that neighbours stay near each other.
+        lines = min(len(row), ceil(sum(sizes[patch][0] for patch in row) / widest))
+        for line in (row[first::lines] for first in range(lines)):
+            middles |= _spread(line, wanted, sizes)
+            tops |= dict.fromkeys(line, top)
+            top += max(sizes[patch][1] for patch in line) + _GAP_BETWEEN_ROWS
     lefts = [middles[patch] - width / 2 for patch, (width, _height) in enumerate(sizes)]
     shift = _MARGIN - min(lefts)
-    return [(left + shift, top) for left, top in zip(lefts, tops, strict=True)]
+    return [(left + shift, tops[patch]) for patch, left in enumerate(lefts)]
 
 
 def _rows(feeders: Sequence[Sequence[int]]) -> list[list[int]]:
@@ -103,9 +109,8 @@ def _rows(feeders: Sequence[Sequence[int]]) -> list[list[int]]:
     return rows
 
 
-def _spread(wanted: dict[int, float], sizes: Sequence[Size]) -> dict[int, float]:
+def _spread(order: Sequence[int], wanted: dict[int, float], sizes: Sequence[Size]) -> dict[int, float]:
     """The middles that move least from those wanted, in the sense of squares, and leave no overlap."""
-    order = sorted(wanted, key=wanted.__getitem__)
     ends = accumulate(sizes[patch][0] + _GAP_IN_ROW for patch in order)
     packed = [end - (sizes[patch][0] + _GAP_IN_ROW) / 2 for patch, end in zip(order, ends, strict=True)]
     # Runs of patches that touch, each with its count and the sum of the shifts that they want from `packed`.

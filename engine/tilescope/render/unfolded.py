@@ -16,7 +16,7 @@ def unfolded_scene(function: Function, scope: Scope) -> Scene:
     scene = Scene(legend=colouring.legend(drawn))
     scene.remarks = [
         colouring.remark,
-        _("In a picture this large, a node is an operation with its first output's value. Hover for the shape."),
+        _("Hover over an operation for its valid shape."),
         undrawn_remark(len(function.operations) - len(drawn)),
     ]
     # Inputs come first, so that the picture opens on one.

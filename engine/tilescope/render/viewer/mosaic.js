@@ -6,6 +6,12 @@ const PATCH_MARGIN = { side: 6, top: 20 };
 
 const rectanglePath = ({ x, y, width, height }) => `M${x},${y}h${width}v${height}h${-width}z`;
 
+// Relative to the patch's corner.
+const frameOf = ({ width, height }) => {
+  const { side, top } = PATCH_MARGIN;
+  return { x: -side, y: -top, width: width + 2 * side, height: height + top + side };
+};
+
 function readPattern(text) {
   const svg = readSvg(text);
   const { width, height } = svg.viewBox.baseVal;
@@ -61,9 +67,7 @@ class Mosaic extends Drawing {
       const { pattern, title, colour, box } = patch;
       patch.element = makeSvg("g", { class: "patch", transform: `translate(${box.x} ${box.y})` });
       patch.element.onpointerenter = () => this.detail(patch);
-      const { side, top } = PATCH_MARGIN;
-      const frame = { x: -side, y: -top, width: box.width + 2 * side, height: box.height + top + side, rx: 8 };
-      if (title) patch.element.append(makeSvg("rect", { ...frame, fill: `${colour}30`, stroke: colour }));
+      if (title) patch.element.append(makeSvg("rect", { ...frameOf(box), rx: 8, color: colour }));
       patch.sketch = makeSvg("g", { class: "sketch" });
       patch.lines = makeSvg("path", { class: "lines", d: pattern.lines, transform: pattern.graph.getAttribute("transform") });
       patch.element.append(patch.sketch);
@@ -90,7 +94,8 @@ class Mosaic extends Drawing {
   detail(patch) {
     if (patch.copy) return;
     patch.copy = makeSvg("g", {});
-    patch.copy.append(makeSvg("text", { class: "title", x: 2, y: -6 }, patch.title), patch.pattern.graph.cloneNode(true));
+    const title = makeSvg("text", { class: "title", x: 2, y: -6 }, patch.title);
+    patch.copy.append(this.endsOfLinks(patch), title, patch.pattern.graph.cloneNode(true));
     for (const { dataset } of patch.copy.querySelectorAll(".edge")) {
       Object.assign(dataset, { source: patch.named(dataset.source), target: patch.named(dataset.target) });
     }
@@ -101,6 +106,16 @@ class Mosaic extends Drawing {
     }
     this.dress(patch.copy);
     patch.sketch.replaceWith(patch.copy);
+  }
+
+  // Links pass behind the frames, so those that end in this one are drawn again, cut to it.
+  endsOfLinks(patch) {
+    const { x, y } = patch.box;
+    const own = this.links.filter(({ source, target }) => [source, target].some((id) => this.homes.get(id) === patch));
+    const d = patch.title ? own.map(({ path }) => path).join("") : "";
+    const ends = makeSvg("path", { class: "lines", d, transform: `translate(${-x} ${-y})` });
+    ends.style.clipPath = `path("${rectanglePath(shifted(frameOf(patch.box), x, y))}") view-box`;
+    return ends;
   }
 
   simplify(patch) {
