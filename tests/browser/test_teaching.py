@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from browser.driving import settle
 from teaching import ANSWERS, course
 from tilescope import language
 from tilescope.lessons import glossary, translation
@@ -21,11 +22,6 @@ MEASURE = """() => {
   const sizes = [...document.querySelectorAll(".ts-prose p")].map((p) => parseFloat(getComputedStyle(p).fontSize));
   return [outside.map((part) => part.textContent), Math.min(...sizes)];
 }"""
-
-
-def settle(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    expect(page.locator("[data-stale=true]")).to_have_count(0)
 
 
 def answer(page, text, tone):

@@ -20,6 +20,12 @@ def drawn(slide, cover=Cover.NOTHING, **values):
     return pictures.draw(slide.step, slide.example, values, translate, cover)
 
 
+def terms_in(text):
+    seen = set()
+    glossary.marked(text, seen)
+    return seen
+
+
 def visible(html):
     return unescape(re.sub(r"<[^>]*>", " ", html))
 
@@ -32,9 +38,9 @@ def test_no_term_is_used_before_a_step_has_explained_it(reader):
         for name, lesson in course().items():
             for number, slide in enumerate(lesson.slides, 1):
                 text = "\n".join(map(translate, [slide.step.title, *texts_of(slide)]))
-                explained.update(glossary.terms_in("\n".join(re.findall(r"\*\*(.+?)\*\*", text))))
-                used = glossary.terms_in(f"{text}\n{visible(drawn(slide))}")
-                assert set(used) - explained == set(), f"{name}, step {number}"
+                explained.update(terms_in("\n".join(re.findall(r"\*\*(.+?)\*\*", text))))
+                used = terms_in(f"{text}\n{visible(drawn(slide))}")
+                assert used - explained == set(), f"{name}, step {number}"
     assert {"tile", "valid shape", "incast", "subgraph", "UB", "L0A"} <= explained
 
 
@@ -106,5 +112,5 @@ def test_numbers_in_the_text_follow_the_sliders_and_other_text_stays_text():
 )
 def test_the_glossary_finds_whole_terms(reader, text, terms):
     with language.speaking(reader):
-        assert glossary.terms_in(text) == terms
+        assert terms_in(text) == set(terms)
         assert glossary.marked(text).count("data-tip") == len(terms)

@@ -38,11 +38,6 @@ def explained(terms: Iterable[str]) -> str:
     return "\n\n".join(f"**{title(term)}**: {meaning(term)}" for term in terms)
 
 
-def terms_in(text: str) -> list[str]:
-    pattern, spellings = _spellings(language.current())
-    return list(dict.fromkeys(spellings[found.lower()] for found in pattern.findall(text)))
-
-
 def marked(text: str, seen: set[str] | None = None) -> str:
     """The text as HTML, with a tooltip on the first use of each term that is not in `seen`, to which it is added."""
     pattern, spellings = _spellings(language.current())
