@@ -13,7 +13,7 @@ from tilescope.analysis.what_if.typed import read_attribute, read_sizes
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.notation import read_tensor
 from tilescope.formats import toml_text
-from tilescope.formats.runs import open_bytes
+from tilescope.formats.runs import open_graph
 from tilescope.symbolic import ExpressionError, parse
 
 GRAPH = (SAMPLES / "tail_tile.json").read_text("utf-8").replace('"rows"', '"各行，（前）"').replace('"n"', '"行数"')
@@ -32,8 +32,12 @@ SAVINGS = {
 }
 
 
+def result_of(data):
+    return tilescope.infer(open_graph(data, "图.json"))
+
+
 def inferred(data):
-    return shapes(tilescope.infer(open_bytes(data, "图.json")["图.json"]))
+    return shapes(result_of(data))
 
 
 @pytest.mark.parametrize("saved", SAVINGS.values(), ids=SAVINGS)
@@ -55,7 +59,7 @@ def test_another_encoding_is_named_with_its_place():
 
 
 def test_typed_text():
-    result = tilescope.infer(open_bytes(GRAPH.encode(), "图")["图"])
+    result = result_of(GRAPH.encode())
     known = {variable.name: variable for variable in free_variables(result)}
     assert parse("\ufeffｍｉｎ（行数－１６＊ｉ，\u3000１６）\r\n") is parse("min(行数 - 16*i, 16)")
     for text in ("【行数 − 1，６４】", "（行数－1、64）", "行数 - 1，64，"):
