@@ -76,7 +76,7 @@ def test_names_survive_shape_gather_concat_reshape():
 def test_computed_shapes_stay_symbolic(body, expected):
     model = with_prelude(body)
     assert clean_shapes(model)["y"] == expected
-    for a, b in ((1, 1), (2, 7), (9, 4)):
+    for a, b in ((1, 1), (2, 7), (3, 4)):
         assert_real(model, a=a, b=b)
 
 

@@ -6,7 +6,7 @@ from tilescope.cann.answer import sizes_json
 from tilescope.cann.case import Case
 from tilescope.diagnostics import Message
 from tilescope.formats.native_schema import GraphRecord, OperationRecord, TensorRecord
-from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
+from tilescope.rules.cann.context import Call, TensorInfo
 from tilescope.rules.cann.definition import Presence
 from tilescope.rules.families import Refusal, the_input
 
@@ -17,7 +17,7 @@ def graph_text(case: Case, call: Call) -> str:
     outputs = [f"{label} (new)" if label in inputs else label for label in call.output_instances.labels()]
     tensors = {label: _input(label, tensor) for label, tensor in zip(inputs, call.inputs, strict=True)}
     for label, declared in zip(outputs, call.declared_outputs, strict=False):
-        tensors[label] = TensorRecord(dtype=declared.dtype, format=_layout(declared))
+        tensors[label] = TensorRecord(dtype=declared.dtype, format=declared.graph_format)
     attributes = dict(case.attrs) | ({"platform": case.platform} if case.platform else {})
     for name, instances in (("input_instances", call.input_instances), ("output_instances", call.output_instances)):
         if any(port.presence is not Presence.REQUIRED for port in instances.ports):
@@ -32,8 +32,4 @@ def _input(label: str, tensor: TensorInfo) -> TensorRecord:
     if None in values:
         raise Refusal(the_input(label), "values that are numbers, since a graph holds no others", Message("names"))
     numbers = None if tensor.values is None else [value for value in values if value is not None]
-    return TensorRecord(sizes_json(tensor.shape), dtype=tensor.dtype, format=_layout(tensor), value=numbers)
-
-
-def _layout(tensor: TensorInfo) -> str:
-    return "" if tensor.format == PLAIN_FORMAT else tensor.format
+    return TensorRecord(sizes_json(tensor.shape), dtype=tensor.dtype, format=tensor.graph_format, value=numbers)

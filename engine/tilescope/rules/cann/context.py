@@ -30,6 +30,11 @@ class TensorInfo(NamedTuple):
     format: str = PLAIN_FORMAT
     values: Elements | None = None
 
+    @property
+    def graph_format(self) -> str:
+        """The format as a graph spells it, where the plain one is empty."""
+        return "" if self.format == PLAIN_FORMAT else self.format
+
 
 @dataclass
 class Call:

@@ -68,6 +68,10 @@ def common_shape(op: Call, *names: str) -> Shape | None:
     return same_shape([op.input(name).shape for name in names], Message("inputs {names}", names=with_and(names)))
 
 
+def shape_of_all(op: Call) -> Shape | None:
+    return same_shape([tensor.shape for tensor in op.inputs], op.subject(*range(len(op.inputs))))
+
+
 def common_dtype(op: Call, *names: str) -> str:
     given = [dtype for name in names if op.has(name) and (dtype := op.dtype(name))]
     op.require(len(set(given)) < 2, Message("inputs {names}", names=with_and(names)), "the same dtype", with_and(given))

@@ -3,6 +3,7 @@
 from tilescope.diagnostics import Message
 from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.operators import Shapes
+from tilescope.rules.cann.reading import shape_of_all
 from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, reduced, same_shape, shape_text, the_attribute
 from tilescope.symbolic import Shape, product
@@ -131,12 +132,8 @@ def loss(op: Call) -> Shapes:
 )
 def loss_of_equal_shapes(op: Call) -> Shapes:
     """loss = input_x if reduction is none, or else []; target has the shape of input_x"""
-    _common_shape(op)
+    shape_of_all(op)
     return loss(op)
-
-
-def _common_shape(op: Call) -> Shape | None:
-    return same_shape([tensor.shape for tensor in op.inputs], op.subject(*range(len(op.inputs))))
 
 
 def _check_rank(op: Call, shape: Shape | None) -> None:
@@ -148,7 +145,7 @@ def _check_rank(op: Call, shape: Shape | None) -> None:
 @operator("DataCompare(x1, x2; atol=1e-5, rtol=0.001) -> num:float32")
 def count_of_differences(op: Call) -> Shapes:
     """num = []; the inputs have the same shape, of rank 8 or less"""
-    _check_rank(op, _common_shape(op))
+    _check_rank(op, shape_of_all(op))
     return ()
 
 
@@ -156,7 +153,7 @@ def count_of_differences(op: Call) -> Shapes:
 def square_sum_all(op: Call) -> Shapes:
     """y1 = y2 = []; the inputs have the same shape, which is not empty and has rank 8 or less"""
     if all(tensor.shape is not None for tensor in op.inputs):
-        _check_rank(op, shape := _common_shape(op))
+        _check_rank(op, shape := shape_of_all(op))
         for axis, size in enumerate(shape or ()):
             op.within(f"x1.shape[{axis}]", size, low=1)
     return ()

@@ -60,7 +60,7 @@ def _graph_rule(operator: Operator) -> RuleFunction:
         call.declared_outputs, call.platform = list(map(_info, op.outputs)), str(op.attribute("platform", ""))
         call.simplify, call.identity = op.simplify, f"{op.output().id}:new"
         return [
-            Output(out.shape, dtype_named(dtype) or dtype, None, _layout(out), out.values)
+            Output(out.shape, dtype_named(dtype) or dtype, None, out.graph_format, out.values)
             for out, dtype in zip(operator.shapes(call), operator.dtypes(call), strict=True)
         ]
 
@@ -77,7 +77,3 @@ def _plain(value: object) -> object:
     if isinstance(value, tuple):
         return [item.constant if isinstance(item, Expr) and item.constant is not None else item for item in value]
     return value
-
-
-def _layout(tensor: TensorInfo) -> str:
-    return "" if tensor.format == PLAIN_FORMAT else tensor.format

@@ -3,8 +3,9 @@
 from tilescope.rules.cann import dtype_rules
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call
 from tilescope.rules.cann.operators import Shapes
+from tilescope.rules.cann.reading import shape_of_all
 from tilescope.rules.cann.registry import operator
-from tilescope.rules.families import same_shape, shape_text, the_input
+from tilescope.rules.families import shape_text, the_input
 
 
 @operator(
@@ -123,7 +124,7 @@ def like_first_if_all_known(op: Call) -> Shapes:
 )
 def like_all(op: Call) -> Shapes:
     """out = the shape that all inputs must share"""
-    return same_shape([tensor.shape for tensor in op.inputs], op.subject(*range(len(op.inputs))))
+    return shape_of_all(op)
 
 
 @operator("FusedMulAddNL2loss(x1, x2, x3) -> y1, y2 | x3=[1]")
