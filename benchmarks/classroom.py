@@ -6,7 +6,7 @@ import sys
 import time
 
 import psutil
-from playwright.sync_api import Browser, Page, expect
+from playwright.sync_api import BrowserContext, Page, expect
 
 from benchmarks.browser.chromium import fresh_page
 from benchmarks.browser.servers import serving
@@ -34,9 +34,9 @@ def _server_megabytes() -> float:
     return float(server.memory_info().rss / 1e6)
 
 
-def _wave(browser: Browser, url: str, names: list[str]) -> float:
+def _wave(browser: BrowserContext, url: str, names: list[str]) -> float:
     """All are open together. Each uploads a dump, changes a size and downloads the table. Gives the memory then."""
-    pages = {name: browser.new_page(viewport={"width": 1366, "height": 768}) for name in names}
+    pages = {name: browser.new_page() for name in names}
     for page in pages.values():
         page.set_default_timeout(_PATIENCE_MS)
         page.goto(url)
@@ -64,14 +64,15 @@ def _wave(browser: Browser, url: str, names: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--waves", type=int, default=6)
+    parser.add_argument("--waves", type=int, default=5)
     parser.add_argument("--browsers", type=int, default=10)
     options = parser.parse_args()
     expect.set_options(timeout=_PATIENCE_MS)
     command = [*_SERVER, "--server.disconnectedSessionTTL", str(_KEPT_SECONDS), "--server.port"]
     with serving(command) as url, fresh_page() as first:
-        browser = first.context.browser
-        assert browser is not None
+        assert first.context.browser is not None
+        # To the server each tab is a browser. Sharing a context spares them loading the scripts again.
+        browser = first.context.browser.new_context(viewport=first.viewport_size)
         print("wave  MB with all open  MB after they left")
         for wave in range(1, options.waves + 1):
             busy = _wave(browser, url, [f"pupil_{wave}_{seat}_x" for seat in range(options.browsers)])

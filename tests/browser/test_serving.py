@@ -7,6 +7,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from browser.driving import settle
 from graphs import SAMPLES, op, tile
 
 SECRET = "the_secret_line = 1"
@@ -45,10 +46,6 @@ def root(tmp_path_factory):
 def strained(start_server, root):
     with start_server("tests.browser.strained_server", "serve", "--root", root, "--no-browser") as url:
         yield url
-
-
-def settle(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
 def visit(page, url):

@@ -15,6 +15,7 @@ from streamlit.testing.v1 import AppTest
 import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
 from tilescope.diagnostics import InputError
+from tilescope.formats.runs import open_bytes
 from tilescope.ui import opening, root, session, shelf
 from tilescope.ui.recent import Recent
 from tilescope.ui.settings import keep_downloads_apart
@@ -54,6 +55,32 @@ def test_a_browser_keeps_a_few_graphs_and_frees_the_oldest_that_was_not_typed():
     assert state.notices[0].startswith("oldest was closed")
     assert not any(key.startswith(text) for key in app.session_state)
     app.run()  # The widgets of one run last into the next.
+    gc.collect()
+    assert function() is None
+
+
+def any_page():
+    from importlib import import_module
+
+    import streamlit as st
+
+    from tilescope.ui import session
+
+    if arriving := st.session_state.pop("arriving", None):
+        session.current().add(arriving)
+    import_module(f"tilescope.ui.pages.{st.session_state.page}").show()
+
+
+def test_no_page_leaves_a_graph_in_a_table_that_outlives_its_browser():
+    def visit(runs):
+        app = AppTest.from_function(any_page, default_timeout=120)
+        app.session_state["arriving"] = session.Source("mine", lambda: runs)
+        for page in ("explorer", "steps", "diff", "health"):
+            app.session_state["page"] = page
+            assert not app.run().exception
+        return weakref.ref(runs["mine"].function)
+
+    function = visit(open_bytes((SAMPLES / "dense_relu.json").read_bytes(), "mine"))
     gc.collect()
     assert function() is None
 

@@ -4,6 +4,7 @@ It reaches into Streamlit, which has no public way to do this. A Streamlit that 
 fails the tests, but leaves the app working.
 """
 
+import ctypes
 import gc
 import sys
 import threading
@@ -78,3 +79,5 @@ def _collect() -> None:
     # A session that has just been collected leaves downloads, which go at the second call, and they hold graphs.
     runtime.get_instance().media_file_mgr.remove_orphaned_files()
     gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)  # glibc keeps what each thread has freed, and each click has a thread of its own.

@@ -46,13 +46,15 @@ def finish() -> None:
         try:
             source = read(progress)
         except InputError as error:
-            state.upload_error = error.diagnostic
+            state.upload_error = error.diagnostic, state.shown
         del st.session_state[_PENDING]  # Not sooner: a click may interrupt the reading.
         if source:
             state.add(source)
         bar.empty()
+    if state.upload_error and state.upload_error[1] is not state.shown:
+        state.upload_error = None
     if state.upload_error:
-        safe.notice("error", f"{state.upload_error}\n" + _("The graph that was open is still shown."))
+        safe.notice("error", f"{state.upload_error[0]}\n" + _("The graph that was open is still shown."))
 
 
 def controls() -> None:

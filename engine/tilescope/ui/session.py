@@ -99,7 +99,8 @@ class Stop(NamedTuple):
 @dataclass
 class Session:
     sources: list[Source]
-    upload_error: Diagnostic | None = None
+    upload_error: tuple[Diagnostic, Source] | None = None
+    """With the source that stayed. It is shown for as long as that is."""
     edit_errors: dict[str, Diagnostic] = field(default_factory=dict)
     focus: Recent = field(default_factory=lambda: Recent(64))
     inspections: Recent = field(default_factory=lambda: Recent(4))
@@ -147,7 +148,8 @@ class Session:
         self.sources.append(source)
 
         def undo(cause: Diagnostic) -> None:
-            self.upload_error = replace(cause, place=cause.place._replace(file=cause.place.file or source.title))
+            named = replace(cause, place=cause.place._replace(file=cause.place.file or source.title))
+            self.upload_error = named, before
             self.show(before)
 
         # A link opens its graph before any has been shown.
