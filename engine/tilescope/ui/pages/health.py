@@ -19,11 +19,11 @@ from tilescope.render.health_plots import chart_spec
 from tilescope.render.text import printable
 from tilescope.ui import safe, session
 from tilescope.ui.choice import Chosen, choose_graph
+from tilescope.ui.link_state import LARGEST
 from tilescope.ui.sizes import choose_sizes
 
 _PANELS = (N_("Padding and traffic"), N_("Memory and subgraphs"), N_("Operations"), N_("Contiguity"))
 _EXTENTS = {Extent.KERNEL: "Whole kernel", Extent.FUNCTION: "This function", Extent.CALL: "This iteration"}
-_LARGEST = 2**53 - 1
 _ROW_PIXELS, _SHOWN_ROWS = 28, 12
 
 
@@ -120,8 +120,8 @@ def _choose_sweep(chosen: Chosen, health: Health, names: Mapping[str, str]) -> S
     )
     default = default_range(health.sizes, name)
     key = f"sweep:{chosen.key}:{default}"
-    first = st.number_input(_("From"), 0, _LARGEST, default.first, key=f"{key}:first", width=100)
-    last = st.number_input(_("To"), 0, _LARGEST, min(default.last, _LARGEST), key=f"{key}:last", width=100)
+    first = st.number_input(_("From"), 0, LARGEST, default.first, key=f"{key}:first", width=100)
+    last = st.number_input(_("To"), 0, LARGEST, min(default.last, LARGEST), key=f"{key}:last", width=100)
     over = checked_range(name, first, last, Place())
     return session.current().views.get(("sweep", health, over), lambda: health.sweep(over))
 
