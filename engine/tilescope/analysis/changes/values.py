@@ -16,7 +16,7 @@ Text: TypeAlias = Message | str
 """Words, or what is the same in every language."""
 VALID_SHAPE = Message("valid shape")
 _TERMS_EACH, _SPARE_TERMS = 200, 10_000
-"""The distinct subterms that any one comparison may have, and those that the larger ones share."""
+"""The distinct subterms that each comparison may have, and a reserve for larger ones, which the small ones add to."""
 
 
 class Detail(NamedTuple):
@@ -65,7 +65,7 @@ class Values:
             return Agreement.SAME, {}
         affordable = _TERMS_EACH + self._spare_terms
         count = sum(1 for _ in islice(subterms((*before, *after)), affordable + 1))
-        self._spare_terms = max(self._spare_terms - max(count - _TERMS_EACH, 0), 0)
+        self._spare_terms = max(affordable - count, 0)
         if count > affordable:
             return Agreement.UNDECIDED, {}
         return self._comparer.compare(before, after, are_sizes=are_sizes)
