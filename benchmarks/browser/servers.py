@@ -1,8 +1,5 @@
 """Start a server on loopback, and watch the processor time of the benchmark's own processes."""
 
-# psutil is installed only in the benchmark's own environment.
-# mypy: disable-error-code="import-not-found, import-untyped"
-
 import socket
 import subprocess
 import tempfile
