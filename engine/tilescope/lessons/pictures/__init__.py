@@ -1,4 +1,4 @@
-"""A step's picture, as HTML for pictures.css. Its text is real text, so it wraps and grows with the page's."""
+"""A step's picture, as HTML for ui/teaching.css. Its text is real text, so it wraps and grows with the page's."""
 
 from collections.abc import Callable
 
