@@ -13,6 +13,7 @@ from tilescope.symbolic import (
     evaluate,
     integer,
     maximum,
+    minimum,
     parse,
     raw,
     readable,
@@ -22,6 +23,7 @@ from tilescope.symbolic import (
 from tilescope.symbolic.evaluate import RangeEvaluator
 from tilescope.symbolic.intervals import Interval
 from tilescope.symbolic.printing import MAX_TEXT
+from tilescope.symbolic.runtime import view_dimension
 from tilescope.symbolic.terms import COMPARISONS, node
 
 TAIL = "min(RUNTIME_GetInputShapeDim(ARG_x, 0) - i*32, 32)"
@@ -155,3 +157,20 @@ def test_a_term_that_doubles_at_each_step_stays_cheap():
         term = (term // 3 + symbol("m")) % (term + (k + 2))
     assert len(readable(simplify(term))) == MAX_TEXT
     assert evaluate(simplify(term), {"n": 9, "m": 5}) == evaluate(term, {"n": 9, "m": 5})
+
+
+def test_windows_and_assembled_tiles_keep_their_values():
+    """These two forms are simplified on curves, apart from the general rewrites."""
+    rng, n = random.Random(0), symbol("n")
+
+    def window():
+        source = rng.choice([n, n, minimum(n - 3, 12), n * 2, minimum(n, symbol("m"))])
+        return view_dimension(source, rng.randint(-1, 8), rng.randint(0, 5))
+
+    for _ in range(300):
+        term = rng.choice([integer(0), integer(3), window()])
+        for size in (window() for _ in range(rng.randint(1, 3))):
+            term = maximum(term, (size + rng.randint(0, 8)) * apply(rng.choice([Kind.NE, Kind.GT]), size, 0))
+        simple = simplify(term)
+        for values in ({"n": value, "m": 6} for value in range(20)):
+            assert evaluate(simple, values) == evaluate(term, values), (term, values)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from math import gcd
 
-from tilescope.symbolic import intervals, piecewise, runtime, sums
+from tilescope.symbolic import intervals, piecewise, runtime, sums, tiles
 from tilescope.symbolic.assumptions import Assumptions, implied_ranges
 from tilescope.symbolic.intervals import ANYTHING, Interval
 from tilescope.symbolic.profiles import Profiles
@@ -74,25 +74,31 @@ class Simplifier:
     def _operands(self, term: Expr) -> Sequence[Expr]:
         if term.kind is CALL and not runtime.is_view_dimension(term) and (formula := runtime.definition(term)):
             return (formula,)
-        if term.kind is MAX and any(arg.kind is MAX for arg in term.args):
-            # Each writer of a tensor adds a max. Taken one at a time, n writers would cost n squared.
-            def nested(part: Expr) -> Sequence[Expr]:
-                return part.args if part.kind is MAX and part not in self._memo else ()
+        return [tiles.as_end(part).size for part in self._max_parts(term)] if term.kind is MAX else term.args
 
-            return [part for part in subterms(term.args, nested) if not nested(part)]
-        return term.args
+    def _max_parts(self, term: Expr) -> Sequence[Expr]:
+        """Each writer of a tensor adds a max. Taken one at a time, n writers would cost n squared."""
+        if not any(arg.kind is MAX for arg in term.args):
+            return term.args
+
+        def nested(part: Expr) -> Sequence[Expr]:
+            return part.args if part.kind is MAX and part not in self._memo else ()
+
+        return [part for part in subterms(term.args, nested) if not nested(part)]
 
     def _rewrite(self, term: Expr, args: list[Expr]) -> Expr:
         kind = term.kind
         if kind is INTEGER:
             return term
         if runtime.is_view_dimension(term):
-            return self._window(*args) or self(runtime.definition(term) or term)
+            return _as_term(tiles.window(self._profiles, *args)) or self(runtime.definition(term) or term)
+        if kind is MAX:
+            return self._greatest(term)
         if kind in VARIABLES:
             return args[0] if runtime.is_defined(term) else with_args(term, args)
         if args[0].constant is not None and all(arg.constant is not None for arg in args):
             return apply(kind, *args)
-        if kind is MIN or kind is MAX:
+        if kind is MIN:
             return self._extreme(kind, args)
         if kind is SUB:
             return self._reshaped(sums.difference(*args))
@@ -130,19 +136,14 @@ class Simplifier:
         result = _spelled(found, profile.base)
         return result if result.size <= term.size + 2 else term
 
-    def _window(self, valid: Expr, offset: Expr, size: Expr) -> Expr | None:
-        """A fixed window on a clamp, which most of a dump's sizes are, without the terms of the steps in between."""
-        if valid.constant is not None or offset.constant is None or size.constant is None:
-            return None
-        profile = self._profiles.of(valid)
-        if profile.base.kind is MIN or profile.base.kind is MAX:
-            return None
-        curve = piecewise.scale(profile.curve, 1, -offset.constant)
-        curve = piecewise.limited(MAX, piecewise.limited(MIN, curve, size.constant), 0)
-        if (point := (bounds := piecewise.range_of(curve)).point) is not None:
-            return integer(point)
-        found = piecewise.as_clamp(curve, bounds)
-        return _spelled(found, profile.base) if found and found.slope == 1 else None
+    def _greatest(self, term: Expr) -> Expr:
+        parts = self._max_parts(term)
+        ends = list(map(tiles.as_end, parts))
+        if any(end.test for end in ends):
+            simplified = [tiles.End(self(size), offset, test) for size, offset, test in ends]
+            if found := _as_term(tiles.furthest(self._profiles, simplified)):
+                return found
+        return self._extreme(MAX, list(map(self, parts)))
 
     def _extreme(self, kind: Kind, args: list[Expr]) -> Expr:
         whole = self._reshaped(_flat(kind, args))
@@ -249,6 +250,10 @@ class Simplifier:
         if truth.constant is not None or yes is no:
             return yes if truth.constant else no
         return node(Kind.SELECT, (truth, yes, no))
+
+
+def _as_term(found: tiles.Found) -> Expr | None:
+    return None if found is None else integer(found) if isinstance(found, int) else _spelled(*found)
 
 
 def _spelled(clamp: piecewise.Clamp, base: Expr) -> Expr:
