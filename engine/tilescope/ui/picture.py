@@ -23,7 +23,7 @@ from tilescope.ui.drawn import Drawn, draw, painted
 
 PREVIEW_SECONDS = 10.0
 """How long the page waits to hear that its preview is painted."""
-_POLL_SECONDS = 0.05
+_NUDGE_SECONDS = 0.04
 _EXPORTS = {"svg": "SVG", "png": "PNG", "dot": N_("DOT, for Graphviz"), "html": N_("HTML, to explore offline")}
 _NEED_ONE_LAYOUT = ("svg", "png")
 _BOXES = (NodeKind.FOLD, NodeKind.SUBGRAPH)
@@ -43,17 +43,20 @@ def preview(chosen: Chosen) -> NoReturn:
 
     Inference would keep the server from sending the canvas's scripts, and the table's would keep the browser busy.
     """
-    look, seen = Look(top_down=not st.session_state.get("left_right")), _seen(chosen)
+    look = Look(top_down=not st.session_state.get("left_right"))
     drawn = draw(chosen, None, look)
-    st.session_state[seen] = True
+    st.session_state[_seen(chosen)] = True
     if isinstance(drawn, InputError):
         st.rerun()
     with _pane()[0]:
         _canvas(chosen, drawn, painted(drawn, None, look, {}), {"isPreview": True})
-    # The canvas's answer starts a new run, which stops this one at its next look into the session's state.
-    deadline = time.monotonic() + PREVIEW_SECONDS
-    while time.monotonic() < deadline and seen in st.session_state:
-        time.sleep(_POLL_SECONDS)
+        nudge = st.empty()
+    # A busy browser is slow to mount a component whose script came late, unless its container is drawn again.
+    # The canvas's answer starts a new run, which stops this one at its next nudge.
+    began = time.monotonic()
+    while (waited := time.monotonic() - began) < PREVIEW_SECONDS:
+        time.sleep(max(_NUDGE_SECONDS, waited / 5))
+        nudge.empty()
     st.rerun()
 
 

@@ -89,6 +89,11 @@ def show(
     st.session_state[_SENT] = picture.stamp
 
 
+def fetch_ahead() -> None:
+    """An empty component, for which a browser fetches the scripts that all components need."""
+    st.components.v2.component("tilescope_nothing", html="<span></span>")(key="nothing")
+
+
 def _operate(control: Control | None, value: int) -> None:
     if isinstance(control, Button):
         control.press()

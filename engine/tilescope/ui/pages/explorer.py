@@ -16,7 +16,7 @@ from tilescope.render.colours import ColourBy
 from tilescope.render.painting import Blamed
 from tilescope.render.scene import operation_of
 from tilescope.render.table import TensorTable
-from tilescope.ui import editor, findings, inspector, link, picture, safe, scrolling, session, tensor_table
+from tilescope.ui import canvas, editor, findings, inspector, link, picture, safe, scrolling, session, tensor_table
 from tilescope.ui.choice import Chosen
 from tilescope.ui.first_check import findings_title
 from tilescope.ui.sizes import choose_sizes
@@ -30,6 +30,7 @@ def show() -> None:
     if link.is_arriving():
         with suppress(InputError):  # It comes again below, beside a sidebar that offers another graph.
             _preview_alone(arrival)
+        st.rerun()
     with arrival:
         chosen = link.choose_linked_graph()
     heading, left, right = _frame(chosen)
@@ -58,10 +59,11 @@ def show() -> None:
 
 def _preview_alone(arrival: DeltaGenerator) -> None:
     """A browser that has just come has yet to fetch the scripts of the sidebar's widgets, so they wait too."""
+    with st.sidebar:
+        canvas.fetch_ahead()  # While the file is read. It keeps the sidebar's room too.
     with arrival:
         chosen = link.choose_linked_graph(with_sidebar=False)
     if picture.wants_preview(chosen):
-        st.sidebar.container(height=1, border=False)  # Keeps its room.
         with _frame(chosen)[1]:
             picture.preview(chosen)
 
