@@ -50,7 +50,7 @@ def work(monkeypatch):
     for name, place in counted.items():
         count(name, *place)
     monkeypatch.setattr(picture, "PREVIEW_SECONDS", 0)
-    st.cache_data.clear()
+    st.cache_resource.clear()
     return done
 
 

@@ -58,7 +58,7 @@ class _Painted(NamedTuple):
     """Kept so that nothing else can take its ID."""
 
 
-@st.cache_data(max_entries=32, show_spinner=False)
+@st.cache_resource(max_entries=32, show_spinner=False)
 def _laid_out(dots: Sequence[str]) -> list[str]:
     return lay_out_all(dots, _LAYOUT_SECONDS)
 
