@@ -30,6 +30,13 @@ def test_the_older_fields_keep_their_meaning():
     assert run.choose(function="ENTRY").function.operations[0].attributes["callee"] == run.function.hash
 
 
+def test_an_older_operation_that_repeats_a_number_gets_a_new_one():
+    dump = old_dump()
+    operations = dump["functions"][1]["operations"]
+    operations.insert(0, {"opcode": "SYNC_SRC", "opmagic": 2, "ioperands": [], "ooperands": [], "semantic_label": []})
+    assert [operation.id for operation in run_of_dump(dump).function.operations] == [5, 1, 2, 3, 4]
+
+
 def test_a_later_copy_has_a_valid_shape_before_its_last_number():
     dump = old_dump()
     body = dump["functions"][1]

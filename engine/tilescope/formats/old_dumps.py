@@ -5,6 +5,7 @@ These state version "2.0" like all others. A record that fits no known layout is
 
 import re
 from collections.abc import Iterator
+from itertools import count
 from typing import Any, TypeAlias
 
 import msgspec
@@ -40,6 +41,7 @@ def upgraded(content: bytes) -> bytes:
         for operation in _records(function, "operations"):
             _upgrade_operation(operation, is_oldest)
         if is_oldest:
+            _renumber_repeats(list(_records(function, "operations")))
             functype = function.pop("functype", None)
             is_tiled = any("mem_type" in tensor for tensor in _records(function, "tensors"))
             function["graphtype"] = next((new for old, new in _KINDS if old == functype), _TILE if is_tiled else None)
@@ -50,6 +52,17 @@ def upgraded(content: bytes) -> bytes:
 def _records(parent: object, field: str) -> Iterator[Record]:
     items = parent.get(field) if isinstance(parent, dict) else None
     return (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))
+
+
+def _renumber_repeats(operations: list[Record]) -> None:
+    """Inserted synchronisation took numbers that were in use. An operation with a result keeps its own."""
+    numbered = [operation for operation in operations if isinstance(operation.get("opmagic"), int)]
+    spare = count(max((operation["opmagic"] for operation in numbered), default=0) + 1)
+    taken: set[int] = set()
+    for operation in sorted(numbered, key=lambda operation: not operation.get("ooperands")):
+        if operation["opmagic"] in taken:
+            operation["opmagic"] = next(spare)
+        taken.add(operation["opmagic"])
 
 
 def _memory(number: object) -> object:
