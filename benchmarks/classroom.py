@@ -64,7 +64,7 @@ def _wave(browser: BrowserContext, url: str, names: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--waves", type=int, default=5)
+    parser.add_argument("--waves", type=int, default=4)
     parser.add_argument("--browsers", type=int, default=10)
     options = parser.parse_args()
     expect.set_options(timeout=_PATIENCE_MS)
