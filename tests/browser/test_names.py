@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
+from browser.driving import settle
 from graphs import SAMPLES
 
 NAME = """="'<i id=zq>\\N*zq*`![](zq):red[zq]&lt;"""
@@ -41,7 +42,7 @@ class Visitor:
         self.page = page
 
     def check(self):
-        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        settle(self.page)
         assert not self.page.get_by_test_id("stException").all_inner_texts()
         assert not self.page.locator(MARKUP).evaluate_all("found => found.map(one => one.parentNode.outerHTML)")
 
@@ -70,6 +71,7 @@ class Visitor:
 def visitor(page, server):
     page.goto(server)
     expect(page.locator(".node").first).to_be_visible()
+    settle(page)
     file = {"name": f"{NAME}.zip".replace("\\", ""), "mimeType": "application/zip", "buffer": renamed_run()}
     page.locator("input[type=file]").first.set_input_files(file)
     expect(page.locator(".ts-warning").first).to_contain_text(f"no rule for {NAME}EXP")
@@ -78,7 +80,16 @@ def visitor(page, server):
     return found
 
 
-def test_every_page(visitor):
+def test_names_stay_text_on_every_page_and_in_every_download(visitor, tmp_path):
+    exported = tmp_path / "graph.html"
+    exported.write_text(download_everything(visitor), "utf-8")
+    visit_every_page(visitor)
+    visitor.page.goto(exported.as_uri())
+    expect(visitor.page.locator(".node", has_text=f"{NAME}EXP")).to_have_count(3)
+    expect(visitor.page.locator(MARKUP)).to_have_count(0)
+
+
+def visit_every_page(visitor):
     page, inspector = visitor.page, ".st-key-inspector"
     expect(page.get_by_test_id("stNumberInput").first).to_contain_text(f"{NAME}x.shape[0]")
     expect(page.locator(".legend")).to_contain_text(f"{NAME}exp")
@@ -119,7 +130,8 @@ def test_every_page(visitor):
     visitor.check()
 
 
-def test_every_download(visitor, tmp_path):
+def download_everything(visitor):
+    """Gives the HTML."""
     page = visitor.page
     cells = [cell for row in csv.reader(io.StringIO(visitor.download("CSV"))) for cell in row]
     assert any(cell.startswith(f"'{NAME}") for cell in cells)
@@ -131,7 +143,6 @@ def test_every_download(visitor, tmp_path):
     svg = ElementTree.fromstring(visitor.download("SVG"))
     assert f"{NAME}EXP" in "".join(svg.itertext())
     assert "<i id" not in visitor.download("DOT")
-    (tmp_path / "graph.html").write_text(visitor.download("HTML"), "utf-8")
-    page.goto((tmp_path / "graph.html").as_uri())
-    expect(page.locator(".node", has_text=f"{NAME}EXP")).to_have_count(3)
-    expect(page.locator(MARKUP)).to_have_count(0)
+    html = visitor.download("HTML")
+    page.keyboard.press("Escape")
+    return html
