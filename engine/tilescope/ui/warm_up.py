@@ -1,6 +1,7 @@
 """What a first visit would wait for, done before the server listens. It reads no graph."""
 
 import gc
+import inspect
 from importlib import import_module
 
 from tilescope import language
@@ -30,4 +31,5 @@ def warm_up() -> None:
         with language.speaking(name):
             _("Graph")
             glossary.marked(glossary.meaning("tile"))
+    inspect.stack()  # Streamlit calls it for its first element, and the first call resolves the path of every module.
     gc.freeze()  # Modules live as long as the server, so no collection need walk them.
