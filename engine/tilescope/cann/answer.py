@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from tilescope.cann.axes import Link, trace_axes
 from tilescope.cann.binding import bind, find_operator, given_range
-from tilescope.cann.case import UNBOUNDED, UNKNOWN_RANK, Case
+from tilescope.cann.case import UNBOUNDED, Case
 from tilescope.cann.ranges import output_ranges
 from tilescope.diagnostics import Message, labelled
-from tilescope.graph.model import DYNAMIC
+from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
 from tilescope.inference.context import RuleError
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
 from tilescope.rules.cann.operators import Operator, Range

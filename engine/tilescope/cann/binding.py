@@ -3,10 +3,10 @@
 from difflib import get_close_matches
 from math import inf
 
-from tilescope.cann.case import UNBOUNDED, UNKNOWN_RANK, Case, CaseTensor
+from tilescope.cann.case import UNBOUNDED, Case, CaseTensor
 from tilescope.diagnostics import InputError, Message, Place, Words
 from tilescope.graph.dtypes import cann_dtype
-from tilescope.graph.model import DYNAMIC
+from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
 from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
 from tilescope.rules.cann.operators import Operator
 from tilescope.rules.cann.registry import OPERATORS

@@ -7,7 +7,6 @@ from msgspec import Meta, Struct, to_builtins
 
 from tilescope.formats.limits import MAX_RANK
 
-UNKNOWN_RANK = -2
 UNBOUNDED = -1
 
 Integer: TypeAlias = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]

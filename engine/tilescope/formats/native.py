@@ -13,6 +13,7 @@ from tilescope.graph.document import Document, Header
 from tilescope.graph.model import (
     DYNAMIC,
     LOST,
+    UNKNOWN_RANK,
     Elements,
     Function,
     GraphKind,
@@ -26,8 +27,6 @@ from tilescope.graph.model import (
 from tilescope.graph.scope import Loop, Scope
 from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Kind, Shape, integer, parse, simplify, unknown
-
-UNKNOWN_RANK = -2
 
 
 def read_native(content: bytes) -> Document:

@@ -20,6 +20,8 @@ Elements: TypeAlias = tuple[Expr | float, ...]
 
 DYNAMIC = -1
 """A static dimension whose size is known only at run time."""
+UNKNOWN_RANK = -2
+"""Alone in a written shape, as `[-2]`. The model itself has None for it."""
 NO_SUBGRAPH = -1
 _BOOKKEEPING = re.compile(r"\w+_ALLOC|(\w+_)?SYNC_\w+|BAR\.\w+|PHASE\d*|NOP")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from tilescope.analysis.comparison import Agreement
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.graph.model import DYNAMIC
+from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
 from tilescope.lessons.example import Example, Values
 from tilescope.lessons.schema import LARGEST_SIZE, Question
 from tilescope.render.wording import sizes_text, values_text
 from tilescope.symbolic import ExpressionError, Shape, name_of, parse, substitute, variables
 
-_UNKNOWN_RANK = (-2,)
+_NO_RANK = (UNKNOWN_RANK,)
 _BRACKETS = {"[": "]", "(": ")", "【": "】"}
 _TIMES = re.compile(r"×|(?<=[\d\s)])[xX](?=[\d\s(-])")
 _PRODUCT_OF_NUMBERS = re.compile(r"\d+(\s*[*\s]\s*\d+)+")
@@ -154,12 +154,12 @@ class ShapeExercise(Exercise):
     def _judge_unknowns(self, typed: Shape) -> Verdict:
         """The answer must say what is known before the graph runs: no more, and no less."""
         example, claims = self.example, tuple(self.example.real.simplify(size).constant for size in typed)
-        known = _UNKNOWN_RANK if self._expected is None else [n.constant for n in self._expected]
+        known = _NO_RANK if self._expected is None else [n.constant for n in self._expected]
         if claims == tuple(DYNAMIC if n is None else n for n in known):
             return self._right()
         if None in claims:
             raise _UnreadError(Message("Use numbers alone, with -1 for a size that is not known yet."))
-        for values in example.settings(self.question.at) if claims != _UNKNOWN_RANK else ():
+        for values in example.settings(self.question.at) if claims != _NO_RANK else ():
             real = example.tile(self._tensor, values).real[self._axes]
             if len(real) != len(claims):
                 message = Message(
@@ -172,7 +172,7 @@ class ShapeExercise(Exercise):
         values = example.settled(self.question.at)
         real = example.tile(self._tensor, values).real[self._axes]
         if self._expected is not None and (
-            claims == _UNKNOWN_RANK or any(c == DYNAMIC and n is not None for c, n in zip(claims, known, strict=False))
+            claims == _NO_RANK or any(c == DYNAMIC and n is not None for c, n in zip(claims, known, strict=False))
         ):
             cause = Message(
                 "Not yet: more than that is known. At {at} it is {real}. Move the slider, and see what never changes.",
