@@ -3,7 +3,7 @@ import pytest
 import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
 from tilescope.analysis.kernel.whole import read_kernel
-from tilescope.analysis.what_if.draft import first_draft
+from tilescope.analysis.what_if.draft import MAX_EDITS, first_draft
 from tilescope.analysis.what_if.typed import read_attribute, read_sizes
 from tilescope.analysis.what_if.verdict import check_draft, finding_changes
 from tilescope.diagnostics import InputError, Severity
@@ -133,3 +133,11 @@ def test_a_leaf_is_edited_in_the_terms_of_its_call():
     start = draft_of(run)
     draft = start.with_edit(SetValidShape(first(start, "COPY_IN").outputs[0], sizes(start, "[16, 64]")))
     assert "read-outside" in faults(run, draft)[0]
+
+
+def test_the_edits_that_are_kept_for_undo_are_limited():
+    draft = draft_of(tilescope.load(SAMPLES / "tail_tile.json"))
+    for rows in range(MAX_EDITS):
+        draft = draft.with_edit(SetValidShape("rows", sizes(draft, f"{rows}, 64")))
+    with pytest.raises(InputError, match="50 edits"):
+        draft.with_edit(SetValidShape("rows", sizes(draft, "1, 64")))

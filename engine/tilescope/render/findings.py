@@ -43,7 +43,8 @@ def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> 
     source = finding.source
     margin = " " * len(str(source.line)) if source else " "
     lines = [f"{finding.severity}[{finding.code}]: {finding.message}"]
-    lines.append(f"{margin}--> {f'{source.file}:{source.line}' if source else finding.place.file}")
+    where = source and (f"{source.file}:{source.line}" if source.file else f"line {source.line}")
+    lines.append(f"{margin}--> {where or finding.place.file}")
     if source and (code := read_line(source)):
         code = code.expandtabs(4).rstrip()
         underline = " " * (len(code) - len(code.lstrip())) + "^" * len(code.strip())

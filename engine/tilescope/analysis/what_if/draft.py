@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from tilescope.analysis.kernel.flow import Flow, flow_of
+from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.edits import REQUEST, Edit, SetAttribute, SetValidShape, edited
 from tilescope.graph.model import Function, GraphKind, Operation, Tensor, TensorId, Version
 from tilescope.graph.scope import Scope
@@ -16,6 +17,8 @@ from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy, Result
 from tilescope.symbolic import Shape, Simplifier
 
+MAX_EDITS = 50
+"""Each keeps a whole result, for undo."""
 _NOTHING = "@nothing"
 
 
@@ -56,6 +59,9 @@ class Draft:
 
     def with_edit(self, edit: Edit) -> "Draft":
         """Raises InputError for an edit that cannot be made."""
+        if len(self.history) > MAX_EDITS:
+            cause = Message("a graph can have {limit} edits at a time", limit=MAX_EDITS)
+            raise InputError(Place(), cause, Message("Undo one, or open the edited graph and go on there."))
         function = edited(self.function, edit)
         held = {tensor: self.result.shapes[tensor].valid for tensor in (*self.pinned, *self._lossy_reshapes())}
         stated = self._stated(function, edit)
