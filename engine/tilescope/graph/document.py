@@ -1,5 +1,6 @@
 """One file's functions. Their headers are cheap; their bodies are built when they are first asked for."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -38,6 +39,8 @@ class Document:
     scope: Scope | None = None
     """The loops and assumptions that one of our own graphs states."""
     _built: dict[tuple[int, str], Function] = field(default_factory=dict)
+    _building: threading.RLock = field(default_factory=threading.RLock)
+    """Threads that want one function wait for one build."""
 
     @cached_property
     def by_magic(self) -> Mapping[int, Header]:
@@ -45,13 +48,17 @@ class Document:
 
     def function(self, header: Header) -> Function:
         """Files with equal bytes share what has been built, and differ only in the name that messages give."""
-        if (header.magic, self.file) not in self._built:
-            twin = next((built for (magic, _), built in list(self._built.items()) if magic == header.magic), None)
-            try:
-                with collector_paused():
-                    function = twin or self.build(header)
-            except InputError as error:
-                raise error.in_file(self.file) from None
-            problems = tuple(replace(found, place=found.place._replace(file=self.file)) for found in function.problems)
-            self._built[header.magic, self.file] = replace(function, file=self.file, problems=problems)
-        return self._built[header.magic, self.file]
+        with self._building:
+            if (header.magic, self.file) not in self._built:
+                self._built[header.magic, self.file] = self._named(header)
+            return self._built[header.magic, self.file]
+
+    def _named(self, header: Header) -> Function:
+        twin = next((built for (magic, _), built in self._built.items() if magic == header.magic), None)
+        try:
+            with collector_paused():
+                function = twin or self.build(header)
+        except InputError as error:
+            raise error.in_file(self.file) from None
+        problems = tuple(replace(found, place=found.place._replace(file=self.file)) for found in function.problems)
+        return replace(function, file=self.file, problems=problems)

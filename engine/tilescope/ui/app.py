@@ -13,7 +13,7 @@ from tilescope.language import N_, _
 from tilescope.ui import housekeeping, page_switch, reader, safe, streamlit_words, trial, welcome
 from tilescope.ui.settings import stay_offline
 
-_HOME = "explorer"
+_HOME, _HAS_RUN = "explorer", "has_run"
 _PAGES = {
     N_("Graph"): _HOME,
     N_("Steps"): "steps",
@@ -39,6 +39,12 @@ def _page(title: str, module: str) -> StreamlitPage:
     return st.Page(show, title=_(title), url_path=module, default=module == _HOME)
 
 
+def _is_arriving_at_home() -> bool:
+    """That run sends the picture alone and then starts another, so the page bar can wait too."""
+    is_first, st.session_state[_HAS_RUN] = _HAS_RUN not in st.session_state, True
+    return is_first and (st.context.url or "").rstrip("/").rpartition("/")[2] not in _PAGES.values()
+
+
 def main() -> None:
     stay_offline()
     housekeeping.start()
@@ -49,10 +55,13 @@ def main() -> None:
     styles = ["app.css", "run.css", "teaching.css", *["presenting.css"] * reader.is_presenting()]
     st.html(f"<style>{''.join(map(_asset, styles))}{safe.NO_BUILT_IN_CSV}</style>")
     pages = {title: _page(title, module) for title, module in _PAGES.items()}
-    page = st.navigation(list(pages.values()), position="top")
+    is_bare = _is_arriving_at_home()
+    page = st.navigation(list(pages.values()), position="hidden" if is_bare else "top")
     page_switch.follow(pages)
-    reader.controls()
-    streamlit_words.translate()
+    with st.container(key="frame"):
+        if not is_bare:
+            reader.controls()
+            streamlit_words.translate()
     welcome.show(is_home=not page.url_path)
     try:
         with trial.watching():

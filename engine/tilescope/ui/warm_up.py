@@ -7,7 +7,7 @@ from importlib import import_module
 from tilescope import language
 from tilescope.language import _
 from tilescope.lessons import glossary
-from tilescope.ui import housekeeping
+from tilescope.ui import housekeeping, read_ahead
 
 _MODULES = (
     "tilescope.ui.app",
@@ -15,6 +15,7 @@ _MODULES = (
     "tilescope.formats.dump",
     "tilescope.rules.tile",
     "pandas.io.formats.style",
+    "PIL.ImageFile",
     "pyarrow",
     "PIL.Image",
     "streamlit.components.v2.bidi_component",
@@ -25,6 +26,7 @@ _MODULES = (
 def warm_up() -> None:
     """Not in a thread: two threads that import one package by different modules can each meet it half made."""
     housekeeping.start()
+    read_ahead.install()
     for name in _MODULES:
         import_module(name)
     for name in language.LANGUAGES:  # Every page offers each language in its own words.
@@ -32,4 +34,5 @@ def warm_up() -> None:
             _("Graph")
             glossary.marked(glossary.meaning("tile"))
     inspect.stack()  # Streamlit calls it for its first element, and the first call resolves the path of every module.
+    inspect.stack()  # Streamlit does so at its first element, and the first time indexes every module.
     gc.freeze()  # Modules live as long as the server, so no collection need walk them.

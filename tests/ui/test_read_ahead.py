@@ -1,0 +1,55 @@
+"""The dump that an address names is read before the browser has connected, and only under the root."""
+
+import asyncio
+import shutil
+
+import pytest
+from streamlit.web.server.starlette import starlette_app
+
+from graphs import SAMPLES
+from tilescope.ui import read_ahead, root, shelf
+
+
+@pytest.fixture
+def opened(tmp_path, monkeypatch):
+    """The names of the files that were read, on a server whose root is `inside`."""
+    names, open_path = [], shelf.open_path
+    (tmp_path / "inside").mkdir()
+    for path in ("inside/图.json", "outside.json"):
+        shutil.copy(SAMPLES / "dense_relu.json", tmp_path / path)
+    (tmp_path / "inside/bad.json").write_text("{")
+    monkeypatch.setattr(shelf, "open_path", lambda path, *rest: names.append(path.name) or open_path(path, *rest))
+    root.confine_to(tmp_path / "inside")
+    yield names
+    root.confine_to(None)
+    shelf.forget_asked_for()
+
+
+def request(query):
+    async def app(scope, receive, send):
+        pass
+
+    asyncio.run(read_ahead.watching(app)({"type": "http", "query_string": query}, None, None))
+    with read_ahead._reading:
+        pass
+
+
+def test_the_page_finds_the_file_already_read(opened):
+    request(b"lang=en&path=%E5%9B%BE.json")
+    assert opened == ["图.json"]
+    shelf.asked_for(root.resolve("图.json"), "图.json")
+    assert opened == ["图.json"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_the_page_would_refuse_is_left_to_it(opened):
+    for query in (b"", b"path=../outside.json", b"path=missing.json", b"path=\xff%00.json", b"path=bad.json"):
+        request(query)
+    assert opened == ["bad.json"]
+
+
+def test_streamlit_builds_its_server_with_it(monkeypatch):
+    monkeypatch.setattr(starlette_app, "create_streamlit_middleware", starlette_app.create_streamlit_middleware)
+    monkeypatch.setattr(starlette_app, "create_streamlit_routes", lambda runtime: [])
+    read_ahead.install()
+    assert starlette_app.create_starlette_app(None).user_middleware[-1].cls is read_ahead.watching
