@@ -1,5 +1,6 @@
 """Cuts a graph into pieces that are small enough to read, and folds those of the same structure."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -51,12 +52,14 @@ class Structure(NamedTuple):
 
 
 _known: WeakKeyDictionary[Function, Structure] = WeakKeyDictionary()
+_folding: WeakKeyDictionary[Function, threading.Lock] = WeakKeyDictionary()
 
 
 def structure_of(function: Function) -> Structure:
-    """It needs no inference, and is worked out once."""
-    if function not in _known:
-        _known[function] = fold_by_structure(function, topological_order(function).operations)
+    """It needs no inference, and is worked out once, however many threads ask."""
+    with _folding.setdefault(function, threading.Lock()):
+        if function not in _known:
+            _known[function] = fold_by_structure(function, topological_order(function).operations)
     return _known[function]
 
 
