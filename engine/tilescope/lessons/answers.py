@@ -77,11 +77,11 @@ class Exercise:
     def _judge(self, text: str) -> Verdict:
         raise NotImplementedError
 
-    def _fault(self, name: str) -> Values | None:
+    def _fault(self, name: str, fixed: Values) -> Values | None:
         """A size at which the tensor's stated valid shape is not the real one."""
         example, tensor = self.example, self.example.tensor(name)
         stated, real = (result.shapes[tensor].valid or () for result in (example.stated, example.real))
-        agreement, values = example.difference(stated, real, self.question.at)
+        agreement, values = example.difference(stated, real, fixed)
         return values if agreement is Agreement.DIFFERS else None
 
     def _fault_text(self, name: str, values: Values) -> Message:
@@ -192,7 +192,7 @@ class FailingSizeExercise(Exercise):
     def _solve(self) -> None:
         if self.question.slider not in self.example.sliders:
             raise InputError(Place(), Message("`slider` must name one of the graph's sliders"))
-        if (values := self._fault(self.question.tensor)) is None:
+        if (values := self._fault(self.question.tensor, self.question.at)) is None:
             raise InputError(Place(), Message("no size makes {name} wrong", name=self.question.tensor))
         self.shown_at, self.answer = values, str(values[self.question.slider])
 
@@ -205,10 +205,8 @@ class FailingSizeExercise(Exercise):
         low = example.sliders[slider].min
         if size is None or not low <= size <= LARGEST_SIZE:
             raise _UnreadError(Message("Give a whole number from {low} to {high}.", low=low, high=LARGEST_SIZE))
-        fixed, tensor = {**self.question.at, slider: size}, example.tensor(name)
-        stated, real = (result.shapes[tensor].valid or () for result in (example.stated, example.real))
-        agreement, values = example.difference(stated, real, fixed)
-        if agreement is Agreement.DIFFERS:
+        fixed = {**self.question.at, slider: size}
+        if (values := self._fault(name, fixed)) is not None:
             return Verdict(Mark.RIGHT, Message("Right. {fault}", fault=self._fault_text(name, values)), values)
         message = Message(
             "Not yet. At {at}, all that {name} claims is data, so the result is right. {fault}",
@@ -222,7 +220,9 @@ class FirstWrongExercise(Exercise):
 
     def _solve(self) -> None:
         self.choices, order = self.shown, list(self.example.real.shapes)
-        self._faults = {name: values for name in self.shown if (values := self._fault(name)) is not None}
+        self._faults = {
+            name: values for name in self.shown if (values := self._fault(name, self.question.at)) is not None
+        }
         if not self._faults:
             raise InputError(Place(), Message("none of the tensors in `show` has a wrong valid shape"))
         self.answer = min(self._faults, key=lambda name: order.index(self.example.tensor(name)))

@@ -10,7 +10,6 @@ from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats import native_schema
 from tilescope.formats.runs import open_graph, open_path
 from tilescope.formats.samples import samples
-from tilescope.graph.run import Run
 from tilescope.lessons.example import Example
 from tilescope.lessons.schema import GraphSource, Slider
 
@@ -26,17 +25,13 @@ def open_example(name: str, table: Mapping[str, Any], sliders: Mapping[str, Slid
         run = open_graph(msgspec.json.encode({"tilescope": native_schema.VERSION, "name": name, **graph}), "")
     else:
         runs = open_path(_path(source, folder), source.file or source.sample)
-        run = _chosen(runs[max(runs)], source)
+        run = runs[max(runs)].choose(source.pass_name, source.function)
     if len(run.function.operations) > _MAX_OPERATIONS:
         raise InputError(Place(), Message("a lesson's graph can have {limit} operations", limit=_MAX_OPERATIONS))
     example = Example(run, source, sliders)
     for found in (*example.stated.diagnostics, *example.real.diagnostics):
         raise InputError(found.place, found.message, found.hint)
     return example
-
-
-def _chosen(run: Run, source: GraphSource) -> Run:
-    return run.choose(source.pass_name or None, source.function or None)
 
 
 def _path(source: GraphSource, folder: Path | None) -> Path:

@@ -109,7 +109,7 @@ def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
 
 def show_graph(source: Source, run_name: str, graph: Run) -> None:
     """The same, for a graph of any source."""
-    st.session_state[session.SOURCE] = session.current().sources.index(source)
+    session.current().show(source)
     st.session_state[f"run:{source.number}"] = list(source.open()).index(run_name)
     _seed(f"{source.number}:{run_name}", graph)
 

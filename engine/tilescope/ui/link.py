@@ -99,7 +99,7 @@ def _seed_graph(link: Link) -> None:
     else:
         sample = link.sample()
         source = next(known for known in state.sources if not sample or known.sample == sample)
-        st.session_state[session.SOURCE] = state.sources.index(source)
+        state.show(source)
     runs = source.open()
     name, graph = link.graph(runs, source.start.run if source.start else max(runs))
     st.session_state[f"run:{source.number}"] = list(runs).index(name)

@@ -18,9 +18,9 @@ def html_text(text: object) -> str:
     return escape(printable(str(text), newlines=True))
 
 
-def with_terms(text: object, seen: set[str] | None = None) -> str:
+def with_terms(text: object) -> str:
     """As `html_text`, with the glossary's tooltips."""
-    return glossary.marked(printable(str(text), newlines=True), seen)
+    return glossary.marked(printable(str(text), newlines=True))
 
 
 def code(text: str) -> str:

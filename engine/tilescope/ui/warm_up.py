@@ -17,7 +17,6 @@ _MODULES = (
     "pandas.io.formats.style",
     "PIL.ImageFile",
     "pyarrow",
-    "PIL.Image",
     "streamlit.components.v2.bidi_component",
     "streamlit.emojis",
 )
@@ -34,5 +33,4 @@ def warm_up() -> None:
             _("Graph")
             glossary.marked(glossary.meaning("tile"))
     inspect.stack()  # Streamlit calls it for its first element, and the first call resolves the path of every module.
-    inspect.stack()  # Streamlit does so at its first element, and the first time indexes every module.
     gc.freeze()  # Modules live as long as the server, so no collection need walk them.

@@ -67,6 +67,6 @@ def _step_through(attempt: progress.Attempt, title: str) -> None:
     source = next((known for known in state.sources if known.title == title), None)
     if source is None:
         state.add(source := Source(title, lambda: runs))
-    st.session_state[session.SOURCE] = state.sources.index(source)
+    state.show(source)
     source.values.update(example.long_names(attempt.values))
     page_switch.open_page("Steps")
