@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import tilescope
 from conformance.compiler import Compiled
 from conformance.generator import Kernel
-from tilescope.analysis.kernel.whole import is_size, read_kernel
-from tilescope.analysis.replay.executor import AMPLE, replay
+from tilescope.execute.replay.executor import AMPLE, replay
+from tilescope.kernel.whole import is_size, read_kernel
 from tilescope.symbolic import name_of, variables
 from tilescope.symbolic.terms import subterms
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tilescope
 from conformance.dumps import Json, tensors
-from tilescope.formats.scalars import encode
+from tilescope.formats.pypto.scalars import encode
 from tilescope.graph.model import Version
 from tilescope.inference.calling import call_rule
 from tilescope.inference.context import NotInferableError

@@ -19,7 +19,7 @@ from tilescope.cann.tilings import TILINGS
 from tilescope.cli.arguments import build_parser
 from tilescope.formats.runs import open_graph
 from tilescope.inference.registry import temporary_rules
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.registry import OPERATORS
 
 ROOT = Path(__file__).parents[1]
 NEEDS_COMPILER = re.compile(r"^(import|from) (pypto|conformance)", re.MULTILINE)

@@ -7,7 +7,7 @@ from pathlib import Path
 WORK = {
     "parse": ("tilescope.formats.documents", "read_document"),
     "inference": ("tilescope.inference.driver", "infer_function"),
-    "layout": ("tilescope.render.layout", "_draw"),
+    "layout": ("tilescope.render.graph.layout", "_draw"),
 }
 
 

@@ -19,7 +19,7 @@ from tilescope.inference.result import Policy, Result
 if TYPE_CHECKING:
     import pandas as pd
 
-    from tilescope.analysis.check.findings import Finding
+    from tilescope.checks.findings import Finding
 
 
 def load(
@@ -73,23 +73,23 @@ def check(
     run: Run, *, assume: Sequence[str] = (), chip: str = DEFAULT_CHIP, version: str | None = None
 ) -> "list[Finding]":
     """Find valid-shape faults in a whole run, errors first. `assume` holds facts such as "x.shape[0] % 32 == 0"."""
-    from tilescope.analysis.check.checker import check_run
+    from tilescope.checks.checker import check_run
 
     return check_run(run, assume, chip, Version(version) if version else None)
 
 
 def table(result: Result, values: Mapping[str, int] | None = None) -> "pd.DataFrame":
     """The tensor table, indexed by tensor ID, with the values at sizes such as `{"x.shape[0]": 70, "i": 2}`."""
-    from tilescope.analysis.inspection import Inspection
     from tilescope.render.table import TensorTable, as_frame
+    from tilescope.shapes.inspection import Inspection
 
     return as_frame(TensorTable(Inspection(result), values or {}).rows(), result.shapes)
 
 
 def _notebook_html(result: Result) -> str:
-    from tilescope.analysis.inspection import Inspection
-    from tilescope.render.export import notebook_html
+    from tilescope.render.graph.export import notebook_html
     from tilescope.render.table import TensorTable
+    from tilescope.shapes.inspection import Inspection
 
     inspection = Inspection(result)
     return notebook_html(TensorTable(inspection, inspection.defaults))

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from graphs import run_of, tile
-from tilescope.analysis.children import ChildError, Children
-from tilescope.analysis.search import search
+from tilescope.graph.search import search
+from tilescope.processes import ChildError, Children
 
 
 @pytest.fixture

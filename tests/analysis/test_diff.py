@@ -7,11 +7,11 @@ from msgspec import structs
 
 import tilescope
 from graphs import SAMPLES, op, operations_of, run_of, run_of_dump, sample_dump, tile
-from tilescope.analysis.changes.diff import diff_graphs, diff_runs
+from tilescope.compare.diff import diff_graphs, diff_runs
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
-from tilescope.render import diff as rendering
+from tilescope.render.diff import changes as rendering
 
 THREE = SAMPLES / "three_tiles.tar.xz"
 

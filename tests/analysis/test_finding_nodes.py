@@ -2,11 +2,11 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis import reach
-from tilescope.analysis.blame import findings_by_operation
-from tilescope.analysis.callees import find_callee
-from tilescope.analysis.search import search
+from tilescope.checks.blame import findings_by_operation
+from tilescope.graph import reach
+from tilescope.graph.callees import find_callee
 from tilescope.graph.calls import scopes_of
+from tilescope.graph.search import search
 
 # a → EXP → b → ADD → d → NEG → e, with a → ABS → c → ADD beside it, and b → SQRT → f to one side.
 DIAMOND = [op("EXP", "a", "b"), op("ABS", "a", "c"), op("ADD", "b c", "d"), op("NEG", "d", "e"), op("SQRT", "b", "f")]

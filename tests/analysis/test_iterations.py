@@ -5,11 +5,11 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.defaults import settle_indices
-from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.iterations import flattened
 from tilescope.formats.samples import samples
 from tilescope.render.table import TensorTable
+from tilescope.shapes.defaults import settle_indices
+from tilescope.shapes.inspection import Inspection
+from tilescope.shapes.iterations import flattened
 from tilescope.symbolic import Evaluator
 
 

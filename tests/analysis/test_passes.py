@@ -5,8 +5,8 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, operations_of
-from tilescope.analysis.changes.history import history
-from tilescope.analysis.changes.timeline import Timeline, landmarks
+from tilescope.compare.history import history
+from tilescope.compare.timeline import Timeline, landmarks
 from tilescope.diagnostics import InputError
 
 THREE = SAMPLES / "three_tiles.tar.xz"

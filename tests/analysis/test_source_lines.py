@@ -4,9 +4,9 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES
-from tilescope.analysis.source_lines import Basis, lines_of, tensor_graph_of
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.kernel_source import find_source, places_to_look, source_lines
+from tilescope.formats.io.kernel_source import find_source, places_to_look, source_lines
+from tilescope.kernel.source_lines import Basis, lines_of, tensor_graph_of
 
 KERNELS = (SAMPLES / "kernels.py").read_text().splitlines()
 

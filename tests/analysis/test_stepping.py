@@ -2,12 +2,12 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES
-from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.stepping import Stepping
+from tilescope.explain.stepping import Stepping
 from tilescope.formats.samples import samples
 from tilescope.render.stepping import table_html
 from tilescope.render.table import TensorTable
 from tilescope.render.why import step_text
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Evaluator
 
 

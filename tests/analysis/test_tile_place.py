@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.tile_place import Span, places_at, places_of, spans_of, unset_in
+from tilescope.kernel.tile_place import Span, places_at, places_of, spans_of, unset_in
 from tilescope.render.tile_picture import remarks, telling_axes, tile_svg
 from tilescope.symbolic import Evaluator, Printer
 

@@ -2,16 +2,16 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
-from tilescope.analysis.kernel.whole import read_kernel
-from tilescope.analysis.what_if.draft import MAX_EDITS, first_draft
-from tilescope.analysis.what_if.typed import read_attribute, read_sizes
-from tilescope.analysis.what_if.verdict import check_draft, finding_changes
 from tilescope.diagnostics import InputError, Severity
-from tilescope.formats.native_writer import write_native
+from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.edits import Relink, SetAttribute, SetValidShape
+from tilescope.kernel.whole import read_kernel
 from tilescope.symbolic import integer
+from tilescope.what_if.draft import MAX_EDITS, first_draft
+from tilescope.what_if.typed import read_attribute, read_sizes
+from tilescope.what_if.verdict import check_draft, finding_changes
 
 
 def draft_of(run):

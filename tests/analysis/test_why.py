@@ -2,7 +2,7 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.why import Trace
+from tilescope.explain.why import Trace
 from tilescope.formats.samples import samples
 from tilescope.inference.registry import rule, temporary_rules
 from tilescope.render.why import step_text

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tilescope import cli
 from tilescope.graph.scope import Scope
-from tilescope.render import layout
-from tilescope.ui.settings import SETTINGS
+from tilescope.render.graph import layout
+from tilescope.ui.server.settings import SETTINGS
 
 ROOT = Path(sys.argv[sys.argv.index("--root") + 1])
 draw, specialise = layout._draw, Scope.specialise

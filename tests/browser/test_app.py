@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from browser.driving import choose, settle
 from graphs import SAMPLES, op, tile
-from tilescope.render.colours import subgraph_colour
+from tilescope.render.graph.colours import subgraph_colour
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 
 from cann.cases import case_of
 from tilescope.cann import infer_case
-from tilescope.render.axes_picture import axes_svg
-from tilescope.render.operator_text import link_lines
+from tilescope.render.operator.axes_picture import axes_svg
+from tilescope.render.operator.text import link_lines
 
 
 def traced(case):

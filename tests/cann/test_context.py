@@ -8,8 +8,8 @@ from graphs import infer_one, op, run_of, shapes
 from tilescope.cann import infer_case, operator
 from tilescope.cann.answer import answer_json
 from tilescope.inference.registry import temporary_rules
-from tilescope.rules.cann.definition import Presence, parse_definitions
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.definition import Presence, parse_definitions
+from tilescope.rules.cann.core.registry import OPERATORS
 
 SIGNATURE = 'Pair(a, b?, rest*, size!; n:int, scale=1.5, mode="x", dims=[1, 2], to:type=1) -> first:to, more*n:rest'
 

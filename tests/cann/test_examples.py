@@ -14,8 +14,8 @@ from tilescope.cann.case_file import read_cases
 from tilescope.cann.draft import draft_of, example_case
 from tilescope.formats.runs import open_graph
 from tilescope.graph.dtypes import cann_dtype
-from tilescope.render.axes_picture import axes_svg
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.render.operator.axes_picture import axes_svg
+from tilescope.rules.cann.core.registry import OPERATORS
 
 AT_EVERY_CASE = (
     "MatMulV3 BatchMatMulV3 Conv2DV2 Conv3DV2 MaxPoolV3 AvgPoolV2 RmsNorm LayerNormV4 StridedSlice Slice PadV3 "

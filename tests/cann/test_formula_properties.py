@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tilescope.cann.answer import answer_json
 from tilescope.cann.draft import example_case
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.symbolic import evaluate, parse
 
 FAMILIES = {table.stem for table in (Path(__file__).parent / "formula_cases").glob("*.txt")}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from tilescope.cann.answer import answer_json
 from tilescope.cann.draft import example_case
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.symbolic import parse, simplify
 
 TABLES = sorted((Path(__file__).parent / "formula_cases").glob("*.txt"))

@@ -6,7 +6,7 @@ import pytest
 from tilescope.cann.notation import read_tensor, tensor_text
 from tilescope.cli import main
 from tilescope.inference.registry import temporary_rules
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.registry import OPERATORS
 
 RELU = '{"id": "甲", "op": "Relu", "infer": "shape", "inputs": [{"shape": [2, -1]}]}'
 RELU_ANSWER = {"id": "甲", "status": "ok", "outputs": [{"name": "y", "shape": [2, -1]}]}

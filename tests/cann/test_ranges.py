@@ -8,7 +8,7 @@ from tilescope.cann import Case, RefusedError, infer_case
 from tilescope.cann.answer import answer_json
 from tilescope.cann.draft import example_case
 from tilescope.cann.notation import read_tensor
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.symbolic import Evaluator
 
 RANGES_FOR_EACH, POINTS_FOR_EACH = 2, 7

@@ -7,7 +7,7 @@ from cann.cases import case_of
 from tilescope import InputError
 from tilescope.cann import Case, CaseTensor, Platform, RefusedError, Split, Tiling, run_tiling, tiling
 from tilescope.cann.tilings import TILINGS
-from tilescope.render.tiling_picture import FULL, TAIL, split_svg
+from tilescope.render.operator.tiling_picture import FULL, TAIL, split_svg
 
 
 def test_a_tiling_of_ones_own_sees_platform_shapes_attributes_and_compile_info(monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 
 import tilescope
 from graphs import op, run_of, tile
-from tilescope.analysis.kernel.whole import read_kernel
-from tilescope.analysis.replay.executor import replay
+from tilescope.execute.replay.executor import replay
+from tilescope.kernel.whole import read_kernel
 
 SIZES = range(1, 14)
 

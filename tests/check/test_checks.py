@@ -6,10 +6,10 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.check.findings import Code
-from tilescope.analysis.kernel.whole import read_kernel
-from tilescope.analysis.replay.executor import replay
+from tilescope.checks.findings import Code
+from tilescope.execute.replay.executor import replay
 from tilescope.formats.runs import open_graph
+from tilescope.kernel.whole import read_kernel
 
 TAIL = "min(n - 16*i, 16)"
 BLOCKS = [{"index": "i", "end": "(n + 15) / 16"}]
@@ -221,7 +221,7 @@ def test_a_single_dump_is_decided_once_its_range_is_assumed():
 
 
 def test_a_witness_that_the_replay_does_not_bear_out_is_no_alarm(monkeypatch):
-    monkeypatch.setattr("tilescope.analysis.check.confirm.replay", lambda *_, **__: iter(()))
+    monkeypatch.setattr("tilescope.checks.confirm.replay", lambda *_, **__: iter(()))
     assert {finding.code for finding in tilescope.check(kernel(load("min(n, 16)"), store("v")))} == {"undecided"}
 
 

@@ -6,14 +6,14 @@ import pytest
 
 import tilescope
 from graphs import op, tile
-from tilescope.analysis.check import budget as budgets
-from tilescope.analysis.check.budget import Budget
-from tilescope.analysis.check.checker import check_kernel
-from tilescope.analysis.check.findings import MAX_CAUSES
-from tilescope.analysis.kernel.whole import read_kernel
-from tilescope.analysis.replay import body
-from tilescope.analysis.replay.limits import Allowance
+from tilescope.checks.checker import check_kernel
+from tilescope.checks.findings import MAX_CAUSES
+from tilescope.checks.solving import budget as budgets
+from tilescope.checks.solving.budget import Budget
+from tilescope.execute.replay import body
+from tilescope.execute.replay.limits import Allowance
 from tilescope.formats.runs import open_graph
+from tilescope.kernel.whole import read_kernel
 from tilescope.symbolic import parse
 from tilescope.symbolic.solve import Translation, UndecidedError
 
@@ -92,7 +92,7 @@ def test_a_chain_deeper_than_pythons_stack_goes_through_every_command(cli, tmp_p
 
 def test_sizes_that_double_at_each_step_go_through_every_command(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(budgets, "CHECK_STEPS", 0)
-    monkeypatch.setattr("tilescope.analysis.changes.values._SPARE_TERMS", 0)
+    monkeypatch.setattr("tilescope.compare.values._SPARE_TERMS", 0)
     first, second = doubling(40), doubling(40, TOO_MUCH)
     assert tilescope.infer(opened(first)).shapes["t40"].valid[0].size > 2**30
     paths = saved(tmp_path, first, second)

@@ -4,10 +4,10 @@ import random
 from itertools import combinations, product
 
 from graphs import op, run_of, tile
-from tilescope.analysis.boxes import overlapping_pairs
-from tilescope.analysis.check.shortcuts import is_contradictory
-from tilescope.analysis.kernel.joining import joined
-from tilescope.analysis.kernel.whole import read_kernel
+from tilescope.checks.solving.shortcuts import is_contradictory
+from tilescope.kernel.boxes import overlapping_pairs
+from tilescope.kernel.joining import joined
+from tilescope.kernel.whole import read_kernel
 from tilescope.symbolic import Evaluator, evaluate, parse, simplify
 
 

@@ -5,7 +5,7 @@ import pytest
 from graphs import SAMPLES
 from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_files, open_path
-from tilescope.ui import root
+from tilescope.ui.server import root
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ import pytest
 
 import tilescope
 from graphs import run_of_dump
-from tilescope.analysis.inspection import Inspection
 from tilescope.graph.calls import scopes_of, uses_call_parameters
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Evaluator, Printer, raw
 
 COMMAND = shlex.join([sys.executable, "-m", "tilescope"])

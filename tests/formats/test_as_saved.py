@@ -8,13 +8,13 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, shapes
-from tilescope.analysis.bindings import free_variables, read_names, read_values
-from tilescope.analysis.what_if.typed import read_attribute, read_sizes
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.notation import read_tensor
-from tilescope.formats import toml_text
+from tilescope.formats.io import toml_text
 from tilescope.formats.runs import open_graph
+from tilescope.shapes.bindings import free_variables, read_names, read_values
 from tilescope.symbolic import ExpressionError, parse
+from tilescope.what_if.typed import read_attribute, read_sizes
 
 GRAPH = (SAMPLES / "tail_tile.json").read_text("utf-8").replace('"rows"', '"各行，（前）"').replace('"n"', '"行数"')
 DUMP = json.dumps(json.loads((SAMPLES / "rms_norm.json").read_bytes()), indent=1).replace("ARG_x", "ARG_输入")

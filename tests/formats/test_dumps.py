@@ -5,7 +5,7 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, operations_of, run_of_dump, sample_dump, shapes
-from tilescope.formats import scalars
+from tilescope.formats.pypto import scalars
 from tilescope.formats.runs import open_bytes
 from tilescope.graph.model import LOST
 from tilescope.symbolic import ExpressionError, parse, readable

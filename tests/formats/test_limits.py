@@ -16,13 +16,13 @@ import pytest
 import tilescope
 from graphs import op, operations_of, run_of, run_of_dump, sample_dump
 from tilescope import InputError
-from tilescope.analysis.what_if.typed import read_attribute, read_sizes
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.notation import read_tensor
-from tilescope.formats import limits, streams
+from tilescope.formats.io import limits, streams
 from tilescope.formats.runs import open_bytes, open_files, open_path
 from tilescope.rules.families import Refusal
 from tilescope.symbolic import ExpressionError, parse, simplify
+from tilescope.what_if.typed import read_attribute, read_sizes
 
 CAPPED_READER = """
 import pathlib, resource, sys

@@ -6,8 +6,8 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
-from tilescope.formats.native_schema import json_schema
-from tilescope.formats.native_writer import write_native
+from tilescope.formats.native.schema import json_schema
+from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.formats.samples import samples
 

@@ -5,7 +5,8 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, shapes
-from tilescope.formats import containers, runs
+from tilescope.formats import runs
+from tilescope.formats.io import containers
 from tilescope.graph.calls import scopes_of, uses_call_parameters
 from tilescope.graph.model import GraphKind
 from tilescope.symbolic import Printer

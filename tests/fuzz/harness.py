@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import tilescope
 from tilescope import InputError
-from tilescope.analysis.inspection import Inspection
 from tilescope.render.table import TensorTable
+from tilescope.shapes.inspection import Inspection
 
 COUNT = int(os.environ.get("FUZZ_COUNT", 40))
 SEED = os.environ.get("FUZZ_SEED", "0")

@@ -17,7 +17,7 @@ from graphs import SAMPLES, sample_dump
 from onnx_models.building import ATTENTION, constants, model_of
 from tests.fuzz.damage import damaged_bytes, damaged_message, damaged_text, damaged_tree
 from tests.fuzz.harness import fuzz, shown
-from tilescope.formats.native_writer import write_native
+from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_bytes, open_files
 
 UNREAD_FIELDS = {"tile", "sync_queue", "latency", "backtrace", "kind", "static", "life_range", "ori_rawshape"}

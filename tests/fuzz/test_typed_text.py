@@ -10,18 +10,18 @@ from graphs import SAMPLES, op, run_of
 from tests.fuzz.damage import WORDS, damaged_bytes, damaged_tree, mistyped
 from tests.fuzz.harness import assert_clear, fuzz, show_table, shown
 from tilescope import InputError
-from tilescope.analysis.bindings import free_variables, read_names, read_values
-from tilescope.analysis.what_if.draft import first_draft
-from tilescope.analysis.what_if.typed import read_attribute, read_sizes
 from tilescope.cann.answer import answer_json
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.draft import draft_of, example_case
 from tilescope.formats.runs import open_path
 from tilescope.graph.edits import SetAttribute, SetValidShape
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal
+from tilescope.shapes.bindings import free_variables, read_names, read_values
 from tilescope.symbolic import ExpressionError, parse, readable, simplify
-from tilescope.ui.link_state import Link, read_size
+from tilescope.ui.state.link_state import Link, read_size
+from tilescope.what_if.draft import first_draft
+from tilescope.what_if.typed import read_attribute, read_sizes
 
 EXPRESSIONS = [
     "min(x.shape[0] - 32*i, 32)",

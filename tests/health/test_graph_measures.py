@@ -7,12 +7,12 @@ from msgspec import structs
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.health.contiguity import check_contiguity, read_tensors
-from tilescope.analysis.health.cores import count_cores, count_opcodes
-from tilescope.analysis.health.memory import measure_memory
-from tilescope.analysis.health.topology import measure_topology
 from tilescope.diagnostics import InputError
 from tilescope.graph.scope import Scope
+from tilescope.health.contiguity import check_contiguity, read_tensors
+from tilescope.health.cores import count_cores, count_opcodes
+from tilescope.health.memory import measure_memory
+from tilescope.health.topology import measure_topology
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
 

@@ -4,7 +4,7 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, operations_of, outputs_of, run_of, run_of_dump, sample_dump, shapes, tile
-from tilescope.analysis.inspection import Inspection
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Evaluator
 
 AT = Evaluator({"x.shape[0]": 64, "y.shape[0]": 64, "i": 1})

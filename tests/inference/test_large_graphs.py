@@ -8,9 +8,9 @@ import pytest
 
 import tilescope
 from graphs import op, run_of, tile
-from tilescope.analysis.comparison import Agreement
-from tilescope.analysis.inspection import Inspection
 from tilescope.inference.result import Policy
+from tilescope.shapes.comparison import Agreement
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import evaluate
 from tilescope.symbolic.printing import MAX_TEXT
 

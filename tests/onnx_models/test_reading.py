@@ -15,7 +15,7 @@ from graphs import shapes
 from onnx_models.building import ATTENTION, clean_shapes, inferred, model_of, opened
 from tilescope.cli import main
 from tilescope.diagnostics import InputError
-from tilescope.formats.onnx_names import module_labels
+from tilescope.formats.onnx.names import module_labels
 from tilescope.formats.runs import open_graph
 from tilescope.graph.model import GraphKind
 from tilescope.inference.registry import rule, temporary_rules

@@ -2,9 +2,9 @@ import pytest
 
 import tilescope
 from graphs import op, run_of, tile
-from tilescope.analysis.inspection import Inspection
 from tilescope.render.listing import Wanted, listing
 from tilescope.render.table import TensorTable
+from tilescope.shapes.inspection import Inspection
 
 RUN = run_of(
     {"a": tile([16], "min(n, 16)"), "b": tile([16], "min(n, 9)"), "c": tile([-1], "n")},

@@ -6,14 +6,14 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.inspection import Inspection
 from tilescope.graph.scope import Scope
-from tilescope.render.export import export
-from tilescope.render.part import Part
-from tilescope.render.scene import Look
+from tilescope.render.graph.export import export
+from tilescope.render.graph.part import Part
+from tilescope.render.graph.scene import Look
+from tilescope.render.graph.unfolded import unfolded_scene
 from tilescope.render.table import TensorTable
-from tilescope.render.unfolded import unfolded_scene
 from tilescope.render.viewer import layout_data
+from tilescope.shapes.inspection import Inspection
 
 WIDE = tilescope.load(SAMPLES / "wide_layer.json.gz")
 

@@ -7,13 +7,13 @@ import pytest
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
 from onnx_models.building import ATTENTION
-from tilescope.analysis.inspection import Inspection
-from tilescope.render.colours import ColourBy
-from tilescope.render.export import export
-from tilescope.render.painting import paint
-from tilescope.render.part import Isolation, Part, Relation
-from tilescope.render.scene import Field, Look, NodeKind, Subject
+from tilescope.render.graph.colours import ColourBy
+from tilescope.render.graph.export import export
+from tilescope.render.graph.painting import paint
+from tilescope.render.graph.part import Isolation, Part, Relation
+from tilescope.render.graph.scene import Field, Look, NodeKind, Subject
 from tilescope.render.table import TensorTable
+from tilescope.shapes.inspection import Inspection
 
 PLAIN = Look()
 

@@ -4,13 +4,13 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, tile
-from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.structure import MAX_PIECE
-from tilescope.render.colours import subgraph_colour
-from tilescope.render.dot import to_dot
-from tilescope.render.layout import lay_out
-from tilescope.render.overview import overview_scene
-from tilescope.render.scene import NodeKind, detail_scene, is_large
+from tilescope.graph.folding import MAX_PIECE
+from tilescope.render.graph.colours import subgraph_colour
+from tilescope.render.graph.dot import to_dot
+from tilescope.render.graph.layout import lay_out
+from tilescope.render.graph.overview import overview_scene
+from tilescope.render.graph.scene import NodeKind, detail_scene, is_large
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Printer
 
 

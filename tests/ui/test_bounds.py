@@ -16,15 +16,18 @@ import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
 from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_bytes
-from tilescope.ui import opening, root, session, shelf
-from tilescope.ui.recent import Recent
-from tilescope.ui.settings import keep_downloads_apart
+from tilescope.ui.explorer import opening
+from tilescope.ui.server import root, run_cache
+from tilescope.ui.server.recent import Recent
+from tilescope.ui.server.settings import keep_downloads_apart
+from tilescope.ui.state import session
 
 
 def graph_page():
     import streamlit as st
 
-    from tilescope.ui import app, session
+    from tilescope.ui import app
+    from tilescope.ui.state import session
 
     for source in st.session_state.pop("arriving", ()):
         session.current().add(source)
@@ -64,7 +67,7 @@ def any_page():
 
     import streamlit as st
 
-    from tilescope.ui import session
+    from tilescope.ui.state import session
 
     if arriving := st.session_state.pop("arriving", None):
         session.current().add(arriving)
@@ -104,9 +107,9 @@ def test_threads_wait_for_one_result_and_a_failure_is_not_kept():
 def test_a_file_is_shared_until_it_changes(tmp_path):
     path = tmp_path / "graph.json"
     path.write_text(json.dumps({"tilescope": 1, "name": "old", "tensors": {}, "operations": []}))
-    assert shelf.asked_for(path, "g") is shelf.asked_for(path, "g")
+    assert run_cache.asked_for(path, "g") is run_cache.asked_for(path, "g")
     path.write_text(json.dumps({"tilescope": 1, "name": "newer", "tensors": {}, "operations": []}))
-    assert shelf.asked_for(path, "g")["graph.json"].function.name == "newer"
+    assert run_cache.asked_for(path, "g")["graph.json"].function.name == "newer"
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")

@@ -7,22 +7,22 @@ import pytest
 from streamlit.web.server.starlette import starlette_app
 
 from graphs import SAMPLES
-from tilescope.ui import read_ahead, root, shelf
+from tilescope.ui.server import read_ahead, root, run_cache
 
 
 @pytest.fixture
 def opened(tmp_path, monkeypatch):
     """The names of the files that were read, on a server whose root is `inside`."""
-    names, open_path = [], shelf.open_path
+    names, open_path = [], run_cache.open_path
     (tmp_path / "inside").mkdir()
     for path in ("inside/图.json", "outside.json"):
         shutil.copy(SAMPLES / "dense_relu.json", tmp_path / path)
     (tmp_path / "inside/bad.json").write_text("{")
-    monkeypatch.setattr(shelf, "open_path", lambda path, *rest: names.append(path.name) or open_path(path, *rest))
+    monkeypatch.setattr(run_cache, "open_path", lambda path, *rest: names.append(path.name) or open_path(path, *rest))
     root.confine_to(tmp_path / "inside")
     yield names
     root.confine_to(None)
-    shelf.forget_asked_for()
+    run_cache.forget_asked_for()
 
 
 def request(query):
@@ -37,7 +37,7 @@ def request(query):
 def test_the_page_finds_the_file_already_read(opened):
     request(b"lang=en&path=%E5%9B%BE.json")
     assert opened == ["图.json"]
-    shelf.asked_for(root.resolve("图.json"), "图.json")
+    run_cache.asked_for(root.resolve("图.json"), "图.json")
     assert opened == ["图.json"]
 
 

@@ -10,10 +10,12 @@ from streamlit.testing.v1 import AppTest
 from graphs import op, tile
 from tilescope.formats import runs
 from tilescope.inference import driver
-from tilescope.render import layout
-from tilescope.render.scene import NodeKind, Subject
+from tilescope.render.graph import layout
+from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.table import TensorTable
-from tilescope.ui import canvas, picture, session
+from tilescope.ui import canvas
+from tilescope.ui.explorer import picture
+from tilescope.ui.state import session
 
 LENGTH = 3000
 CHAIN = {"t0": tile([16], "min(rows, 16)")}, [op("EXP", f"t{k}", f"t{k + 1}") for k in range(LENGTH)]
@@ -26,8 +28,8 @@ DOUBLING = (
 def graph_page():
     import streamlit as st
 
-    from tilescope.ui import session
     from tilescope.ui.pages import explorer
+    from tilescope.ui.state import session
 
     if "arriving" in st.session_state:
         session.current().add(st.session_state.pop("arriving"))

@@ -13,9 +13,9 @@ from tilescope.cann.ranges import output_ranges
 from tilescope.diagnostics import Message, labelled
 from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
 from tilescope.inference.context import RuleError
-from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
-from tilescope.rules.cann.operators import Operator, Range
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.context import PLAIN_FORMAT, Call, TensorInfo
+from tilescope.rules.cann.core.operators import Operator, Range
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.symbolic import Expr, ExpressionError, Shape
 
 

@@ -5,9 +5,9 @@ import msgspec
 from tilescope.cann.answer import sizes_json
 from tilescope.cann.case import Case
 from tilescope.diagnostics import Message
-from tilescope.formats.native_schema import GraphRecord, OperationRecord, TensorRecord
-from tilescope.rules.cann.context import Call, TensorInfo
-from tilescope.rules.cann.definition import Presence
+from tilescope.formats.native.schema import GraphRecord, OperationRecord, TensorRecord
+from tilescope.rules.cann.core.context import Call, TensorInfo
+from tilescope.rules.cann.core.definition import Presence
 from tilescope.rules.families import Refusal, the_input
 
 

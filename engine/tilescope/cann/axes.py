@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from tilescope.inference.context import RuleError
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Operator
 from tilescope.rules.families import ONE, broadcast_operands
 from tilescope.symbolic import Expr, ExpressionError, Shape, substitute, symbol, variables
 

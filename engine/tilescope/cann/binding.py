@@ -7,9 +7,9 @@ from tilescope.cann.case import UNBOUNDED, Case, CaseTensor
 from tilescope.diagnostics import InputError, Message, Place, Words
 from tilescope.graph.dtypes import cann_dtype
 from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
-from tilescope.rules.cann.context import PLAIN_FORMAT, Call, TensorInfo
-from tilescope.rules.cann.operators import Operator
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.context import PLAIN_FORMAT, Call, TensorInfo
+from tilescope.rules.cann.core.operators import Operator
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal, shape_text, the_input
 from tilescope.symbolic import Expr, ExpressionError, Shape, integer, parse, product, simplify, unknown
 from tilescope.symbolic.intervals import Interval

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct, to_builtins
 
-from tilescope.formats.limits import MAX_RANK
+from tilescope.formats.io.limits import MAX_RANK
 
 UNBOUNDED = -1
 

@@ -6,7 +6,7 @@ import msgspec
 
 from tilescope.cann.case import Case
 from tilescope.diagnostics import InputError, Message, Place, phrases
-from tilescope.formats import json_text, limits
+from tilescope.formats.io import json_text, limits
 
 _ONE_LINE = Message("A case is one JSON object on one line.")
 

@@ -8,8 +8,8 @@ from tilescope.cann.case import Case, CaseTensor
 from tilescope.cann.notation import attribute_text, read_attribute, read_counts, read_tensor, tensor_text
 from tilescope.diagnostics import Message, Words
 from tilescope.language import _
-from tilescope.rules.cann.definition import Definition, Presence
-from tilescope.rules.cann.operators import Operator
+from tilescope.rules.cann.core.definition import Definition, Presence
+from tilescope.rules.cann.core.operators import Operator
 from tilescope.rules.families import Refusal
 from tilescope.symbolic.parsing import plain
 

@@ -8,11 +8,11 @@ import msgspec
 
 from tilescope.cann.case import UNBOUNDED, CaseTensor
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats import json_text
-from tilescope.formats.limits import MAX_RANK
+from tilescope.formats.io import json_text
+from tilescope.formats.io.limits import MAX_RANK
 from tilescope.graph.dtypes import CANN_NUMBERS, cann_dtype
 from tilescope.graph.model import DYNAMIC
-from tilescope.rules.cann.definition import Attribute
+from tilescope.rules.cann.core.definition import Attribute
 from tilescope.rules.families import Refusal
 from tilescope.symbolic import ExpressionError, parse
 from tilescope.symbolic.parsing import MAX_LENGTH, plain

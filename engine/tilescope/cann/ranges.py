@@ -5,8 +5,8 @@ from dataclasses import replace
 from math import inf
 
 from tilescope.diagnostics import Message, with_and
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Operator, Range
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Operator, Range
 from tilescope.rules.families import Refusal, broadcast_operands
 from tilescope.symbolic import Assumptions, Expr, Kind, Simplifier, apply, integer, intervals, symbol
 from tilescope.symbolic.intervals import NOT_NEGATIVE, Interval

@@ -12,7 +12,7 @@ from tilescope.cann.binding import find_operator
 from tilescope.cann.case import Case, CaseTensor
 from tilescope.diagnostics import InputError, Message, Place, Words
 from tilescope.graph.dtypes import BYTES, dtype_named
-from tilescope.rules.cann.context import Call
+from tilescope.rules.cann.core.context import Call
 from tilescope.rules.families import Refusal, shape_text, the_input
 from tilescope.symbolic import Shape
 

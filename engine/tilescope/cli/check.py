@@ -5,8 +5,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from tilescope.analysis.check.checker import check_run
-from tilescope.analysis.check.findings import Code
+from tilescope.checks.checker import check_run
+from tilescope.checks.findings import Code
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import open_run

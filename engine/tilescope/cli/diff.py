@@ -4,15 +4,15 @@ from argparse import Namespace
 from dataclasses import replace
 
 from tilescope import api
-from tilescope.analysis.changes.diff import diff_runs
-from tilescope.analysis.changes.timeline import pass_around
 from tilescope.cli.output import write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import load_rules
+from tilescope.compare.diff import diff_runs
+from tilescope.compare.timeline import pass_around
 from tilescope.formats.runs import open_path
 from tilescope.graph.run import Run
 from tilescope.inference.result import Policy
-from tilescope.render import diff as rendering
+from tilescope.render.diff import changes as rendering
 
 _LISTED = 200
 

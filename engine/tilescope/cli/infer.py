@@ -5,13 +5,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tilescope.analysis.comparison import Agreement
-from tilescope.analysis.inspection import Inspection
 from tilescope.cli.output import tell_all, write_bytes, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
 from tilescope.diagnostics import Diagnostic, InputError, Message, Place
-from tilescope.formats.dump_writer import with_valid_shapes
+from tilescope.formats.pypto.writer import with_valid_shapes
 from tilescope.graph.model import TensorId
 from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
@@ -19,6 +17,8 @@ from tilescope.inference.result import Origin, Policy
 from tilescope.render import wording
 from tilescope.render.table import Row, TensorTable
 from tilescope.render.text import aligned, as_csv, printable
+from tilescope.shapes.comparison import Agreement
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Expr, Shape, Substitution, raw
 
 JSON_VERSION = 1

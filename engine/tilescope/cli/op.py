@@ -18,13 +18,13 @@ from tilescope.cli.output import BAD_INPUT, say, tell, write_bytes, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import load_rules
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.limits import MAX_TYPED_BYTES
-from tilescope.formats.streams import read_file, read_stream, reading
-from tilescope.render import operator_text
+from tilescope.formats.io.limits import MAX_TYPED_BYTES
+from tilescope.formats.io.streams import read_file, read_stream, reading
+from tilescope.render.operator import text as operator_text
 from tilescope.render.text import aligned
-from tilescope.rules.cann.definition import Definition
-from tilescope.rules.cann.operators import Operator
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.rules.cann.core.definition import Definition
+from tilescope.rules.cann.core.operators import Operator
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal
 from tilescope.symbolic.parsing import plain
 

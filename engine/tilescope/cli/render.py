@@ -3,19 +3,19 @@
 from argparse import Namespace
 
 from tilescope import api
-from tilescope.analysis.blame import findings_by_operation
-from tilescope.analysis.inspection import Inspection
+from tilescope.checks.blame import findings_by_operation
 from tilescope.cli.output import say, tell_all
 from tilescope.cli.progress import progress
 from tilescope.cli.saving import save
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.render.colours import ColourBy, Colouring
-from tilescope.render.export import MEDIA_TYPES, export
-from tilescope.render.overview import overview_scene
-from tilescope.render.painting import Blamed
-from tilescope.render.scene import MAX_DRAWN, Look, Scene, detail_scene, is_large
+from tilescope.render.graph.colours import ColourBy, Colouring
+from tilescope.render.graph.export import MEDIA_TYPES, export
+from tilescope.render.graph.overview import overview_scene
+from tilescope.render.graph.painting import Blamed
+from tilescope.render.graph.scene import MAX_DRAWN, Look, Scene, detail_scene, is_large
 from tilescope.render.table import TensorTable
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Printer
 
 _FORMATS = {f".{name}": name for name in MEDIA_TYPES} | {".gv": "dot", ".htm": "html"}

@@ -3,14 +3,14 @@
 from argparse import Namespace
 from functools import partial
 
-from tilescope.analysis.health.coverage import Coverage, Extent
-from tilescope.analysis.health.report import Health
-from tilescope.analysis.health.sweep import read_range
 from tilescope.cli.output import tell_all, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
-from tilescope.render.health_json import report_json
-from tilescope.render.health_text import report_text
+from tilescope.health.coverage import Coverage, Extent
+from tilescope.health.report import Health
+from tilescope.health.sweep import read_range
+from tilescope.render.health.data import report_json
+from tilescope.render.health.text import report_text
 
 
 def run_report(options: Namespace) -> int:

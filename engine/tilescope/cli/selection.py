@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilescope import api
-from tilescope.analysis.bindings import read_names, read_values
-from tilescope.analysis.inspection import Inspection
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, Version
@@ -16,6 +14,8 @@ from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
+from tilescope.shapes.bindings import read_names, read_values
+from tilescope.shapes.inspection import Inspection
 
 
 def load_rules(files: Sequence[Path]) -> None:

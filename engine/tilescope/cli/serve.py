@@ -13,7 +13,7 @@ from tilescope.cli.output import say, write_text
 from tilescope.cli.progress import progress
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import open_path
-from tilescope.ui.settings import SETTINGS, Start, is_loopback, stay_offline
+from tilescope.ui.server.settings import SETTINGS, Start, is_loopback, stay_offline
 
 _FIRST_PORT = 8501
 
@@ -41,7 +41,7 @@ def run_serve(options: Namespace) -> int:
     from streamlit import config
     from streamlit.web import bootstrap
 
-    from tilescope.ui import root, warm_up
+    from tilescope.ui.server import root, warm_up
 
     root.confine_to(folder)
     stay_offline()

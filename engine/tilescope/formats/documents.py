@@ -6,10 +6,13 @@ import msgspec
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.extras import require
-from tilescope.formats import dump_schema, json_text, limits, native_schema, old_dumps, sizing
-from tilescope.formats.dump import read_dump
-from tilescope.formats.native import read_native
-from tilescope.formats.streams import unpacked
+from tilescope.formats.io import json_text, limits, sizing
+from tilescope.formats.io.streams import unpacked
+from tilescope.formats.native import schema as native_schema
+from tilescope.formats.native.reader import read_native
+from tilescope.formats.pypto import old_dumps
+from tilescope.formats.pypto import schema as dump_schema
+from tilescope.formats.pypto.reader import read_dump
 from tilescope.graph.document import Document
 
 _EXPECTED = Message('A PyPTO dump is an object with "functions", and a Tilescope graph one with "tilescope": 1.')
@@ -40,7 +43,7 @@ def read_document(data: bytes) -> Document:
 def _read_model(data: bytes) -> Document:
     sizing.check_model_nodes(data)
     require("onnx")
-    from tilescope.formats.onnx_model import read_onnx
+    from tilescope.formats.onnx.reader import read_onnx
 
     return read_onnx(data)
 

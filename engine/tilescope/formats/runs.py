@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.archives import archive_members
-from tilescope.formats.containers import Member, Progress, folder_members, loose_members
 from tilescope.formats.documents import read_document
-from tilescope.formats.streams import read_file, reading
+from tilescope.formats.io.archives import archive_members
+from tilescope.formats.io.containers import Member, Progress, folder_members, loose_members
+from tilescope.formats.io.streams import read_file, reading
 from tilescope.graph.document import Document
 from tilescope.graph.model import GraphKind
 from tilescope.graph.run import PROGRAM, Entry, Run, Stage, entries_of

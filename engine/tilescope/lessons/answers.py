@@ -7,12 +7,12 @@ from enum import StrEnum
 from itertools import accumulate
 from typing import NamedTuple
 
-from tilescope.analysis.comparison import Agreement
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
 from tilescope.lessons.example import Example, Values
 from tilescope.lessons.schema import LARGEST_SIZE, Question
 from tilescope.render.wording import sizes_text, values_text
+from tilescope.shapes.comparison import Agreement
 from tilescope.symbolic import ExpressionError, Shape, name_of, parse, substitute, variables
 
 _NO_RANK = (UNKNOWN_RANK,)

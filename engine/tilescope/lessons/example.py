@@ -8,9 +8,6 @@ from typing import NamedTuple, TypeAlias
 from msgspec import structs
 
 from tilescope import rules as _builtin_rules  # noqa: F401  (importing registers them)
-from tilescope.analysis.comparison import Agreement, ValueComparer
-from tilescope.analysis.defaults import settle_indices
-from tilescope.analysis.inspection import Inspection
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Operation, TensorId
@@ -18,6 +15,9 @@ from tilescope.graph.run import Run
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
 from tilescope.lessons.schema import GraphSource, Slider
+from tilescope.shapes.comparison import Agreement, ValueComparer
+from tilescope.shapes.defaults import settle_indices
+from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Evaluator, Expr, Printer, Shape, name_of, parse, simplify, substitute, symbol, variables
 
 Values: TypeAlias = Mapping[str, int]

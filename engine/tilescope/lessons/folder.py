@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tilescope import language
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.streams import read_file, reading
+from tilescope.formats.io.streams import read_file, reading
 from tilescope.lessons import translation
 from tilescope.lessons.reading import Lesson, read_lesson
 from tilescope.lessons.schema import MAX_BYTES

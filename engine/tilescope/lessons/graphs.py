@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats import native_schema
+from tilescope.formats.native import schema as native_schema
 from tilescope.formats.runs import open_graph, open_path
 from tilescope.formats.samples import samples
 from tilescope.lessons.example import Example

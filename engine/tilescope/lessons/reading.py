@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats import json_text, limits, toml_text
-from tilescope.formats.text import as_text
+from tilescope.formats.io import json_text, limits, toml_text
+from tilescope.formats.io.text import as_text
 from tilescope.lessons import pictures, prose
 from tilescope.lessons.answers import Exercise, exercise_of
 from tilescope.lessons.example import Example, Values

@@ -5,8 +5,8 @@ from gettext import NullTranslations
 from pathlib import Path
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.streams import read_file, reading
-from tilescope.formats.text import as_text
+from tilescope.formats.io.streams import read_file, reading
+from tilescope.formats.io.text import as_text
 from tilescope.language import ENGLISH, compile_catalogue
 from tilescope.lessons.schema import MAX_BYTES
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from html import escape
 from itertools import pairwise
 
-from tilescope.analysis.check.findings import Code, Finding
-from tilescope.analysis.replay.picture import Mark, Picture
+from tilescope.checks.findings import Code, Finding
 from tilescope.diagnostics import Severity, clauses, phrases
+from tilescope.execute.replay.picture import Mark, Picture
 from tilescope.graph.model import SourceLine
 from tilescope.language import N_, _
 from tilescope.render import wording

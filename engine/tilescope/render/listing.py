@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from tilescope import language
-from tilescope.analysis.inspection import Inspection
 from tilescope.graph.model import TensorId
 from tilescope.render.table import Row, TensorTable, is_constant, translated
+from tilescope.shapes.inspection import Inspection
 
 _SEARCHED = ("tensor", "producer", "role", "dtype", "memory", "static", "inferred", "source", "differs")
 _OF_A_VALUE = frozenset("-0123456789×")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from html import escape
 
-from tilescope.analysis.changes.values import Detail
-from tilescope.render.diff import evidence
+from tilescope.compare.values import Detail
+from tilescope.render.diff.changes import evidence
 from tilescope.render.text import printable
 
 

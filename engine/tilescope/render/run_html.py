@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tilescope.analysis.changes.history import Moment
-from tilescope.analysis.changes.timeline import Appearance, Pass, Timeline
+from tilescope.compare.history import Moment
+from tilescope.compare.timeline import Appearance, Pass, Timeline
 from tilescope.diagnostics import Message, Severity, sentences
 from tilescope.graph.program import Repeat, Step
 from tilescope.graph.run import Stage

@@ -1,6 +1,6 @@
 """The step-through's table, in which a shape appears once its operation has been reached."""
 
-from tilescope.analysis.stepping import Stepping
+from tilescope.explain.stepping import Stepping
 from tilescope.graph.model import TensorId
 from tilescope.language import _
 from tilescope.render import markup, wording

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from tilescope.analysis.bindings import valid_share
-from tilescope.analysis.comparison import Agreement
-from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.iterations import Sizes, TooManyGroupsError
 from tilescope.diagnostics import clauses
 from tilescope.graph import facts
 from tilescope.graph.model import Function, GraphKind, TensorId
 from tilescope.language import N_, _
 from tilescope.render import wording
+from tilescope.shapes.bindings import valid_share
+from tilescope.shapes.comparison import Agreement
+from tilescope.shapes.inspection import Inspection
+from tilescope.shapes.iterations import Sizes, TooManyGroupsError
 from tilescope.symbolic import Evaluator, ExpressionError, Printer, Shape
 
 if TYPE_CHECKING:

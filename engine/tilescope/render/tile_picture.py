@@ -5,10 +5,11 @@ from html import escape
 from itertools import pairwise
 from typing import NamedTuple
 
-from tilescope.analysis.tile_place import Span
 from tilescope.diagnostics import phrases
+from tilescope.kernel.tile_place import Span
 from tilescope.language import _
-from tilescope.render import colours, wording
+from tilescope.render import wording
+from tilescope.render.graph import colours
 from tilescope.render.text import printable
 
 _VALID, _OUTSIDE = colours.PALETTE[2], colours.PALETTE[6]

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tilescope.analysis.why import Dimension, Step
 from tilescope.diagnostics import Message, clauses, listed
+from tilescope.explain.why import Dimension, Step
 from tilescope.inference.result import Result
 from tilescope.language import _
 from tilescope.symbolic import Evaluator, Expr, ExpressionError, Printer, Simplifier, name_of, substitute, variables

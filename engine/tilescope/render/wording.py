@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 
-from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.iterations import Outcome, flattened
 from tilescope.diagnostics import Message, Plural, phrases
 from tilescope.graph.model import LOST, Operation, Tensor
 from tilescope.language import N_, _
+from tilescope.shapes.inspection import Inspection
+from tilescope.shapes.iterations import Outcome, flattened
 from tilescope.symbolic import Printer, Simplifier
 
 DOES_NOT_RUN = N_("does not run")

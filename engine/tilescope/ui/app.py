@@ -10,8 +10,11 @@ from streamlit.navigation.page import StreamlitPage
 
 from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
-from tilescope.ui import housekeeping, page_switch, reader, safe, streamlit_words, trial, welcome
-from tilescope.ui.settings import stay_offline
+from tilescope.ui.explorer import welcome
+from tilescope.ui.server import housekeeping
+from tilescope.ui.server.settings import stay_offline
+from tilescope.ui.state import page_switch, reader, trial
+from tilescope.ui.widgets import safe, streamlit_words
 
 _HOME, _HAS_RUN = "explorer", "has_run"
 _PAGES = {

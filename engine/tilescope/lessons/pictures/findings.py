@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from tilescope.analysis.check.findings import Finding
+from tilescope.checks.findings import Finding
 from tilescope.diagnostics import Severity
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.language import _
@@ -16,7 +16,7 @@ _LISTED = 3
 
 @lru_cache(maxsize=16)
 def _faults(example: Example) -> list[Finding]:
-    from tilescope.analysis.check.checker import check_run
+    from tilescope.checks.checker import check_run
 
     return [found for found in check_run(example.run, (), DEFAULT_CHIP, None) if found.severity is not Severity.NOTE]
 

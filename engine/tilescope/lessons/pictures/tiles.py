@@ -19,7 +19,7 @@ from tilescope.lessons.pictures.figure import (
     plane,
     text,
 )
-from tilescope.render.colours import subgraph_colour
+from tilescope.render.graph.colours import subgraph_colour
 from tilescope.render.wording import opcode_text, sizes_text
 
 _GAP_CELLS = 3

@@ -7,11 +7,11 @@ from importlib.resources import files
 from tilescope.graph.model import Function, GraphKind, StaticShape, TensorId
 from tilescope.language import _
 from tilescope.render import wording
-from tilescope.render.dot import to_dot
-from tilescope.render.layout import lay_out_all
-from tilescope.render.mosaic import LayOut, mosaic
-from tilescope.render.painting import fullness
-from tilescope.render.scene import Node, Scene
+from tilescope.render.graph.dot import to_dot
+from tilescope.render.graph.layout import lay_out_all
+from tilescope.render.graph.mosaic import LayOut, mosaic
+from tilescope.render.graph.painting import fullness
+from tilescope.render.graph.scene import Node, Scene
 from tilescope.render.table import TensorTable
 from tilescope.render.text import printable
 from tilescope.render.viewer.words import words

@@ -1,9 +1,9 @@
 """Operators whose outputs have the shape that some of their inputs broadcast to."""
 
 from tilescope.rules.cann import dtype_rules
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import broadcast
 from tilescope.symbolic import Shape
 

@@ -1,11 +1,11 @@
 """Batch, group and instance normalisation, and other sums for each channel."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Dtypes, Shapes
+from tilescope.rules.cann.core.reading import common_dtype, common_shape, dtypes_among, input_layout, positive
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.operators import Dtypes, Shapes
-from tilescope.rules.cann.reading import common_dtype, common_shape, dtypes_among, input_layout, positive
-from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import reduced
 from tilescope.rules.geometry.sizes import (
     replaced,

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.pooling import IMAGES, check_unpooled_axes
-from tilescope.rules.cann.reading import (
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import (
     has_unknown,
     input_layout,
     integers_from,
@@ -17,7 +16,8 @@ from tilescope.rules.cann.reading import (
     spatial_axes,
     spelled_shape,
 )
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.registry import operator
+from tilescope.rules.cann.pooling import IMAGES, check_unpooled_axes
 from tilescope.rules.families import ONE, same_shape, shape_text, the_attribute, the_input
 from tilescope.rules.geometry.sizes import (
     ZERO,

@@ -4,10 +4,9 @@ import math
 
 from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.operators import Dtypes, Shapes
-from tilescope.rules.cann.reading import (
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Dtypes, Shapes
+from tilescope.rules.cann.core.reading import (
     INDEX_TYPES,
     MAX_AXES,
     common_dtype,
@@ -16,7 +15,8 @@ from tilescope.rules.cann.reading import (
     index_values,
     spelled_shape,
 )
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.registry import operator
+from tilescope.rules.cann.dtype_rules import FLOATS
 from tilescope.rules.families import broadcast, shape_text
 from tilescope.symbolic import Expr, Shape, ceil_div, integer, maximum, product
 

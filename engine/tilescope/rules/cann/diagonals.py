@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
-    common_dtype,
-    vector_length,
-)
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import common_dtype, vector_length
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import same_shape, shape_text, the_input
 from tilescope.rules.geometry.sizes import (
     at_least,

@@ -1,7 +1,7 @@
 """Output dtypes that a definition cannot state, because they depend on which dtypes come in."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
+from tilescope.rules.cann.core.context import Call
 
 FLOATS = ("float16", "bfloat16", "float32")
 _PARTS = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}

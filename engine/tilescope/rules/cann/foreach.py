@@ -1,10 +1,10 @@
 """Operators that do the same to every tensor of a list."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.definition import Presence
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.definition import Presence
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.registry import operator
 
 
 def _row(names: str, lists: str, scalars: str = "", attribute: str = "") -> str:

@@ -1,9 +1,9 @@
 """Gated activations, which multiply one half of an axis by a function of the other half, and LSTM cells."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Dtypes, Shapes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Dtypes, Shapes
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import ONE
 from tilescope.rules.geometry.sizes import (
     exact_quotient,

@@ -1,15 +1,10 @@
 """Gathers, and operators whose result depends on which elements an index or a mask picks."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
-    has_unknown,
-    index_sizes,
-    one_size,
-    one_value,
-)
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import has_unknown, index_sizes, one_size, one_value
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import ONE, broadcast, reduced, same_shape, shape_text
 from tilescope.rules.geometry.arrangement import (
     gather,

@@ -1,10 +1,10 @@
 """Joining tensors, and splitting one."""
 
 from tilescope.diagnostics import Message, Words
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import index_sizes, one_value, positive
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import index_sizes, one_value, positive
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import checked_axis, same_shape, the_attribute
 from tilescope.rules.geometry.arrangement import concat, split
 from tilescope.rules.geometry.sizes import ZERO, check_count, exact_quotient, replaced, with_rank

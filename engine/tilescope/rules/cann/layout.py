@@ -1,8 +1,8 @@
 """Operators that rearrange, repeat or relabel axes."""
 
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import (
     MAX_AXES,
     dtypes_among,
     element_count,
@@ -14,7 +14,7 @@ from tilescope.rules.cann.reading import (
     unknown_shape,
     vector_length,
 )
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import ONE, broadcast, same_shape, shape_text
 from tilescope.rules.geometry.arrangement import reshape, squeeze, tile, transpose, unsqueeze
 from tilescope.rules.geometry.sizes import exact_quotient, replaced, with_rank

@@ -1,15 +1,11 @@
 """Losses, distances and similarities."""
 
 from tilescope.diagnostics import Message, Words
-from tilescope.rules.cann.context import Call
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import INDEX_TYPES, MAX_AXES, dtypes_among
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
-    INDEX_TYPES,
-    MAX_AXES,
-    dtypes_among,
-)
-from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, broadcast, reduced, shape_text
 from tilescope.rules.geometry.sizes import (
     ZERO,

@@ -1,16 +1,10 @@
 """Matrix products."""
 
 from tilescope.diagnostics import Message, with_or
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
-    MAX_AXES,
-    dtypes_among,
-    positive,
-    spelled_shape,
-    vector_length,
-)
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import MAX_AXES, dtypes_among, positive, spelled_shape, vector_length
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import ONE, broadcast, same_shape
 from tilescope.rules.geometry.arrangement import (
     transpose,

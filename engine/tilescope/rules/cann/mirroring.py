@@ -1,14 +1,12 @@
 """Operators with several outputs, each of which has the shape of some input. Most are gradients."""
 
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.definition import parse_definitions
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.definition import parse_definitions
+from tilescope.rules.cann.core.operators import DtypeRule, Shapes
+from tilescope.rules.cann.core.reading import dtypes_among
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.cann.dtype_rules import FLOATS
-from tilescope.rules.cann.operators import DtypeRule, Shapes
 from tilescope.rules.cann.quantization import TO_BYTES_OR_INT4
-from tilescope.rules.cann.reading import (
-    dtypes_among,
-)
-from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
 from tilescope.rules.geometry.sizes import (
     ZERO,

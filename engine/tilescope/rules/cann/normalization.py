@@ -1,10 +1,10 @@
 """Normalisation over the last axes."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Dtypes, Shapes
-from tilescope.rules.cann.reading import vector_length
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Dtypes, Shapes
+from tilescope.rules.cann.core.reading import vector_length
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import reduced, shape_text
 from tilescope.symbolic import Shape
 

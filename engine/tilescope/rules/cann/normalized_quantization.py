@@ -1,14 +1,12 @@
 """Normalisation fused with quantisation."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import common_shape
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.cann.normalization import statistics
-from tilescope.rules.cann.operators import Shapes
 from tilescope.rules.cann.quantization import MX_ATTRIBUTES, MX_RANKS, TO_BYTES_OR_INT4, TO_MX, by_row, mx_scales
-from tilescope.rules.cann.reading import (
-    common_shape,
-)
-from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE, the_input
 from tilescope.rules.geometry.sizes import (
     check_count,

@@ -3,9 +3,9 @@
 from tilescope.diagnostics import Message
 from tilescope.rules.cann import dtype_rules
 from tilescope.rules.cann.broadcast import broadcast_inputs
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import same_shape, shape_text, the_input
 from tilescope.symbolic import product
 

@@ -1,9 +1,9 @@
 """Padding, and moving blocks between the batch and the spatial axes."""
 
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import MAX_AXES, element_count, index_sizes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import MAX_AXES, element_count, index_sizes
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import same_shape
 from tilescope.rules.geometry.arrangement import pad
 from tilescope.rules.geometry.sizes import check_count

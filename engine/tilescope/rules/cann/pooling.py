@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from tilescope.diagnostics import Message
 from tilescope.inference.context import Output
-from tilescope.rules.cann.context import PLAIN_FORMAT, Call
-from tilescope.rules.cann.operators import DtypeRule, Shapes
-from tilescope.rules.cann.reading import has_unknown, input_layout, integers_from, output_layout, spatial_axes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import PLAIN_FORMAT, Call
+from tilescope.rules.cann.core.operators import DtypeRule, Shapes
+from tilescope.rules.cann.core.reading import has_unknown, input_layout, integers_from, output_layout, spatial_axes
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import ONE, the_attribute
 from tilescope.rules.geometry.sizes import (
     at_most,

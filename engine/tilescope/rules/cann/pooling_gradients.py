@@ -1,10 +1,9 @@
 """Gradients of pooling. Each has the shape of the pooled input; they differ in what they check."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import PLAIN_FORMAT, Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.pooling import IMAGES, PADDING_MODES, POOL_ATTRIBUTES, check_unpooled_axes
-from tilescope.rules.cann.reading import (
+from tilescope.rules.cann.core.context import PLAIN_FORMAT, Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import (
     common_dtype,
     common_shape,
     has_unknown,
@@ -12,7 +11,8 @@ from tilescope.rules.cann.reading import (
     integers_from,
     spelled_shape,
 )
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.registry import operator
+from tilescope.rules.cann.pooling import IMAGES, PADDING_MODES, POOL_ATTRIBUTES, check_unpooled_axes
 from tilescope.rules.families import shape_text
 from tilescope.rules.geometry.sizes import (
     check_count,

@@ -1,16 +1,11 @@
 """Quantisation that also gives its scales: one for each row, each block, or each pair of microscaling (MX) blocks."""
 
-from tilescope.rules.cann.context import Call
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import MAX_AXES, dtypes_among, positive, vector_length
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.cann.dtype_rules import FLOATS
 from tilescope.rules.cann.gating import halved
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
-    MAX_AXES,
-    dtypes_among,
-    positive,
-    vector_length,
-)
-from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import ONE
 from tilescope.rules.geometry.sizes import (
     replaced,

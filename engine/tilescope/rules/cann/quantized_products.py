@@ -1,11 +1,11 @@
 """A matrix product and a convolution that take quantised operands."""
 
 from tilescope.inference.context import Output
-from tilescope.rules.cann.context import Call
 from tilescope.rules.cann.convolution import PAD_MODES, convolved
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Dtypes, Shapes
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.cann.matmul import with_bias
-from tilescope.rules.cann.operators import Dtypes, Shapes
-from tilescope.rules.cann.registry import operator
 from tilescope.rules.families import broadcast, the_attribute
 from tilescope.rules.geometry.products import matmul, rows_and_columns
 from tilescope.symbolic import Shape, product

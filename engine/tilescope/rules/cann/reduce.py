@@ -1,10 +1,10 @@
 """Reductions: over a list of axes, over one axis, or of everything to a scalar."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import shape_of_all
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import shape_of_all
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import ONE, reduced, same_shape, shape_text, the_attribute
 from tilescope.symbolic import Shape, product
 

@@ -1,10 +1,10 @@
 """Operators whose outputs have the shape of one input. Most leave it to tiling to check the others."""
 
 from tilescope.rules.cann import dtype_rules
-from tilescope.rules.cann.context import PLAIN_FORMAT, Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import shape_of_all
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import PLAIN_FORMAT, Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import shape_of_all
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import shape_text, the_input
 
 

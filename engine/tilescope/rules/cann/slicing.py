@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import (
     element_count,
     index_values,
     positive,
@@ -14,7 +14,7 @@ from tilescope.rules.cann.reading import (
     unknown_shape,
     vector_length,
 )
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import the_input
 from tilescope.rules.geometry.sizes import (
     ZERO,

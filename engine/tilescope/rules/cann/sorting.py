@@ -2,17 +2,10 @@
 
 import math
 
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.reading import (
-    INDEX_TYPES,
-    common_dtype,
-    common_shape,
-    dtypes_among,
-    one_size,
-    positive,
-)
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.reading import INDEX_TYPES, common_dtype, common_shape, dtypes_among, one_size, positive
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.geometry.sizes import (
     ZERO,
     at_most,

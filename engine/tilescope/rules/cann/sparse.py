@@ -1,8 +1,8 @@
 """Operators on sparse tensors."""
 
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Shapes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Shapes
+from tilescope.rules.cann.core.registry import operator
 
 _MAX_RANK = 8
 

@@ -1,9 +1,9 @@
 """Histograms, and operators that sum a whole tensor up in a few numbers."""
 
 from tilescope.diagnostics import Message
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Dtypes, Shapes
-from tilescope.rules.cann.reading import (
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Dtypes, Shapes
+from tilescope.rules.cann.core.reading import (
     INDEX_TYPES,
     common_dtype,
     common_shape,
@@ -12,7 +12,7 @@ from tilescope.rules.cann.reading import (
     positive,
     spelled_shape,
 )
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.registry import operator
 from tilescope.rules.families import ONE
 from tilescope.rules.geometry.sizes import (
     at_least,

@@ -1,8 +1,8 @@
 """An operator whose output sizes depend on its data, so that only its ranges say anything about them."""
 
-from tilescope.rules.cann.context import Call
-from tilescope.rules.cann.operators import Dtypes, Range, Shapes
-from tilescope.rules.cann.registry import operator
+from tilescope.rules.cann.core.context import Call
+from tilescope.rules.cann.core.operators import Dtypes, Range, Shapes
+from tilescope.rules.cann.core.registry import operator
 from tilescope.symbolic import Expr, integer, product
 from tilescope.symbolic.intervals import Interval
 

@@ -5,8 +5,8 @@ from functools import wraps
 from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
-from tilescope.formats.limits import MAX_RANK
-from tilescope.formats.onnx_terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
+from tilescope.formats.io.limits import MAX_RANK
+from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
 from tilescope.inference.registry import rule

@@ -7,10 +7,11 @@ import streamlit as st
 from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
 from tilescope.render.table import TensorTable
-from tilescope.ui import findings, safe
-from tilescope.ui.choice import Chosen
+from tilescope.ui.explorer import findings
+from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.inspector import details, memory, source, tile, what_if, why
 from tilescope.ui.inspector.selection import Lit, Selection, selection_of
+from tilescope.ui.widgets import safe
 
 _STYLE = (files(__name__) / "page.css").read_text("utf-8")
 _VIEWS = {

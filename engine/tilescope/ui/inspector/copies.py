@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from tilescope.diagnostics import Message
 from tilescope.graph.run import Run
-from tilescope.ui import session
-from tilescope.ui.session import Source
+from tilescope.ui.state import session
+from tilescope.ui.state.session import Source
 
 
 def open_beside(source: Source, run: Run) -> None:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tilescope.analysis.comparison import Agreement
 from tilescope.diagnostics import Place
 from tilescope.graph.model import Operation, Tensor, TensorId
 from tilescope.inference.registry import find_rule
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.table import TensorTable
+from tilescope.shapes.comparison import Agreement
 from tilescope.symbolic import raw
-from tilescope.ui import safe
 from tilescope.ui.inspector.selection import Lit, Selection
+from tilescope.ui.widgets import safe
 
 _LISTED_OPERANDS = 12
 _LISTED_VALUES = 16

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from tilescope.analysis.what_if import typed
-from tilescope.analysis.what_if.draft import Draft
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.edits import Edit, Relink, SetAttribute, SetValidShape
 from tilescope.graph.model import Operation, TensorId, attribute_name
 from tilescope.language import _
-from tilescope.ui import safe
 from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Selection
+from tilescope.ui.widgets import safe
+from tilescope.what_if import typed
+from tilescope.what_if.draft import Draft
 
 _OFFERED = 3000
 """Tensors in one list. In a larger graph, they are those nearest in the order of computing."""

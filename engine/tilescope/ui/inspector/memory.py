@@ -5,13 +5,13 @@ from typing import cast
 
 import streamlit as st
 
-from tilescope.analysis.what_if.draft import Draft
 from tilescope.diagnostics import Diagnostic
 from tilescope.graph.run import Run
-from tilescope.render.scene import Subject
-from tilescope.ui import session
-from tilescope.ui.recent import Recent
-from tilescope.ui.session import Source
+from tilescope.render.graph.scene import Subject
+from tilescope.ui.server.recent import Recent
+from tilescope.ui.state import session
+from tilescope.ui.state.session import Source
+from tilescope.what_if.draft import Draft
 
 _KEY = "inspector_memory"
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from tilescope.analysis.source_lines import Line, lines_of, tensor_graph_of
 from tilescope.graph.model import Operation, TensorId
 from tilescope.inference.result import Result
+from tilescope.kernel.source_lines import Line, lines_of, tensor_graph_of
 from tilescope.render import wording
-from tilescope.render.scene import NodeKind, Subject
+from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.table import TensorTable
-from tilescope.ui.choice import Chosen
+from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.inspector import memory
 
 Lit: TypeAlias = frozenset[Subject]

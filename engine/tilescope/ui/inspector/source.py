@@ -8,14 +8,18 @@ from textwrap import shorten
 import streamlit as st
 
 from tilescope.diagnostics import InputError
-from tilescope.formats import kernel_source, samples
+from tilescope.formats import samples
+from tilescope.formats.io import kernel_source
 from tilescope.graph.model import Operation
 from tilescope.language import _
-from tilescope.render.scene import NodeKind, Subject
-from tilescope.ui import moves, root, safe, sheet, uploads
+from tilescope.render.graph.scene import NodeKind, Subject
+from tilescope.ui import sheet
 from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
-from tilescope.ui.session import Source
+from tilescope.ui.server import root
+from tilescope.ui.state import navigation
+from tilescope.ui.state.session import Source
+from tilescope.ui.widgets import safe, uploads
 
 _AROUND = 200
 """Lines shown before and after each that has nodes."""
@@ -35,7 +39,7 @@ def show(selection: Selection) -> Lit:
     def pick(line: int) -> None:
         if operations := by_line.get(line):
             first = min(operations, key=lambda operation: lines[operation.id].is_borrowed)
-            moves.reveal(selection.chosen, Subject(NodeKind.OPERATION, first.id))
+            navigation.reveal(selection.chosen, Subject(NodeKind.OPERATION, first.id))
 
     source = selection.chosen.source.original or selection.chosen.source
     name = kernel_source.file_name(file) or _("The source")

@@ -4,19 +4,21 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from tilescope.analysis import tile_place
-from tilescope.analysis.census import census
-from tilescope.analysis.check.findings import Finding
-from tilescope.analysis.source_lines import comes_from
-from tilescope.analysis.tile_place import Span, TilePlace
+from tilescope.checks.findings import Finding
 from tilescope.diagnostics import Severity
+from tilescope.graph.census import census
+from tilescope.kernel import tile_place
+from tilescope.kernel.source_lines import comes_from
+from tilescope.kernel.tile_place import Span, TilePlace
 from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import tile_picture, wording
 from tilescope.symbolic import Evaluator
-from tilescope.ui import findings, safe, sheet
+from tilescope.ui import sheet
+from tilescope.ui.explorer import findings
 from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
+from tilescope.ui.widgets import safe
 
 _LISTED = 3
 _CHECKED_UNASKED = 2000

@@ -5,24 +5,25 @@ from functools import partial
 
 import streamlit as st
 
-from tilescope.analysis.check.findings import Finding
-from tilescope.analysis.kernel.whole import read_kernel
-from tilescope.analysis.what_if import typed
-from tilescope.analysis.what_if.draft import Draft, first_draft
-from tilescope.analysis.what_if.verdict import FindingChanges, check_draft, finding_changes
+from tilescope.checks.findings import Finding
 from tilescope.diagnostics import InputError, Message, Plural, Severity, labelled, sentences
-from tilescope.formats.native_writer import write_native
+from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.edits import Relink, SetValidShape
+from tilescope.kernel.whole import read_kernel
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.symbolic import Shape, parse
 from tilescope.symbolic.parsing import half_width
-from tilescope.ui import findings, safe
+from tilescope.ui.explorer import findings
 from tilescope.ui.inspector import edit_form, memory
 from tilescope.ui.inspector.copies import open_beside
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
+from tilescope.ui.widgets import safe
+from tilescope.what_if import typed
+from tilescope.what_if.draft import Draft, first_draft
+from tilescope.what_if.verdict import FindingChanges, check_draft, finding_changes
 
 _LISTED = 20
 

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from tilescope.analysis.why import Step, Trace
+from tilescope.explain.why import Step, Trace
 from tilescope.graph.model import TensorId
 from tilescope.inference.context import same_size
 from tilescope.language import _
 from tilescope.render.why import StepText, step_text
-from tilescope.ui import safe
 from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
+from tilescope.ui.widgets import safe
 
 _PAGE = 30
 

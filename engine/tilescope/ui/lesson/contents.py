@@ -9,8 +9,8 @@ from tilescope.diagnostics import InputError
 from tilescope.language import _
 from tilescope.lessons import glossary
 from tilescope.lessons.folder import LessonFile
-from tilescope.ui import safe
 from tilescope.ui.lesson import progress
+from tilescope.ui.widgets import safe
 
 
 def show(offered: Sequence[LessonFile], start: Callable[[str], None]) -> None:

@@ -10,9 +10,9 @@ from tilescope.language import _
 from tilescope.lessons import pictures, prose
 from tilescope.lessons.answers import Exercise, Mark
 from tilescope.symbolic import ExpressionError
-from tilescope.ui import safe
 from tilescope.ui.lesson import sliders
 from tilescope.ui.lesson.progress import Attempt
+from tilescope.ui.widgets import safe
 
 _TONES = {Mark.RIGHT: "right", Mark.WRONG: "error", Mark.UNREAD: "warning", Mark.SHOWN: "note"}
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from tilescope.lessons.example import Values
 from tilescope.lessons.pictures.figure import Cover
-from tilescope.ui import live_control
 from tilescope.ui.lesson.progress import Attempt
+from tilescope.ui.widgets import live_control
 
 
 def show(attempt: Attempt, subject: str, translate: Callable[[str], str]) -> None:

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 import streamlit as st
 
 from tilescope import language
-from tilescope.analysis.changes.diff import Change, Diff, GraphDiff, diff_runs
+from tilescope.compare.diff import Change, Diff, GraphDiff, diff_runs
 from tilescope.diagnostics import InputError, Message, Plural, sentences
 from tilescope.graph.model import Operation, Tensor
 from tilescope.language import _
-from tilescope.render import diff as rendering
-from tilescope.render.diff_html import changes_html
-from tilescope.render.diff_picture import MAX_NODES, diff_dot
-from tilescope.render.layout import lay_out
-from tilescope.render.scene import NodeKind, Subject
-from tilescope.ui import page_switch, safe, session, sheet
-from tilescope.ui.choice import pick, show_graph
-from tilescope.ui.sides import Side, choose_sides
+from tilescope.render.diff import changes as rendering
+from tilescope.render.diff.html_list import changes_html
+from tilescope.render.diff.picture import MAX_NODES, diff_dot
+from tilescope.render.graph.layout import lay_out
+from tilescope.render.graph.scene import NodeKind, Subject
+from tilescope.ui import sheet
+from tilescope.ui.explorer.choice import pick, show_graph
+from tilescope.ui.state import page_switch, session
+from tilescope.ui.widgets import safe
+from tilescope.ui.widgets.sides import Side, choose_sides
 
 _PAGE = 200
 

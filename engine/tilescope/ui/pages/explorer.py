@@ -5,21 +5,24 @@ from contextlib import suppress
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from tilescope.analysis.blame import findings_by_operation
-from tilescope.analysis.census import census
+from tilescope.checks.blame import findings_by_operation
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
+from tilescope.graph.census import census
 from tilescope.language import _
 from tilescope.render import wording
-from tilescope.render.colours import ColourBy
-from tilescope.render.painting import Blamed
-from tilescope.render.scene import operation_of
+from tilescope.render.graph.colours import ColourBy
+from tilescope.render.graph.painting import Blamed
+from tilescope.render.graph.scene import operation_of
 from tilescope.render.table import TensorTable
-from tilescope.ui import canvas, editor, findings, inspector, link, picture, safe, scrolling, session, tensor_table
-from tilescope.ui.choice import Chosen
-from tilescope.ui.first_check import findings_title
-from tilescope.ui.sizes import choose_sizes
+from tilescope.ui import canvas, inspector
+from tilescope.ui.explorer import editor, findings, picture, tensor_table
+from tilescope.ui.explorer.choice import Chosen
+from tilescope.ui.explorer.first_check import findings_title
+from tilescope.ui.explorer.sizes import choose_sizes
+from tilescope.ui.state import link, session
+from tilescope.ui.widgets import safe, scrolling
 
 _LISTED = 100
 

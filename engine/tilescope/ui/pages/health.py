@@ -5,22 +5,23 @@ from collections.abc import Mapping
 import pandas as pd
 import streamlit as st
 
-from tilescope.analysis.health.coverage import Coverage, Extent
-from tilescope.analysis.health.report import Health
-from tilescope.analysis.health.sizes import values_as_shown
-from tilescope.analysis.health.sweep import Sweep, checked_range, default_range
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
+from tilescope.health.coverage import Coverage, Extent
+from tilescope.health.report import Health
+from tilescope.health.sizes import values_as_shown
+from tilescope.health.sweep import Sweep, checked_range, default_range
 from tilescope.language import N_, _
-from tilescope.render import health as graph
-from tilescope.render import health_sums as sums
 from tilescope.render import wording
-from tilescope.render.health_plots import chart_spec
+from tilescope.render.health import sections as graph
+from tilescope.render.health import sums
+from tilescope.render.health.plots import chart_spec
 from tilescope.render.text import printable
-from tilescope.ui import safe, session
-from tilescope.ui.choice import Chosen, choose_graph
-from tilescope.ui.link_state import LARGEST
-from tilescope.ui.sizes import choose_sizes
+from tilescope.ui.explorer.choice import Chosen, choose_graph
+from tilescope.ui.explorer.sizes import choose_sizes
+from tilescope.ui.state import session
+from tilescope.ui.state.link_state import LARGEST
+from tilescope.ui.widgets import safe
 
 _PANELS = (N_("Padding and traffic"), N_("Memory and subgraphs"), N_("Operations"), N_("Contiguity"))
 _EXTENTS = {Extent.KERNEL: "Whole kernel", Extent.FUNCTION: "This function", Extent.CALL: "This iteration"}

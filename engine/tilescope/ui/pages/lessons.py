@@ -8,9 +8,12 @@ from tilescope.language import _
 from tilescope.lessons import folder
 from tilescope.lessons.folder import LessonFile
 from tilescope.lessons.reading import Lesson
-from tilescope.ui import page_switch, reader, safe, session, stepper, welcome
+from tilescope.ui import stepper
+from tilescope.ui.explorer import welcome
 from tilescope.ui.lesson import contents, progress, slide
-from tilescope.ui.session import Source
+from tilescope.ui.state import page_switch, reader, session
+from tilescope.ui.state.session import Source
+from tilescope.ui.widgets import safe
 
 
 def show() -> None:

@@ -15,14 +15,16 @@ from tilescope.cann.draft import Draft, draft_of, example_case
 from tilescope.cann.tilings import TILINGS
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.language import _
-from tilescope.render import operator_text
-from tilescope.rules.cann.registry import OPERATORS
+from tilescope.render.operator import text as operator_text
+from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal
-from tilescope.ui import playground_answer, reader, safe
-from tilescope.ui.playground_form import MAX_FIELDS, Form
+from tilescope.ui.playground import results
+from tilescope.ui.playground.form import MAX_FIELDS, Form
+from tilescope.ui.state import reader
+from tilescope.ui.widgets import safe
 
 _FIRST_OPERATOR = "ReduceSum"
-_STYLE = (files("tilescope.ui") / "playground.css").read_text("utf-8")
+_STYLE = (files("tilescope.ui.playground") / "playground.css").read_text("utf-8")
 
 
 @dataclass
@@ -124,15 +126,15 @@ def _choose(state: _State) -> None:
 def _answer(case: Case) -> Answer | None:
     try:
         answer = infer_case(case)
-        playground_answer.outputs(answer)
+        results.outputs(answer)
         if case.op in TILINGS:
             axes, tiling = st.tabs([_("Axes"), _("Tiling")])
             with axes:
-                playground_answer.axes(answer)
+                results.axes(answer)
             with tiling:
-                playground_answer.tiling(case)
+                results.tiling(case)
         else:
-            playground_answer.axes(answer)
+            results.axes(answer)
     except RefusedError as error:
         safe.notice("error", Message("{sentence}.", sentence=error))
         return None

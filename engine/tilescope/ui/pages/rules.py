@@ -5,7 +5,7 @@ import streamlit as st
 
 from tilescope.language import N_, _
 from tilescope.render.catalogue import COMPARED, RuleRow, rule_rows
-from tilescope.ui import safe
+from tilescope.ui.widgets import safe
 
 
 def show() -> None:

@@ -6,17 +6,20 @@ from typing import cast
 import streamlit as st
 
 from tilescope import api, language
-from tilescope.analysis.changes.history import history
-from tilescope.analysis.changes.timeline import Timeline, landmarks, stage_with
+from tilescope.compare.history import history
+from tilescope.compare.timeline import Timeline, landmarks, stage_with
 from tilescope.diagnostics import InputError, Message
 from tilescope.graph.model import TensorId
 from tilescope.language import _
 from tilescope.render import run_html, wording
-from tilescope.render.scene import NodeKind, Subject
+from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.wording import counted
-from tilescope.ui import findings, link, page_switch, safe, session, sheet, sides
-from tilescope.ui.background import POLL_SECONDS, Job
-from tilescope.ui.choice import Chosen, go_to
+from tilescope.ui import sheet
+from tilescope.ui.explorer import findings
+from tilescope.ui.explorer.choice import Chosen, go_to
+from tilescope.ui.server.background import POLL_SECONDS, Job
+from tilescope.ui.state import link, page_switch, session
+from tilescope.ui.widgets import safe, sides
 
 _HEAD_START_SECONDS = 0.3
 _VIEWS = {"flow": "Control flow", "origins": "Where findings begin", "history": "Tensor history"}

@@ -5,18 +5,21 @@ from functools import partial
 
 import streamlit as st
 
-from tilescope.analysis.inspection import Inspection
-from tilescope.analysis.stepping import Stepping
+from tilescope.explain.stepping import Stepping
 from tilescope.language import _
 from tilescope.render import wording
-from tilescope.render.scene import NodeKind, Subject, operation_of
+from tilescope.render.graph.scene import NodeKind, Subject, operation_of
 from tilescope.render.stepping import table_html
 from tilescope.render.table import TensorTable
 from tilescope.render.why import step_text
-from tilescope.ui import link, moves, picture, safe, session, sheet, stepper
-from tilescope.ui.choice import Chosen
-from tilescope.ui.session import Focus
-from tilescope.ui.sizes import choose_sizes
+from tilescope.shapes.inspection import Inspection
+from tilescope.ui import sheet, stepper
+from tilescope.ui.explorer import picture
+from tilescope.ui.explorer.choice import Chosen
+from tilescope.ui.explorer.sizes import choose_sizes
+from tilescope.ui.state import link, navigation, session
+from tilescope.ui.state.session import Focus
+from tilescope.ui.widgets import safe
 
 _WALK = "walk"
 _LISTED = 12
@@ -97,7 +100,7 @@ def _follow(walk: _Walk, chosen: Chosen) -> None:
     operation = walk.stepping.operation(walk.position)
     walk.selected = Subject(NodeKind.OPERATION, operation.id) if operation else None
     if walk.selected and walk.lit_at != walk.position:
-        moves.reveal(chosen, walk.selected)
+        navigation.reveal(chosen, walk.selected)
     operands = (*operation.inputs, *operation.outputs) if operation else ()
     focus.lit = frozenset([*filter(None, [walk.selected]), *(Subject(NodeKind.TENSOR, t) for t in operands)])
     focus.selected, walk.lit_at = walk.selected, walk.position

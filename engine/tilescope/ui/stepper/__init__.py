@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tilescope.language import _
-from tilescope.ui import live_control
+from tilescope.ui.widgets import live_control
 
 
 def show(subject: str, position: int, last: int, go: Callable[[int], None], *, onward: str = "") -> None:

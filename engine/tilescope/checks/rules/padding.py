@@ -1,0 +1,229 @@
+"""Views, reshapes and scratch tensors that turn padding into data, where it then reaches something that matters."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import NamedTuple
+
+from tilescope.checks import taint as spread
+from tilescope.checks.findings import Code, Suspicion, point
+from tilescope.checks.solving.conditions import at_least, equal, inside, less, negated, touches, while_running
+from tilescope.checks.solving.decide import Judge, Outcome
+from tilescope.checks.solving.quantifiers import Case, Cover, written_somewhere
+from tilescope.checks.solving.shortcuts import is_contradictory
+from tilescope.checks.taint import Taint
+from tilescope.diagnostics import Message
+from tilescope.graph.model import DYNAMIC, Operation, TensorId
+from tilescope.kernel.flow import Flow, permutation
+from tilescope.kernel.joining import joined
+from tilescope.kernel.site import Move, Site, VariableId
+from tilescope.kernel.whole import Use
+from tilescope.rules.tile.common import with_axis
+from tilescope.rules.tile.reshape import axis_groups
+from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, integer, product, symbol, variables
+
+_WIDENS = Message("Give it a valid_shape that stays inside the data, such as min(size - offset, tile).")
+_A_RESULT = Message("a result")
+_UNWRITTEN = Message("Read it through a view whose valid_shape is the written part, or fill it first.")
+
+
+class _Origin(NamedTuple):
+    """The operation that is to blame, and how."""
+
+    site: Site
+    operation: Operation
+    tensor: TensorId
+    what: Message
+    fix: Message
+    cause: Expr | None
+
+
+class _Source(NamedTuple):
+    origin: _Origin
+    tensor: TensorId
+    taints: list[Taint]
+    covers: Mapping[Expr, Cover] = {}
+
+
+def suspicions(judge: Judge) -> Iterator[Suspicion]:
+    kernel = judge.kernel
+    stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
+    for site in kernel.sites:
+        lacks_ranges = False
+        for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(site, stored))):
+            if judge.budget.is_spent:
+                return
+            begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), _A_RESULT)
+            outcome = judge.decide(begins, with_witness=False).outcome
+            # That the site cannot be judged is said once.
+            if outcome is Outcome.FINE or (outcome is Outcome.NO_RANGES and lacks_ranges):
+                continue
+            reach = spread.follow(site, source.tensor, source.taints, judge.budget)
+            if outcome is not Outcome.FAULT:
+                # What the caller can avoid, or what cannot be decided, needs no closer look.
+                yield from [begins] * any(reach)
+                lacks_ranges |= outcome is Outcome.NO_RANGES and any(reach)
+                continue
+            for op, condition in reach.mixed:
+                yield _leak(site, source, condition, _mixer(site, op))
+            for op, taint in reach.stored:
+                if kernel.is_result(site, site.writes[op.outputs[0]][0]):
+                    output = Message("the output {name}", name=site.name(op.outputs[0]))
+                    yield _leak(site, source, taint.condition, output)
+                elif (variable := site.variable(op.outputs[0])) and not source.covers:
+                    stored.setdefault(variable, []).append((site, source, taint))
+
+
+def _mixer(site: Site, op: Operation) -> Message | str:
+    line = site.line(op)[0]
+    name = Message("{opcode} at {line}", opcode=op.opcode, line=line) if line else f"{op.opcode} {op.id}"
+    return Message("the K of {matmul}", matmul=name) if site.flow(op) is Flow.MATMUL else name
+
+
+def _leak(site: Site, source: _Source, condition: Expr, sink: Message | str) -> Suspicion:
+    origin = source.origin
+
+    def describe(_: Evaluator) -> Message:
+        return Message("{what}, which then reaches {sink}", what=origin.what, sink=sink)
+
+    points = frozenset(term for term in variables([condition]) if term.name.startswith("@"))
+    is_here = origin.site is site and origin.cause is not None
+    return Suspicion(
+        Code.PADDING_LEAK, origin.site, origin.operation, origin.tensor, condition, describe, origin.fix,
+        needs=negated(origin.cause) if origin.cause and is_here else None, points=points - set(source.covers),
+        covers=source.covers, within=site, cause=origin.cause,
+    )  # fmt: skip
+
+
+def _beyond(position: Shape, data: Shape, axis: int) -> Expr:
+    """The position is past the data on this axis."""
+    return at_least(position[axis], data[axis])
+
+
+def _widenings(site: Site) -> Iterator[_Source]:
+    simplify = site.result.simplify
+    for op in site.operations:
+        target = op.outputs[0]
+        widenings = _widened_expand if op.opcode == "EXPAND" else _WIDENINGS.get(site.flow(op))
+        found = widenings(site, op) if widenings else ()
+        for axis, cause, taints in found:
+            if not is_contradictory(simplify(cause)):
+                what = Message(
+                    "{opcode} takes padding on axis {axis} of its input for data", opcode=op.opcode, axis=axis
+                )
+                yield _Source(_Origin(site, op, target, what, _WIDENS, cause), target, taints)
+
+
+_Widening = Iterator[tuple[int, Expr, list[Taint]]]
+
+
+def _both_ways(position: Shape, condition: Expr, axis: int, has_data: Expr) -> list[Taint]:
+    """Padding lies beside data only where there is some."""
+    return [Taint(position, all_of(condition, has_data), frozenset({axis})), Taint(position, condition, frozenset())]
+
+
+def _widened_window(site: Site, op: Operation) -> _Widening:
+    move = site.windows[op.outputs[0]]
+    target, data, limit = op.outputs[0], site.valid(move.tensor), site.limit(move.tensor)
+    if data == limit:
+        return
+    position, axes = point("from", len(data)), permutation(op, len(data))
+    for axis, at in enumerate(axes):
+        if data[at] is limit[at]:
+            continue
+        cause = all_of(less(data[at], move.offset[at] + move.size[at]), less(0, move.size[at]))
+        if not is_contradictory(site.result.simplify(cause)) and not site.result.simplify.same(data[at], limit[at]):
+            reached = position[axis] + move.offset[at]
+            condition = all_of(
+                inside(position, site.valid(target)), at_least(reached, data[at]), less(reached, limit[at])
+            )
+            yield at, cause, _both_ways(position, condition, axis, less(move.offset[at], data[at]))
+
+
+def _widened_expand(site: Site, op: Operation) -> _Widening:
+    data, result = site.valid(op.inputs[0]), site.valid(op.outputs[0])
+    position = point("from", len(result))
+    for axis, (tile, have, want) in enumerate(zip(site.static(op.inputs[0]), data, result, strict=False)):
+        if tile != 1:
+            condition = all_of(inside(position, result), _beyond(position, data, axis))
+            yield axis, less(have, want), _both_ways(position, condition, axis, less(0, have))
+
+
+def _widened_reshape(site: Site, op: Operation) -> _Widening:
+    source, target = site.static(op.inputs[0]), site.static(op.outputs[0])
+    data, result = site.valid(op.inputs[0]), site.valid(op.outputs[0])
+    position = point("from", len(source))
+    if DYNAMIC in (*source, *target) or not spread.reshaped(Taint(position, integer(1), frozenset()), source, target):
+        return
+    for before, after in axis_groups(source, target):
+        grows = less(product(data[d] for d in before), product(result[d] for d in after))
+        for axis in (d for d in before if data[d].constant != source[d]):
+            condition = all_of(grows, inside(position, site.limit(op.inputs[0])), _beyond(position, data, axis))
+            moved = [
+                spread.reshaped(t, source, target) for t in _both_ways(position, condition, axis, less(0, data[axis]))
+            ]
+            yield (
+                axis,
+                grows,
+                [t._replace(condition=all_of(t.condition, inside(t.position, result))) for t in moved if t],
+            )
+
+
+_WIDENINGS = {Flow.WINDOW: _widened_window, Flow.RESHAPE: _widened_reshape}
+
+
+def _unwritten(judge: Judge, site: Site) -> Iterator[_Source]:
+    """Elements of a scratch tensor that are valid, and that no write reaches."""
+    kernel = judge.kernel
+    for tensor in dict.fromkeys([*(move.tensor for move in site.placements), *site.result.function.incasts]):
+        variable = site.variable(tensor)
+        if not site.readers(tensor) or (variable and kernel.use(variable) is not Use.SCRATCH):
+            continue
+        here = [(site, move) for move in site.writes.get(tensor, ())]
+        moves = kernel.writes[variable] if variable else here
+        if any(writer.flow(move.operation) is not Flow.PLACE for writer, move in moves):
+            continue
+        if not variable:
+            yield _holes(site, tensor, here, in_any_iteration=False)
+        elif not any(_fills(judge, *written) for written in dict.fromkeys((s, m.tensor) for s, m in moves)):
+            yield _holes(site, tensor, moves, in_any_iteration=True)
+
+
+def _fills(judge: Judge, site: Site, tensor: TensorId) -> bool:
+    """Whether one iteration writes all of a tensor, as the first does for an accumulator."""
+    position = point("filled", len(site.limit(tensor)))
+    written = any_of(*(touches(move, position) for _, move in joined([(site, m) for m in site.writes[tensor]])))
+    return judge.can_hold(site, inside(position, site.limit(tensor)), negated(written)) is False
+
+
+def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_any_iteration: bool) -> _Source:
+    valid, covers, regions = site.valid(tensor), dict[Expr, Cover](), joined(moves)
+    position, beside = point("hole", len(valid)), point("beside", len(valid))
+
+    def is_written(at: Shape) -> Expr:
+        if not in_any_iteration:
+            return any_of(*(touches(move, at) for _, move in regions))
+        name = symbol(f"@written.{len(covers)}")
+        covers[name] = written_somewhere(regions, at)
+        return equal(name, 1)
+
+    hole = all_of(inside(position, valid), negated(is_written(position)))
+    taints = [
+        Taint(position, all_of(hole, is_written(with_axis(position, axis, beside[axis]))), frozenset({axis}))
+        for axis in range(len(valid))
+    ]
+    writer, last = moves[-1]
+    what = Message("the writes to {name} leave a valid part of it unwritten", name=site.name(tensor))
+    origin = _Origin(writer, last.operation, last.tensor, what, _UNWRITTEN, None)
+    return _Source(origin, tensor, [*taints, Taint(position, hole, frozenset())], covers)
+
+
+def _arrivals(site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, Taint]]]) -> Iterator[_Source]:
+    """Padding that an earlier function left, as data, in one of this function's inputs."""
+    for tensor in dict.fromkeys(site.result.function.incasts):
+        variable = site.variable(tensor)
+        for writer, source, taint in stored.get(variable, []) if variable and site.readers(tensor) else ():
+            position, arrives = point(f"{tensor}.arrived", len(taint.position)), symbol("@arrives")
+            case = while_running(writer, all_of(taint.condition, *map(equal, position, taint.position)))
+            condition = all_of(equal(arrives, 1), inside(position, site.valid(tensor)))
+            cover = Cover([Case(case)], frozenset(position))
+            yield _Source(source.origin, tensor, [Taint(position, condition, taint.axes)], {arrives: cover})

@@ -1,0 +1,1 @@
+"""Decides conditions on sizes, with bounds first and then with z3."""

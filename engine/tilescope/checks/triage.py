@@ -1,0 +1,154 @@
+"""Takes suspicions to the judge and the replay, and keeps one finding of each cause."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from tilescope.checks.findings import MAX_CAUSES, Code, Finding, Suspicion, finding_at, too_many
+from tilescope.checks.solving.budget import Cost
+from tilescope.checks.solving.conditions import negated
+from tilescope.checks.solving.decide import Judge, Outcome
+from tilescope.diagnostics import Message, Place
+from tilescope.graph.model import Operation
+from tilescope.kernel.site import Site
+from tilescope.symbolic import Evaluator, variables
+
+_TRIES_PER_CAUSE = 6
+_NEEDS_RANGES = Message("Check the whole run, whose program.json has the loops, or give the ranges with --assume.")
+_NARROW_IT = Message("Fix some of the sizes with --assume, and check again.")
+
+
+class Inquiry:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self.promised: list[Suspicion] = []
+        self._faults: dict[object, tuple[Suspicion, Finding]] = {}
+        self._undecided: dict[object, Finding] = {}
+        self._tries: Counter[object] = Counter()
+        self._lacks_ranges: dict[Site, dict[Code, None]] = {}
+        self._causes: dict[Code, set[object]] = {}
+        self._downstream: dict[Suspicion, set[int]] = {}
+        self._unfinished: dict[Code, None] = {}
+        self._overflowing: dict[Code, None] = {}
+
+    def pursue(self, codes: Sequence[Code], suspicions: Iterable[Suspicion]) -> None:
+        """As far as the budget goes. `codes` are those that the suspicions can have."""
+        budget = self._judge.budget
+        for suspicion in () if budget.is_spent else suspicions:
+            budget.spend(Cost.SUSPICION)
+            self._examine(suspicion)
+            if budget.is_spent or all(code in self._overflowing for code in codes):
+                break
+        if budget.is_spent:
+            self._unfinished |= dict.fromkeys(codes)
+
+    def _examine(self, suspicion: Suspicion) -> None:
+        if suspicion.code in self._overflowing:
+            return
+        site = suspicion.within or suspicion.site
+        if not suspicion.is_global and site.result.simplify(suspicion.condition).constant == 0:
+            return
+        # Tiles, branches and unrolled bodies repeat a line of the kernel.
+        line, is_own = suspicion.site.line(suspicion.operation)
+        place = line or (suspicion.site.result.function.name, suspicion.operation.id)
+        cause = (suspicion.code, place, not is_own and str(suspicion.site.name(suspicion.tensor)))
+        if self._tries[cause] >= _TRIES_PER_CAUSE or self._is_consequence(suspicion):
+            return
+        outcome, values = self._judge.decide(suspicion)
+        if outcome is Outcome.NO_RANGES:
+            self._lacks_ranges.setdefault(site, {})[suspicion.code] = None
+        elif outcome is Outcome.PROMISED:
+            self.promised.append(suspicion)
+        elif outcome is not Outcome.FINE:
+            causes = self._causes.setdefault(suspicion.code, set())
+            causes.add(cause)
+            if len(causes) > MAX_CAUSES:
+                self._overflowing[suspicion.code] = None
+            elif outcome is Outcome.TIMED_OUT:
+                self._leave_open(cause, suspicion, Message("the solver ran out of time"))
+            else:
+                self._tries[cause] += 1
+                self._report(cause, suspicion, values)
+
+    def _report(self, cause: object, suspicion: Suspicion, values: dict[str, int]) -> None:
+        from tilescope.checks.confirm import confirm  # It imports numpy, which a correct kernel never needs.
+
+        confirmation = confirm(self._judge.kernel, suspicion, values, self._judge.budget.replays)
+        if confirmation.doubt:
+            self._leave_open(cause, suspicion, confirmation.doubt)
+            return
+        site = suspicion.within or suspicion.site
+        hidden = {loop.index for loop in site.result.scope.loops if loop.runs_once}
+        witness = {name: n for name, n in values.items() if not name.startswith("@") and name not in hidden}
+        message = suspicion.describe(Evaluator(confirmation.values))
+        finding = finding_at(
+            suspicion.site, suspicion.operation, suspicion.tensor, suspicion.code, message, suspicion.fix
+        )
+        known = self._faults.get(cause)
+        if not known or sum(witness.values()) < sum(known[1].witness.values()):
+            self._faults[cause] = suspicion, replace(finding, witness=witness, picture=confirmation.picture)
+
+    def _leave_open(self, cause: object, suspicion: Suspicion, why: Message) -> None:
+        message = Message("{code} is undecided here: {why}", code=suspicion.code, why=why)
+        self._tries[cause] += _TRIES_PER_CAUSE // 2
+        note = finding_at(suspicion.site, suspicion.operation, suspicion.tensor, Code.UNDECIDED, message, _NARROW_IT)
+        self._undecided.setdefault(cause, note)
+
+    def _is_consequence(self, suspicion: Suspicion) -> bool:
+        """Whether it lies downstream of a known fault, and cannot happen without that one."""
+        site = suspicion.site
+        for earlier, _ in self._faults.values():
+            cause = earlier.cause or earlier.condition
+            if earlier.site is not site or suspicion.is_global:
+                continue
+            if earlier not in self._downstream:
+                self._downstream[earlier] = _fed_by(site, earlier.operation)
+            if suspicion.operation.id not in self._downstream[earlier]:
+                continue
+            if earlier.covers or any(term in earlier.points for term in variables([cause])):
+                if suspicion.code in (Code.WRITE_OUTSIDE, Code.DECLARED_DIFFERS):
+                    return True
+            elif self._judge.can_hold(site, suspicion.cause or suspicion.condition, negated(cause)) is False:
+                return True
+        return False
+
+    def findings(self) -> Iterator[Finding]:
+        by_line: dict[object, Finding] = {}
+        for cause, (_, finding) in self._faults.items():
+            # Two faults of one line at the same sizes are two sides of one mistake.
+            is_shared = finding.source and finding.witness and finding.is_own_line
+            by_line.setdefault((finding.source, *sorted(finding.witness.items())) if is_shared else cause, finding)
+        faults = list(by_line.values())
+        # A loop that stops short leaves both a gap and an unread end.
+        gaps = [finding.witness.keys() for finding in faults if finding.code is Code.OUTPUT_GAP]
+        yield from (found for found in faults if found.code is not Code.UNREAD_TAIL or found.witness.keys() not in gaps)
+        yield from (note for cause, note in self._undecided.items() if cause not in self._faults)
+        yield from self._left_undone()
+
+    def _left_undone(self) -> Iterator[Finding]:
+        kernel = self._judge.kernel
+        if self._unfinished:
+            cause = "the check reached its limit of work, so these are undecided: {codes}"
+            message = Message(cause, codes=", ".join(self._unfinished))
+            yield Finding(Code.UNDECIDED, message, _NARROW_IT, Place(kernel.run.name))
+        yield from (too_many(kernel, code) for code in self._overflowing)
+        for site in kernel.sites:
+            codes = [
+                *self._lacks_ranges.get(site, ()),
+                *([] if kernel.is_complete else [Code.OUTPUT_GAP, Code.UNREAD_TAIL]),
+            ]
+            if codes and site.operations:
+                message = Message(
+                    "undecided without the kernel's loops and their ranges: {codes}", codes=", ".join(codes)
+                )
+                yield finding_at(site, None, None, Code.UNDECIDED, message, _NEEDS_RANGES)
+
+
+def _fed_by(site: Site, first: Operation) -> set[int]:
+    """The operation, and all that lie downstream of it."""
+    operations, tensors = {first.id}, set(first.outputs)
+    for op in site.operations[site.position.get(first.id, 0) :]:
+        if not tensors.isdisjoint(op.inputs):
+            operations.add(op.id)
+            tensors.update(op.outputs)
+    return operations

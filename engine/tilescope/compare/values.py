@@ -1,0 +1,91 @@
+"""Whether two graphs' expressions differ in value and not just in spelling, and where they do."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple, TypeAlias
+
+from tilescope.diagnostics import Message
+from tilescope.graph.scope import Scope
+from tilescope.name_lists import NONE
+from tilescope.shapes.comparison import Agreement, ValueComparer
+from tilescope.symbolic import Evaluator, Printer, Shape, Simplifier, integer, name_of, variables
+from tilescope.symbolic.terms import subterms
+
+Text: TypeAlias = Message | str
+"""Words, or what is the same in every language."""
+VALID_SHAPE = Message("valid shape")
+_TERMS_EACH, _SPARE_TERMS = 200, 10_000
+"""The distinct subterms that each comparison may have, and a reserve for larger ones, which the small ones add to."""
+
+
+class Detail(NamedTuple):
+    """One property that differs."""
+
+    name: Text
+    before: Text
+    after: Text
+    witness: Mapping[str, int] = {}
+    values: tuple[tuple[int | None, ...], ...] = ()
+    """Both sides at the witness."""
+    is_decided: bool = True
+    """False where the two are spelled differently, and neither a witness nor a proof was found."""
+
+
+class Values:
+    """Compares at the sizes and iterations at which both scopes run or, if there are none, the first."""
+
+    def __init__(self, first: Scope, second: Scope) -> None:
+        loops = tuple(dict.fromkeys((*first.loops, *second.loops)))
+        scope = replace(first, loops=loops, conditions=tuple(dict.fromkeys((*first.conditions, *second.conditions))))
+        if (scope.loops, scope.conditions) != (first.loops, first.conditions):
+            can_run, _ = ValueComparer(Simplifier(), scope).search(integer(1))
+            scope = scope if can_run is Agreement.DIFFERS else first
+        self._hidden = {loop.index for loop in loops if loop.runs_once}
+        self._simplify, self._print = Simplifier(scope.assumptions), Printer()
+        self._comparer = ValueComparer(self._simplify, scope)
+        self._spare_terms = _SPARE_TERMS
+        self._memo: dict[tuple[Text, Shape | None, Shape | None], Detail | None] = {}
+
+    def text(self, shape: Shape | None) -> Text:
+        return NONE if shape is None else self._print.shape(self._simplify.shape(shape))
+
+    def detail(self, name: Text, before: Shape | None, after: Shape | None) -> Detail | None:
+        """None where they are equal in value."""
+        if before == after:
+            return None
+        if (name, before, after) not in self._memo:
+            self._memo[name, before, after] = self._compare(name, before, after)
+        return self._memo[name, before, after]
+
+    def _agreement(self, before: Shape, after: Shape, are_sizes: bool) -> tuple[Agreement, dict[str, int]]:
+        """Where expressions grow along a graph, to look into all of them would cost the square of its length."""
+        before, after = self._simplify.shape(before), self._simplify.shape(after)
+        if before == after:
+            return Agreement.SAME, {}
+        affordable = _TERMS_EACH + self._spare_terms
+        count = sum(1 for _ in islice(subterms((*before, *after)), affordable + 1))
+        self._spare_terms = max(affordable - count, 0)
+        if count > affordable:
+            return Agreement.UNDECIDED, {}
+        return self._comparer.compare(before, after, are_sizes=are_sizes)
+
+    def _compare(self, name: Text, before: Shape | None, after: Shape | None) -> Detail | None:
+        if before is None or after is None:
+            return Detail(name, self.text(before), self.text(after))
+        # Each graph has unknown sizes of its own, and one unknown for another is no change.
+        kept = [(a, b) for a, b in zip(before, after, strict=False) if not (a.has_unknown and b.has_unknown)]
+        sides = (tuple(a for a, _ in kept), tuple(b for _, b in kept)) if len(before) == len(after) else (before, after)
+        are_sizes = name.startswith("valid") if isinstance(name, str) else name is VALID_SHAPE
+        agreement, witness = self._agreement(*sides, are_sizes)
+        if agreement is Agreement.SAME:
+            return None
+        found = Detail(name, self.text(before), self.text(after), is_decided=agreement is Agreement.DIFFERS)
+        before, after = self._simplify.shape(before), self._simplify.shape(after)
+        needed = [name_of(term) for term in variables((*before, *after))]
+        if not (found.is_decided and witness and needed):
+            return found
+        witness = dict.fromkeys(needed, 1) | witness
+        evaluate = Evaluator(witness)
+        values = tuple(tuple(map(evaluate.attempt, shape)) for shape in (before, after))
+        return found._replace(witness={k: n for k, n in witness.items() if k not in self._hidden}, values=values)

@@ -1,0 +1,1 @@
+"""Runs a kernel's loops at concrete sizes."""

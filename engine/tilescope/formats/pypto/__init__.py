@@ -1,0 +1,1 @@
+"""PyPTO's JSON dumps."""

@@ -1,0 +1,230 @@
+"""Reads PyPTO's JSON dumps. A record that cannot be used becomes a diagnostic, and the rest is kept."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import count
+from typing import Any, TypeVar
+
+import msgspec
+
+from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severity
+from tilescope.formats.io import json_text
+from tilescope.formats.io.limits import MAX_BAD_RECORDS
+from tilescope.formats.pypto import attributes as dump_attributes
+from tilescope.formats.pypto import scalars
+from tilescope.formats.pypto.repairs import repaired_operations
+from tilescope.formats.pypto.schema import FunctionRecord, OperationRecord, RawTensorRecord, TensorRecord
+from tilescope.graph.document import Document, Header
+from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, Tensor, TensorId, Version
+from tilescope.graph.scope import Loop
+from tilescope.language import N_
+from tilescope.symbolic import Expr, ExpressionError, Kind, Shape, apply, integer
+
+T = TypeVar("T")
+
+_KINDS = {0: GraphKind.TENSOR, 1: GraphKind.TILE, 2: GraphKind.ROOT, 3: GraphKind.LEAF, 4: GraphKind.LEAF,
+          5: GraphKind.CONTROL}  # fmt: skip
+_KERNEL, _LOOP = 2, 3
+_DTYPES = (
+    "INT4", "INT8", "INT16", "INT32", "INT64", "FP8", "FP16", "FP32", "BF16", "HF4", "HF8", "UINT8", "UINT16",
+    "UINT32", "UINT64", "BOOL", "DOUBLE", "FP8E5M2", "FP8E4M3", "FP8E8M0", "FP4_E2M1X2", "FP4_E1M2X2",
+)  # fmt: skip
+_DTYPES_BY_VERSION = {
+    Version.RELEASE: dict(enumerate(_DTYPES)),
+    Version.MASTER: dict(enumerate(_DTYPES)) | {17: "FP8E4M3", 18: "FP8E5M2", 22: "FP4_E2M1", 23: "FP4_E1M2"},
+}
+_ARRAY = msgspec.json.Decoder(list[Any] | None)
+_OBJECT = msgspec.json.Decoder(dict[str, Any] | None)
+
+
+def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
+    by_magic = {record.funcmagic: record for record in records}
+    if len(by_magic) < len(records):
+        raise InputError(Place(within="functions"), Message("two functions have the same funcmagic"))
+    has_loops = any(record.dynamic for record in records)
+    headers = [_header(record, has_loops) for record in records]
+    return Document(headers, lambda header: _FunctionReader(by_magic[header.magic], header).read(), content)
+
+
+def _header(record: FunctionRecord, in_program: bool) -> Header:
+    kind = _KINDS.get(-1 if record.graphtype is None else record.graphtype, GraphKind.OTHER)
+    # In a finished program every function that computes has been tiled, so the untiled ones only call.
+    if kind is GraphKind.TENSOR and (in_program or record.functype in (_KERNEL, _LOOP)):
+        kind = GraphKind.CONTROL
+    loop, branches = None, {}
+    if dynamic := record.dynamic:
+        try:
+            begin, end, step = map(scalars.decode, (dynamic.begin, dynamic.end, dynamic.step))
+            loop = Loop(dynamic.itername, begin, end, step, dynamic.unroll)
+            branches = {call: tuple(_condition(*test) for test in tests) for call, tests in dynamic.paths}
+        except ExpressionError as error:
+            place = Place(function=record.func_magicname, within="dynamic")
+            raise InputError(place, Message("{cause}", cause=error)) from None
+    return Header(
+        record.func_magicname, kind, record.funcmagic, str(record.hash), record.parent_funcmagic,
+        record.root_func_magic, loop, branches, len(record.operations),
+    )  # fmt: skip
+
+
+def _condition(scalar: list[Any], holds: bool) -> Expr:
+    condition = scalars.decode(scalar)
+    return condition if holds else apply(Kind.NOT, condition)
+
+
+class _Taken:
+    """A type that msgspec does not know, and so asks a hook for at each item: a long list need not be held whole."""
+
+
+class _FunctionReader:
+    def __init__(self, record: FunctionRecord, header: Header) -> None:
+        self._record, self._header = record, header
+        self._problems: list[Diagnostic] = []
+        self._scalars: dict[bytes, Expr] = {}
+        self._shapes: dict[bytes, Shape | None] = {b"": None}
+        self._attributes: dict[tuple[str, bytes, bytes], dict[str, object]] = {}
+
+    def read(self) -> Function:
+        record, header = self._record, self._header
+        tensors = self._records("tensors", TensorRecord)
+        operations = self._records("operations", OperationRecord)
+        version = _version(tensors, operations)
+        casts = [[cast if isinstance(cast, tuple) else (cast, []) for cast in side]
+                 for side in (record.incasts, record.outcasts)]  # fmt: skip
+        function = Function(
+            name=header.name,
+            tensors=self._tensors(tensors, version),
+            operations=self._operations(operations),
+            incasts=tuple(magic for magic, _ in casts[0]),
+            outcasts=tuple(magic for magic, _ in casts[1]),
+            kind=header.kind,
+            version=version,
+            magic=header.magic,
+            hash=header.hash,
+            slots={magic: tuple(slots) for side in casts for magic, slots in side},
+            problems=tuple(self._problems),
+        )
+        return replace(function, operations=repaired_operations(function))
+
+    def _report(self, cause: Message, operation: OperationRecord | None = None, **where: Any) -> None:
+        if operation:
+            where |= {"operation": operation.opmagic, "opcode": operation.opcode}
+        place = Place(function=self._header.name, **where)
+        self._problems.append(Diagnostic("bad-record", Severity.ERROR, place, cause))
+
+    def _records(self, field: str, kind: type[T]) -> list[T]:
+        text = getattr(self._record, field)
+        try:
+            return msgspec.json.decode(text, type=list[kind])  # type: ignore[valid-type]
+        except msgspec.ValidationError:
+            pass  # Take them one at a time, to keep the good ones.
+        records: list[T] = []
+        numbers = count()
+
+        def take(placeholder: type[object], item: object) -> object:
+            root = f"{field}[{next(numbers)}]"
+            try:
+                records.append(msgspec.json.decode(msgspec.json.encode(item), type=kind))
+            except msgspec.ValidationError as error:
+                within, cause = json_text.mismatch(error, root)
+                self._report(cause, within=within)
+            if len(self._problems) > MAX_BAD_RECORDS:
+                first = self._problems[0]
+                hint = Message("More than {limit:,} records of this function cannot be read.", limit=MAX_BAD_RECORDS)
+                raise InputError(first.place, first.message, hint)
+            return placeholder()
+
+        try:
+            msgspec.json.decode(text, type=list[_Taken], dec_hook=take)
+        except msgspec.ValidationError as error:
+            within, cause = json_text.mismatch(error, field)
+            raise InputError(Place(function=self._header.name, within=within), cause) from None
+        return records
+
+    def _scalar(self, tokens: object) -> Expr:
+        if not isinstance(tokens, list):
+            if isinstance(tokens, int):
+                return integer(scalars.signed(tokens))
+            raise ExpressionError(N_("{text} is not a scalar"), text=repr(str(tokens)[:40]))
+        key = msgspec.json.encode(tokens)
+        return self._scalars.get(key) or self._scalars.setdefault(key, scalars.decode(tokens))
+
+    def _tensors(self, records: list[TensorRecord], version: Version) -> dict[TensorId, Tensor]:
+        buffers = {raw.rawmagic: raw for raw in self._records("rawtensors", RawTensorRecord)}
+        dtypes = _DTYPES_BY_VERSION[version]
+        tensors: dict[TensorId, Tensor] = {}
+        for record in records:
+            if (raw := buffers.get(record.rawtensor)) is None:
+                self._report(Message("its raw tensor {raw} is missing", raw=record.rawtensor), tensor=record.magic)
+            unpadded = record.validshape
+            # By position, since keywords cost as much as all the rest.
+            tensors[record.magic] = Tensor(
+                record.magic,
+                record.shape,
+                self._shapes.get(bytes(record.dynvalidshape)) or self._valid_shape(record),
+                raw.symbol if raw else "",
+                dtypes.get(raw.datatype) or f"unknown ({raw.datatype})" if raw else "",
+                dump_attributes.memory_name(record.mem_type.asis) if record.mem_type else "",
+                unpadded if unpadded is not None and len(unpadded) == len(record.shape) else None,
+                record.subgraphid,
+                record.rawtensor,
+                raw.rawshape if raw else None,
+                record.offset,
+                record.mem_range,
+            )
+        return tensors
+
+    def _valid_shape(self, record: TensorRecord) -> Shape | None:
+        text = bytes(record.dynvalidshape)
+        if text not in self._shapes:
+            try:
+                sizes = _ARRAY.decode(text)
+                self._shapes[text] = tuple(map(self._scalar, sizes)) if sizes else None
+            except (ExpressionError, msgspec.ValidationError) as error:
+                self._report(Message("{cause}", cause=error), tensor=record.magic, within="dynvalidshape")
+        return self._shapes.get(text)
+
+    def _operations(self, records: list[OperationRecord]) -> list[Operation]:
+        operations: dict[int, Operation] = {}
+        for record in records:
+            if record.opmagic in operations:
+                self._report(Message("an earlier operation has the same opmagic"), record)
+                continue
+            label = record.semantic_label or ""
+            operations[record.opmagic] = Operation(
+                record.opmagic,
+                record.opcode,
+                record.ioperands,
+                record.ooperands,
+                self._named_attributes(record),
+                record.subgraphid,
+                label if isinstance(label, str) else label.label,
+                _source_line(record.file, record.line),
+            )
+        return list(operations.values())
+
+    def _named_attributes(self, record: OperationRecord) -> dict[str, object]:
+        key = opcode, attr, op_attr = record.opcode, bytes(record.attr), bytes(record.op_attr)
+        if (known := self._attributes.get(key)) is not None:
+            return known
+        try:
+            values = _OBJECT.decode(op_attr or b"null")
+            items = _ARRAY.decode(attr or b"null")
+            found = dump_attributes.positional(opcode, items, self._scalar) if items else {}
+        except (ExpressionError, msgspec.ValidationError) as error:
+            self._report(Message("its attributes cannot be read: {cause}", cause=error), record)
+            return {}
+        return self._attributes.setdefault(key, dump_attributes.named(opcode, values or {}) | found)
+
+
+@lru_cache(maxsize=1024)
+def _source_line(file: str, line: int | None) -> SourceLine | None:
+    return SourceLine(file, line) if file and line else None
+
+
+def _version(tensors: list[TensorRecord], operations: list[OperationRecord]) -> Version:
+    """Every version writes "2.0", so only the fields tell them apart."""
+    if any(len(operation.itokens) or len(operation.otokens) for operation in operations):
+        return Version.MASTER
+    lost_fields = tensors and all(tensor.subgraph_boundary is None for tensor in tensors)
+    return Version.MASTER if lost_fields else Version.RELEASE

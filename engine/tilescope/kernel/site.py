@@ -1,0 +1,231 @@
+"""One graph in one nest of loops, with the regions that its operations read and write."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import NamedTuple, TypeAlias
+
+from tilescope.diagnostics import Message
+from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, TensorId
+from tilescope.inference.result import Result
+from tilescope.kernel import flow
+from tilescope.kernel.flow import Factors, Flow
+from tilescope.kernel.lines import nearest_lines
+from tilescope.symbolic import Expr, Shape, clamp, integer, maximum, variables
+
+VariableId: TypeAlias = tuple[str, TensorId]
+"""Names a tensor of the kernel in all of its functions."""
+
+
+class Move(NamedTuple):
+    """An operation reads or writes `size` elements from `offset` on, along the axes of `tensor`."""
+
+    operation: Operation
+    tensor: TensorId
+    offset: Shape
+    size: Shape
+
+    @property
+    def end(self) -> Shape:
+        return tuple(at + n for at, n in zip(self.offset, self.size, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    result: Result
+    stage: str
+    indices: frozenset[Expr]
+    has_ranges: bool
+    """Whether the range of every index is known."""
+    load_tiled: Callable[[], "Site | None"] = lambda: None
+    _held: dict[tuple[StaticShape, Shape], Shape] = field(default_factory=dict)
+    _limits: dict[TensorId, Shape] = field(default_factory=dict)
+
+    @cached_property
+    def tiled(self) -> "Site | None":
+        """The same function after tiling, where this is its tensor graph."""
+        return self.load_tiled()
+
+    @cached_property
+    def operations(self) -> list[Operation]:
+        """In order, those that are sound and lead to an output. The front end leaves many that lead nowhere."""
+        function, shapes = self.result.specialised, self.result.shapes
+        failed = {error.place.operation for error in self.result.errors}
+        is_known = cache(_is_known)
+        sound = {tensor for tensor, found in shapes.items() if is_known(found.valid, found.static)}
+        wanted, live = set(function.outcasts), []
+        for op in reversed(self.result.order):
+            if not op.is_bookkeeping and not wanted.isdisjoint(op.outputs):
+                wanted.update(op.inputs)
+                if op.outputs[0] in sound and sound.issuperset(op.inputs) and op.id not in failed:
+                    live.append(op)
+        return live[::-1]
+
+    @cached_property
+    def variables(self) -> list[Expr]:
+        """Those of its tensors' shapes."""
+        shapes = dict.fromkeys(
+            shape for found in self.result.shapes.values() for shape in (found.valid, found.declared)
+        )
+        return variables(size for shape in shapes for size in shape or ())
+
+    @cached_property
+    def position(self) -> dict[int, int]:
+        return {operation.id: number for number, operation in enumerate(self.operations)}
+
+    def readers(self, tensor: TensorId) -> list[Operation]:
+        return [op for op in self.result.specialised.readers.get(tensor, ()) if op.id in self.position]
+
+    def flow(self, operation: Operation) -> Flow:
+        """Of one of `operations`."""
+        return self._flows[operation.id]
+
+    @cached_property
+    def _flows(self) -> dict[int, Flow]:
+        flows = {}
+        for op in self.operations:
+            found = flow.flow_of(op, self.result.version)
+            is_any_rank = found in (Flow.RESHAPE, Flow.MATMUL, Flow.OTHER)
+            fits = is_any_rank or len(self.static(op.inputs[0])) == len(self.static(op.outputs[0]))
+            flows[op.id] = found if fits else Flow.OTHER
+        return flows
+
+    def static(self, tensor: TensorId) -> StaticShape:
+        """Without the padding that only aligns it."""
+        return self.result.function.tensors[tensor].unpadded or self.result.shapes[tensor].static or ()
+
+    def limit(self, tensor: TensorId) -> Shape:
+        """The tensor's whole extent. A dynamic size is the one that it declares."""
+        if tensor not in self._limits:
+            found = self.result.shapes[tensor]
+            sizes = zip(self.static(tensor), found.declared or found.valid or (), strict=True)
+            self._limits[tensor] = tuple(size if n == DYNAMIC else integer(n) for n, size in sizes)
+        return self._limits[tensor]
+
+    def valid(self, tensor: TensorId) -> Shape:
+        """The valid shape as tiling leaves it: no less than empty, and no more than the tile."""
+        shapes = self.static(tensor), self.result.shapes[tensor].valid or ()
+        if shapes not in self._held:
+            held = (maximum(size, 0) if n == DYNAMIC else clamp(size, 0, n) for n, size in zip(*shapes, strict=True))
+            self._held[shapes] = self.result.simplify.shape(held)
+        return self._held[shapes]
+
+    def factors(self, matmul: Operation) -> Factors:
+        left, right = matmul.inputs[:2]
+        in_l0 = self.result.function.tensors[left].memory == "L0A" or self._was_loaded_transposed(left, right)
+        return flow.factors(matmul, (len(self.static(left)), len(self.static(right))), in_l0=in_l0)
+
+    def _was_loaded_transposed(self, *tensors: TensorId) -> bool:
+        writers = self.result.function.writers
+        return any("l1_to_l0_transpose" in op.attributes for tensor in tensors for op in writers.get(tensor, ()))
+
+    @cached_property
+    def windows(self) -> dict[TensorId, Move]:
+        """What each window reads, by its output. A view of a view reads the first one's source, as once they merge."""
+        found: dict[TensorId, Move] = {}
+        for op in self.operations:
+            if self.flow(op) is Flow.WINDOW:
+                source, size = op.inputs[0], self.valid(op.outputs[0])
+                axes = flow.permutation(op, len(size))
+                offset = flow.offset_of(op, len(size))
+                if (outer := found.get(source)) and self.is_alias(outer.operation):
+                    source, offset = outer.tensor, tuple(a + b for a, b in zip(outer.offset, offset, strict=True))
+                size = tuple(size[axis] for axis in axes)
+                found[op.outputs[0]] = Move(op, source, self.result.simplify.shape(offset), size)
+        return found
+
+    def is_alias(self, window: Operation) -> bool:
+        """Whether a window moves nothing itself."""
+        source, target = (self.result.function.tensors[t] for t in (window.inputs[0], window.outputs[0]))
+        is_plain = window.opcode in ("VIEW", "SLICE") and not window.attributes.get("l1_to_l0_transpose")
+        return is_plain and source.memory == target.memory and len(self.result.function.writers[target.id]) == 1
+
+    def is_loaded(self, tensor: TensorId) -> bool:
+        """Whether a window's elements are used, and it is not merely the source of narrower windows."""
+        if self.result.function.boundary.get(tensor) == "outcast" or not self.is_alias(self.windows[tensor].operation):
+            return True
+        return any(self.flow(reader) is not Flow.WINDOW for reader in self.readers(tensor))
+
+    @cached_property
+    def loads(self) -> list[Move]:
+        return [move for tensor, move in self.windows.items() if self.is_loaded(tensor)]
+
+    @cached_property
+    def viewed(self) -> frozenset[TensorId]:
+        return frozenset(move.tensor for move in self.windows.values())
+
+    @cached_property
+    def placements(self) -> list[Move]:
+        found = []
+        for op in self.operations:
+            if self.flow(op) is Flow.PLACE:
+                size = self.valid(op.inputs[0])
+                offset = self.result.simplify.shape(flow.offset_of(op, len(size)))
+                found.append(Move(op, op.outputs[0], offset, tuple(size[d] for d in flow.permutation(op, len(size)))))
+        return found
+
+    @cached_property
+    def unordered_writes(self) -> list[list[Move]]:
+        """Tensor by tensor. Writes of different iterations are ordered, and an unrolled body holds several of those."""
+        if any(loop.unroll > 1 for loop in self.result.scope.loops):
+            return []
+        by_target: dict[TensorId, list[Move]] = {}
+        for move in self.placements:
+            if flow.overwrites(move.operation):
+                by_target.setdefault(move.tensor, []).append(move)
+        return [moves for moves in by_target.values() if len(moves) > 1]
+
+    @cached_property
+    def writes(self) -> dict[TensorId, list[Move]]:
+        """Every write, by tensor. An operation that places nothing writes its whole output."""
+        placed = {move.operation.id: move for move in self.placements}
+        found: dict[TensorId, list[Move]] = {}
+        for op in self.operations:
+            for tensor in op.outputs[: 1 if op.id in placed else None]:
+                if len(self.static(tensor)) == len(self.result.shapes[tensor].valid or ()):
+                    found.setdefault(tensor, []).append(placed.get(op.id) or self._whole(op, tensor))
+        return found
+
+    def reads(self) -> Iterator[Move]:
+        """Every read of one of the function's inputs."""
+        incasts = dict.fromkeys(self.result.function.incasts)
+        yield from (move for move in self.loads if move.tensor in incasts)
+        for tensor in incasts:
+            yield from (self._whole(op, tensor) for op in self.readers(tensor) if self.flow(op) is not Flow.WINDOW)
+
+    def _whole(self, operation: Operation, tensor: TensorId) -> Move:
+        size = self.limit(tensor)
+        return Move(operation, tensor, (integer(0),) * len(size), size)
+
+    def variable(self, tensor: TensorId) -> VariableId | None:
+        """Which of the kernel's tensors an incast or outcast is."""
+        function = self.result.function
+        if tensor not in function.boundary:
+            return None
+        slots = function.slots.get(tensor)
+        return ("slot", min(slots)) if slots else (function.name, tensor)
+
+    def name(self, tensor: TensorId) -> Message | str:
+        """The kernel's own name for a tensor, where it has one."""
+        record = self.result.function.tensors[tensor]
+        if record.has_own_name:
+            return record.name
+        return tensor if isinstance(tensor, str) else Message("tensor {id}", id=tensor)
+
+    def line(self, operation: Operation) -> tuple[SourceLine | None, bool]:
+        """Its line in the kernel, or else that of the nearest operation that has one; and whether it is its own."""
+        if operation.source and not operation.source.is_in_compiler:
+            return operation.source, True
+        if near := self._nearest_lines.get(operation.id):
+            return near, False
+        return operation.source, operation.source is not None
+
+    @cached_property
+    def _nearest_lines(self) -> dict[int, SourceLine]:
+        return nearest_lines(self.result.function, self.result.order)
+
+
+def _is_known(valid: Shape | None, static: StaticShape | None) -> bool:
+    if valid is None or static is None:
+        return False
+    return len(valid) == len(static) and not any(size.has_unknown for size in valid)

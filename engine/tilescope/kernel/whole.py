@@ -1,0 +1,167 @@
+"""Gathers the sites of a run, and tells the kernel's inputs, outputs and scratch tensors apart."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property, partial
+
+from tilescope.graph.calls import scopes_of
+from tilescope.graph.model import Function, GraphKind, Version
+from tilescope.graph.run import Entry, Run, Stage
+from tilescope.graph.scope import Scope
+from tilescope.inference.driver import infer_function
+from tilescope.inference.result import Policy
+from tilescope.kernel.flow import Flow
+from tilescope.kernel.site import Move, Site, VariableId
+from tilescope.symbolic import Expr, Kind, runtime, simplify, symbol, variables
+
+_NOT_BODIES = (GraphKind.CONTROL, GraphKind.ROOT, GraphKind.LEAF)
+
+
+class Use(Enum):
+    INPUT = auto()
+    OUTPUT = auto()
+    """Written and never read."""
+    SCRATCH = auto()
+    """The kernel's own, and passed between its functions."""
+    UPDATED = auto()
+    """Read and written, and perhaps the caller's, so it may hold data from the start."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    run: Run
+    sites: Sequence[Site]
+    facts: tuple[Expr, ...]
+    """What the user assumes."""
+    is_complete: bool
+    """Whether the sites are all that the kernel does, so that what none of them writes is never written."""
+
+    @cached_property
+    def indices(self) -> frozenset[Expr]:
+        return frozenset().union(*(site.indices for site in self.sites))
+
+    @cached_property
+    def variables(self) -> list[Expr]:
+        """Every size and value, without the loop indices."""
+        terms: list[Expr] = []
+        for site in self.sites:
+            scope = site.result.scope
+            terms += [*scope.conditions, *(n for loop in scope.loops for n in loop.limits)]
+            terms += site.variables
+            terms += [at for move in (*site.windows.values(), *site.placements) for at in move.offset]
+        return [term for term in variables(terms) if term not in self.indices]
+
+    @cached_property
+    def free_sizes(self) -> frozenset[Expr]:
+        """Sizes that bound a loop, or that a fact ties to one. Every other size and value is the caller's promise."""
+        limits = [simplify(n) for site in self.sites for loop in site.result.scope.loops for n in loop.limits]
+        free = {term for term in variables(limits) if is_size(term)}
+        for fact in self.facts:
+            terms = variables([fact])
+            if fact.kind is Kind.EQ and all(arg.kind is not Kind.MOD for arg in fact.args):
+                free.update(terms)
+            elif self.indices.intersection(terms):
+                free.update(filter(is_size, terms))
+        return frozenset(free - self.indices)
+
+    @cached_property
+    def writes(self) -> dict[VariableId, list[tuple[Site, Move]]]:
+        moves = ((site, move) for site in self.sites for found in site.writes.values() for move in found)
+        return _by_variable(moves)
+
+    @cached_property
+    def reads(self) -> dict[VariableId, list[tuple[Site, Move]]]:
+        return _by_variable((site, move) for site in self.sites for move in site.reads())
+
+    def use(self, variable: VariableId) -> Use:
+        if variable not in self.writes:
+            return Use.INPUT
+        if variable not in self.reads:
+            return Use.OUTPUT
+        # With n parameters, theirs are the slots from 2n to 3n - 1.
+        first = self._first_slot
+        is_own = variable[0] == "slot" and first >= 2 and 2 * int(variable[1]) >= 3 * first
+        return Use.SCRATCH if is_own and self.is_complete else Use.UPDATED
+
+    @cached_property
+    def _first_slot(self) -> int:
+        used = (*self.reads, *self.writes)
+        return min((slot for kind, slot in used if isinstance(slot, int) and kind == "slot"), default=0)
+
+    def must_be_filled(self, variable: VariableId) -> bool:
+        """Whether it is an output that is put together from tiles."""
+        is_placed = any(site.flow(move.operation) is Flow.PLACE for site, move in self.writes[variable])
+        return is_placed and self.use(variable) is Use.OUTPUT
+
+    def is_result(self, site: Site, move: Move) -> bool:
+        """Whether a write goes to a tensor that the caller sees."""
+        variable = site.variable(move.tensor)
+        if variable is None or not self.is_complete:
+            return False
+        is_named = any(runtime.sized_tensor(size) == site.name(move.tensor) for size in site.limit(move.tensor))
+        return self.use(variable) is Use.OUTPUT or is_named
+
+
+def is_size(term: Expr) -> bool:
+    return term.kind is Kind.SYMBOL or runtime.sized_tensor(term) is not None
+
+
+def _by_variable(moves: Iterator[tuple[Site, Move]]) -> dict[VariableId, list[tuple[Site, Move]]]:
+    found: dict[VariableId, list[tuple[Site, Move]]] = {}
+    for site, move in moves:
+        if (variable := site.variable(move.tensor)) is not None:
+            found.setdefault(variable, []).append((site, move))
+    return found
+
+
+def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = None) -> Kernel:
+    """The tensor graphs have the kernel's own lines and regions, so they are read unless a pass is chosen."""
+    early = None if run.chosen_pass or run.is_single_file else run.find_stage("tensor", "Before_RemoveRedundantReshape")
+    stage = early or run.stage
+    late = run.default_stage if early else None
+    twins = {entry.name: entry for entry in late.entries} if late else {}
+    entries = [entry for entry in stage.entries if entry.kind not in _NOT_BODIES] or list(stage.entries)
+    if run.program:
+        order = {header.name: number for number, (header, _) in enumerate(run.program.sites())}
+        entries.sort(key=lambda entry: order.get(entry.name, len(order)))
+
+    def site(function: Function, scope: Scope, at: Stage, number: int) -> Site:
+        twin = twins.get(function.name) if at is stage else None
+        found = _site(function, scope, "" if run.is_single_file else at.name, tuple(facts), version)
+        return replace(found, load_tiled=partial(tiled, twin, number)) if twin else found
+
+    def tiled(entry: Entry, number: int) -> Site | None:
+        function = entry.load()
+        is_tiled = late is not None and function.kind is GraphKind.TILE
+        return site(function, scopes_of(run, function)[number], late, number) if late and is_tiled else None
+
+    functions = [entry.load() for entry in entries]
+    sites = [site(f, scope, stage, k) for f in functions for k, scope in enumerate(scopes_of(run, f))]
+    is_stated = run.is_single_file and not entries[0].read().is_dump
+    has_all = run.program is not None and {h.name for h, _ in run.program.sites()} <= {f.name for f in functions}
+    is_complete = (is_stated or has_all) and all(found.has_ranges for found in sites)
+    return Kernel(run, sites, tuple(simplify(fact) for fact in facts), is_complete)
+
+
+def _site(function: Function, scope: Scope, stage: str, facts: tuple[Expr, ...], version: Version | None) -> Site:
+    is_dump = function.kind not in (GraphKind.OTHER, GraphKind.MODEL)
+    # The shapes that will run: 0.2.0 overwrites what its front end declared, and master does not.
+    policy = Policy.OVERWRITE if is_dump and (version or function.version) is Version.RELEASE else Policy.KEEP
+    result = infer_function(function, scope, policy, version)
+    indices = {symbol(loop.index) for loop in scope.loops}
+    loose = [term for term in _offset_symbols(result.specialised, is_dump) if term not in indices]
+    given = variables(facts)
+    if scope.has_ranges and is_dump:
+        loose = []
+    has_ranges = (scope.has_ranges or not is_dump or bool(loose)) and all(term in given for term in loose)
+    return Site(result, stage, frozenset(indices.union(loose)), has_ranges)
+
+
+def _offset_symbols(function: Function, is_dump: bool) -> list[Expr]:
+    """A plain symbol that moves a window is a loop index. In one of our graphs, a tensor's own size is none."""
+    offsets = {size for op in function.operations for size in op.expressions("offset") or ()}
+    declared = {size for tensor in function.tensors.values() for size in tensor.declared or ()}
+    given = [size for t in function.boundary if t in function.tensors for size in function.tensors[t].declared or ()]
+    terms = variables(offsets | declared) if is_dump else set(variables(offsets)).difference(variables(given))
+    return [term for term in terms if term.kind is Kind.SYMBOL]

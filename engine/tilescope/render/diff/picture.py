@@ -1,0 +1,85 @@
+"""Both graphs of a diff in one picture: all of a small graph, or the changes and what touches them."""
+
+from typing import TypeAlias
+
+import graphviz
+
+from tilescope.compare.diff import Change, GraphDiff, Verb
+from tilescope.diagnostics import listed
+from tilescope.graph.model import Operation, Tensor, TensorId
+from tilescope.language import _
+from tilescope.render.diff.changes import node_title
+from tilescope.render.graph import colours
+from tilescope.render.text import printable
+
+MAX_NODES = 120
+_WHOLE_NODES = 40
+_FILLS = {Verb.ADDED: "#8fd6bd", Verb.REMOVED: "#f59c8f", Verb.REWIRED: "#8ec1ec", Verb.CHANGED: "#f0e07a"}
+_ADDED_EDGE = {"color": "#1a9e6e", "penwidth": "2.2"}
+_REMOVED_EDGE = {"color": "#e5484d", "style": "dashed", "penwidth": "1.4"}
+
+_Key: TypeAlias = tuple[bool, int, TensorId]
+"""Whether it is an operation, the side that names it, and its ID there. The second side names what both have."""
+
+
+def diff_dot(graph: GraphDiff) -> str | None:
+    """None where no node differs, or too many do."""
+    changes = [change for change in graph.changes if change.is_of_node]
+    if not (graph.first and graph.second and graph.matching and 0 < len(changes) <= MAX_NODES):
+        return None
+    matching = graph.matching
+
+    def key(side: int, node: Operation | Tensor) -> _Key:
+        partner = matching.operations.get(node.id) if isinstance(node, Operation) else matching.tensors.get(node.id)
+        return (isinstance(node, Operation), *((1, partner) if side == 0 and partner is not None else (side, node.id)))
+
+    nodes: dict[_Key, Operation | Tensor] = {}
+    edges: dict[tuple[_Key, _Key], set[int]] = {}
+    for side, function in enumerate((graph.first, graph.second)):
+        ends = {tensor.id: key(side, tensor) for tensor in function.tensors.values()}
+        nodes |= {ends[tensor.id]: tensor for tensor in function.tensors.values()}
+        for op in function.operations:
+            nodes[middle := key(side, op)] = op
+            links = [(ends[t], middle) for t in op.inputs if t in ends]
+            for link in links + [(middle, ends[t]) for t in op.outputs if t in ends]:
+                edges.setdefault(link, set()).add(side)
+    changed = {
+        key(side, node): change
+        for change in changes
+        for side, node in enumerate((change.before, change.after))
+        if isinstance(node, Operation | Tensor)
+    }
+    near = {*changed, *(end for link in edges if link[0] in changed or link[1] in changed for end in link)}
+    shown = [k for k in nodes if len(nodes) <= _WHOLE_NODES or k in (near if len(near) <= MAX_NODES else changed)]
+    names = {k: f"n{number}" for number, k in enumerate(shown)}
+    picture = _blank()
+    for k in shown:
+        picture.node(names[k], **_look(nodes[k], changed.get(k)))
+    for (source, target), sides in edges.items():
+        if source in names and target in names:
+            look = {} if len(sides) == 2 else _ADDED_EDGE if 1 in sides else _REMOVED_EDGE
+            picture.edge(names[source], names[target], **look)
+    return str(picture.source)
+
+
+def _blank() -> graphviz.Digraph:
+    font = {"fontname": "DejaVu Sans Mono,Menlo,Consolas,monospace", "fontsize": "9.5", "fontcolor": colours.INK}
+    return graphviz.Digraph(
+        graph_attr={"bgcolor": "transparent", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.05"},
+        node_attr=font | {"shape": "box", "margin": "0.1,0.03", "width": "0", "height": "0", "color": colours.LINE},
+        edge_attr={"color": colours.LINE, "arrowsize": "0.6"},
+    )
+
+
+def _look(node: Operation | Tensor, change: Change | None) -> dict[str, str]:
+    """The words say what the colour says."""
+    lines = [node_title(node)]
+    if change:
+        what = listed(detail.name for detail in change.details)
+        lines.append(f"{_(change.verb)} {what}".strip())
+    texts = [printable(line if len(line) <= 30 else line[:29] + "…") for line in lines]
+    return {
+        "label": graphviz.nohtml("\\n".join(map(graphviz.escape, texts))),
+        "style": "filled,rounded" if isinstance(node, Operation) else "filled",
+        "fillcolor": _FILLS[change.verb] if change else "#f4f5f8",
+    }

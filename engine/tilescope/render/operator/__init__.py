@@ -1,0 +1,1 @@
+"""One CANN operator's answer."""

@@ -1,0 +1,1 @@
+"""How a CANN operator is defined, registered and called."""

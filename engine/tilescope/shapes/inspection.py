@@ -1,0 +1,46 @@
+"""One inferred graph with everything that its table, picture and inspector ask of it, each worked out once."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from tilescope.graph import facts
+from tilescope.graph.folding import Structure, fold_by_structure
+from tilescope.graph.model import GraphKind, TensorId
+from tilescope.inference.result import Result
+from tilescope.shapes.bindings import Variable, free_variables
+from tilescope.shapes.comparison import Agreement, Comparer
+from tilescope.shapes.defaults import default_values
+from tilescope.shapes.iterations import Iterations
+from tilescope.symbolic import Evaluator, all_of
+
+
+class Inspection:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.function = result.function
+        self.is_model = result.function.kind is GraphKind.MODEL
+        self.compare = Comparer(result)
+        self.iterations = Iterations(result.scope)
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        return free_variables(self.result)
+
+    @cached_property
+    def defaults(self) -> dict[str, int]:
+        return default_values(self.result, self.variables)
+
+    @cached_property
+    def structure(self) -> Structure:
+        return fold_by_structure(self.function, self.result.order)
+
+    def is_marked(self, tensor: TensorId) -> bool:
+        """Whether the declared and derived shapes can differ on a tensor that something reads."""
+        return not facts.is_unread(self.function, tensor) and self.compare(tensor).agreement is Agreement.DIFFERS
+
+    def runs_at(self, values: Mapping[str, int]) -> bool:
+        """False where the values lie outside the loops or the branch. The simplified shapes do not hold there."""
+        if self.iterations.runs(values) == []:
+            return False
+        evaluate = Evaluator(values)
+        return all(evaluate.attempt(all_of(fact)) != 0 for fact in self.result.scope.assumptions.conditions)

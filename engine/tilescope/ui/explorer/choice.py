@@ -1,0 +1,177 @@
+"""The sidebar's choice of graph: which source, run, pass, function and call, under which policy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+import streamlit as st
+
+from tilescope.graph.calls import scopes_of
+from tilescope.graph.model import Function, GraphKind, Version
+from tilescope.graph.run import Entry, Run
+from tilescope.graph.scope import Scope
+from tilescope.inference.driver import infer_function
+from tilescope.inference.result import Policy
+from tilescope.language import N_, _
+from tilescope.render.run_html import stage_title
+from tilescope.shapes.inspection import Inspection
+from tilescope.ui.explorer import opening
+from tilescope.ui.state import session
+from tilescope.ui.state.session import Focus, Source
+
+T = TypeVar("T")
+
+_POLICY_HELP = N_("""When a rule's result replaces the valid shape that the file declares.
+
+- **keep**: only where there is none, and for COPY_OUT and ASSEMBLE, as on PyPTO's master.
+- **overwrite**: always, as in PyPTO 0.2.0.
+- **derive**: every shape is worked out from the inputs and the kernel's own views, so a change travels downstream.""")
+
+
+class _WhenAsked:
+    """The field `inspection`. Unless it is given, it is inferred when first read, so a picture can be sent before."""
+
+    def __set__(self, chosen: "Chosen", given: "Inspection | _WhenAsked") -> None:
+        vars(chosen)["_given"] = None if given is self else given
+
+    def __get__(self, chosen: "Chosen | None", _owner: type) -> Inspection:
+        if chosen is None:
+            return cast("Inspection", self)  # A dataclass asks its class for the default.
+        function, scope, policy, version = chosen.function, chosen.scope, chosen.policy, chosen.version
+        given: Inspection | None = vars(chosen)["_given"]
+        return given or session.current().inspections.get(
+            (function, chosen.key, policy, version),
+            lambda: Inspection(infer_function(function, scope, policy, version)),
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chosen:
+    source: Source
+    run: Run
+    function: Function
+    scope: Scope
+    policy: Policy
+    version: Version | None
+    focus: Focus
+    key: str
+    """Names this function and call among widget keys."""
+    run_key: str
+    graph: Run
+    """The run, with this pass and function chosen."""
+    inspection: _WhenAsked = _WhenAsked()
+
+
+def choose_source(*, with_sidebar: bool = True) -> tuple[Source, Run, str]:
+    """The source, its chosen run, and a key for both."""
+    state = session.current()
+    opening.finish()
+    choose = _in_sidebar if with_sidebar else _as_remembered
+    source = choose(_("Graph"), state.sources, lambda source: source.title, state.sources[0], session.SOURCE)
+    if with_sidebar:
+        with st.sidebar:
+            opening.controls()
+    runs = source.open()
+    name = choose(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{source.number}")
+    return source, runs[name], f"{source.number}:{name}"
+
+
+def choose_graph(*, with_sidebar: bool = True) -> Chosen:
+    """Without the sidebar no widget is made, and each choice is the one last made, or else the default."""
+    state, choose = session.current(), _in_sidebar if with_sidebar else _as_remembered
+    source, run, run_key = choose_source(with_sidebar=with_sidebar)
+    key = run_key
+    start = source.start if source.start and key.endswith(f":{source.start.run}") else None
+    default = run.choose(start.stage).stage if start else run.stage
+    stage = choose(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, f"pass:{key}")
+    key = f"{key}:{stage.name}"
+    main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
+    entry = choose(_("Function"), stage.entries, entry_title, main, f"function:{key}")
+    key = f"{key}:{entry.name}"
+    with st.spinner(_("Reading the graph…")):
+        function = entry.load()
+        scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
+    scope = choose(_("Call (of {count:,})").format(count=len(scopes)), scopes, _scope_title, scopes[0], f"call:{key}")
+    key = f"{key}:{scopes.index(scope)}"
+    policy = st.session_state["policy"] = st.session_state.get("policy") or Policy.KEEP  # A link may have set it.
+    if with_sidebar:
+        st.sidebar.segmented_control(
+            _("Policy"), list(Policy), required=True, key="policy", help=_(_POLICY_HELP), persist_state="session"
+        )
+    version, focus = st.session_state.get("version"), state.focus.get(key, Focus)
+    graph = run.choose(stage.name, entry.name)
+    return Chosen(source, run, function, scope, policy, version, focus, key, run_key, graph)
+
+
+def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
+    """Show another graph of the same run. For callbacks, which run before the sidebar is drawn."""
+    _seed(chosen.run_key, chosen.run.choose(pass_name, function))
+
+
+def show_graph(source: Source, run_name: str, graph: Run) -> None:
+    """The same, for a graph of any source."""
+    session.current().show(source)
+    st.session_state[f"run:{source.number}"] = list(source.open()).index(run_name)
+    _seed(f"{source.number}:{run_name}", graph)
+
+
+def _seed(run_key: str, graph: Run) -> None:
+    st.session_state[f"pass:{run_key}"] = graph.stages.index(graph.stage)
+    st.session_state[f"function:{run_key}:{graph.stage.name}"] = graph.stage.entries.index(graph.entry)
+
+
+def choose_version(chosen: Chosen) -> None:
+    implied = _("as the file implies: {version}").format(version=chosen.function.version)
+    st.selectbox(
+        _("PyPTO version of the rules"), [None, *Version], format_func=lambda version: version or implied,
+        key="version", persist_state="session",
+    )  # fmt: skip
+
+
+def open_path_source(text: str) -> Source:
+    """Add the path as a source and show it. Call it before the sidebar is drawn. Raises InputError."""
+    source = opening.path_source(text)
+    session.current().add(source)
+    return source
+
+
+def _in_sidebar(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
+    with st.sidebar:
+        return pick(label, options, title, default, key)
+
+
+def _as_remembered(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
+    return options[int(st.session_state[key])] if key in st.session_state else default
+
+
+def pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
+    """A choice that is shown only where there is one to make."""
+    if len(options) == 1:
+        return options[0]
+    titles = list(map(title, options))
+    # Set on every run: a browser that missed the first one, as by changing pages early, would send back 0.
+    st.session_state[key] = st.session_state.get(key, options.index(default))
+    return options[
+        st.selectbox(label, range(len(titles)), format_func=titles.__getitem__, key=key, persist_state="session")
+    ]
+
+
+def entry_title(entry: Entry) -> str:
+    """The part that tells functions apart comes first, since a sidebar shows little of a name."""
+    name, _mark, leaf = entry.name.removeprefix("TENSOR_").partition("_LEAF")
+    if leaf:
+        number = leaf.removeprefix("_program_id").lstrip("_").partition("_")[0]
+        return _("leaf {number} of {function}").format(number=number, function=name)
+    if name.endswith("_ROOT"):
+        return _("root of {function}").format(function=name.removesuffix("_ROOT"))
+    kind = entry.kind if entry.header else None
+    return f"{_(kind)}: {name}" if kind and kind is not GraphKind.OTHER else name
+
+
+def _scope_title(scope: Scope) -> str:
+    if scope.call:
+        return _("subgraph {id} of {function}").format(
+            id=scope.call.subgraph, function=scope.call.caller.removeprefix("TENSOR_")
+        )
+    indices = ", ".join(loop.index for loop in scope.loops if not loop.runs_once)
+    return _("in the loops over {indices}").format(indices=indices)

@@ -1,0 +1,95 @@
+"""The checker's findings. Choosing one selects its node and sets its witness sizes."""
+
+import base64
+from collections.abc import Sequence
+
+import streamlit as st
+
+from tilescope import api
+from tilescope.checks.findings import Finding
+from tilescope.diagnostics import InputError, Severity
+from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
+from tilescope.graph.model import SourceLine
+from tilescope.language import _
+from tilescope.render import findings as rendering
+from tilescope.render import wording
+from tilescope.render.graph.scene import NodeKind, Subject
+from tilescope.symbolic.parsing import half_width
+from tilescope.ui.explorer.choice import Chosen, go_to
+from tilescope.ui.state import navigation, session
+from tilescope.ui.widgets import safe
+
+_LISTED = 50
+
+
+def are_known(chosen: Chosen) -> bool:
+    """Whether the run's first check has ended, or the person has asked for its findings."""
+    return bool(st.session_state.get(f"checked:{chosen.run_key}")) or st.session_state.get("panel_choice") == "findings"
+
+
+def findings_of(chosen: Chosen) -> Sequence[Finding]:
+    """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
+    typed = half_width(st.session_state.get(f"assume:{chosen.run_key}", ""))
+    facts = tuple(filter(None, map(str.strip, typed.split(";"))))
+    chip, version = st.session_state.get("chip", DEFAULT_CHIP), st.session_state.get("version")
+    with st.spinner(_("Checking…")):
+        return session.current().findings.get(
+            (chosen.run, facts, chip, version), lambda: api.check(chosen.run, assume=facts, chip=chip, version=version)
+        )
+
+
+def show(chosen: Chosen) -> None:
+    with st.container(horizontal=True, wrap=False):
+        st.text_input(
+            _("Assume"), placeholder=_("Assume, as in x.shape[0] % 32 == 0; …"), key=f"assume:{chosen.run_key}",
+            label_visibility="collapsed", persist_state="session",
+        )  # fmt: skip
+        st.selectbox(
+            _("Chip"), list(CAPACITY), key="chip", label_visibility="collapsed", persist_state="session", width=140
+        )
+    try:
+        findings = findings_of(chosen)
+    except InputError as error:
+        safe.diagnostic(error.diagnostic)
+        return
+    safe.caption(rendering.summary(findings))
+    for number, finding in enumerate(findings[:_LISTED]):
+        _card(chosen, finding, number)
+    if len(findings) > _LISTED:
+        safe.caption(_("… and {count:,} more. `tilescope check` lists all.").format(count=len(findings) - _LISTED))
+
+
+def _card(chosen: Chosen, finding: Finding, number: int) -> None:
+    with st.container(border=True, gap="xsmall", key=f"finding_{number}"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            place = line_text(finding.source, is_near=not finding.is_own_line)
+            safe.heading(finding.code, " · ".join(filter(None, (_(finding.severity), place))))
+            if finding.place.operation is not None:
+                st.button(_("Show"), key=f"show_{number}", on_click=reveal, args=(chosen, finding))
+        safe.notice(finding.severity, finding.message)
+        if finding.severity is not Severity.NOTE or finding.place.operation is None:
+            safe.fields({_("witness"): wording.values_text(finding.witness, chosen.source.names)})
+            safe.caption(finding.fix)
+        if finding.picture:
+            safe.caption(_("Replay of {what}:").format(what=rendering.picture_title(finding.picture)))
+            svg = base64.b64encode(rendering.picture_svg(finding.picture).encode()).decode()
+            alt = safe.html_text(_("The replay of this finding"))
+            st.html(f'<img alt="{alt}" src="data:image/svg+xml;base64,{svg}">')
+
+
+def line_text(source: SourceLine | None, *, is_near: bool) -> str:
+    return _("near {line}").format(line=source) if source and is_near else str(source or "")
+
+
+def reveal(chosen: Chosen, finding: Finding) -> None:
+    chosen.source.values.update(finding.witness)
+    go_to(chosen, finding.pass_name, finding.place.function)
+    session.current().wanted = Subject(NodeKind.OPERATION, finding.place.operation or 0)
+
+
+def settle_wanted(chosen: Chosen) -> None:
+    """Select the node that a click on another graph's behalf asked for, now that its graph is loaded."""
+    state = session.current()
+    if state.wanted:
+        navigation.reveal(chosen, state.wanted)
+        state.wanted = None

@@ -1,0 +1,56 @@
+"""Checks a run beside the page as soon as it is opened, and brings its findings forward."""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import streamlit as st
+
+from tilescope import api
+from tilescope.checks.findings import Finding
+from tilescope.diagnostics import InputError, Severity
+from tilescope.graph.chips import DEFAULT_CHIP
+from tilescope.graph.run import Run
+from tilescope.language import _
+from tilescope.ui.explorer.choice import Chosen
+from tilescope.ui.explorer.findings import findings_of
+from tilescope.ui.server.background import POLL_SECONDS, Job
+from tilescope.ui.state import session
+
+_HEAD_START_SECONDS = 1.5
+
+
+def findings_title(chosen: Chosen, panel_key: str) -> str:
+    """Call it after the graph is drawn, and before the widget that chooses the panel."""
+    run = chosen.run
+    if run.is_single_file:
+        return _("Findings")
+    job = cast("Job[Sequence[Finding]]", run.memo.setdefault(__name__, Job(_check(run))))
+    try:
+        if not job.advance(_HEAD_START_SECONDS):
+            with st.sidebar:
+                _await(job)
+            return _("Findings ({count})").format(count="…")
+        # The panel's own check, with nothing assumed, would be this one again.
+        session.current().findings.get((run, (), DEFAULT_CHIP, None), lambda: job.latest)
+        count = sum(finding.severity is not Severity.NOTE for finding in findings_of(chosen))
+    except InputError:
+        return _("Findings")  # The panel says what is wrong.
+    if not st.session_state.get(greeted := f"checked:{chosen.run_key}"):
+        st.session_state[greeted] = True
+        if count and chosen.focus.selected is None and st.session_state.get(panel_key) in (None, "tensors"):
+            st.session_state[panel_key] = "findings"
+    return _("Findings ({count})").format(count=count)
+
+
+def _check(run: Run) -> Iterator[Sequence[Finding]]:
+    yield api.check(run)
+
+
+@st.fragment(run_every=POLL_SECONDS)
+def _await(job: Job[Sequence[Finding]]) -> None:
+    try:
+        if not job.advance():
+            return
+    except InputError:
+        pass  # The whole page deals with it.
+    st.rerun()

@@ -1,0 +1,93 @@
+"""The sidebar's ways to open something: upload a file or a folder, or give a path on the server."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats.io.containers import Progress
+from tilescope.formats.runs import open_bytes, open_files
+from tilescope.graph.run import Run
+from tilescope.language import _
+from tilescope.ui.server import root, run_cache
+from tilescope.ui.state import session, trial
+from tilescope.ui.state.session import Source
+from tilescope.ui.widgets import safe, uploads
+
+_PENDING = "opening"
+
+
+def path_source(text: str, progress: Progress | None = None) -> Source:
+    path = root.resolve(text)
+    if path.exists() and not path.is_file() and not path.is_dir():  # Reading a pipe might never end.
+        raise InputError(Place(text), Message("it is neither a file nor a folder"))
+    relative = path.relative_to(root.current() or path).as_posix()
+    return _source(path.name or text, run_cache.asked_for(path, text, progress), relative)
+
+
+def _source(title: str, runs: dict[str, Run], path: str = "") -> Source:
+    if len(runs) == 1:
+        next(iter(runs.values())).entry.load()  # What cannot be shown must not replace what is.
+    return Source(title, lambda: runs, path=path)
+
+
+def finish() -> None:
+    """Open what was asked for. Call it before the widget that chooses the source."""
+    state = session.current()
+    trial.take_back()
+    if read := st.session_state.get(_PENDING):
+        bar, shown = st.progress(0, _("Reading…")), [0]
+
+        def progress(share: float) -> None:
+            if (percent := min(int(100 * share), 100)) > shown[0]:  # An archive reports each of thousands of files.
+                shown[0] = percent
+                bar.progress(percent, _("Reading…"))
+
+        source = None
+        try:
+            source = read(progress)
+        except InputError as error:
+            state.upload_error = error.diagnostic, state.shown
+        del st.session_state[_PENDING]  # Not sooner: a click may interrupt the reading.
+        if source:
+            state.add(source)
+        bar.empty()
+    if state.upload_error and state.upload_error[1] is not state.shown:
+        state.upload_error = None
+    if state.upload_error:
+        safe.notice("error", f"{state.upload_error[0]}\n" + _("The graph that was open is still shown."))
+
+
+def controls() -> None:
+    text = _("A dump (.json or .json.gz), a zip or tar of an output folder, an ONNX model or a Tilescope graph.")
+    st.file_uploader(_("Open your own"), key="upload", on_change=_ask_for_file, help=text)
+    # A new key empties the field, so that a path can be opened afresh.
+    path_key = f"path_{session.current().sources[-1].number}"
+    with st.popover(_("Open a folder or path"), width="stretch"), st.container(width=380):
+        if folder := root.current():
+            ask = partial(_ask_for_path, path_key)
+            st.text_input(_("Path on the server"), key=path_key, placeholder="output/", on_change=ask)
+            safe.caption(Message("A run, a folder of runs, an archive or a graph, under {folder}", folder=folder))
+        uploads.folder(_("Upload an output folder"), "folder", _ask_for_folder)
+
+
+def _ask(read: Callable[[Progress], Source] | None) -> None:
+    session.current().upload_error = None
+    st.session_state[_PENDING] = read
+
+
+def _ask_for_file() -> None:
+    file = st.session_state["upload"]
+    _ask(file and (lambda progress: _source(file.name, open_bytes(file.getvalue(), file.name, progress))))
+
+
+def _ask_for_path(key: str) -> None:
+    text = st.session_state[key].strip().strip("'\"")
+    _ask(partial(path_source, text) if text else None)
+
+
+def _ask_for_folder(sent: dict[str, bytes]) -> None:
+    name = next(iter(sent)).partition("/")[0]
+    files = {path.removeprefix(f"{name}/"): data for path, data in sent.items()}
+    _ask(lambda _progress: _source(name, open_files(files, name)))

@@ -1,0 +1,1 @@
+"""What all browsers share: the settings, the root folder and the caches."""

@@ -1,0 +1,32 @@
+"""The runs that browsers share, so that a class reads a file once. All are from the server's disk: never an upload."""
+
+from pathlib import Path
+
+from tilescope.formats.io.containers import Progress
+from tilescope.formats.io.streams import reading
+from tilescope.formats.runs import open_path
+from tilescope.formats.samples import samples
+from tilescope.graph.run import Run
+from tilescope.ui.server.recent import Recent
+
+_fixed = Recent(len(samples()) + 1)
+_asked_for = Recent(2)
+
+
+def fixed(path: Path, name: str) -> dict[str, Run]:
+    """A sample, or what the server was started on."""
+    return _fixed.get((path, name), lambda: open_path(path, name))
+
+
+def asked_for(path: Path, name: str, progress: Progress | None = None) -> dict[str, Run]:
+    """What is at the path now. A folder is listed afresh, since the compiler may still be writing into it."""
+    with reading(name):
+        found = path.stat()
+    if path.is_dir():
+        return open_path(path, name, progress)
+    version = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return _asked_for.get((path, name, version), lambda: open_path(path, name, progress))
+
+
+def forget_asked_for() -> None:
+    _asked_for.clear()

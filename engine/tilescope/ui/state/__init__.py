@@ -1,0 +1,1 @@
+"""What one browser has opened and chosen, and its address."""

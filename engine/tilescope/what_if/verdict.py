@@ -1,0 +1,54 @@
+"""Checks an edited graph in its place in the kernel, among the run's loops and other functions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from tilescope.checks.checker import check_kernel
+from tilescope.checks.findings import Finding
+from tilescope.kernel.site import Site
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import symbol
+from tilescope.what_if.draft import Draft
+
+
+class FindingChanges(NamedTuple):
+    new: list[Finding]
+    gone: list[Finding]
+    staying: list[Finding]
+
+
+def check_draft(kernel: Kernel, draft: Draft, chip: str) -> list[Finding]:
+    """`kernel` is read at the draft's pass. A graph that is none of its bodies, such as a leaf, is checked alone."""
+    result = draft.result
+
+    def is_edited(site: Site) -> bool:
+        function, scope = site.result.function, site.result.scope
+        is_same = (function.name, function.magic) == (result.function.name, result.function.magic)
+        return is_same and (scope.loops, scope.conditions) == (result.scope.loops, result.scope.conditions)
+
+    if any(map(is_edited, kernel.sites)):
+        sites = [Site(result, s.stage, s.indices, s.has_ranges) if is_edited(s) else s for s in kernel.sites]
+        return check_kernel(replace(kernel, sites=sites), chip)
+    indices = frozenset(symbol(loop.index) for loop in result.scope.loops)
+    alone = Site(result, kernel.run.stage.name, indices, result.scope.has_ranges)
+    return check_kernel(replace(kernel, sites=[alone], is_complete=False), chip)
+
+
+def finding_changes(before: Sequence[Finding], after: Sequence[Finding]) -> FindingChanges:
+    """A finding with the same code at the same line stays, even if its numbers or its tile have changed."""
+    new = _without(after, before)
+    return FindingChanges(new, _without(before, after), [f for f in after if not any(f is other for other in new)])
+
+
+def _without(findings: Sequence[Finding], others: Sequence[Finding]) -> list[Finding]:
+    def cause(finding: Finding) -> object:
+        return finding.code, finding.source or (finding.place.function, finding.place.operation)
+
+    left, found = Counter(map(cause, others)), []
+    for finding in findings:
+        left[cause(finding)] -= 1
+        if left[cause(finding)] < 0:
+            found.append(finding)
+    return found
