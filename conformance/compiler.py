@@ -23,6 +23,9 @@ KEPT_FILES = (
     "*/*_BlockGraph_*.json",
     "Pass_*_InferDynShape/*.json",
     "Pass_*_SubgraphToFunction/*.json",
+    # The first graphs and the last, with the listings that hold the attributes which the JSON loses.
+    "Pass_*_RemoveRedundantReshape/Before_*",
+    "Pass_*_CodegenPreproc/After_*",
 )
 
 
