@@ -2,12 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test lint pytest test-lowest lock dist messages fuzz bench conformance models
+.PHONY: run test test-all lint pytest test-lowest lock dist messages fuzz bench conformance models
 
 run: .venv/app.installed
 	$(BIN)/tilescope serve $(ARGS)
 
-test: lint pytest
+test: lint
+	$(BIN)/$(PYTEST) -m 'not slow and not installs' $(ARGS)
+
+test-all: lint pytest
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

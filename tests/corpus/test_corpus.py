@@ -17,6 +17,8 @@ from tilescope.inference.result import Policy
 from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Evaluator, Printer, raw
 
+pytestmark = pytest.mark.slow
+
 COMMAND = shlex.join([sys.executable, "-m", "tilescope"])
 RUNS = ["softmax", "attention", "two_tails", "paged_sum"]
 

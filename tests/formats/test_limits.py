@@ -90,6 +90,7 @@ def oversized_files():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+@pytest.mark.slow
 def test_refusals_under_a_cap_on_memory_and_time(tmp_path):
     expected = {"sparse.json": "larger than the limit of 2 GiB"}
     with (tmp_path / "sparse.json").open("wb") as file:
@@ -170,6 +171,7 @@ def test_typed_text():
     assert simplify(parse("+".join("n" * 1500))) is simplify(parse("1500*n"))
 
 
+@pytest.mark.slow
 def test_a_long_chain_loads():
     ours = run_of({"0": {"shape": ["n"]}}, [op("EXP", str(k), str(k + 1)) for k in range(CHAIN)])
     function = {

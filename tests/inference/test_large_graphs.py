@@ -48,6 +48,7 @@ def chain_dump(length):
     return json.dumps({"version": "2.0", "functions": [function]})
 
 
+@pytest.mark.slow
 def test_a_long_chain_is_inferred_and_written_back(tmp_path, cli):
     (path := tmp_path / "chain.json").write_text(chain_dump(LENGTH))
     status, out, _ = cli("infer", path, "--format", "dump", "--policy", "derive")
@@ -55,6 +56,7 @@ def test_a_long_chain_is_inferred_and_written_back(tmp_path, cli):
     assert out.count('"dynvalidshape":[[1,"rows"]]') == LENGTH + 1
 
 
+@pytest.mark.slow
 def test_a_long_chain_gets_a_table(tmp_path, cli):
     operations = [op("EXP", f"t{k}", f"t{k + 1}") for k in range(LENGTH)]
     found = inferred_sizes(cli, saved(tmp_path, {"t0": tile([16], "rows")}, operations), "csv")
