@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,11 +13,11 @@ from streamlit.testing.v1 import AppTest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
+from tilescope import api
 from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_bytes
 from tilescope.ui.explorer import opening
 from tilescope.ui.server import root, run_cache
-from tilescope.ui.server.recent import Recent
 from tilescope.ui.server.settings import keep_downloads_apart
 from tilescope.ui.state import session
 
@@ -88,20 +87,17 @@ def test_no_page_leaves_a_graph_in_a_table_that_outlives_its_browser():
     assert function() is None
 
 
-def test_recent_forgets_what_was_used_longest_ago():
-    recent, made = Recent(2), []
-    for key in "abacab":
-        recent.get(key, lambda key=key: made.append(key))
-    assert (made, len(recent)) == (list("abcb"), 2)
-
-
-def test_threads_wait_for_one_result_and_a_failure_is_not_kept():
-    recent = Recent(2)
-    with pytest.raises(ZeroDivisionError):
-        recent.get("key", lambda: 1 / 0)
-    with ThreadPoolExecutor(8) as threads:
-        results = list(threads.map(lambda _: recent.get("key", lambda: time.sleep(0.05) or object()), range(8)))
-    assert len(set(results)) == 1
+def test_browsers_share_the_work_on_a_run_that_they_share(monkeypatch):
+    monkeypatch.setattr(root, "_given", SAMPLES.resolve())
+    checks = []
+    monkeypatch.setattr(api, "check", lambda run, **_: checks.append(run) or [])
+    run_cache.forget_asked_for()
+    for _browser in range(2):
+        app = AppTest.from_function(graph_page, default_timeout=120)
+        app.session_state["arriving"] = [opening.path_source("lost_tail.tar.xz")]
+        assert not app.run().exception
+    run_cache.forget_asked_for()
+    assert len(checks) == 1
 
 
 def test_a_file_is_shared_until_it_changes(tmp_path):
@@ -109,7 +105,7 @@ def test_a_file_is_shared_until_it_changes(tmp_path):
     path.write_text(json.dumps({"tilescope": 1, "name": "old", "tensors": {}, "operations": []}))
     assert run_cache.asked_for(path, "g") is run_cache.asked_for(path, "g")
     path.write_text(json.dumps({"tilescope": 1, "name": "newer", "tensors": {}, "operations": []}))
-    assert run_cache.asked_for(path, "g")["graph.json"].function.name == "newer"
+    assert run_cache.asked_for(path, "g").runs["graph.json"].function.name == "newer"
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")

@@ -80,7 +80,7 @@ def diff_runs(
 ) -> Diff:
     """Compare the chosen functions or, with none chosen, all those of the chosen passes."""
     pairs = _paired_entries(first, second)
-    is_one_run, graphs = first.memo is second.memo, []
+    is_one_run, graphs = first.stages is second.stages, []
     for done, (a, b) in enumerate(pairs):
         progress(done / len(pairs))
         names = (a.name if a else "", b.name if b else "")
@@ -121,7 +121,7 @@ def _diff_entries(first: Run, a: Entry, second: Run, b: Entry, policy: Policy) -
         raise InputError(problem.place, problem.message)
     scopes = scopes_of(first, functions[0]), scopes_of(second, functions[1])
     results = [infer_function(function, found[0], policy) for function, found in zip(functions, scopes, strict=True)]
-    share_ids = first.memo is second.memo and functions[0].magic == functions[1].magic
+    share_ids = first.stages is second.stages and functions[0].magic == functions[1].magic
     found = diff_graphs(results[0], results[1], share_ids=share_ids)
     nests = [{(scope.loops, scope.conditions): scope for scope in side}.values() for side in scopes]
     both = zip_longest(*nests, fillvalue=Scope()) if _knows_loops(first) and _knows_loops(second) else ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from tilescope.graph.model import Function, GraphKind, Operation, TensorId
 from tilescope.graph.run import PROGRAM, Entry, Run
@@ -44,7 +44,7 @@ def _loop_scopes(run: Run, function: Function) -> list[Scope]:
 
 
 def _leaf_scopes(run: Run, leaf: Function) -> Iterator[Scope]:
-    calls = _calls_by_callee(run).get(leaf.hash, [])
+    calls = run.memo.get(_calls_by_callee, lambda: _calls_by_callee(run)).get(leaf.hash, [])
     sizes = _leaf_sizes(leaf, _as_partitioned(run, leaf)) if calls else {}
     for root, operation in calls:
         for scope in _loop_scopes(run, root):
@@ -65,13 +65,11 @@ def _root_entries(run: Run) -> list[Entry]:
 
 def _calls_by_callee(run: Run) -> dict[str, list[_Call]]:
     """A root can call a leaf that was made for another function, so every root is searched."""
-    if "calls" not in run.memo:
-        found: dict[str, list[_Call]] = {}
-        for root in (entry.load() for entry in _root_entries(run)):
-            for operation in sorted(root.operations, key=lambda op: op.subgraph):
-                found.setdefault(str(operation.attributes.get("callee")), []).append(_Call(root, operation))
-        run.memo["calls"] = found
-    return cast("dict[str, list[_Call]]", run.memo["calls"])
+    found: dict[str, list[_Call]] = {}
+    for root in (entry.load() for entry in _root_entries(run)):
+        for operation in sorted(root.operations, key=lambda op: op.subgraph):
+            found.setdefault(str(operation.attributes.get("callee")), []).append(_Call(root, operation))
+    return found
 
 
 def _root_of(run: Run, function: Function) -> Function | None:

@@ -1,8 +1,8 @@
 """What every picture and heading asks of a whole function, counted once so that a click need not."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
+from tilescope.caching import once_per_object
 from tilescope.graph.model import Function
 
 
@@ -14,15 +14,11 @@ class Census(NamedTuple):
     """In the order of their first use."""
 
 
-_counted: WeakKeyDictionary[Function, Census] = WeakKeyDictionary()
-
-
+@once_per_object
 def census(function: Function) -> Census:
-    if function not in _counted:
-        operations = function.operations
-        _counted[function] = Census(
-            sum(not operation.is_bookkeeping for operation in operations),
-            sum(subgraph >= 0 for subgraph in {operation.subgraph for operation in operations}),
-            tuple(filter(None, dict.fromkeys(operation.label for operation in operations))),
-        )
-    return _counted[function]
+    operations = function.operations
+    return Census(
+        sum(not operation.is_bookkeeping for operation in operations),
+        sum(subgraph >= 0 for subgraph in {operation.subgraph for operation in operations}),
+        tuple(filter(None, dict.fromkeys(operation.label for operation in operations))),
+    )

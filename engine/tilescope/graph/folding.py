@@ -1,11 +1,10 @@
 """Cuts a graph into pieces that are small enough to read, and folds those of the same structure."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
+from tilescope.caching import once_per_object
 from tilescope.graph.census import census
 from tilescope.graph.model import NO_SUBGRAPH, Function, Operation, TensorId
 from tilescope.graph.order import topological_order
@@ -51,16 +50,10 @@ class Structure(NamedTuple):
     """For each operation, its fold and the member that holds it."""
 
 
-_known: WeakKeyDictionary[Function, Structure] = WeakKeyDictionary()
-_folding: WeakKeyDictionary[Function, threading.Lock] = WeakKeyDictionary()
-
-
+@once_per_object
 def structure_of(function: Function) -> Structure:
-    """It needs no inference, and is worked out once, however many threads ask."""
-    with _folding.setdefault(function, threading.Lock()):
-        if function not in _known:
-            _known[function] = fold_by_structure(function, topological_order(function).operations)
-    return _known[function]
+    """It needs no inference."""
+    return fold_by_structure(function, topological_order(function).operations)
 
 
 def fold_by_structure(function: Function, order: Sequence[Operation]) -> Structure:

@@ -2,8 +2,8 @@
 
 from operator import attrgetter
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
+from tilescope.caching import once_per_object
 from tilescope.graph.model import Function, Operation, TensorId, is_bookkeeping
 
 MAX_CYCLES = 20
@@ -27,16 +27,12 @@ class Order(NamedTuple):
     cycles: list[Cycle]
 
 
-_known: WeakKeyDictionary[Function, Order] = WeakKeyDictionary()
 _BY_ID = attrgetter("id")
 
 
+@once_per_object
 def topological_order(function: Function) -> Order:
     """First in, first out, and by ID among equals: the compiler's order, on which a tensor's last writer depends."""
-    return _known.get(function) or _known.setdefault(function, _sorted(function))
-
-
-def _sorted(function: Function) -> Order:
     operations, readers = function.operations, function.readers
     unwritten = {tensor: len(writers) for tensor, writers in function.writers.items()}
     waiting = dict.fromkeys(map(_BY_ID, operations), 0)

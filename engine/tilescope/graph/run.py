@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from tilescope.caching import Cache
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind
@@ -90,7 +91,7 @@ class Run:
     chosen_pass: str | None = None
     chosen_function: str | None = None
     is_single_file: bool = False
-    memo: dict[object, object] = field(default_factory=dict)
+    memo: Cache = field(default_factory=Cache)
     """Indexes that outlive a choice of pass or function."""
 
     def choose(self, pass_name: str | None = None, function: str | None = None) -> "Run":
@@ -142,13 +143,12 @@ class Run:
     @property
     def program(self) -> Program | None:
         """The control flow. A refused run and a single dump have none."""
-        if PROGRAM not in self.memo:
-            stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)
-            document = stage.entries[0].read() if stage else None
-            has_loops = document is not None and any(header.loop for header in document.headers)
-            self.memo[PROGRAM] = Program(document) if document and has_loops else None
-        program = self.memo[PROGRAM]
-        return program if isinstance(program, Program) else None
+        return self.memo.get(Program, self._read_program)
+
+    def _read_program(self) -> Program | None:
+        stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)
+        document = stage.entries[0].read() if stage else None
+        return Program(document) if document and any(header.loop for header in document.headers) else None
 
     def _find_entry(self, wanted: str) -> Entry:
         entries, folded = self.stage.entries, wanted.casefold()

@@ -4,8 +4,8 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
+from tilescope.caching import once_per_object
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.model import Function, Operation, Tensor
 from tilescope.graph.run import Entry
@@ -44,9 +44,6 @@ class _Index(NamedTuple):
     nodes: list[Operation | Tensor]
     texts: list[str]
     """One field on each line, so that `^` and `$` mean a field's ends."""
-
-
-_indexes: WeakKeyDictionary[Function, _Index] = WeakKeyDictionary()
 
 
 def search(entries: Sequence[Entry], query: str, seconds: float = _SECONDS) -> Found:
@@ -95,10 +92,9 @@ def _word_pattern(word: str) -> str:
     return re.escape(word) + "$" * bool(re.search(r"[#:]\d+$", word))
 
 
+@once_per_object
 def _index(function: Function) -> _Index:
-    if function not in _indexes:
-        operations = [operation for operation in function.operations if not operation.is_bookkeeping]
-        texts = [f"{op.opcode}\n#{op.id}\n{op.label}\n{op.source or ''}" for op in operations]
-        texts += [f"{t.name}\n{t.id if isinstance(t.id, str) else f'#{t.id}'}" for t in function.tensors.values()]
-        _indexes[function] = _Index([*operations, *function.tensors.values()], texts)
-    return _indexes[function]
+    operations = [operation for operation in function.operations if not operation.is_bookkeeping]
+    texts = [f"{op.opcode}\n#{op.id}\n{op.label}\n{op.source or ''}" for op in operations]
+    texts += [f"{t.name}\n{t.id if isinstance(t.id, str) else f'#{t.id}'}" for t in function.tensors.values()]
+    return _Index([*operations, *function.tensors.values()], texts)

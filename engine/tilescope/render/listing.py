@@ -1,11 +1,11 @@
 """Which tensors a table lists, and in which order. With no filter and no sorting, that takes no row to find out."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from tilescope import language
+from tilescope.caching import Cache, once_per_object
 from tilescope.graph.model import TensorId
 from tilescope.render.table import Row, TensorTable, is_constant, translated
 from tilescope.shapes.inspection import Inspection
@@ -38,9 +38,6 @@ class _AllRows:
         return {t: "\n".join(getattr(row, name) for name in _SEARCHED).casefold() for t, row in self.rows.items()}
 
 
-_all_rows: WeakKeyDictionary[Inspection, tuple[Hashable, _AllRows]] = WeakKeyDictionary()
-
-
 def listing(table: TensorTable, wanted: Wanted) -> dict[TensorId, int]:
     """Each listed tensor's position."""
     tensors = list(table.inspection.result.shapes)
@@ -56,9 +53,12 @@ def listing(table: TensorTable, wanted: Wanted) -> dict[TensorId, int]:
 
 def _rows_of(table: TensorTable) -> _AllRows:
     wording = (language.current(), *table.names.items())
-    if table.inspection not in _all_rows or _all_rows[table.inspection][0] != wording:
-        _all_rows[table.inspection] = wording, _AllRows(table)
-    return _all_rows[table.inspection][1]
+    return _latest_rows(table.inspection).get(wording, lambda: _AllRows(table))
+
+
+@once_per_object
+def _latest_rows(_inspection: Inspection) -> Cache:
+    return Cache(1)
 
 
 def _cell(table: TensorTable, column: str) -> Callable[[TensorId], object]:

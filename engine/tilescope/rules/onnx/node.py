@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
 from typing import TypeAlias
-from weakref import WeakKeyDictionary
 
+from tilescope.caching import once_per_object
 from tilescope.formats.io.limits import MAX_RANK
 from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.model import Elements
@@ -143,8 +143,11 @@ Result: TypeAlias = Output | tuple[ExprLike, ...]
 OnnxRule: TypeAlias = Callable[[Node], Result | list[Result]]
 """A list has an item for each declared output, including those that the node omits."""
 
-_answers: WeakKeyDictionary[Simplifier, dict[Hashable, list[Output]]] = WeakKeyDictionary()
-"""A model's layers ask the same questions again and again. An answer holds under one simplifier's assumptions."""
+
+@once_per_object
+def _answers(_simplifier: Simplifier) -> dict[Hashable, list[Output]]:
+    """A model's layers ask the same questions again and again. An answer holds under one simplifier's assumptions."""
+    return {}
 
 
 def operator(*names: str) -> Callable[[OnnxRule], OnnxRule]:
@@ -153,7 +156,7 @@ def operator(*names: str) -> Callable[[OnnxRule], OnnxRule]:
     def register(function: OnnxRule) -> OnnxRule:
         @wraps(function)
         def apply(op: RuleContext) -> list[Output]:
-            known = _answers.get(op.simplify) or _answers.setdefault(op.simplify, {})
+            known = _answers(op.simplify)
             if (outputs := known.get(question := _question(op))) is None:
                 outputs = _outputs(op, function)
                 # Each node's unknown sizes are its own.

@@ -1,7 +1,6 @@
 """Checks a run beside the page as soon as it is opened, and brings its findings forward."""
 
 from collections.abc import Iterator, Sequence
-from typing import cast
 
 import streamlit as st
 
@@ -24,7 +23,7 @@ def findings_title(chosen: Chosen, panel_key: str) -> str:
     run = chosen.run
     if run.is_single_file:
         return _("Findings")
-    job = cast("Job[Sequence[Finding]]", run.memo.setdefault(__name__, Job(_check(run))))
+    job = chosen.source.jobs.get(("check", run), lambda: Job(_check(run)))
     try:
         if not job.advance(_HEAD_START_SECONDS):
             with st.sidebar:

@@ -1,6 +1,7 @@
 """The sidebar's ways to open something: upload a file or a folder, or give a path on the server."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -23,13 +24,14 @@ def path_source(text: str, progress: Progress | None = None) -> Source:
     if path.exists() and not path.is_file() and not path.is_dir():  # Reading a pipe might never end.
         raise InputError(Place(text), Message("it is neither a file nor a folder"))
     relative = path.relative_to(root.current() or path).as_posix()
-    return _source(path.name or text, run_cache.asked_for(path, text, progress), relative)
+    runs, jobs = run_cache.asked_for(path, text, progress)
+    return replace(_source(path.name or text, runs), path=relative, jobs=jobs)
 
 
-def _source(title: str, runs: dict[str, Run], path: str = "") -> Source:
+def _source(title: str, runs: dict[str, Run]) -> Source:
     if len(runs) == 1:
         next(iter(runs.values())).entry.load()  # What cannot be shown must not replace what is.
-    return Source(title, lambda: runs, path=path)
+    return Source(title, lambda: runs)
 
 
 def finish() -> None:

@@ -5,10 +5,10 @@ from typing import cast
 
 import streamlit as st
 
+from tilescope.caching import Cache
 from tilescope.diagnostics import Diagnostic
 from tilescope.graph.run import Run
 from tilescope.render.graph.scene import Subject
-from tilescope.ui.server.recent import Recent
 from tilescope.ui.state import session
 from tilescope.ui.state.session import Source
 from tilescope.what_if.draft import Draft
@@ -24,7 +24,7 @@ class Memory:
     """By the run too: editing a graph's text makes a new run under the old key."""
     refusals: dict[str, Diagnostic] = field(default_factory=dict)
     """By the key of the form whose edit was refused."""
-    worked_out: Recent = field(default_factory=lambda: Recent(16))
+    worked_out: Cache = field(default_factory=lambda: Cache(16))
 
     def forget(self, source: Source) -> None:
         self.lit = {key: lit for key, lit in self.lit.items() if not source.owns(f":{key}")}

@@ -1,7 +1,6 @@
 """A whole compiler run: its passes beside its control flow, its findings' origins and a tensor's history."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import streamlit as st
 
@@ -36,7 +35,6 @@ def show() -> None:
     link.write(chosen)
     run = chosen.run
     timeline = Timeline(run, api.check)
-    survey = cast("_Survey", run.memo.setdefault(__name__, _Survey(timeline, Job(timeline.work()))))
     if not timeline.passes and not run.program:
         safe.heading(chosen.source.title, _("has no passes"))
         text = (
@@ -44,6 +42,7 @@ def show() -> None:
         )
         safe.notice("note", _(text))
         return
+    survey = chosen.source.jobs.get(("survey", run), lambda: _Survey(timeline, Job(timeline.work())))
     is_done = survey.job.advance(_HEAD_START_SECONDS)
     with st.container(horizontal=True, vertical_alignment="center"):
         safe.heading(chosen.source.title, counted(len(timeline.passes), "pass"))

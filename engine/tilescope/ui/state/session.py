@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 import msgspec
 import streamlit as st
 
+from tilescope.caching import Cache
 from tilescope.diagnostics import Diagnostic, Message
 from tilescope.formats.samples import Sample, samples
 from tilescope.graph.run import Run
@@ -20,7 +21,6 @@ from tilescope.render.graph.colours import ColourBy
 from tilescope.render.graph.part import Part
 from tilescope.render.graph.scene import Subject
 from tilescope.ui.server import housekeeping, run_cache
-from tilescope.ui.server.recent import Recent
 from tilescope.ui.server.settings import Start
 
 MAX_OPENED = 8
@@ -46,6 +46,8 @@ class Source:
     names: dict[str, str] = field(default_factory=dict)
     kernels: dict[str, list[str]] = field(default_factory=dict)
     """Uploaded source text, by the path that the dump records."""
+    jobs: Cache = field(default_factory=Cache)
+    """The background work on its runs, by kind and run."""
     number: int = 0
     """Names it among widget keys. Unlike its place in the list, it never changes and is never used again."""
 
@@ -102,9 +104,9 @@ class Session:
     upload_error: tuple[Diagnostic, Source] | None = None
     """With the source that stayed. It is shown for as long as that is."""
     edit_errors: dict[str, Diagnostic] = field(default_factory=dict)
-    focus: Recent = field(default_factory=lambda: Recent(64))
-    inspections: Recent = field(default_factory=lambda: Recent(4))
-    findings: Recent = field(default_factory=lambda: Recent(8))
+    focus: Cache = field(default_factory=lambda: Cache(64))
+    inspections: Cache = field(default_factory=lambda: Cache(4))
+    findings: Cache = field(default_factory=lambda: Cache(8))
     wanted: Subject | None = None
     """A node to select once its graph is loaded."""
     calls: list[Stop] = field(default_factory=list)
@@ -113,7 +115,7 @@ class Session:
     notices: list[str] = field(default_factory=list)
     """What a link or a click asked for in vain, shown until the person moves on."""
     noticed_at: Hashable = None
-    views: Recent = field(default_factory=lambda: Recent(12))
+    views: Cache = field(default_factory=lambda: Cache(12))
     trial: Trial | None = None
     numbers: Iterator[int] = field(default_factory=count)
     on_close: list[Callable[[Source], None]] = field(default_factory=list)
@@ -185,7 +187,7 @@ def _first_sources() -> list[Source]:
         start = msgspec.json.decode(sys.argv[1], type=Start)
         path = Path(os.path.abspath(start.path))  # noqa: PTH100  (a link keeps its own name)
         sources.insert(0, Source(path.name, partial(run_cache.fixed, path, path.name), start=start))
-    return sources
+    return [replace(source, jobs=run_cache.fixed_jobs) for source in sources]
 
 
 def current() -> Session:
