@@ -32,7 +32,7 @@ class Cache:
         if self._size is None and (slot := self._slots.get(key)) and slot[1]:
             return cast("T", slot[1][0])
         with self._lock:
-            making, made = self._slots[key] = self._slots.pop(key, None) or (threading.Lock(), [])
+            making, made = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
             if self._size is not None and len(self._slots) > self._size:
                 del self._slots[next(iter(self._slots))]
         with making:
