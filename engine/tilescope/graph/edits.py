@@ -8,6 +8,7 @@ from msgspec import structs
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.model import Function, Operation, TensorId
 from tilescope.graph.order import topological_order
+from tilescope.graph.reach import downstream
 from tilescope.symbolic import Shape
 
 REQUEST = "valid_shape"
@@ -93,13 +94,3 @@ def _relinked(function: Function, operation: Operation, edit: Relink) -> Functio
         path = next(own, Message("it reads its own result"))
         raise InputError(_place(operation), Message("this would make a cycle: {path}", path=path), _UNCHANGED)
     return changed
-
-
-def downstream(function: Function, tensors: tuple[TensorId, ...]) -> set[TensorId]:
-    """The tensors, and all that are computed from them."""
-    pending, seen = list(tensors), set(tensors)
-    for tensor in pending:
-        later = {t for reader in function.readers.get(tensor, ()) for t in reader.outputs} - seen
-        seen |= later
-        pending += later
-    return seen

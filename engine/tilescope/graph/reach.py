@@ -1,4 +1,4 @@
-"""What feeds a node, what it feeds, and what lies between two. Each gives operation IDs, the nearest first."""
+"""What feeds a node, what it feeds, and what lies between two. Each gives IDs, the nearest first."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,11 +11,18 @@ End: TypeAlias = Operation | TensorId
 
 def producers(function: Function, start: End, depth: int | None = None) -> list[int]:
     """`depth` counts operations. An operation is among its own producers."""
-    return _walk(start, depth, function.writers, lambda operation: operation.inputs)
+    return list(_walk([start], depth, function.writers, lambda operation: operation.inputs))
 
 
 def consumers(function: Function, start: End, depth: int | None = None) -> list[int]:
-    return _walk(start, depth, function.readers, lambda operation: operation.outputs)
+    """The operations downstream of `start`. An operation is among its own consumers."""
+    return list(_walk([start], depth, function.readers, lambda operation: operation.outputs))
+
+
+def downstream(function: Function, tensors: Sequence[TensorId]) -> list[TensorId]:
+    """The tensors, and all tensors that are computed from them."""
+    operations = _walk(tensors, None, function.readers, lambda operation: operation.outputs).values()
+    return list(dict.fromkeys([*tensors, *(tensor for operation in operations for tensor in operation.outputs)]))
 
 
 def between(function: Function, one: End, other: End) -> list[int]:
@@ -28,13 +35,13 @@ def between(function: Function, one: End, other: End) -> list[int]:
 
 
 def _walk(
-    start: End,
+    starts: Sequence[End],
     depth: int | None,
     users: Mapping[TensorId, Sequence[Operation]],
     onward: Callable[[Operation], Iterable[TensorId]],
-) -> list[int]:
-    found = {start.id: None} if isinstance(start, Operation) else {}
-    queue = deque((tensor, 1) for tensor in (onward(start) if isinstance(start, Operation) else [start]))
+) -> dict[int, Operation]:
+    found = {start.id: start for start in starts if isinstance(start, Operation)}
+    queue = deque((t, 1) for start in starts for t in (onward(start) if isinstance(start, Operation) else [start]))
     crossed: set[TensorId] = set()
     while queue:
         tensor, distance = queue.popleft()
@@ -43,6 +50,6 @@ def _walk(
         crossed.add(tensor)
         for operation in users.get(tensor, ()):
             if operation.id not in found:
-                found[operation.id] = None
+                found[operation.id] = operation
                 queue.extend((following, distance + 1) for following in onward(operation))
-    return list(found)
+    return found

@@ -8,7 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.graph.edits import downstream
+from tilescope.graph.reach import downstream
 from tilescope.language import N_, _
 from tilescope.lessons import glossary
 from tilescope.lessons.example import Example, Sizes, Tile, Values
@@ -53,7 +53,7 @@ class View(NamedTuple):
         if question.kind != "shape":
             return example.tensor(name) in example.function.writers
         asked = example.tensor(question.tensor)
-        return example.tensor(name) in {asked, *downstream(example.function, (asked,))}
+        return example.tensor(name) in downstream(example.function, [asked])
 
     def pair(self) -> tuple[str, str]:
         """For a picture of all iterations: the whole tensor, and its tile."""
