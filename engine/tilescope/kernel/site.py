@@ -10,7 +10,7 @@ from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, T
 from tilescope.inference.result import Result
 from tilescope.kernel import flow
 from tilescope.kernel.flow import Factors, Flow
-from tilescope.kernel.lines import nearest_lines
+from tilescope.kernel.source_lines import nearest_lines
 from tilescope.symbolic import Expr, Shape, clamp, integer, maximum, variables
 
 VariableId: TypeAlias = tuple[str, TensorId]

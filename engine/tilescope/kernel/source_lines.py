@@ -1,7 +1,8 @@
 """Each operation's line in the kernel, also where the dump gives none or a wrong one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, TensorId
@@ -46,7 +47,7 @@ def lines_of(result: Result, early: Function | None = None) -> dict[int, Line]:
     """By operation ID. `early` is the function's tensor graph."""
     function = result.specialised
     order = [op for op in result.order if not op.is_bookkeeping]
-    lines = {op.id: Line(op.source, Basis.OWN) for op in order if op.source and not op.source.is_in_compiler}
+    lines = {operation: Line(source, Basis.OWN) for operation, source in own_lines(order).items()}
     views = list(_views(early)) if early else []
     for op in reversed(list(_doubtful(result, order))):
         users = [lines[user.id] for user in function.readers.get(op.outputs[0], ()) if user.id in lines]
@@ -54,15 +55,8 @@ def lines_of(result: Result, early: Function | None = None) -> dict[int, Line]:
             lines[op.id] = Line(source, Basis.OWN if source == op.source else Basis.VIEW)
         elif users and all(user.source != op.source for user in users):
             lines[op.id] = Line(users[0].source, Basis.USER)
-    for operations, neighbours, side in (
-        (order, function.writers, "inputs"),
-        (order[::-1], function.readers, "outputs"),
-    ):
-        for op in (op for op in operations if op.id not in lines):
-            near = (lines[n.id] for tensor in getattr(op, side) for n in neighbours.get(tensor, ()) if n.id in lines)
-            if found := next(near, None):
-                lines[op.id] = Line(found.source, Basis.NEAREST)
-    return lines
+    nearest = nearest_lines(function, order, {operation: line.source for operation, line in lines.items()})
+    return {operation: Line(source, Basis.NEAREST) for operation, source in nearest.items()} | lines
 
 
 def _doubtful(result: Result, order: list[Operation]) -> Iterator[Operation]:
@@ -105,3 +99,42 @@ def _line_of_view(result: Result, copy: Operation, views: list[_View]) -> Source
                 by_distance.setdefault(sum(gap or 0 for gap in gaps), set()).add(view.source)
     nearest = by_distance[min(by_distance)] if by_distance else set()
     return nearest.pop() if len(nearest) == 1 else None
+
+
+def own_lines(order: Iterable[Operation]) -> dict[int, SourceLine]:
+    """By operation ID: the lines that the dump gives, except those inside the compiler."""
+    return {op.id: op.source for op in order if op.source and not op.source.is_in_compiler}
+
+
+def nearest_lines(
+    function: Function, order: Sequence[Operation], known: Mapping[int, SourceLine] | None = None
+) -> dict[int, SourceLine]:
+    """By operation ID: the nearest of the `known` lines upstream, or else downstream. By default, of `own_lines`."""
+    known = own_lines(order) if known is None else known
+    above = _nearest(order, known, function.writers, attrgetter("inputs"))
+    return _nearest(reversed(order), known, function.readers, attrgetter("outputs")) | above
+
+
+def _nearest(
+    order: Iterable[Operation],
+    known: Mapping[int, SourceLine],
+    users: Mapping[TensorId, Sequence[Operation]],
+    side: Callable[[Operation], Sequence[TensorId]],
+) -> dict[int, SourceLine]:
+    """Each operation comes after the users of the tensors on that side of it."""
+    of_operation: dict[int, tuple[int, SourceLine]] = {}
+    of_tensor: dict[TensorId, tuple[int, SourceLine] | None] = {}
+    for op in order:
+        if op.id in known:
+            of_operation[op.id] = 0, known[op.id]
+            continue
+        for tensor in side(op):
+            if tensor not in of_tensor:
+                of_tensor[tensor] = _closest(of_operation.get(user.id) for user in users.get(tensor, ()))
+        if found := _closest(of_tensor[tensor] for tensor in side(op)):
+            of_operation[op.id] = found[0] + 1, found[1]
+    return {operation: line for operation, (_, line) in of_operation.items()}
+
+
+def _closest(found: Iterable[tuple[int, SourceLine] | None]) -> tuple[int, SourceLine] | None:
+    return min(filter(None, found), key=itemgetter(0), default=None)
