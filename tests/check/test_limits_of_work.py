@@ -131,7 +131,7 @@ def test_a_query_that_runs_out_of_steps_is_undecided_and_no_alarm():
 
 
 def test_the_solver_itself_stops_at_its_steps():
-    translation = Translation()
+    translation = Translation(least_size=0)
     hard = translation.truth(parse("a*a*a + b*b*b == c*c*c && a > 0 && b > 0"))
     with pytest.raises(UndecidedError):
         translation.solve(hard, 20_000)

@@ -1,17 +1,17 @@
-"""Questions for z3: can this condition hold, and at which smallest values? Imported only when one is asked."""
+"""Questions for z3: can this condition hold, and at which values? Imported only when one is asked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import z3
 
 from tilescope.symbolic import runtime
 from tilescope.symbolic.assumptions import Assumptions
-from tilescope.symbolic.evaluate import name_of
+from tilescope.symbolic.evaluate import name_of, variables
 from tilescope.symbolic.simplify import Simplifier
-from tilescope.symbolic.terms import VARIABLES, Expr, Kind, fold
+from tilescope.symbolic.terms import VARIABLES, Expr, Kind, all_of, apply, fold, subterms
 
 TIMEOUT_MS = 2000
 STEPS_PER_MS = 3000
@@ -43,9 +43,19 @@ class UndecidedError(Exception):
 class Translation:
     """Terms as z3 formulas, in a context of their own, since threads cannot share one."""
 
-    def __init__(self, signed: frozenset[Expr] = frozenset()) -> None:
+    def __init__(
+        self,
+        signed: frozenset[Expr] = frozenset(),
+        *,
+        least_size: Literal[0, 1],
+        counts_from_zero: Callable[[Expr], bool] = lambda _term: False,
+    ) -> None:
+        """Every size and symbol is at least `least_size`. Those that count from zero, such as indices, are at least 0.
+
+        The `signed` symbols, values read from tensors and results of unknown calls can be anything.
+        """
+        self._least_size, self._counts_from_zero = least_size, counts_from_zero
         self.context = z3.Context()
-        self.variables: dict[Expr, Any] = {}
         self._signed = signed
         self._simplify = Simplifier(Assumptions(signed=signed))
         self._memo: dict[Expr, Any] = {}
@@ -60,13 +70,15 @@ class Translation:
     def truth(self, term: Expr) -> Any:
         return self._as_truth(fold(term, self._visit, self._memo, self._operands))
 
-    def signs(self) -> list[Any]:
-        """That the sizes and symbols met so far are not negative."""
-        return [
-            variable >= 0
-            for term, variable in self.variables.items()
-            if (runtime.sized_tensor(term) is not None if term.kind is Kind.CALL else term not in self._signed)
-        ]
+    def formula(self, conditions: Sequence[Expr], bounded: Iterable[Expr] | None = None) -> Any:
+        """The conditions, with the lower bounds of their variables, or of those in `bounded` if it is given."""
+        unknowns = (term for term in subterms(conditions) if term.kind is Kind.UNKNOWN)
+        terms = [*variables(conditions), *unknowns] if bounded is None else bounded
+        bounds = [apply(Kind.GE, term, least) for term in terms if (least := self._lower_bound(term)) is not None]
+        return self.truth(all_of(*conditions, *bounds))
+
+    def values(self, model: Any, terms: Iterable[Expr]) -> dict[Expr, int]:
+        return {term: model.eval(self.number(term), True).as_long() for term in terms}
 
     def solve(self, formula: Any, steps: int) -> Any:
         """A model, or None where there is none."""
@@ -82,6 +94,11 @@ class Translation:
         if outcome == z3.unknown:
             raise UndecidedError
         return solver.model() if outcome == z3.sat else None
+
+    def _lower_bound(self, term: Expr) -> int | None:
+        if term in self._signed or (term.kind is Kind.CALL and runtime.sized_tensor(term) is None):
+            return None
+        return 0 if term.kind is Kind.UNKNOWN or self._counts_from_zero(term) else self._least_size
 
     @staticmethod
     def _operands(term: Expr) -> Sequence[Expr]:
@@ -109,8 +126,7 @@ class Translation:
         if term.kind in VARIABLES:
             if args:
                 return args[0]
-            self.variables[term] = z3.Int(term.name if term.has_unknown else name_of(term), self.context)
-            return self.variables[term]
+            return z3.Int(term.name if term.has_unknown else name_of(term), self.context)
         match term.kind:
             case Kind.NOT:
                 return self._boolean(z3.Z3_mk_not, self._as_truth(args[0]))
@@ -158,14 +174,16 @@ def _of_list(make: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def find(condition: Expr, assumptions: Assumptions, timeout_ms: int = TIMEOUT_MS) -> Answer:
-    """Values at which the condition and the assumptions hold. The limit is in steps, at their usual pace."""
-    translation = Translation(assumptions.signed)
-    conditions = [translation.truth(term) for term in (condition, *assumptions.conditions)]
+    """Values at which the condition and the assumptions hold. Sizes can be 0, as they can for the simplifier.
+
+    The limit is in steps, at their usual pace.
+    """
+    translation, conditions = Translation(assumptions.signed, least_size=0), [condition, *assumptions.conditions]
     try:
-        model = translation.solve(z3.And(*conditions, *translation.signs()), timeout_ms * STEPS_PER_MS)
+        model = translation.solve(translation.formula(conditions), timeout_ms * STEPS_PER_MS)
     except UndecidedError:
         return Answer(Verdict.UNDECIDED, {})
     if model is None:
         return Answer(Verdict.IMPOSSIBLE, {})
-    values = {name_of(term): model.eval(variable, True).as_long() for term, variable in translation.variables.items()}
-    return Answer(Verdict.POSSIBLE, values)
+    values = translation.values(model, variables(conditions))
+    return Answer(Verdict.POSSIBLE, {name_of(term): value for term, value in values.items()})

@@ -7,7 +7,7 @@ from typing import Any
 import z3
 
 from tilescope.checks.solving.budget import Budget, Cost
-from tilescope.checks.solving.conditions import at_least, equal
+from tilescope.checks.solving.conditions import equal
 from tilescope.checks.solving.quantifiers import Cover
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.symbolic import Expr, all_of, integer, name_of, variables
@@ -21,8 +21,11 @@ _MAX_GUESSES = 16
 class Solver:
     def __init__(self, kernel: Kernel, budget: Budget) -> None:
         self._kernel, self._budget = kernel, budget
-        self._signed = frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites))
-        self._z3 = Translation(self._signed)
+        self._z3 = Translation(
+            frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites)),
+            least_size=1,
+            counts_from_zero=lambda term: term in kernel.indices or term.name.startswith("@"),
+        )
 
     def truth(self, *conditions: Expr) -> Any:
         return self._z3.truth(all_of(*conditions))
@@ -31,13 +34,7 @@ class Solver:
         self, conditions: Sequence[Expr], terms: Sequence[Expr] | None = None, *, only_given: bool = False
     ) -> Any:
         """The conditions, with the user's facts, and with every size at least 1."""
-        conditions = conditions if only_given else [*conditions, *self._kernel.facts]
-        signs = [
-            at_least(term, 0 if term in self._kernel.indices or term.name.startswith("@") else 1)
-            for term in (variables(conditions) if terms is None else terms)
-            if is_size(term) and term not in self._signed
-        ]
-        return self.truth(*conditions, *signs)
+        return self._z3.formula(conditions if only_given else [*conditions, *self._kernel.facts], terms)
 
     def pinned(self, values: Mapping[Expr, int]) -> Any:
         return self.truth(*(equal(term, n) for term, n in values.items()))
@@ -89,7 +86,7 @@ class Solver:
                 low = bound + 1
             else:
                 best, high = model, model.eval(total, True).as_long()
-        return {term: best.eval(self._z3.number(term), True).as_long() for term in terms}
+        return self._z3.values(best, terms)
 
     def _cover(self, cover: Cover) -> tuple[Any, Any]:
         """The claim, and the same at its guesses only."""
