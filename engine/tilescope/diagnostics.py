@@ -24,6 +24,13 @@ class Message:
     def __repr__(self) -> str:
         return f"Message({str(self)!r})"
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and (self.template, self.arguments) == (other.template, other.arguments)
+
+    def __hash__(self) -> int:
+        """Other arguments can be lists, which have no hash."""
+        return hash((self.template, frozenset(v for v in self.arguments.values() if isinstance(v, str | int))))
+
 
 Words: TypeAlias = str | Message
 
@@ -120,7 +127,18 @@ class Diagnostic:
         return sentences(labelled(str(self.place), Message("{sentence}.", sentence=self.message)), self.hint)
 
 
-class InputError(Exception):
+class PicklableError(Exception):
+    """For an exception whose constructor takes other arguments than its `args`, with which pickle would call it."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _without_constructor, (type(self), self.args), vars(self)
+
+
+def _without_constructor(kind: type[Exception], args: tuple[object, ...]) -> Exception:
+    return kind.__new__(kind, *args)
+
+
+class InputError(PicklableError):
     """Input that cannot be used at all. Anything less is a `Diagnostic` beside the result."""
 
     def __init__(self, place: Place, cause: Message, hint: Message | None = None) -> None:

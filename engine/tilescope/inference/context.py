@@ -6,13 +6,13 @@ from typing import TypeAlias, TypeGuard
 
 from msgspec import Struct
 
-from tilescope.diagnostics import Message
+from tilescope.diagnostics import Message, PicklableError
 from tilescope.graph.dtypes import BYTES
 from tilescope.graph.model import DYNAMIC, LOST, Elements, Operation, StaticShape, TensorId, Version, attribute_name
 from tilescope.symbolic import Expr, ExprLike, Shape, Simplifier, integer, maximum, unknown
 
 
-class RuleError(Exception):
+class RuleError(PicklableError):
     """The operation's operands or attributes are wrong."""
 
     def __init__(self, template: str, /, **arguments: object) -> None:

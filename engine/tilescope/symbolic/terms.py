@@ -117,11 +117,24 @@ class Expr:
     def __repr__(self) -> str:
         return f"Expr({str(self)!r})"
 
+    def __reduce__(self) -> tuple[Callable[[list[_Step]], Expr], tuple[list[_Step]]]:
+        """A term is unpickled as the interned one. It travels as a flat list, since pickle itself would recurse."""
+        steps: list[_Step] = []
+
+        def record(term: Expr, operands: list[int]) -> int:
+            steps.append((term.kind, term.name if term.constant is None else term.constant, operands))
+            return len(steps) - 1
+
+        fold(self, record, {})
+        return _from_steps, (steps,)
+
 
 ExprLike: TypeAlias = Expr | int
 Shape: TypeAlias = tuple[Expr, ...]
 
 _Key: TypeAlias = tuple[Kind, int | str, tuple[Expr, ...]]
+_Step: TypeAlias = tuple[Kind, int | str, list[int]]
+"""A term whose operands are earlier steps, by position."""
 
 
 class _Entry(ref[Expr]):
@@ -166,6 +179,13 @@ def _intern(kind: Kind, payload: int | str, args: tuple[Expr, ...]) -> Expr:
         if (known := _interned.setdefault(key, entry)()) is None:
             _interned[key] = entry
     return known or term
+
+
+def _from_steps(steps: list[_Step]) -> Expr:
+    terms: list[Expr] = []
+    for kind, payload, operands in steps:
+        terms.append(_intern(kind, payload, tuple(terms[position] for position in operands)))
+    return terms[-1]
 
 
 def _is(value: ExprLike, number: int) -> bool:
