@@ -149,3 +149,10 @@ class InputError(PicklableError):
         """The same error, for a reader that was given only bytes."""
         found = self.diagnostic
         return InputError(found.place._replace(file=file), found.message, found.hint)
+
+
+class ChoiceError(InputError, ValueError):
+    """A name that is not one of a fixed few. It is a ValueError too, as an enum's own refusal is."""
+
+    def __init__(self, cause: Message, choices: Iterable[object]) -> None:
+        super().__init__(Place(), cause, Message("Choose one of: {names}", names=", ".join(map(str, choices))))

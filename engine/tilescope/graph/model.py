@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 from msgspec import Struct
 
-from tilescope.diagnostics import Diagnostic, Place, Words
+from tilescope.diagnostics import ChoiceError, Diagnostic, Message, Place, Words
 from tilescope.language import N_
 from tilescope.symbolic import Expr, Shape
 
@@ -42,6 +42,10 @@ class Version(StrEnum):
 
     RELEASE = "0.2.0"
     MASTER = "master"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise ChoiceError(Message("there are no rules for PyPTO version {name}", name=value), cls)
 
 
 class GraphKind(StrEnum):

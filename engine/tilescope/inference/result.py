@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar
+from typing import ClassVar, NoReturn
 
 from msgspec import Struct
 
-from tilescope.diagnostics import Diagnostic, Message, Severity
+from tilescope.diagnostics import ChoiceError, Diagnostic, Message, Severity
 from tilescope.graph.model import Function, Operation, StaticShape, TensorId, Version
 from tilescope.graph.scope import Scope
 from tilescope.language import N_
@@ -20,6 +20,10 @@ class Policy(StrEnum):
     KEEP = N_("keep")
     OVERWRITE = N_("overwrite")
     DERIVE = N_("derive")
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise ChoiceError(Message("there is no policy {name}", name=value), cls)
 
 
 class Origin(StrEnum):

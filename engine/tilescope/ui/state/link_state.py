@@ -56,8 +56,6 @@ class Link(NamedTuple):
 
     def policy(self) -> Policy | None:
         name = self.text("policy")
-        if name and name not in list(Policy):
-            raise InputError(Place(), Message("there is no policy {name}", name=name))
         return Policy(name) if name else None
 
     def colour_by(self) -> ColourBy | None:
