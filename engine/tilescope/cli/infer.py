@@ -15,7 +15,8 @@ from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.result import Origin, Policy
 from tilescope.render import wording
-from tilescope.render.table import Row, TensorTable
+from tilescope.render.json_parts import call_json
+from tilescope.render.table import COLUMNS, TensorTable, cells
 from tilescope.render.text import aligned, as_csv, printable
 from tilescope.shapes.comparison import Agreement
 from tilescope.shapes.inspection import Inspection
@@ -43,8 +44,12 @@ def _report(run: Run, options: Namespace) -> tuple[list[Inspection], str | bytes
     if options.format == "table":
         return inspections, "\n\n".join(map(_as_text, tables))
     if options.format == "csv":
-        rows = [(t.inspection.function.name, wording.call_text(t.inspection), *row) for t in tables for row in t.rows()]
-        return inspections, as_csv(("function", "call", *Row._fields), rows).encode()
+        rows = [
+            (table.inspection.function.name, wording.call_text(table.inspection), *cells(row).values())
+            for table in tables
+            for row in table.rows()
+        ]
+        return inspections, as_csv(("function", "call", *COLUMNS), rows).encode()
     report = {"version": JSON_VERSION, "policy": options.policy, "functions": list(map(_as_json, tables))}
     return inspections, msgspec.json.format(msgspec.json.encode(report)) + b"\n"
 
@@ -81,20 +86,19 @@ def _as_text(table: TensorTable) -> str:
         # Under keep, nearly every row would repeat the same reason.
         is_plain = result.policy is Policy.KEEP and result.shapes[tensor].origin is Origin.KEPT and not row.differs
         is_routine = (is_plain and "lost" not in row.note) or row.role == "scratch"
-        cells = row._asdict() | {"share": wording.share_text(row.share), "note": "" if is_routine else row.note}
-        cells["declared"] = "same" if row.declared == row.inferred else row.declared
-        rows.append(list(cells.values()))
-    return "\n".join([*map(printable, lines), aligned(Row._fields, rows)])
+        shown = cells(row) | {"share": wording.share_text(row.share), "note": "" if is_routine else row.note}
+        shown["declared"] = "same" if row.declared == row.inferred else row.declared
+        rows.append(list(shown.values()))
+    return "\n".join([*map(printable, lines), aligned(list(COLUMNS), rows)])
 
 
 def _as_json(table: TensorTable) -> dict[str, object]:
     inspection, result = table.inspection, table.inspection.result
-    call = result.scope.call
     return {
         "name": result.function.name,
         "kind": result.function.kind,
         "pypto_version": result.version,
-        "call": call._asdict() if call else None,
+        "call": call_json(result.scope.call),
         "assumptions": wording.assumptions(inspection, table.printer, table.names),
         "variables": [{"name": variable.name, "role": variable.role} for variable in inspection.variables],
         "tensors": [_tensor_json(table, tensor) for tensor in result.shapes],
@@ -112,7 +116,7 @@ def _tensor_json(table: TensorTable, tensor: TensorId) -> dict[str, object]:
     inspection = table.inspection
     found, comparison = inspection.result.shapes[tensor], inspection.compare(tensor)
     written = inspection.function.tensors[tensor]
-    return {"id": tensor} | table.row(tensor)._asdict() | {
+    return {"id": tensor} | cells(table.row(tensor)) | {
         "name": written.name,
         "static": [-2] if found.static is None else found.static,
         "declared": None if found.declared is None else sizes(found.declared),
@@ -125,7 +129,10 @@ def _tensor_json(table: TensorTable, tensor: TensorId) -> dict[str, object]:
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:
-    place = {field: value for field, value in diagnostic.place._asdict().items() if value not in ("", None)}
+    at = diagnostic.place
+    parts = {"file": at.file, "function": at.function, "operation": at.operation, "opcode": at.opcode,
+             "tensor": at.tensor, "within": str(at.within)}  # fmt: skip
+    place = {key: value for key, value in parts.items() if value not in ("", None)}
     hint = str(diagnostic.hint) if diagnostic.hint else None
     return {"code": diagnostic.code, "severity": diagnostic.severity, "message": str(diagnostic.message),
             "hint": hint, "place": place}  # fmt: skip

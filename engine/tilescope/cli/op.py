@@ -4,10 +4,9 @@ import json
 import re
 import sys
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
-from tilescope.cann import Case, Platform, RefusedError, infer_case, run_tiling
+from tilescope.cann import Case, Platform, RefusedError, Tiling, infer_case, run_tiling
 from tilescope.cann.answer import answer_json, refusals_of
 from tilescope.cann.as_graph import graph_text
 from tilescope.cann.binding import bind, find_operator
@@ -105,7 +104,7 @@ def _answer_one(operator: Operator, case: Case, options: Namespace, *, is_exampl
     elif options.format == "json":
         answer = answer_json(case)
         if options.tiling and answer["status"] == "ok":
-            answer["tiling"] = asdict(run_tiling(case, platform, options.compile_info))
+            answer["tiling"] = _tiling_json(run_tiling(case, platform, options.compile_info))
         write_text(json.dumps(answer))
         return 0 if answer["status"] == "ok" else BAD_INPUT
     else:
@@ -118,6 +117,17 @@ def _answer_one(operator: Operator, case: Case, options: Namespace, *, is_exampl
             parts.append("\n".join(lines + [operator_text.split_text(s, options.cores) for s in [tiling.split] if s]))
         write_text("\n\n".join(filter(None, parts)))
     return 0
+
+
+def _tiling_json(tiling: Tiling) -> dict[str, object]:
+    split = tiling.split
+    return {
+        "block_count": tiling.block_count,
+        "workspace_sizes": tiling.workspace_sizes,
+        "data": dict(tiling.data),
+        "key": tiling.key,
+        "split": split and {"items": split.items, "total": split.total, "piece": split.piece},
+    }
 
 
 def _described(definition: Definition) -> str:

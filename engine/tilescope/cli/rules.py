@@ -12,13 +12,25 @@ from tilescope.render.text import aligned, as_csv
 def run_rules(options: Namespace) -> int:
     load_rules(options.rules)
     wanted = [text.casefold() for text in options.opcodes] or [""]
-    rows = [row for row in rule_rows() if any(text in row.opcode.casefold() for text in wanted)]
+    rows = [_cells(row) for row in rule_rows() if any(text in row.opcode.casefold() for text in wanted)]
     if not rows:
         raise InputError(Place(), Message("no opcode with a rule matches {names}", names=", ".join(options.opcodes)))
     if options.format == "json":
-        write_json({"version": 1, "rules": [row._asdict() for row in rows]})
+        write_json({"version": 1, "rules": rows})
     elif options.format == "csv":
-        write_bytes(as_csv(RuleRow._fields, rows).encode())
+        write_bytes(as_csv(list(rows[0]), (row.values() for row in rows)).encode())
     else:
-        write_text(aligned(RuleRow._fields, rows))
+        write_text(aligned(list(rows[0]), [list(row.values()) for row in rows]))
     return 0
+
+
+def _cells(row: RuleRow) -> dict[str, object]:
+    return {
+        "opcode": row.opcode,
+        "dialect": row.dialect,
+        "family": row.family,
+        "version": row.version,
+        "evidence": row.evidence,
+        "operations": row.operations,
+        "formula": row.formula,
+    }

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tilescope import language
 from tilescope.caching import Cache, once_per_object
 from tilescope.graph.model import TensorId
-from tilescope.render.table import Row, TensorTable, is_constant, translated
+from tilescope.render.table import COLUMNS, TensorTable, is_constant, translated
 from tilescope.shapes.inspection import Inspection
 
 _SEARCHED = ("tensor", "producer", "role", "dtype", "memory", "static", "inferred", "source", "differs")
@@ -35,7 +35,7 @@ class _AllRows:
 
     @cached_property
     def texts(self) -> dict[TensorId, str]:
-        return {t: "\n".join(getattr(row, name) for name in _SEARCHED).casefold() for t, row in self.rows.items()}
+        return {t: "\n".join(str(COLUMNS[name](row)) for name in _SEARCHED).casefold() for t, row in self.rows.items()}
 
 
 def listing(table: TensorTable, wanted: Wanted) -> dict[TensorId, int]:
@@ -66,8 +66,8 @@ def _cell(table: TensorTable, column: str) -> Callable[[TensorId], object]:
         return table.share
     if column == "value":
         return lambda tensor: None if None in (values := table.values(tensor) or ()) else values
-    rows, index = _rows_of(table).rows, Row._fields.index(column)
-    return lambda tensor: rows[tensor][index]
+    rows, cell = _rows_of(table).rows, COLUMNS[column]
+    return lambda tensor: cell(rows[tensor])
 
 
 def _sorted(tensors: Sequence[TensorId], cell: Callable[[TensorId], Any], descends: bool) -> list[TensorId]:

@@ -1,6 +1,6 @@
 """The tensor table: one row for each tensor, at some values of the sizes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from tilescope.diagnostics import clauses
@@ -43,6 +43,30 @@ class Row(NamedTuple):
     share: float | None
     iterations: str
     note: str
+
+
+COLUMNS: Mapping[str, Callable[[Row], object]] = {
+    "tensor": lambda row: row.tensor,
+    "producer": lambda row: row.producer,
+    "subgraph": lambda row: row.subgraph,
+    "role": lambda row: row.role,
+    "dtype": lambda row: row.dtype,
+    "memory": lambda row: row.memory,
+    "static": lambda row: row.static,
+    "declared": lambda row: row.declared,
+    "inferred": lambda row: row.inferred,
+    "source": lambda row: row.source,
+    "differs": lambda row: row.differs,
+    "value": lambda row: row.value,
+    "share": lambda row: row.share,
+    "iterations": lambda row: row.iterations,
+    "note": lambda row: row.note,
+}
+"""The names in JSON, CSV and pandas. Programs rely on them, so they stay when a field is renamed."""
+
+
+def cells(row: Row) -> dict[str, object]:
+    return {name: cell(row) for name, cell in COLUMNS.items()}
 
 
 def translated(row: Row) -> Row:
@@ -151,5 +175,5 @@ def as_frame(rows: Iterable[Row], tensors: Iterable[TensorId]) -> "pd.DataFrame"
     """The rows in pandas, indexed by tensor ID."""
     import pandas as pd
 
-    frame = pd.DataFrame(list(rows), columns=list(Row._fields), index=pd.Index(list(tensors), name="id"))
+    frame = pd.DataFrame(list(map(cells, rows)), columns=list(COLUMNS), index=pd.Index(list(tensors), name="id"))
     return frame.astype({"subgraph": "Int64", "share": "float64"})

@@ -9,6 +9,7 @@ from tilescope.graph.model import Operation, Tensor
 from tilescope.graph.run import Run
 from tilescope.language import N_, _
 from tilescope.render import wording
+from tilescope.render.json_parts import source_json
 from tilescope.render.text import printable
 from tilescope.render.wording import counted
 
@@ -120,7 +121,7 @@ def _change_json(change: Change) -> dict[str, object]:
 
 def _node_json(node: Operation | Tensor | str | None) -> dict[str, object] | None:
     if isinstance(node, Operation):
-        return {"id": node.id, "opcode": node.opcode, "source": node.source and node.source._asdict()}
+        return {"id": node.id, "opcode": node.opcode, "source": source_json(node.source)}
     if isinstance(node, Tensor):
         return {"id": node.id, "name": node.name}
     return None if node is None else {"name": node}

@@ -8,8 +8,10 @@ from tilescope.health.contiguity import Contiguity
 from tilescope.health.cores import count_cores
 from tilescope.health.report import Health
 from tilescope.health.sweep import PLOTTED, Sweep
+from tilescope.health.topology import Fan
 from tilescope.health.totals import Amount
 from tilescope.health.work import Measure
+from tilescope.render.json_parts import call_json
 
 _VERSION = 1
 
@@ -21,15 +23,15 @@ def report_json(health: Health, chip: str, sweep: Sweep | None, contiguity: Sequ
         "version": _VERSION,
         "function": health.function.name,
         "kind": health.function.kind,
-        "call": call._asdict() if call else None,
+        "call": call_json(call),
         "chip": chip,
         "cores": {core.value: count for core, count in count_cores(health.opcodes).items()},
         "opcodes": [
             {"opcode": opcode, "core": core, "count": count, "core_from": "is_cube" if is_stated else "family"}
             for opcode, core, count, is_stated in health.opcodes
         ],
-        "fan_in": {"operation": topology.inputs._asdict(), "tensor": topology.writers._asdict()},
-        "fan_out": {"operation": topology.outputs._asdict(), "tensor": topology.readers._asdict()},
+        "fan_in": {"operation": _fan(topology.inputs), "tensor": _fan(topology.writers)},
+        "fan_out": {"operation": _fan(topology.outputs), "tensor": _fan(topology.readers)},
         "critical_path": [{"id": op.id, "opcode": op.opcode} for op in topology.critical_path],
         "width": topology.width,
         "structures": _structures(health) if is_partitioned else None,
@@ -38,6 +40,10 @@ def report_json(health: Health, chip: str, sweep: Sweep | None, contiguity: Sequ
         "sweep": sweep and _sweep(sweep),
         "contiguity": list(map(_contiguity, contiguity)),
     }
+
+
+def _fan(fan: Fan) -> dict[str, object]:
+    return {"edges": fan.edges, "nodes": fan.nodes}
 
 
 def _structures(health: Health) -> dict[str, object]:
@@ -53,18 +59,27 @@ def _structures(health: Health) -> dict[str, object]:
 
 
 def _memory(health: Health, chip: str) -> dict[str, object]:
-    peaks = [peak._asdict() | {"capacity": CAPACITY[chip].get(peak.memory)} for peak in health.memory.peaks]
+    peaks = [
+        {
+            "subgraph": peak.subgraph,
+            "memory": peak.memory,
+            "bytes": peak.bytes,
+            "from_addresses": peak.from_addresses,
+            "capacity": CAPACITY[chip].get(peak.memory),
+        }
+        for peak in health.memory.peaks
+    ]
     return {"peaks": peaks, "left_out": health.memory.unsized}
 
 
 def _amount(amount: Amount) -> dict[str, object] | None:
-    return {**amount._asdict(), "padding": amount.padding} if amount.static else None
+    return {"static": amount.static, "valid": amount.valid, "padding": amount.padding} if amount.static else None
 
 
 def _sums(health: Health) -> dict[str, object]:
     coverage, totals = health.coverage, health.totals
     moved = [
-        {"from": account.memories[0], "to": account.memories[1], **amount._asdict()}
+        {"from": account.memories[0], "to": account.memories[1], "static": amount.static, "valid": amount.valid}
         for account, amount in totals.amounts.items()
         if account.measure is Measure.MOVED
     ]
@@ -93,5 +108,5 @@ def _contiguity(found: Contiguity) -> dict[str, object]:
         "contiguous": found.is_contiguous,
         "within": found.within and str(found.within),
         "reason": str(found.reason),
-        "windows": [window._asdict() for window in found.windows],
+        "windows": [{"tensor": at.tensor, "offset": at.offset, "shape": at.shape} for at in found.windows],
     }

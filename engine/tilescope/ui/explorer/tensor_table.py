@@ -15,7 +15,7 @@ from tilescope.render.graph import colours
 from tilescope.render.graph.painting import MEMORIES
 from tilescope.render.graph.scene import NodeKind, Subject, operation_of
 from tilescope.render.listing import Wanted, listing
-from tilescope.render.table import Row, TensorTable, as_frame, translated
+from tilescope.render.table import COLUMNS, Row, TensorTable, as_frame, cells, translated
 from tilescope.render.text import as_csv
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.state import navigation, reader, session
@@ -115,7 +115,7 @@ def _choose_page(chosen: Chosen, count: int, marked: list[int]) -> int:
 def _csv(table: TensorTable, tensors: Iterable[TensorId]) -> bytes:
     with language.speaking(language.ENGLISH):
         # Excel needs the byte order mark to read × and Chinese names.
-        return as_csv(Row._fields, map(table.row, tensors)).encode("utf-8-sig")
+        return as_csv(list(COLUMNS), (cells(table.row(tensor)).values() for tensor in tensors)).encode("utf-8-sig")
 
 
 def _shown(table: TensorTable, tensor: TensorId) -> Row:
@@ -128,8 +128,8 @@ def _grid(chosen: Chosen, table: TensorTable, tensors: list[TensorId], marked: l
     key, selected = f"grid:{chosen.key}", [number for number, tensor in enumerate(tensors) if tensor in marked]
 
     def clicked() -> None:
-        if cells := st.session_state[key]["selection"]["cells"]:
-            navigation.reveal(chosen, Subject(NodeKind.TENSOR, tensors[cells[0][0]]))
+        if picked := st.session_state[key]["selection"]["cells"]:
+            navigation.reveal(chosen, Subject(NodeKind.TENSOR, tensors[picked[0][0]]))
 
     # A cell that stayed selected after the selection had moved on could not be clicked again.
     if any(cell[0] not in selected for cell in st.session_state.get(key, {}).get("selection", {}).get("cells", ())):
