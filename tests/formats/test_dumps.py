@@ -6,10 +6,12 @@ import pytest
 import tilescope
 from graphs import SAMPLES, operations_of, run_of_dump, sample_dump, shapes
 from tilescope.formats.pypto import scalars
+from tilescope.formats.pypto.spelling import Spelling
 from tilescope.formats.runs import open_bytes
-from tilescope.graph.model import LOST
+from tilescope.graph.model import LOST, Version
 from tilescope.symbolic import ExpressionError, parse, readable
 
+SPELLING = Spelling(Version.RELEASE)
 TEXT = (SAMPLES / "dense_relu.json").read_text()
 
 
@@ -102,12 +104,13 @@ def test_an_inserted_expand_asks_for_the_shape_of_the_other_operand():
 
 def test_scalars_round_trip():
     tokens = [2, 17, 2, 2, 3, 1, "n", 0, 2**64 - 16, 2, 16, 2, 1, "RUNTIME_F", 2, 1, 1, "i"]
-    assert readable(scalars.decode(tokens)) == "min(n - 16, RUNTIME_F(-i))"
-    assert scalars.encode(scalars.decode(tokens)) == tokens
-    assert readable(scalars.decode(scalars.encode(tilescope.simplify(parse("a + b + 2*c*d"))))) == "a + b + 2*c*d"
+    assert readable(scalars.decode(tokens, SPELLING)) == "min(n - 16, RUNTIME_F(-i))"
+    assert scalars.encode(scalars.decode(tokens, SPELLING)) == tokens
+    written = scalars.encode(tilescope.simplify(parse("a + b + 2*c*d")))
+    assert readable(scalars.decode(written, SPELLING)) == "a + b + 2*c*d"
 
 
 @pytest.mark.parametrize("tokens", [[], [0], [2, 3, 0, 1], [0, 1, 0, 2], [2, 99, 0, 1], [2, 16, 1, 0, 5], [1, 5]])
 def test_a_damaged_scalar_is_refused(tokens):
     with pytest.raises(ExpressionError):
-        scalars.decode(tokens)
+        scalars.decode(tokens, SPELLING)

@@ -120,7 +120,7 @@ def _tensor_json(table: TensorTable, tensor: TensorId) -> dict[str, object]:
         "name": written.name,
         "static": [-2] if found.static is None else found.static,
         "declared": None if found.declared is None else sizes(found.declared),
-        "declared_raw": written.declared and list(map(raw, written.declared)),
+        "declared_raw": written.declared and [raw(inspection.function.as_written(size)) for size in written.declared],
         "inferred": sizes(found.valid),
         "derived": sizes(comparison.derived),
         "witness": comparison.witness if comparison.agreement is Agreement.DIFFERS else None,

@@ -1,11 +1,13 @@
 """`tilescope list`"""
 
 from argparse import Namespace
+from collections.abc import Iterable
 
 from tilescope import api
 from tilescope.cli.output import write_text
 from tilescope.cli.progress import progress
 from tilescope.formats.runs import open_path
+from tilescope.graph.run import Run
 from tilescope.render.text import aligned
 
 
@@ -19,12 +21,18 @@ def run_listing(options: Namespace) -> int:
 def _tables(options: Namespace) -> list[str]:
     runs = open_path(options.path)
     if len(runs) > 1 and not options.run:
-        return [aligned(("run", "passes"), [(name, len(run.stages)) for name, run in runs.items()])]
+        table = aligned(("run", "passes"), [(name, len(run.stages)) for name, run in runs.items()])
+        return [table, *_unopened(runs.values())]
     run = runs[api.chosen_run_name(runs, options.run, str(options.path))].choose(options.pass_name, options.function)
     heading = "function" if run.is_single_file else f"function in {run.stage.name}"
     rows = [(entry.name, entry.kind, "default" if entry is run.entry else "") for entry in run.entries]
     functions = aligned((heading, "kind", ""), rows)
     if run.is_single_file or options.pass_name:
-        return [functions]
+        return [functions, *_unopened([run])]
     passes = [(stage.name, "default" if stage is run.stage else "") for stage in run.stages]
-    return [aligned(("pass", ""), passes), functions]
+    return [aligned(("pass", ""), passes), functions, *_unopened([run])]
+
+
+def _unopened(runs: Iterable[Run]) -> list[str]:
+    names = sorted({name for run in runs for name in run.unopened})
+    return [aligned(("archive that was not opened", ""), [(name, "open it by itself") for name in names])] * bool(names)

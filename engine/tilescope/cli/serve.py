@@ -12,7 +12,7 @@ from tilescope import api
 from tilescope.cli.output import say, write_text
 from tilescope.cli.progress import progress
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.runs import open_path
+from tilescope.formats.runs import enclosing_run, open_path
 from tilescope.ui.server.settings import SETTINGS, Start, is_loopback, stay_offline
 
 _FIRST_PORT = 8501
@@ -53,8 +53,19 @@ def run_serve(options: Namespace) -> int:
     return 0
 
 
+def _limit(options: Namespace) -> Path | None:
+    """The given root, if the path is inside it: the run around a pass's folder must then be inside it too."""
+    folder: Path | None = options.root and options.root.resolve()
+    return folder if folder and options.path.resolve().is_relative_to(folder) else None
+
+
+def _opened(options: Namespace) -> Path:
+    path: Path = options.path
+    return enclosing_run(path, _limit(options)) or path
+
+
 def _root(options: Namespace) -> Path | None:
-    path: Path | None = options.path
+    path = _opened(options) if options.path else None
     folder: Path | None = options.root
     if folder and not folder.is_dir():
         raise InputError(Place(str(folder)), Message("there is no such folder"))
@@ -66,10 +77,10 @@ def _root(options: Namespace) -> Path | None:
 
 def _start(options: Namespace) -> Start:
     """Refuse a bad path here, where the person is looking, and not in the browser."""
-    runs = open_path(options.path)
+    runs = open_path(options.path, within=_limit(options))
     name = api.chosen_run_name(runs, options.run or (max(runs) if len(runs) > 1 else None), str(options.path))
     run = runs[name].choose(options.pass_name, options.function)
-    return Start(str(options.path), name, run.stage.name, run.entry.name)
+    return Start(str(_opened(options)), name, run.stage.name, run.entry.name)
 
 
 def _free_port(host: str, wanted: int | None) -> int:

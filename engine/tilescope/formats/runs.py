@@ -1,35 +1,67 @@
 """Finds compiler runs by the names of their files, and reads a file only when it is needed."""
 
 import hashlib
+import os
 import re
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.documents import read_document
 from tilescope.formats.io.archives import archive_members
-from tilescope.formats.io.containers import Member, Progress, folder_members, loose_members
+from tilescope.formats.io.containers import Member, Progress, folder_members, is_archive, loose_members
 from tilescope.formats.io.streams import read_file, reading
+from tilescope.formats.pypto.layout import Position, may_hold_graphs, position_of, run_around
 from tilescope.graph.document import Document
-from tilescope.graph.model import GraphKind
-from tilescope.graph.run import PROGRAM, Entry, Run, Stage, entries_of
+from tilescope.graph.run import PROGRAM, Entry, Run, Stage, entries_of, some_names
 
+OPEN_ALONE = Message("Open each of them by itself.")
+_NEEDS_DEBUG_MODE = Message("The compiler writes its graphs only with compile_debug_mode set to 1.")
 _CACHED_BYTES = 256 * 2**20
-_PASS_FILE = re.compile(r"(Before|After)_([0-9]{1,9})_([^_]+)_(.+)\.json(?:\.gz)?", re.IGNORECASE)
-_GRAPH_FILE = re.compile(r"(Begin|End)_(Tensor|Tile|Block)Graph(_\d+)?\.json(?:\.gz)?", re.IGNORECASE)
-_GRAPHS = ["Tensor", "Tile", "Block"]
 
 
-def open_path(path: Path, name: str | None = None, progress: Progress | None = None) -> dict[str, Run]:
-    """The runs in a file, folder or archive, by name. Messages call the path `name`."""
+def open_path(
+    path: Path, name: str | None = None, progress: Progress | None = None, within: Path | None = None
+) -> dict[str, Run]:
+    """The runs in a file, folder or archive, by name. Messages call the path `name`.
+
+    The folder of a pass or a function gives the run around it, with that pass or function chosen, unless that run lies
+    outside `within`.
+    """
     name = name or str(path)
     with reading(name):
+        if top := enclosing_run(path, within):
+            return {".": _run_with_choice(top, path.resolve(), name)}
         members = folder_members(path) if path.is_dir() else archive_members(path, progress) if path.is_file() else None
         return {path.name: open_graph(read_file(path), name)} if members is None else _runs(members, name)
+
+
+def enclosing_run(path: Path, within: Path | None = None) -> Path | None:
+    """The real path of the run that a folder is a part of."""
+    top = run_around(path.resolve()) if path.is_dir() else None
+    return top if top and (within is None or top.is_relative_to(within)) else None
+
+
+def _run_with_choice(top: Path, part: Path, name: str) -> Run:
+    inside = PurePosixPath(part.relative_to(top).as_posix())
+    name = os.path.normpath(Path(name, *[".."] * len(inside.parts)))
+    members = folder_members(top, may_hold_graphs)
+    files = [(at, member) for member in members if (at := position_of(member.path)) and not at.run.parts]
+    chosen = [at for at, member in files if member.path.is_relative_to(inside)]
+    if not chosen:
+        raise InputError(Place(), Message("it holds no compiler run and no JSON file"), _NEEDS_DEBUG_MODE)
+    run = Run(name, _stages(files, _Library(name)), unopened=_archives(m for m in members if inside in m.path.parents))
+    if not any(member.path.parent == inside for _at, member in files):  # It is a strategy, or all of them.
+        return run
+    last = max(chosen, key=lambda at: (at.kind is None, at.order))
+    if last.is_of_a_pass:
+        return run.choose(last.stage)
+    # A function that the compiler refused is missing from the later passes.
+    is_finished = any(entry.name == last.function for entry in run.stage.entries)
+    return run.choose(None if is_finished else last.stage, last.function)
 
 
 def open_bytes(data: bytes, name: str, progress: Progress | None = None) -> dict[str, Run]:
@@ -77,61 +109,47 @@ class _Library:
             self._cached_bytes -= len(self._documents.pop(next(iter(self._documents))).content)
 
 
-class _Position(NamedTuple):
-    """Where a file belongs: in which run, at which stage, and as which function."""
-
-    run: PurePosixPath
-    order: tuple[int, int, str, bool]
-    stage: str
-    function: str
-    kind: GraphKind | None
-
-
-def _position(path: PurePosixPath) -> _Position | None:
-    if found := _PASS_FILE.fullmatch(path.name):
-        side, number, name, function = found[1].title(), found[2], found[3], found[4]
-        kind = (
-            GraphKind.LEAF if "_LEAF_" in function
-            else GraphKind.ROOT if function.endswith("_ROOT")
-            else GraphKind.CONTROL if function == "PROGRAM_ENTRY"
-            else None
-        )  # fmt: skip
-        order = (0, int(number), name, side == "After")
-        return _Position(path.parent.parent, order, f"{side}_{number}_{name}", function, kind)
-    if found := _GRAPH_FILE.fullmatch(path.name):
-        side, graph, leaf = found[1].title(), found[2].title(), found[3]
-        function = (path.parent.name or "main") + (f"_LEAF{leaf}" if leaf else "")
-        order = (1, _GRAPHS.index(graph), "", side == "End")
-        return _Position(path.parent.parent, order, f"{side}_{graph}Graph", function, GraphKind.LEAF if leaf else None)
-    if path.name.lower() in ("program.json", "program.json.gz"):
-        return _Position(path.parent, (2, 0, "", False), PROGRAM, "", None)
-    return None
-
-
 def _runs(members: list[Member], name: str) -> dict[str, Run]:
     library = _Library(name)
-    by_run: dict[PurePosixPath, list[tuple[_Position, Member]]] = {}
+    by_run: dict[PurePosixPath, list[tuple[Position, Member]]] = {}
     for member in members:
-        if position := _position(member.path):
+        if position := position_of(member.path):
             by_run.setdefault(position.run, []).append((position, member))
+    # An archive in one run's folder is no concern of the other runs.
+    archives: dict[PurePosixPath | None, list[Member]] = {}
+    for member in members:
+        if is_archive(member.path):
+            archives.setdefault(next((up for up in member.path.parents if up in by_run), None), []).append(member)
+    shared = _archives(archives.get(None, ()))
     runs = {
-        str(folder): Run(name if len(by_run) == 1 else f"{name}/{folder}", _stages(files, library))
+        str(folder): Run(
+            name if len(by_run) == 1 else f"{name}/{folder}",
+            _stages(files, library),
+            unopened=shared + _archives(archives.get(folder, ())),
+        )
         for folder, files in sorted(by_run.items())
     }
     for member in () if runs else sorted(members, key=lambda member: member.path):
-        stage = Stage("file", partial(entries_of, partial(library.read, member)))
-        runs[str(member.path)] = Run(f"{name}/{member.path}", [stage], is_single_file=True)
-    if not runs:
-        hint = Message("The compiler writes its graphs only with compile_debug_mode set to 1.")
-        raise InputError(Place(name), Message("it holds no compiler run and no JSON file"), hint)
-    return runs
+        if not is_archive(member.path):
+            stage = Stage("file", partial(entries_of, partial(library.read, member)))
+            runs[str(member.path)] = Run(f"{name}/{member.path}", [stage], is_single_file=True, unopened=shared)
+    if runs:
+        return runs
+    if shared:
+        cause = Message("it holds only other archives, which are not opened: {names}", names=some_names(shared))
+        raise InputError(Place(name), cause, OPEN_ALONE)
+    raise InputError(Place(name), Message("it holds no compiler run and no JSON file"), _NEEDS_DEBUG_MODE)
+
+
+def _archives(members: Iterable[Member]) -> tuple[str, ...]:
+    return tuple(sorted(str(member.path) for member in members if is_archive(member.path)))
 
 
 def _natural(text: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
 
 
-def _stages(files: Iterable[tuple[_Position, Member]], library: _Library) -> list[Stage]:
+def _stages(files: Iterable[tuple[Position, Member]], library: _Library) -> list[Stage]:
     entries: dict[str, list[Entry]] = {}
     for position, member in sorted(files, key=lambda file: (file[0].order, _natural(file[0].function))):
         entry = Entry(position.function, position.kind, partial(library.read, member), weight=member.size)

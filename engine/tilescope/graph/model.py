@@ -1,7 +1,7 @@
 """A graph is a value: inference and edits return new objects and never change these."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from functools import cached_property, lru_cache
@@ -12,6 +12,7 @@ from msgspec import Struct
 from tilescope.diagnostics import ChoiceError, Diagnostic, Message, Place, Words
 from tilescope.language import N_
 from tilescope.symbolic import Expr, Shape
+from tilescope.symbolic.terms import as_expr
 
 TensorId: TypeAlias = int | str
 StaticShape: TypeAlias = tuple[int, ...]
@@ -41,6 +42,7 @@ class Version(StrEnum):
     """The PyPTO whose formulas apply."""
 
     RELEASE = "0.2.0"
+    CANN_9_1 = "9.1.0"
     MASTER = "master"
 
     @classmethod
@@ -155,6 +157,8 @@ class Function:
     """For each incast and outcast, numbers that name the same variable in every function of a kernel."""
     problems: tuple[Diagnostic, ...] = ()
     """What the reader could not use. The rest of the graph is whole."""
+    as_written: Callable[[Expr], Expr] = field(default=as_expr, repr=False)
+    """Gives a term as the function's file spells it, such as `loop_idx_i` for `i`."""
 
     @cached_property
     def writers(self) -> Mapping[TensorId, Sequence[Operation]]:

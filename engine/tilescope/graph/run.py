@@ -79,6 +79,10 @@ def entries_of(read: Callable[[], Document]) -> list[Entry]:
     return [Entry(header.name, header.kind, read, header, header.weight) for header in read().headers]
 
 
+def some_names(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
+
+
 def _spelling(text: str) -> str:
     words = re.findall(r"[^\W_]+", text.casefold().removesuffix(".json"))
     return "_".join(word.lstrip("0") or "0" for word in words)
@@ -91,6 +95,8 @@ class Run:
     chosen_pass: str | None = None
     chosen_function: str | None = None
     is_single_file: bool = False
+    unopened: tuple[str, ...] = ()
+    """The archives inside the folder or archive that was opened. What they hold was not read."""
     memo: Cache = field(default_factory=Cache)
     """Indexes that outlive a choice of pass or function."""
 
@@ -166,5 +172,5 @@ class Run:
             return matches[0]
         names = [entry.name for entry in matches or entries]
         cause = "more than one function matches {name}" if matches else "there is no function {name}"
-        listed = ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
-        raise InputError(Place(self.name), Message(cause, name=wanted), Message("Choose one of: {names}", names=listed))
+        hint = Message("Choose one of: {names}", names=some_names(names))
+        raise InputError(Place(self.name), Message(cause, name=wanted), hint)

@@ -130,4 +130,4 @@ def _call(name: str, args: list[Expr]) -> Expr:
             raise ExpressionError(N_("{name} takes two or more arguments, and has {n}"), name=name, n=len(args))
         case "clamp" | "select", _:
             raise ExpressionError(N_("{name} takes three arguments, and has {n}"), name=name, n=len(args))
-    return call(name, *args)
+    return runtime.without_element_type(call(name, *args))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from keyword import iskeyword
 
 from tilescope.symbolic.terms import (
     CALL,
@@ -22,13 +23,16 @@ VIEW_DIMENSION = "RUNTIME_GetViewValidShapeDim"
 TERNARY = "RUNTIME_TernaryOP"
 _SIZE = "RUNTIME_GetInputShapeDim"
 _ELEMENT = "RUNTIME_GetInputDataInt32Dim"
+_TYPED_ELEMENT = "RUNTIME_GetInputData"
 _COMPUTED_ELEMENT = "RUNTIME_GetTensorDataInt32Dim"
 _ARGUMENT = "RUNTIME_COA_GET_PARAM"
 _PARAMETER_PREFIX = "ARG_"
+_INDEX_PREFIX = "loop_idx_"
 
 
 def _maybe_constant(name: str) -> Callable[..., Expr]:
-    return lambda is_constant, value, *where: apply(Kind.SELECT, is_constant, value, call(name, *where))
+    """Only in mode 1 is the constant the value. Modes 0, 2 and 3 read the call's argument."""
+    return lambda mode, value, *where: apply(Kind.SELECT, apply(Kind.EQ, mode, 1), value, call(name, *where))
 
 
 _DEFINITIONS: dict[tuple[str, int], Callable[..., Expr]] = {
@@ -42,6 +46,7 @@ _DEFINITIONS: dict[tuple[str, int], Callable[..., Expr]] = {
     ("RUNTIME_And", 2): lambda a, b: apply(Kind.NE, a, 0) * apply(Kind.NE, b, 0),
     (f"{_ARGUMENT}_MAYBE_CONST", 3): _maybe_constant(_ARGUMENT),
     (f"{_ARGUMENT}_OFFSET_MAYBE_CONST", 5): _maybe_constant(f"{_ARGUMENT}_OFFSET"),
+    (f"{_ARGUMENT}_RAW_SHAPE_MAYBE_CONST", 5): _maybe_constant(f"{_ARGUMENT}_RAW_SHAPE"),
     (f"{_ARGUMENT}_VALID_SHAPE_MAYBE_CONST", 5): _maybe_constant(f"{_ARGUMENT}_VALID_SHAPE"),
 }
 
@@ -76,6 +81,25 @@ def size_of(tensor: str, axis: int) -> Expr:
 def element_of(tensor: str, *indices: ExprLike) -> Expr:
     """`tensor[indices]`"""
     return call(f"{_ELEMENT}{len(indices)}", symbol(_PARAMETER_PREFIX + tensor), *indices)
+
+
+def typed_element(tensor: Expr, element_type: Expr, *indices: Expr) -> Expr:
+    """`tensor[indices]`, as PyPTO writes it from 9.1.0 on."""
+    return call(_TYPED_ELEMENT, tensor, element_type, *indices)
+
+
+def without_element_type(term: Expr) -> Expr:
+    """A `typed_element` as `element_of` gives it, and any other term as it is."""
+    if term.name != _TYPED_ELEMENT or len(term.args) < 3 or not is_parameter(term.args[0]):
+        return term
+    return call(f"{_ELEMENT}{len(term.args) - 2}", term.args[0], *term.args[2:])
+
+
+def index_name(written: str) -> str:
+    """The kernel's `i`, which PyPTO writes as `loop_idx_i` from 9.1.0 on. An unnamed loop keeps its `loop_idx_3`."""
+    name = written.removeprefix(_INDEX_PREFIX)
+    is_reserved = iskeyword(name) or name.startswith((_PARAMETER_PREFIX, _INDEX_PREFIX, "sym_"))
+    return name if name.isidentifier() and not is_reserved else written
 
 
 def argument(position: int) -> Expr:
@@ -118,6 +142,8 @@ def argument_position(term: Expr) -> int | None:
             return position
         case "_OFFSET", [int(), int(base), int(axis)]:
             return base + 1 + axis
+        case "_RAW_SHAPE", [int(rank), int(base), int(axis)]:
+            return base + 1 + 2 * rank + axis
         case "_VALID_SHAPE", [int(rank), int(base), int(axis)]:
             return base + 1 + 3 * rank + axis
     return None

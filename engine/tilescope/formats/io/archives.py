@@ -20,7 +20,7 @@ from typing import IO, TypeAlias, cast
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.io import limits
-from tilescope.formats.io.containers import Member, Progress, is_json, member_path
+from tilescope.formats.io.containers import Member, Progress, is_archive, is_json, member_path, unopened
 from tilescope.formats.io.streams import CHUNK, damaged, read_stream, unpacking
 
 Source: TypeAlias = Path | bytes
@@ -74,9 +74,9 @@ def _zip_members(source: Source) -> list[Member]:
             return _read_zip_entry(archive, info)
 
     return [
-        Member(path, info.file_size, partial(read, info))
+        unopened(path) if is_archive(path) else Member(path, info.file_size, partial(read, info))
         for path, info in {member_path(info.filename): info for info in entries}.items()
-        if is_json(path) and not info.is_dir() and not stat.S_ISLNK(info.external_attr >> 16)
+        if (is_json(path) or is_archive(path)) and not info.is_dir() and not stat.S_ISLNK(info.external_attr >> 16)
     ]
 
 
@@ -165,6 +165,8 @@ def _tar_members(source: Source, progress: Progress | None) -> list[Member]:
             members.pop(path, None)
             if target and is_json(path):
                 members[path] = target._replace(path=path)
+            elif is_archive(path) and not info.isdir():
+                members[path] = unopened(path)
             elif info.isfile() and is_json(path):
                 limits.check_unpacked_size(info.size, limits.MAX_FILE_BYTES)
                 content = archive.extractfile(info) if stream is not file or info.issparse() else None

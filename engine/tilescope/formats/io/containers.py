@@ -1,6 +1,7 @@
 """The JSON files inside a folder. Links are not followed."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,9 @@ from tilescope.formats.io.streams import read_file
 
 Progress: TypeAlias = Callable[[float], object]
 """Is told the share of some work that is done."""
+_ARCHIVE_NAME = re.compile(
+    r"(?!\._).+\.(zip|7z|rar|tar(\.(gz|xz|bz2|zst|lz4|lzma))?|tgz|txz|tbz2?|tzst)", re.IGNORECASE
+)
 
 
 class Member(NamedTuple):
@@ -32,7 +36,17 @@ def is_json(path: PurePosixPath) -> bool:
     return path.name.lower().endswith((".json", ".json.gz")) and not path.name.startswith("._")
 
 
-def folder_members(folder: Path) -> list[Member]:
+def is_archive(path: PurePosixPath) -> bool:
+    return _ARCHIVE_NAME.fullmatch(path.name) is not None
+
+
+def unopened(path: PurePosixPath) -> Member:
+    """An archive inside a folder or another archive. It is listed, so that the user can be told, and never read."""
+    return Member(path, 0, bytes)
+
+
+def folder_members(folder: Path, enters: Callable[[PurePosixPath], bool] | None = None) -> list[Member]:
+    """`enters` says which folders to look into, by their paths inside `folder`."""
     members, count = [], 0
     waiting = [(str(folder.resolve()), "")]
     while waiting:
@@ -47,8 +61,11 @@ def folder_members(folder: Path) -> list[Member]:
             for entry in entries:
                 limits.check_files(count := count + 1)
                 if entry.is_dir(follow_symlinks=False):
-                    waiting.append((entry.path, f"{prefix}{entry.name}/"))
-                elif entry.is_file(follow_symlinks=False) and is_json(path := member_path(prefix + entry.name)):
+                    if enters is None or enters(PurePosixPath(prefix + entry.name)):
+                        waiting.append((entry.path, f"{prefix}{entry.name}/"))
+                elif is_archive(path := member_path(prefix + entry.name)):
+                    members.append(unopened(path))
+                elif entry.is_file(follow_symlinks=False) and is_json(path):
                     members.append(Member(path, entry.stat().st_size, partial(_read_listed, entry.path)))
     return members
 
@@ -63,5 +80,6 @@ def _read_listed(real_path: str) -> bytes:
 def loose_members(files: Mapping[str, bytes]) -> list[Member]:
     """The files of a folder that a browser sent, by their paths inside it."""
     limits.check_files(len(files))
+    archives = filter(is_archive, map(member_path, files))
     members = (Member(member_path(name), len(data), partial(bytes, data)) for name, data in files.items())
-    return [member for member in members if is_json(member.path)]
+    return [member for member in members if is_json(member.path)] + list(map(unopened, archives))

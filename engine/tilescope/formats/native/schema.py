@@ -60,7 +60,7 @@ class GraphRecord(_Record, kw_only=True, rename={"schema": "$schema"}):
     tilescope: Literal[1]
     name: str = ""
     about: str = ""
-    pypto: Literal["0.2.0", "master"] = "0.2.0"
+    pypto: Literal["0.2.0", "9.1.0", "master"] = "0.2.0"
     source: str = ""
     loops: list[LoopRecord] = []
     assume: list[str] = []

@@ -6,7 +6,7 @@ from collections import Counter
 import msgspec
 
 from tilescope.formats.native.schema import GraphRecord, LoopRecord, OperationRecord, TensorRecord
-from tilescope.graph.model import LOST, Function, Operation, Tensor, TensorId, Version
+from tilescope.graph.model import LOST, Function, Operation, Tensor, TensorId
 from tilescope.graph.scope import Scope
 from tilescope.symbolic import Expr, Printer, Shape, Simplifier
 
@@ -46,7 +46,7 @@ def write_native(function: Function, scope: Scope) -> str:
         tilescope=1,
         name=function.name,
         about=str(function.about),
-        pypto="master" if function.version is Version.MASTER else "0.2.0",
+        pypto=function.version.value,
         source=source,
         loops=[LoopRecord(p.index, size(p.end), size(p.begin), size(p.step)) for p in scope.loops if not p.runs_once],
         assume=[printer(simplify(condition)) for condition in scope.conditions],

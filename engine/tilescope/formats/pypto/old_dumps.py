@@ -72,7 +72,7 @@ def _memory(number: object) -> object:
 def _upgrade_tensor(tensor: Record) -> None:
     tensor.update({new: tensor.pop(old) for old, new in _RENAMED.items() if old in tensor})
     tensor.pop("semantic_label", None)
-    tensor.setdefault("subgraph_boundary", False)  # A dump without it is taken for master's.
+    tensor.setdefault("subgraph_boundary", False)  # A dump without it is taken for a later version's.
     if isinstance(memory := tensor.get("mem_type"), dict):
         tensor["mem_type"] = {side: _memory(number) for side, number in memory.items()}
     if isinstance(by_subgraph := tensor.get("mem_range"), dict):

@@ -1,5 +1,6 @@
 """Reads PyPTO's JSON dumps. A record that cannot be used becomes a diagnostic, and the rest is kept."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -15,6 +16,7 @@ from tilescope.formats.pypto import attributes as dump_attributes
 from tilescope.formats.pypto import scalars
 from tilescope.formats.pypto.repairs import repaired_operations
 from tilescope.formats.pypto.schema import FunctionRecord, OperationRecord, RawTensorRecord, TensorRecord
+from tilescope.formats.pypto.spelling import Spelling
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, Tensor, TensorId, Version
 from tilescope.graph.scope import Loop
@@ -30,10 +32,9 @@ _DTYPES = (
     "INT4", "INT8", "INT16", "INT32", "INT64", "FP8", "FP16", "FP32", "BF16", "HF4", "HF8", "UINT8", "UINT16",
     "UINT32", "UINT64", "BOOL", "DOUBLE", "FP8E5M2", "FP8E4M3", "FP8E8M0", "FP4_E2M1X2", "FP4_E1M2X2",
 )  # fmt: skip
-_DTYPES_BY_VERSION = {
-    Version.RELEASE: dict(enumerate(_DTYPES)),
-    Version.MASTER: dict(enumerate(_DTYPES)) | {17: "FP8E4M3", 18: "FP8E5M2", 22: "FP4_E2M1", 23: "FP4_E1M2"},
-}
+_RELEASE_DTYPES = dict(enumerate(_DTYPES))
+_LATER_DTYPES = _RELEASE_DTYPES | {17: "FP8E4M3", 18: "FP8E5M2", 22: "FP4_E2M1", 23: "FP4_E1M2"}
+_TOKENS, _BOUNDARY, _TENSOR = map(re.compile, (rb'"itokens"', rb'"subgraph_boundary"', rb'"magic"'))
 _ARRAY = msgspec.json.Decoder(list[Any] | None)
 _OBJECT = msgspec.json.Decoder(dict[str, Any] | None)
 
@@ -43,11 +44,16 @@ def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
     if len(by_magic) < len(records):
         raise InputError(Place(within="functions"), Message("two functions have the same funcmagic"))
     has_loops = any(record.dynamic for record in records)
-    headers = [_header(record, has_loops) for record in records]
-    return Document(headers, lambda header: _FunctionReader(by_magic[header.magic], header).read(), content)
+    version = _version(records)
+    spelling = Spelling(version)
+
+    def build(header: Header) -> Function:
+        return _FunctionReader(by_magic[header.magic], header, version, spelling).read()
+
+    return Document([_header(record, has_loops, spelling) for record in records], build, content)
 
 
-def _header(record: FunctionRecord, in_program: bool) -> Header:
+def _header(record: FunctionRecord, in_program: bool, spelling: Spelling) -> Header:
     kind = _KINDS.get(-1 if record.graphtype is None else record.graphtype, GraphKind.OTHER)
     # In a finished program every function that computes has been tiled, so the untiled ones only call.
     if kind is GraphKind.TENSOR and (in_program or record.functype in (_KERNEL, _LOOP)):
@@ -55,9 +61,9 @@ def _header(record: FunctionRecord, in_program: bool) -> Header:
     loop, branches = None, {}
     if dynamic := record.dynamic:
         try:
-            begin, end, step = map(scalars.decode, (dynamic.begin, dynamic.end, dynamic.step))
-            loop = Loop(dynamic.itername, begin, end, step, dynamic.unroll)
-            branches = {call: tuple(_condition(*test) for test in tests) for call, tests in dynamic.paths}
+            begin, end, step = (scalars.decode(limit, spelling) for limit in (dynamic.begin, dynamic.end, dynamic.step))
+            loop = Loop(spelling.read_symbol(dynamic.itername).name, begin, end, step, dynamic.unroll)
+            branches = {call: tuple(_condition(*test, spelling) for test in tests) for call, tests in dynamic.paths}
         except ExpressionError as error:
             place = Place(function=record.func_magicname, within="dynamic")
             raise InputError(place, Message("{cause}", cause=error)) from None
@@ -67,8 +73,8 @@ def _header(record: FunctionRecord, in_program: bool) -> Header:
     )  # fmt: skip
 
 
-def _condition(scalar: list[Any], holds: bool) -> Expr:
-    condition = scalars.decode(scalar)
+def _condition(scalar: list[Any], holds: bool, spelling: Spelling) -> Expr:
+    condition = scalars.decode(scalar, spelling)
     return condition if holds else apply(Kind.NOT, condition)
 
 
@@ -77,8 +83,8 @@ class _Taken:
 
 
 class _FunctionReader:
-    def __init__(self, record: FunctionRecord, header: Header) -> None:
-        self._record, self._header = record, header
+    def __init__(self, record: FunctionRecord, header: Header, version: Version, spelling: Spelling) -> None:
+        self._record, self._header, self._version, self._spelling = record, header, version, spelling
         self._problems: list[Diagnostic] = []
         self._scalars: dict[bytes, Expr] = {}
         self._shapes: dict[bytes, Shape | None] = {b"": None}
@@ -88,21 +94,21 @@ class _FunctionReader:
         record, header = self._record, self._header
         tensors = self._records("tensors", TensorRecord)
         operations = self._records("operations", OperationRecord)
-        version = _version(tensors, operations)
         casts = [[cast if isinstance(cast, tuple) else (cast, []) for cast in side]
                  for side in (record.incasts, record.outcasts)]  # fmt: skip
         function = Function(
             name=header.name,
-            tensors=self._tensors(tensors, version),
+            tensors=self._tensors(tensors),
             operations=self._operations(operations),
             incasts=tuple(magic for magic, _ in casts[0]),
             outcasts=tuple(magic for magic, _ in casts[1]),
             kind=header.kind,
-            version=version,
+            version=self._version,
             magic=header.magic,
             hash=header.hash,
             slots={magic: tuple(slots) for side in casts for magic, slots in side},
             problems=tuple(self._problems),
+            as_written=self._spelling.as_written,
         )
         return replace(function, operations=repaired_operations(function))
 
@@ -147,11 +153,11 @@ class _FunctionReader:
                 return integer(scalars.signed(tokens))
             raise ExpressionError(N_("{text} is not a scalar"), text=repr(str(tokens)[:40]))
         key = msgspec.json.encode(tokens)
-        return self._scalars.get(key) or self._scalars.setdefault(key, scalars.decode(tokens))
+        return self._scalars.get(key) or self._scalars.setdefault(key, scalars.decode(tokens, self._spelling))
 
-    def _tensors(self, records: list[TensorRecord], version: Version) -> dict[TensorId, Tensor]:
+    def _tensors(self, records: list[TensorRecord]) -> dict[TensorId, Tensor]:
         buffers = {raw.rawmagic: raw for raw in self._records("rawtensors", RawTensorRecord)}
-        dtypes = _DTYPES_BY_VERSION[version]
+        dtypes = _RELEASE_DTYPES if self._version is Version.RELEASE else _LATER_DTYPES
         tensors: dict[TensorId, Tensor] = {}
         for record in records:
             if (raw := buffers.get(record.rawtensor)) is None:
@@ -222,9 +228,11 @@ def _source_line(file: str, line: int | None) -> SourceLine | None:
     return SourceLine(file, line) if file and line else None
 
 
-def _version(tensors: list[TensorRecord], operations: list[OperationRecord]) -> Version:
+def _version(records: Sequence[FunctionRecord]) -> Version:
     """Every version writes "2.0", so only the fields tell them apart."""
-    if any(len(operation.itokens) or len(operation.otokens) for operation in operations):
+    if any(_TOKENS.search(record.operations) for record in records):
         return Version.MASTER
-    lost_fields = tensors and all(tensor.subgraph_boundary is None for tensor in tensors)
-    return Version.MASTER if lost_fields else Version.RELEASE
+    if any(_BOUNDARY.search(record.tensors) for record in records):
+        return Version.RELEASE
+    is_later = any(len(record.partition_algorithm) or _TENSOR.search(record.tensors) for record in records)
+    return Version.CANN_9_1 if is_later else Version.RELEASE

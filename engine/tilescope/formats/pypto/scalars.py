@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from tilescope.formats.io.limits import MAX_WRITTEN_NODES
+from tilescope.formats.pypto.spelling import Spelling
 from tilescope.language import N_
-from tilescope.symbolic import Expr, ExpressionError, Kind, call, integer, runtime, symbol
+from tilescope.symbolic import Expr, ExpressionError, Kind, call, integer, runtime
 from tilescope.symbolic.terms import SYMBOL, node
 
 _INTEGER, _SYMBOL, _EXPRESSION = range(3)
@@ -30,7 +31,7 @@ def _too_long() -> ExpressionError:
     return ExpressionError(cause, limit=MAX_WRITTEN_NODES)
 
 
-def decode(tokens: Sequence[object]) -> Expr:
+def decode(tokens: Sequence[object], spelling: Spelling) -> Expr:
     if len(tokens) > _MAX_TOKENS:
         raise _too_long()
     pending: list[tuple[int, int, list[Expr]]] = []
@@ -40,7 +41,7 @@ def decode(tokens: Sequence[object]) -> Expr:
         if tag == _INTEGER and isinstance(payload, int):
             term = integer(signed(payload))
         elif tag == _SYMBOL and isinstance(payload, str):
-            term = symbol(payload)
+            term = spelling.read_symbol(payload)
         elif tag == _EXPRESSION and isinstance(payload, int):
             if payload not in _KINDS and payload not in (_PLUS, _CALL):
                 raise ExpressionError(N_("a scalar has the unknown operator {number}"), number=payload)
@@ -54,7 +55,7 @@ def decode(tokens: Sequence[object]) -> Expr:
         while pending and len(pending[-1][2]) + 1 == pending[-1][1]:
             opcode, _, args = pending.pop()
             args.append(term)
-            term = _build(opcode, args)
+            term = spelling.read_call(_build(opcode, args))
         if pending:
             pending[-1][2].append(term)
         elif next(stream, None) is None:

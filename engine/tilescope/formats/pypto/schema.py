@@ -33,6 +33,8 @@ class FunctionRecord(Struct):
     incasts: list[int | tuple[int, list[int]]] = []
     outcasts: list[int | tuple[int, list[int]]] = []
     dynamic: LoopRecord | None = None
+    partition_algorithm: Raw = field(default=NOTHING, name="_sg_partition_algorithm")
+    """Read only because 0.2.0 lacks it."""
 
 
 class RawTensorRecord(Struct, gc=False):
@@ -56,7 +58,6 @@ class TensorRecord(Struct, gc=False):
     mem_type: MemoryRecord | None = None
     mem_range: tuple[int, int] | None = None
     subgraphid: int = -1
-    subgraph_boundary: bool | None = None
 
 
 class LabelRecord(Struct, gc=False):
@@ -74,5 +75,3 @@ class OperationRecord(Struct, gc=False):
     line: int | None = None
     attr: Raw = NOTHING
     op_attr: Raw = NOTHING
-    itokens: Raw = NOTHING
-    otokens: Raw = NOTHING

@@ -8,7 +8,7 @@ from msgspec import Raw
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.pypto import scalars
 from tilescope.graph.document import Document
-from tilescope.graph.model import TensorId
+from tilescope.graph.model import Function, TensorId
 from tilescope.symbolic import ExpressionError, Shape
 
 _OBJECT = msgspec.json.Decoder(dict[str, Raw])
@@ -19,7 +19,7 @@ def with_valid_shapes(document: Document, shapes: Mapping[int, Mapping[TensorId,
     """`shapes` holds each tensor's valid shape, by the magic of its function."""
     encoded: dict[Shape, Raw] = {}
 
-    def patched_tensor(text: Raw, header_name: str, valid: Mapping[TensorId, Shape | None]) -> object:
+    def patched_tensor(text: Raw, function: Function, valid: Mapping[TensorId, Shape | None]) -> object:
         try:
             tensor = _OBJECT.decode(text)
             magic = msgspec.json.decode(tensor["magic"], type=int)
@@ -29,9 +29,9 @@ def with_valid_shapes(document: Document, shapes: Mapping[int, Mapping[TensorId,
             return text
         if shape not in encoded:
             try:
-                encoded[shape] = Raw(msgspec.json.encode([scalars.encode(size) for size in shape]))
+                encoded[shape] = Raw(msgspec.json.encode([scalars.encode(function.as_written(size)) for size in shape]))
             except ExpressionError as error:
-                place = Place(document.file, header_name, tensor=magic)
+                place = Place(document.file, function.name, tensor=magic)
                 raise InputError(place, Message("{cause}", cause=error)) from None
         return tensor | {"dynvalidshape": encoded[shape]}
 
@@ -42,6 +42,7 @@ def with_valid_shapes(document: Document, shapes: Mapping[int, Mapping[TensorId,
             functions.append(text)
             continue
         fields = _OBJECT.decode(text)
-        tensors = [patched_tensor(item, header.name, shapes[header.magic]) for item in _ARRAY.decode(fields["tensors"])]
+        function = document.function(header)
+        tensors = [patched_tensor(item, function, shapes[header.magic]) for item in _ARRAY.decode(fields["tensors"])]
         functions.append({**fields, "tensors": tensors})
     return msgspec.json.encode({**top, "functions": functions})

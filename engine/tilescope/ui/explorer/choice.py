@@ -6,9 +6,11 @@ from typing import TypeVar, cast
 
 import streamlit as st
 
+from tilescope.diagnostics import Message, sentences
+from tilescope.formats.runs import OPEN_ALONE
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, GraphKind, Version
-from tilescope.graph.run import Entry, Run
+from tilescope.graph.run import Entry, Run, some_names
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
@@ -18,6 +20,7 @@ from tilescope.shapes.inspection import Inspection
 from tilescope.ui.explorer import opening
 from tilescope.ui.state import session
 from tilescope.ui.state.session import Focus, Source
+from tilescope.ui.widgets import safe
 
 T = TypeVar("T")
 
@@ -73,6 +76,10 @@ def choose_source(*, with_sidebar: bool = True) -> tuple[Source, Run, str]:
             opening.controls()
     runs = source.open()
     name = choose(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{source.number}")
+    if with_sidebar and runs[name].unopened:
+        cause = Message("These archives inside it were not opened: {names}.", names=some_names(runs[name].unopened))
+        with st.sidebar:
+            safe.notice("warning", sentences(cause, OPEN_ALONE))
     return source, runs[name], f"{source.number}:{name}"
 
 

@@ -8,10 +8,11 @@ import streamlit as st
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.io.containers import Progress
-from tilescope.formats.runs import open_bytes, open_files
+from tilescope.formats.runs import enclosing_run, open_bytes, open_files
 from tilescope.graph.run import Run
 from tilescope.language import _
 from tilescope.ui.server import root, run_cache
+from tilescope.ui.server.settings import Start
 from tilescope.ui.state import session, trial
 from tilescope.ui.state.session import Source
 from tilescope.ui.widgets import safe, uploads
@@ -25,7 +26,13 @@ def path_source(text: str, progress: Progress | None = None) -> Source:
         raise InputError(Place(text), Message("it is neither a file nor a folder"))
     relative = path.relative_to(root.current() or path).as_posix()
     runs, jobs = run_cache.asked_for(path, text, progress)
-    return replace(_source(path.name or text, runs), path=relative, jobs=jobs)
+    start = None
+    if top := enclosing_run(path, root.current()):
+        # A pass's folder only says where to start: the sidebar offers the whole run.
+        ((name, run),) = runs.items()
+        start = Start(str(top), name, run.stage.name, run.entry.name)
+        runs = {name: replace(run, chosen_pass=None, chosen_function=None)}
+    return replace(_source((top or path).name or text, runs), path=relative, jobs=jobs, start=start)
 
 
 def _source(title: str, runs: dict[str, Run]) -> Source:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tilescope.diagnostics import Place
-from tilescope.graph.model import Operation, Tensor, TensorId
+from tilescope.graph.model import Function, Operation, Tensor, TensorId
 from tilescope.inference.registry import find_rule
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.table import TensorTable
 from tilescope.shapes.comparison import Agreement
-from tilescope.symbolic import raw
+from tilescope.symbolic import Shape, raw
 from tilescope.ui.inspector.selection import Lit, Selection
 from tilescope.ui.widgets import safe
 
@@ -46,7 +46,7 @@ def _tensor(table: TensorTable, tensor: TensorId) -> None:
         {
             _("inferred"): row.inferred,
             _("value"): table.value_line(tensor).removeprefix("= "),
-            _("raw text"): "" if written is None else "[" + ",\n ".join(map(raw, written)) + "]",
+            _("raw text"): _raw_text(inspection.function, written),
             _("declared"): _("the same") if row.declared == row.inferred else row.declared or _("none"),
             _("derived"): _("the same")
             if comparison.derived == found.valid
@@ -96,9 +96,13 @@ def _operation(table: TensorTable, operation: Operation) -> None:
         _("inputs"): listed(operation.inputs),
         _("outputs"): listed(operation.outputs),
         _("subgraph"): operation.subgraph if operation.subgraph >= 0 else "",
-        _("raw text"): "[" + ",\n ".join(map(raw, first.declared)) + "]" if first and first.declared else "",
+        _("raw text"): _raw_text(result.function, first.declared if first else None),
     }
     safe.fields(facts)
     if attributes := wording.attributes(operation, result.simplify, table.printer):
         safe.caption(_("Attributes"))
         safe.fields(attributes)
+
+
+def _raw_text(function: Function, shape: Shape | None) -> str:
+    return "" if shape is None else "[" + ",\n ".join(raw(function.as_written(size)) for size in shape) + "]"

@@ -9,6 +9,7 @@ from tilescope.formats.io.streams import reading
 from tilescope.formats.runs import open_path
 from tilescope.formats.samples import samples
 from tilescope.graph.run import Run
+from tilescope.ui.server import root
 
 _fixed = Cache(len(samples()) + 1)
 _asked_for = Cache(2)
@@ -24,7 +25,7 @@ class Opened(NamedTuple):
 
 def fixed(path: Path, name: str) -> dict[str, Run]:
     """A sample, or what the server was started on."""
-    return _fixed.get((path, name), lambda: open_path(path, name))
+    return _fixed.get((path, name), lambda: open_path(path, name, within=path))
 
 
 def asked_for(path: Path, name: str, progress: Progress | None = None) -> Opened:
@@ -33,7 +34,7 @@ def asked_for(path: Path, name: str, progress: Progress | None = None) -> Opened
         found = path.stat()
 
     def read() -> Opened:
-        return Opened(open_path(path, name, progress), Cache())
+        return Opened(open_path(path, name, progress, within=root.current() or path), Cache())
 
     if path.is_dir():
         return read()

@@ -172,7 +172,7 @@ class Session:
         housekeeping.collect_soon()
 
     def _make_room(self, kept: Source) -> None:
-        opened = [source for source in self.sources if not source.sample and not source.start]
+        opened = [source for source in self.sources if source.path or not (source.sample or source.start)]
         if len(opened) >= MAX_OPENED:
             # A file can be opened again, but typed text would be lost.
             oldest = min((source for source in opened if source is not kept), key=lambda source: source.is_edit)
