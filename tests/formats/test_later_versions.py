@@ -49,7 +49,7 @@ def test_every_leaf_is_followed_back_to_the_kernel(later):
 
 def test_bind_and_assume_take_the_kernels_names(later, cli):
     binds = [f"--bind={size}" for size in ("counts[g]=37", "k=2", "x.shape[0]=99")]
-    status, output, _ = cli("infer", later, "--function", "PATH0", *binds, "--format", "json")
+    status, output, _ = cli("infer", later, "--function", "PATH1", *binds, "--format", "json")
     (function,) = json.loads(output)["functions"]
     assert (status, function["pypto_version"]) == (0, "9.1.0")
     assert [5, 32] in [tensor["value"] for tensor in function["tensors"]]
