@@ -54,7 +54,7 @@ def ragged_folder(tmp_path_factory):
 @pytest.fixture
 def serve_without_listening():
     """Like `cli` for `serve`, but it stops where the server would start. It has a process, since it changes globals."""
-    program = "from streamlit.web import bootstrap; bootstrap.run = lambda *_: None; import tilescope.__main__"
+    program = "import streamlit; streamlit.App.run = lambda *_, **__: None; import tilescope.__main__"
 
     def run(*arguments):
         with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -10,11 +10,11 @@ from tilescope.render.graph import layout
 from tilescope.ui.server.settings import SETTINGS
 
 ROOT = Path(sys.argv[sys.argv.index("--root") + 1])
-draw, specialise = layout._draw, Scope.specialise
+lay_out_all, specialise = layout.lay_out_all, Scope.specialise
 
 
-def draw_impatiently(dots, image_format, timeout):
-    return draw(dots, image_format, 1 if "TANGLE" in dots[0] else timeout)
+def lay_out_impatiently(dots, timeout=layout.TIMEOUT_SECONDS):
+    return lay_out_all(dots, 1 if "TANGLE" in dots[0] else timeout)
 
 
 def specialise_or_fail(scope, function):
@@ -25,6 +25,6 @@ def specialise_or_fail(scope, function):
     return specialise(scope, function)
 
 
-layout._draw, Scope.specialise = draw_impatiently, specialise_or_fail
+layout.lay_out_all, Scope.specialise = lay_out_impatiently, specialise_or_fail
 SETTINGS["server.disconnectedSessionTTL"] = 1
 sys.exit(cli.main())

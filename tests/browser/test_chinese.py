@@ -170,6 +170,16 @@ def test_a_folded_graph_and_a_file_that_is_refused(reader):
     expect(reader.page.locator("html")).to_have_attribute("lang", "zh-CN")
 
 
+def test_pages_that_do_not_fit_in_the_bar(reader):
+    """Streamlit puts them under "3 more". Any page shows that button for a moment, until the bar has been measured."""
+    reader.page.set_viewport_size({"width": 800, "height": 768})
+    reader.open("rules", "[data-testid=stTopNavSection]")
+    more = reader.page.get_by_test_id("stTopNavSection")
+    assert more.evaluate("button => getComputedStyle(button, '::after').content") == f'"{chinese("More pages")}"'
+    more.click()
+    expect(reader.page.get_by_test_id("stTopNavPopover")).to_contain_text(chinese("Lessons"))
+
+
 def test_a_switch_of_language_loses_nothing(page, server):
     def switch(name):
         page.get_by_role("button", name=name).first.click()

@@ -90,7 +90,7 @@ def test_nothing_outside_the_root_is_read(page, strained, root):
 
 
 def test_beyond_loopback_with_no_root_there_are_samples_and_uploads_alone(page, start_server):
-    with start_server("tilescope", "serve", "--host", "0.0.0.0", "--no-browser") as url:
+    with start_server("tests.browser.unreachable_server", "serve", "--host", "0.0.0.0", "--no-browser") as url:
         visit(page, f"{url}/?path=sample_graphs/tail_tile.json")
         expect(page.locator(".ts-warning")).to_contain_text("this server opens no paths")
         inspector = open_source(page)
@@ -165,3 +165,15 @@ def test_a_slow_pattern_and_a_hard_proof_end_and_leave_the_page_usable(page, str
     expect(page.locator(".st-key-panel")).to_contain_text("undecided")
     upload(page, "easy.json", graph("easy", "NEG"))
     shows(page, "NEG")
+
+
+def test_the_app_works_without_the_internals_of_streamlit(page, start_server, capfd):
+    with start_server("tests.ui.hidden_internals", "serve", "--no-browser") as url:
+        visit(page, f"{url}/?sample=tail_tile.json")
+        upload(page, "mine.json", graph("mine", "ABS"))
+        shows(page, "ABS")
+        page.get_by_role("button", name="简体中文").click()
+        expect(page.get_by_role("button", name="演示")).to_be_visible()
+        page.goto("about:blank")
+    log = capfd.readouterr().err
+    assert (log.count("uploaded files stay in memory"), "Traceback" in log) == (1, False)

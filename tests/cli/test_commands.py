@@ -10,7 +10,8 @@ import pytest
 import tilescope
 from graphs import SAMPLES, op, run_of_dump, sample_dump, shapes, tile
 from tilescope.inference.registry import temporary_rules
-from tilescope.ui.server.settings import SETTINGS, stay_offline
+from tilescope.ui.server.settings import SETTINGS
+from tilescope.ui.server.streamlit_internals import stay_offline
 
 DUMP, THREE = SAMPLES / "dense_relu.json", SAMPLES / "three_tiles.tar.xz"
 

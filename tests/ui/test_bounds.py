@@ -18,7 +18,7 @@ from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_bytes
 from tilescope.ui.explorer import opening
 from tilescope.ui.server import root, run_cache
-from tilescope.ui.server.settings import keep_downloads_apart
+from tilescope.ui.server.streamlit_internals import keep_downloads_apart
 from tilescope.ui.state import session
 
 
@@ -109,8 +109,9 @@ def test_a_file_is_shared_until_it_changes(tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")
-def test_a_pipe_is_refused_and_not_awaited(tmp_path, monkeypatch):
-    monkeypatch.setattr(root, "_given", tmp_path.resolve())
+def test_a_pipe_is_refused_and_not_awaited(tmp_path, request):
+    root.confine_to(tmp_path)
+    request.addfinalizer(lambda: root.confine_to(None))
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(InputError, match="neither a file nor a folder"):
         opening.path_source("pipe")

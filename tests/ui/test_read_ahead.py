@@ -2,9 +2,9 @@
 
 import asyncio
 import shutil
+import threading
 
 import pytest
-from streamlit.web.server.starlette import starlette_app
 
 from graphs import SAMPLES
 from tilescope.ui.server import read_ahead, root, run_cache
@@ -29,9 +29,10 @@ def request(query):
     async def app(scope, receive, send):
         pass
 
+    before = set(threading.enumerate())
     asyncio.run(read_ahead.watching(app)({"type": "http", "query_string": query}, None, None))
-    with read_ahead._reading:
-        pass
+    for reading in set(threading.enumerate()) - before:
+        reading.join()
 
 
 def test_the_page_finds_the_file_already_read(opened):
@@ -46,10 +47,3 @@ def test_what_the_page_would_refuse_is_left_to_it(opened):
     for query in (b"", b"path=../outside.json", b"path=missing.json", b"path=\xff%00.json", b"path=bad.json"):
         request(query)
     assert opened == ["bad.json"]
-
-
-def test_streamlit_builds_its_server_with_it(monkeypatch):
-    monkeypatch.setattr(starlette_app, "create_streamlit_middleware", starlette_app.create_streamlit_middleware)
-    monkeypatch.setattr(starlette_app, "create_streamlit_routes", lambda runtime: [])
-    read_ahead.install()
-    assert starlette_app.create_starlette_app(None).user_middleware[-1].cls is read_ahead.watching

@@ -3,7 +3,6 @@
 import errno
 import socket
 from argparse import Namespace
-from importlib.resources import files
 from pathlib import Path
 
 import msgspec
@@ -13,9 +12,10 @@ from tilescope.cli.output import say, write_text
 from tilescope.cli.progress import progress
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import enclosing_run, open_path
-from tilescope.ui.server.settings import SETTINGS, Start, is_loopback, stay_offline
+from tilescope.ui.server.settings import SETTINGS, Start, is_loopback
 
 _FIRST_PORT = 8501
+_EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
 def run_serve(options: Namespace) -> int:
@@ -31,25 +31,22 @@ def run_serve(options: Namespace) -> int:
         "server.port": port,
         # Streamlit's own greeting ignores NO_COLOR.
         "logger.hideWelcomeMessage": True,
-        "server.headless": options.no_browser,
+        # Tilescope opens the browser itself. Unless it is headless, Streamlit also updates files in the home folder.
+        "server.headless": True,
     }
     if not is_loopback(options.host):
         settings["server.allowedHosts"] = []
         reads = f", and read the graphs and kernels under {folder.resolve()}" if folder else ""
         say(f"note: anyone who can reach {options.host} can use the app{reads}.")
 
-    from streamlit import config
-    from streamlit.web import bootstrap
-
-    from tilescope.ui.server import root, warm_up
+    from tilescope.ui.server import listening, root, warm_up
 
     root.confine_to(folder)
-    stay_offline()
-    config.get_config_options(force_reparse=True, options_from_flags=settings)
     warm_up.warm_up()
-    host = f"[{options.host}]" if ":" in options.host else options.host
-    write_text(f"Tilescope is at http://{host}:{port}/{'lessons' * bool(options.lessons)}  (Ctrl+C stops it)")
-    bootstrap.run(str(files("tilescope.ui.launch") / "script.py"), False, arguments, settings)
+    page = "lessons" * bool(options.lessons)
+    write_text(f"Tilescope is at {_address(options.host, port)}/{page}  (Ctrl+C stops it)")
+    own_host = "localhost" if options.host in _EVERY_INTERFACE else options.host
+    listening.listen(settings, arguments, None if options.no_browser else f"{_address(own_host, port)}/{page}")
     return 0
 
 
@@ -62,6 +59,10 @@ def _limit(options: Namespace) -> Path | None:
 def _opened(options: Namespace) -> Path:
     path: Path = options.path
     return enclosing_run(path, _limit(options)) or path
+
+
+def _address(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _root(options: Namespace) -> Path | None:

@@ -6,13 +6,11 @@ from importlib import import_module
 from importlib.resources import files
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
 from tilescope.ui.explorer import welcome
-from tilescope.ui.server import housekeeping
-from tilescope.ui.server.settings import stay_offline
+from tilescope.ui.server import housekeeping, streamlit_internals
 from tilescope.ui.state import page_switch, reader, trial
 from tilescope.ui.widgets import safe, streamlit_words
 
@@ -35,7 +33,7 @@ def _asset(name: str) -> str:
     return (files("tilescope.ui") / name).read_text("utf-8")
 
 
-def _page(title: str, module: str) -> StreamlitPage:
+def _page(title: str, module: str) -> st.Page:
     def show() -> None:
         import_module(f"tilescope.ui.pages.{module}").show()  # No page waits for another's imports.
 
@@ -49,7 +47,6 @@ def _is_arriving_at_home() -> bool:
 
 
 def main() -> None:
-    stay_offline()
     housekeeping.start()
     reader.arrive()
     gc.set_threshold(200_000)  # As on the command line.
@@ -72,4 +69,4 @@ def main() -> None:
     except InputError as error:
         safe.diagnostic(error.diagnostic)
     reader.keep_in_address()
-    housekeeping.forget_old_widgets()
+    streamlit_internals.forget_old_widgets()

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NoReturn
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from tilescope import language
 from tilescope.diagnostics import InputError
@@ -21,6 +20,7 @@ from tilescope.ui import canvas
 from tilescope.ui.explorer import finder, toolbar
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.drawn import Drawn, draw, painted
+from tilescope.ui.server.streamlit_internals import Container
 from tilescope.ui.state import navigation, reader, session, trial
 from tilescope.ui.widgets import safe
 
@@ -85,7 +85,7 @@ def show(
         _exports(drawn, table, look, blamed)
 
 
-def _pane() -> tuple[DeltaGenerator, DeltaGenerator]:
+def _pane() -> tuple[Container, Container]:
     pane = st.container(key="picture", gap=None)
     return pane, pane.container(horizontal=True, key="menus", gap="xsmall", width="content", wrap=False)
 

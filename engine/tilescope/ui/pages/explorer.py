@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from tilescope.checks.blame import findings_by_operation
 from tilescope.diagnostics import InputError, Severity
@@ -21,6 +20,7 @@ from tilescope.ui.explorer import editor, findings, picture, tensor_table
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.first_check import findings_title
 from tilescope.ui.explorer.sizes import choose_sizes
+from tilescope.ui.server.streamlit_internals import Container
 from tilescope.ui.state import link, session
 from tilescope.ui.widgets import safe, scrolling
 
@@ -60,7 +60,7 @@ def show() -> None:
         st.rerun()  # The first check ended after the canvas was drawn.
 
 
-def _preview_alone(arrival: DeltaGenerator) -> None:
+def _preview_alone(arrival: Container) -> None:
     """A browser that has just come has yet to fetch the scripts of the sidebar's widgets, so they wait too."""
     with st.sidebar:
         canvas.fetch_ahead()  # While the file is read. It keeps the sidebar's room too.
@@ -71,7 +71,7 @@ def _preview_alone(arrival: DeltaGenerator) -> None:
             picture.preview(chosen)
 
 
-def _frame(chosen: Chosen) -> tuple[DeltaGenerator, DeltaGenerator, DeltaGenerator]:
+def _frame(chosen: Chosen) -> tuple[Container, Container, Container]:
     """The heading, with the title in it, and the two columns."""
     with (heading := st.container(gap="xxsmall", key="heading")):
         _title(chosen)

@@ -4,9 +4,7 @@ import threading
 from contextlib import suppress
 from urllib.parse import parse_qs
 
-from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Receive, Scope, Send
-from streamlit.web.server.starlette import starlette_app
 
 from tilescope.diagnostics import InputError
 from tilescope.graph.folding import structure_of
@@ -18,13 +16,9 @@ _DELAY_SECONDS = 0.15
 _reading = threading.Lock()
 
 
-def install() -> None:
-    """Call it before the server is made. Streamlit runs no script until the browser has connected."""
-    own = starlette_app.create_streamlit_middleware
-    starlette_app.create_streamlit_middleware = lambda: [*own(), Middleware(watching)]
-
-
 def watching(app: ASGIApp) -> ASGIApp:
+    """A middleware, since Streamlit runs no script until the browser has connected."""
+
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         await app(scope, receive, send)
         if scope["type"] == "http":

@@ -1,6 +1,5 @@
 """The server's settings. `.streamlit/config.toml` repeats them for `streamlit run app.py`, and a test keeps it so."""
 
-import sys
 from typing import NamedTuple
 
 LOOPBACK = "127.0.0.1"
@@ -35,18 +34,3 @@ class Start(NamedTuple):
 
 def is_loopback(address: str | None) -> bool:
     return address in (LOOPBACK, "localhost", "::1")
-
-
-def stay_offline() -> None:
-    """Streamlit asks a public service for this machine's address when it meets a foreign origin. Stop that."""
-    from streamlit import net_util
-
-    for look_up in ("get_external_ip", "get_internal_ip"):
-        setattr(net_util, look_up, lambda: None)
-
-
-def keep_downloads_apart() -> None:
-    """Streamlit knows a large download by its length and three samples, and could give one browser another's."""
-    from streamlit.runtime import memory_media_file_storage
-
-    memory_media_file_storage._PARTIAL_HASH_THRESHOLD = sys.maxsize  # type: ignore[misc]

@@ -7,7 +7,7 @@ from importlib import import_module
 from tilescope import language
 from tilescope.language import _
 from tilescope.lessons import glossary
-from tilescope.ui.server import housekeeping, read_ahead
+from tilescope.render.graph import layout
 
 _MODULES = (
     "tilescope.ui.app",
@@ -17,15 +17,12 @@ _MODULES = (
     "pandas.io.formats.style",
     "PIL.ImageFile",
     "pyarrow",
-    "streamlit.components.v2.bidi_component",
-    "streamlit.emojis",
 )
 
 
 def warm_up() -> None:
     """Not in a thread: two threads that import one package by different modules can each meet it half made."""
-    housekeeping.start()
-    read_ahead.install()
+    layout.warm_up()
     for name in _MODULES:
         import_module(name)
     for name in language.LANGUAGES:  # Every page offers each language in its own words.

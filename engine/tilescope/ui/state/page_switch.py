@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 _WANTED = "wanted_page"
 
@@ -18,7 +17,7 @@ def leave_fragment() -> None:
         st.rerun()
 
 
-def follow(pages: Mapping[str, StreamlitPage]) -> None:
+def follow(pages: Mapping[str, st.Page]) -> None:
     """`pages` are by English title."""
     if title := st.session_state.pop(_WANTED, None):
         st.switch_page(pages[title])

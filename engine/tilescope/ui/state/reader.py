@@ -1,10 +1,10 @@
 """How this browser's reader wants the app: in which language, and whether for a projector."""
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from tilescope import language
 from tilescope.language import ENGLISH, LANGUAGES, _
+from tilescope.ui.server import streamlit_internals
 
 _LANGUAGE, _PRESENTING = "lang", "present"
 """In the session's state and in the address alike."""
@@ -22,8 +22,7 @@ def arrive() -> None:
 
 def _chosen_language() -> str:
     """Asked for each text, since callbacks and fragments run in threads that the page's script never enters."""
-    context = get_script_run_ctx(suppress_warning=True)
-    return str(context.session_state[_LANGUAGE]) if context and _LANGUAGE in context.session_state else ENGLISH
+    return ENGLISH if streamlit_internals.is_outside_a_page() else str(st.session_state.get(_LANGUAGE, ENGLISH))
 
 
 def _nearest(locale: str | None) -> str | None:

@@ -26,6 +26,8 @@ def _style() -> str:
     words = {
         f'{_DROPZONE} button [data-testid="stMarkdownContainer"]': _("Upload"),
         '[data-testid="stFileUploaderDropzoneInstructions"]': limit,
+        # "3 more" holds the pages that do not fit in the bar. It says "8 more" until the bar has been measured.
+        '[data-testid="stTopNavSection"]': _("More pages"),
         _HINT: _("Press Enter to apply"),
         f'[data-testid="stTextArea"] {_HINT}': _("Press Ctrl+Enter to apply"),
     }

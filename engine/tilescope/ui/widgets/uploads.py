@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from tilescope.ui.server import streamlit_internals
 
 
 def file(label: str, key: str, take: Callable[[str, bytes], None]) -> None:
@@ -22,13 +23,11 @@ def _uploader(label: str, key: str, take: Callable[[dict[str, bytes]], None], *,
     widget = f"{key}_{turn}"
 
     def changed() -> None:
-        value, context = st.session_state[widget], get_script_run_ctx()
-        if value and context:
+        if value := st.session_state[widget]:
             files = value if is_folder else [value]
             take({sent.name: sent.getvalue() for sent in files})
             st.session_state[counter] = turn + 1
-            for sent in files:
-                context.uploaded_file_mgr.remove_file(context.session_id, sent.file_id)  # type: ignore[attr-defined]
+            streamlit_internals.forget_uploads(sent.file_id for sent in files)
 
     if is_folder:
         st.file_uploader(label, accept_multiple_files="directory", key=widget, on_change=changed)
