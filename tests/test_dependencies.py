@@ -1,33 +1,106 @@
 """pyproject.toml, the lock and the code agree on what is needed."""
 
+import subprocess
 import sys
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
+from uv import find_uv_bin
 
+from graphs import SAMPLES
 from tilescope import extras
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-LISTED = [text for texts in (PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()) for text in texts]
-DIRECT = [Requirement(text) for text in LISTED if not text.startswith("tilescope[")]
+EXTRAS = PROJECT["optional-dependencies"]
+MACHINES = {
+    "aarch64-manylinux_2_28": ("linux", "aarch64"),
+    "x86_64-manylinux_2_28": ("linux", "x86_64"),
+    "aarch64-apple-darwin": ("darwin", "arm64"),
+    "x86_64-apple-darwin": ("darwin", "x86_64"),
+    "x86_64-pc-windows-msvc": ("win32", "AMD64"),
+}
+"""By uv's name: `sys_platform` and `platform_machine`. The first is an Ascend server."""
+
+
+def requirements(texts):
+    """With those of the project's own extras in the place of `tilescope[…]`."""
+    for one in map(Requirement, texts):
+        if one.name == "tilescope":
+            yield from requirements(text for extra in one.extras for text in EXTRAS[extra])
+        else:
+            yield one
+
+
+DIRECT = list(requirements(text for texts in (PROJECT["dependencies"], *EXTRAS.values()) for text in texts))
+LOCKED = list(requirements([*PROJECT["dependencies"], *EXTRAS["dev"]]))
 
 
 def test_each_dependency_has_a_lower_bound():
     assert [str(one) for one in DIRECT if not any(part.operator == ">=" for part in one.specifier)] == []
 
 
-def test_the_lock_is_up_to_date_and_names_nothing_but_versions():
+@pytest.mark.parametrize("machine", MACHINES)
+def test_the_lock_is_up_to_date_and_names_nothing_but_versions(machine):
+    def applies(requirement):
+        system, processor = MACHINES[machine]
+        return not requirement.marker or requirement.marker.evaluate(
+            {"sys_platform": system, "platform_machine": processor}
+        )
+
     lines = (ROOT / "requirements.lock").read_text().splitlines()
-    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    pins = list(filter(applies, (Requirement(line) for line in lines if not line.startswith("#"))))
     versions = [(pin.name, part.version) for pin in pins for part in pin.specifier if part.operator == "=="]
     assert len(versions) == len(pins)
-    for wanted in DIRECT:
+    for wanted in filter(applies, LOCKED):
         locked = [version for name, version in versions if name == canonicalize_name(wanted.name)]
         assert locked and all(version in wanted.specifier for version in locked), f"{wanted}: run `make lock`"
+
+
+def test_streamlit_is_capped_at_the_release_that_is_tested():
+    (wanted,) = (one.specifier for one in DIRECT if one.name == "streamlit")
+    tested = Version(version("streamlit"))
+    assert (tested in wanted, f"{tested.major}.{tested.minor + 1}" in wanted) == (True, False)
+
+
+def wheels_for(machine, python, *what):
+    command = [find_uv_bin(), "pip", "compile", "--only-binary", ":all:", "--python-platform", machine]
+    return subprocess.run([*command, "--python-version", python, *what], cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.mark.installs
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("machine", MACHINES)
+def test_the_lock_installs_from_wheels_alone(machine, python):
+    done = wheels_for(machine, python, "requirements.lock")
+    assert done.returncode == 0, done.stderr
+    assert "z3-solver==" in done.stdout
+
+
+@pytest.mark.installs
+def test_a_version_with_no_wheel_is_noticed(tmp_path):
+    (tmp_path / "lock.txt").write_text("z3-solver==5.5.0.0")
+    assert "no usable wheels" in wheels_for("aarch64-manylinux_2_28", "3.11", tmp_path / "lock.txt").stderr
+
+
+def test_a_solver_that_cannot_load_gets_the_command_that_builds_it():
+    """z3's wheel for Arm Linux installs under glibc 2.28, but its library needs 2.34."""
+    program = """
+import ctypes, tilescope.cli, sys
+load = ctypes.CDLL
+ctypes.CDLL = lambda name, *rest, **options: load("absent" if "libz3" in str(name) else name, *rest, **options)
+sys.exit(tilescope.cli.main())
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program, "check", SAMPLES / "lost_tail.tar.xz"], capture_output=True, text=True
+    )
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert done.stderr.endswith(f"--force-reinstall --no-binary z3-solver z3-solver=={version('z3-solver')}\n")
 
 
 @pytest.mark.parametrize(

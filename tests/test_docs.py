@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere. docs/development.md says what each kind of example means."""
 
+import io
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -24,10 +26,11 @@ from tilescope.rules.cann.core.registry import OPERATORS
 ROOT = Path(__file__).parents[1]
 NEEDS_COMPILER = re.compile(r"^(import|from) (pypto|conformance)", re.MULTILINE)
 FENCE = re.compile(r'^```(\w*)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
-
-every_page = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
+FENCE_LINE = re.compile(r"^[\s>]*(?:```|~~~)", re.MULTILINE)
+COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+NOT_RUN = ("text", "diff")
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 
 
 class Example(NamedTuple):
@@ -52,12 +55,46 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@every_page
-def test_links(page):
-    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose(page))):
+def links(page):
+    return LINK.findall(re.sub(r"`[^`]*`", "", prose(page)))
+
+
+def examples(text):
+    found = list(map(Example._make, FENCE.findall(text)))
+    assert len(FENCE_LINE.findall(text)) == 2 * len(found), "a fence is indented, left open or oddly marked"
+    return found
+
+
+def pages_with_examples():
+    """A page with no example gets no test, since that test would pass with nothing checked."""
+    for page in PAGES:
+        text = page.read_text("utf-8")
+        fences = [Example._make(parts) for parts in FENCE.findall(text)]
+        if any(example.language not in NOT_RUN for example in fences):
+            is_slow = any(NEEDS_COMPILER.search(one.text) or "$ tilescope serve" in one.text for one in fences)
+            yield pytest.param(page, id=page.name, marks=[pytest.mark.slow] * is_slow)
+
+
+def test_links():
+    found = [(page, *link) for page in PAGES for link in links(page)]
+    assert len(found) > len(PAGES)
+    for page, name, anchor in found:
         target = page.parent / name if name else page
-        assert target.exists(), name
-        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+        assert target.exists(), f"{page.name}: {name}"
+        assert not anchor or anchor in anchors(target), f"{page.name}: {name}#{anchor}"
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if FENCE_LINE.search(p.read_text("utf-8"))], ids=lambda p: p.name)
+def test_no_fence_is_overlooked(page):
+    assert examples(page.read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    "text", ["1. Run:\n   ```sh\n   make\n   ```\n", "~~~sh\nmake\n~~~\n", "```sh\nmake\n", "```sh x\nmake\n```\n"]
+)
+def test_a_fence_that_would_be_overlooked_is_noticed(text):
+    with pytest.raises(AssertionError, match="a fence is"):
+        examples(text)
 
 
 def test_the_readme_leads_to_every_page():
@@ -65,14 +102,16 @@ def test_the_readme_leads_to_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
 
 
-@every_page
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_examples(page, cli, serve_without_listening, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "sample_graphs", tmp_path / "sample_graphs")
     monkeypatch.chdir(tmp_path)
     reader = Reader(cli, serve_without_listening)
     with temporary_rules(), patch.dict(OPERATORS), patch.dict(TILINGS):
-        for example in map(Example._make, FENCE.findall(page.read_text("utf-8"))):
+        for example in examples(page.read_text("utf-8")):
             reader.follow(example)
+    if not reader.has_checked:
+        pytest.skip("its only examples are commands of other programs")
 
 
 @pytest.mark.parametrize(
@@ -82,6 +121,9 @@ def test_examples(page, cli, serve_without_listening, tmp_path, monkeypatch):
         Example("console", "", "$ tilescope infer absent.json\n"),
         Example("sh", "", "tilescope infer GRAPH [--no-such-option]\n"),
         Example("sh", "", "make nonsense\n"),
+        Example("sh", "", "tilescope nonsense\n"),
+        Example("console", "", "tilescope rules exp\n"),
+        Example("console", "", "$tilescope rules exp\n$ tilescope rules exp\n"),
         Example("", "", "tilescope rules\n"),
     ],
 )
@@ -95,14 +137,17 @@ class Reader:
 
     def __init__(self, cli, serve):
         self.cli, self.serve, self.names = cli, serve, {}
+        self.has_checked = False
 
     def follow(self, example):
         if example.file:
             Path(example.file).parent.mkdir(parents=True, exist_ok=True)
             Path(example.file).write_text(example.text, "utf-8")
+        self.has_checked |= example.language not in ("sh", *NOT_RUN)
         match example.language:
             case "console":
-                for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", example.text, re.MULTILINE):
+                assert example.text.startswith("$ "), f"this example must start with a command:\n{example.text}"
+                for command, shown in COMMAND.findall(example.text):
                     self.run(command, shown)
             case "sh":
                 for line in example.text.splitlines():
@@ -121,7 +166,7 @@ class Reader:
             case "toml":
                 tomllib.loads(example.text)
             case language:
-                assert language in ("text", "diff"), f"this example needs a known language:\n{example.text}"
+                assert language in NOT_RUN, f"this example needs a known language:\n{example.text}"
 
     def run(self, command, shown):
         """The page may leave lines out, and parts of a line at … or at several spaces."""
@@ -151,6 +196,15 @@ class Reader:
             case ["make", target, *_]:
                 assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE), line
             case ["tilescope", command, *words] if not command.startswith("-"):
-                (commands,) = build_parser()._subparsers._group_actions
-                known = set(re.findall(r"--[\w-]+", commands.choices[command].format_help()))
+                known = set(re.findall(r"--[\w-]+", help_of(command)))
                 assert set(re.findall(r"--[\w-]+", " ".join(words))) <= known, line
+            case _:
+                return
+        self.has_checked = True
+
+
+def help_of(command):
+    with redirect_stdout(io.StringIO()) as text, pytest.raises(SystemExit) as stop:
+        build_parser().parse_args([command, "--help"])
+    assert stop.value.code == 0, f"there is no command {command}"
+    return text.getvalue()

@@ -1,5 +1,6 @@
 """Work in a child process ends on time, and the next call is answered."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -33,11 +34,23 @@ def test_a_child_that_overruns_or_dies_is_replaced(children, code, seconds, erro
     assert children.call("os.getpid()", seconds=30) != first
 
 
+def is_running(process_id):
+    try:
+        os.kill(process_id, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signal 0 asks whether a process runs only on POSIX")
 def test_each_thread_gets_its_own_answer_and_few_children_stay(children):
     with ThreadPoolExecutor(6) as threads:
-        answers = threads.map(lambda n: children.call(f"time.sleep(0.05) or {n}", seconds=30), range(12))
-    assert list(answers) == list(range(12))
-    assert len(children._idle) == 2
+        answers = list(
+            threads.map(lambda n: children.call(f"time.sleep(0.2) or ({n}, os.getpid())", seconds=30), range(12))
+        )
+    assert [n for n, _ in answers] == list(range(12))
+    started = {process for _, process in answers}
+    assert len(started) > sum(map(is_running, started)) == 2
 
 
 def test_a_pattern_that_takes_re2_minutes_is_stopped():

@@ -1,6 +1,7 @@
-"""The checker against brute force, on random small kernels of which about half are wrong."""
+"""The checker against brute force, on random small kernels of which about a third are wrong."""
 
 import random
+from functools import cache
 
 import pytest
 
@@ -10,6 +11,7 @@ from tilescope.execute.replay.executor import replay
 from tilescope.kernel.whole import read_kernel
 
 SIZES = range(1, 14)
+SEEDS = range(30)
 
 
 def random_kernel(rng):
@@ -42,10 +44,25 @@ def random_kernel(rng):
     return run_of(tensors, steps, loops=[{"index": "i", "end": choice("(n + 3) / 4", "n / 4")}], outputs=["y"])
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_check_finds_a_fault_exactly_where_a_replay_shows_one(seed):
+@cache
+def replayed(seed):
+    """The kernel, and the sizes at which its replay shows a fault."""
     run = random_kernel(random.Random(seed))
-    failing = [n for n in SIZES if next(replay(read_kernel(run), {"n": n}), None)]
+    return run, [n for n in SIZES if next(replay(read_kernel(run), {"n": n}), None)]
+
+
+def test_the_seeds_hold_faults_of_several_kinds_and_correct_kernels():
+    """A checker and a replay that both find nothing would agree on every seed."""
+    faulty = [run for run, failing in map(replayed, SEEDS) if failing]
+    assert len(SEEDS) / 4 <= len(faulty) <= len(SEEDS) * 3 / 4
+    assert any(failing[0] > 1 for _, failing in map(replayed, SEEDS) if failing)
+    codes = {finding.code for run in faulty for finding in tilescope.check(run)}
+    assert codes >= {"read-outside", "padding-leak", "output-gap", "operands-disagree", "unread-tail"}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_check_finds_a_fault_exactly_where_a_replay_shows_one(seed):
+    run, failing = replayed(seed)
     findings = tilescope.check(run)
     assert "undecided" not in {finding.code for finding in findings}
     assert min((finding.witness["n"] for finding in findings), default=None) == min(failing, default=None)

@@ -67,7 +67,7 @@ def shown(*arguments):
 
 
 def test_long_work_shows_a_line_that_gives_way_to_messages_and_is_wiped(monkeypatch):
-    monkeypatch.setattr(progress_module, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(progress_module, "DELAY_SECONDS", 0)
     with on_terminal() as terminal, progress("Checking") as report:
         terminal.wait_for("Checking… 00:")
         say("a message")
@@ -77,14 +77,14 @@ def test_long_work_shows_a_line_that_gives_way_to_messages_and_is_wiped(monkeypa
 
 
 def test_quick_work_shows_nothing(monkeypatch):
-    monkeypatch.setattr(progress_module, "_DELAY_SECONDS", 600)
+    monkeypatch.setattr(progress_module, "DELAY_SECONDS", 600)
     with on_terminal() as terminal, progress("Checking") as report:
         report(1, 2)
     assert terminal.getvalue() == ""
 
 
 def test_a_pipe_gets_no_progress(capsys, monkeypatch):
-    monkeypatch.setattr(progress_module, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(progress_module, "DELAY_SECONDS", 0)
     before = set(threading.enumerate())
     with progress("Checking"):
         assert set(threading.enumerate()) <= before

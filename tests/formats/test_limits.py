@@ -114,7 +114,7 @@ def test_the_size_of_an_upload(pack, monkeypatch):
 
 
 def test_a_packed_file_that_is_measured_first_is_read_whole(monkeypatch):
-    monkeypatch.setattr(streams, "_KEPT_BYTES", streams.CHUNK)
+    monkeypatch.setattr(streams, "KEPT_BYTES", streams.CHUNK)
     data = b"".join(bytes([byte]) * 700_001 for byte in range(5))
     assert streams.unpacked(gzip.compress(data)) == data
 

@@ -9,12 +9,11 @@ from streamlit.testing.v1 import AppTest
 
 from graphs import op, tile
 from tilescope.formats import runs
-from tilescope.inference import driver
-from tilescope.render.graph import layout
+from tilescope.graph.scope import Scope
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.table import TensorTable
 from tilescope.ui import canvas
-from tilescope.ui.explorer import picture
+from tilescope.ui.explorer import drawn, picture
 from tilescope.ui.state import session
 
 LENGTH = 3000
@@ -41,7 +40,7 @@ def work(monkeypatch):
     """The name of each piece of work, in order."""
     done = []
     counted = {
-        "parse": (runs, "read_document"), "inference": (driver._Driver, "run"), "layout": (layout, "_draw"),
+        "parse": (runs, "read_document"), "inference": (Scope, "specialise"), "layout": (drawn, "lay_out_all"),
         "row": (TensorTable, "row"), "value": (TensorTable, "value_line"), "canvas": (canvas, "show"),
     }  # fmt: skip
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from tilescope.cli.arguments import build_parser
 from tilescope.cli.output import BAD_INPUT, tell
 from tilescope.diagnostics import InputError
+from tilescope.extras import explaining_the_solver
 
 __all__ = ["main"]
 
@@ -22,7 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         options = build_parser().parse_args(arguments)
-        status: int = options.command(options)
+        with explaining_the_solver():
+            status: int = options.command(options)
     except InputError as error:
         tell(error.diagnostic)
         return BAD_INPUT

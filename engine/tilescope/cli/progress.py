@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import time
 
-_DELAY_SECONDS = 1.0
+DELAY_SECONDS = 1.0
 _REFRESH_SECONDS = 0.2
 _UNCOUNTED = "{desc}… {elapsed}"
 _COUNTED = "{desc}… {elapsed} |{bar:20}| {n_fmt}/{total_fmt}"
@@ -56,7 +56,7 @@ class _Line(threading.Thread):
         self._count = done, total
 
     def run(self) -> None:
-        if self.finished.wait(_DELAY_SECONDS):
+        if self.finished.wait(DELAY_SECONDS):
             return
         from tqdm import tqdm
 

@@ -8,6 +8,7 @@ from importlib.resources import files
 import streamlit as st
 
 from tilescope.diagnostics import InputError
+from tilescope.extras import explaining_the_solver
 from tilescope.language import N_, _
 from tilescope.ui.explorer import welcome
 from tilescope.ui.server import housekeeping, streamlit_internals
@@ -64,7 +65,7 @@ def main() -> None:
             streamlit_words.translate()
     welcome.show(is_home=not page.url_path)
     try:
-        with trial.watching():
+        with trial.watching(), explaining_the_solver():
             page.run()
     except InputError as error:
         safe.diagnostic(error.diagnostic)

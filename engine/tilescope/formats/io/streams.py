@@ -16,7 +16,7 @@ from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.io import limits
 
 CHUNK = 2**20
-_KEPT_BYTES = 2**28
+KEPT_BYTES = 2**28
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
 
@@ -70,9 +70,9 @@ def unpacked(data: bytes) -> bytes:
         while chunk := stream.read(CHUNK):
             size += len(chunk)
             limits.check_unpacked_size(size, limits.MAX_FILE_BYTES)
-            if size <= _KEPT_BYTES:
+            if size <= KEPT_BYTES:
                 content.write(chunk)
-        if size > _KEPT_BYTES:
+        if size > KEPT_BYTES:
             stream.seek(content.tell())
             while chunk := stream.read(CHUNK):
                 content.write(chunk)
