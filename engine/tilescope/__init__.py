@@ -1,5 +1,6 @@
 """Infer, check and draw the valid shapes of tiled operator graphs."""
 
+from tilescope import interrupts as _interrupts  # noqa: F401  (first, since the rest takes a while)
 from tilescope.api import check, infer, load, table
 from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.graph.facts import (

@@ -9,6 +9,7 @@ from tilescope.cli.arguments import build_parser
 from tilescope.cli.output import BAD_INPUT, tell
 from tilescope.diagnostics import InputError
 from tilescope.extras import explaining_the_solver
+from tilescope.interrupts import INTERRUPTED, end_start_up
 
 __all__ = ["main"]
 
@@ -22,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
+        end_start_up()
         options = build_parser().parse_args(arguments)
         with explaining_the_solver():
             status: int = options.command(options)
@@ -29,5 +31,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell(error.diagnostic)
         return BAD_INPUT
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     return status

@@ -73,7 +73,7 @@ def _add_rules(parser: ArgumentParser) -> None:
 
 
 def _add_graph(parser: ArgumentParser) -> None:
-    text = "a dump, one of our graphs, or a compiler output folder or its zip or tar"
+    text = "a dump, one of our graphs, or a compiler output folder or its zip or tar; - reads standard input"
     parser.add_argument("path", type=Path, metavar="GRAPH", help=text)
     _add_choice_of_graph(parser)
     _add_rules(parser)

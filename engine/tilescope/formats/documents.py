@@ -1,98 +1,102 @@
 """Tells one graph file's format from its content, and reads it."""
 
+from functools import cache
+from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.extras import require
 from tilescope.formats.io import json_text, limits, sizing
+from tilescope.formats.io.containers import is_archive
 from tilescope.formats.io.streams import unpacked
-from tilescope.formats.native import schema as native_schema
-from tilescope.formats.native.reader import read_native
-from tilescope.formats.pypto import old_dumps
-from tilescope.formats.pypto import schema as dump_schema
-from tilescope.formats.pypto.reader import read_dump
+from tilescope.formats.registry import BinaryFormat, JsonFormat, formats_of
 from tilescope.graph.document import Document
 
 _EXPECTED = Message('A PyPTO dump is an object with "functions", and a Tilescope graph one with "tilescope": 1.')
-_ONNX_START = b"\x08"
-"""The tag of a model's first field, ir_version. No JSON starts with it."""
+_FETCH_AGAIN = Message("Copy or download it again. In a Git repository, `git lfs pull` fetches large files.")
 
 
-class _Versions(msgspec.Struct):
-    tilescope: Any = None
-    version: Any = None
-
-
-class _Envelope(_Versions):
-    functions: list[dump_schema.FunctionRecord] | None = None
-
-
-_VERSIONS, _ENVELOPE = msgspec.json.Decoder(_Versions), msgspec.json.Decoder(_Envelope)
-
-
-def read_document(data: bytes) -> Document:
-    """Errors name no file: the caller adds it."""
+def read_document(data: bytes, name: str = "") -> Document:
+    """Errors name no file: the caller adds it. `name` serves only to explain content that is of no format."""
     data = unpacked(data)
     limits.check_size(len(data), limits.MAX_FILE_BYTES)
-    read = _read_model if data.startswith(_ONNX_START) else _read_json
-    return sizing.with_limits(read(data))
+    for binary in formats_of(BinaryFormat):
+        if data.startswith(binary.start):
+            return sizing.with_limits(binary.read(data))
+    try:
+        return sizing.with_limits(_read_json(data))
+    except InputError:
+        if data and (cause := _damage(name)):
+            raise InputError(Place(), cause, _FETCH_AGAIN) from None
+        raise
 
 
-def _read_model(data: bytes) -> Document:
-    sizing.check_model_nodes(data)
-    require("onnx")
-    from tilescope.formats.onnx.reader import read_onnx
-
-    return read_onnx(data)
+def _damage(name: str) -> Message | None:
+    if is_archive(PurePosixPath(name)):
+        return Message("by its name this is an archive, but it is damaged and does not start like one")
+    plain = name.lower().removesuffix(".gz")
+    return next((binary.damaged for binary in formats_of(BinaryFormat) if plain.endswith(binary.suffix)), None)
 
 
 def _read_json(data: bytes) -> Document:
     content = json_text.as_utf8(data)
-    sizing.check_dump_nodes(content)
-    if old_dumps.is_old(content):
-        limits.check_size(len(content), limits.MAX_TYPED_BYTES)
-        content = old_dumps.upgraded(content)
+    for known in _json_formats():
+        content = known.prepare(content)
     try:
-        envelope = _envelope(content)
+        top = _top_level(content)
     except InputError:
         if content.isascii() or len(content) > limits.MAX_TYPED_BYTES:
             raise
         content = json_text.with_plain_punctuation(content.decode()).encode()
-        envelope = _envelope(content)
-    if envelope.tilescope is not None:
-        _check_version("tilescope", envelope.tilescope, native_schema.VERSION)
-        sizing.check_typed_graph(content)
-        return read_native(content)
-    if envelope.functions is not None or envelope.version is not None:
-        _check_version("version", envelope.version, dump_schema.VERSION)
-    if envelope.functions is None:
+        top = _top_level(content)
+    found = _format_of(top)
+    if found:
+        _check_version(found.version_key, getattr(top, found.version_key), found.version)
+    if found is None or any(getattr(top, key) is None for key in found.fields):
         raise InputError(Place(within=Message("top level")), Message("this JSON is not a graph"), _EXPECTED)
-    if not envelope.functions:
-        raise InputError(Place(within="functions"), Message("the dump holds no function"))
-    return read_dump(envelope.functions, content)
+    return found.read(content, top)
 
 
-def _envelope(content: bytes) -> _Envelope:
+def _json_formats() -> list[JsonFormat]:
+    """A file of any format may have a key "version", so the format that has no other mark is tried last."""
+    return sorted(formats_of(JsonFormat), key=lambda known: known.version_key == "version")
+
+
+def _format_of(top: object) -> JsonFormat | None:
+    for known in _json_formats():
+        if any(getattr(top, key, None) is not None for key in (known.version_key, *known.fields)):
+            return known
+    return None
+
+
+@cache
+def _decoder(*, with_fields: bool) -> msgspec.json.Decoder[Any]:
+    """For an object with every format's version key. What a file lacks is None."""
+    types: dict[str, Any] = {known.version_key: Any for known in _json_formats()}
+    for known in _json_formats() if with_fields else ():
+        types |= {key: kind | None for key, kind in known.fields.items()}
+    return msgspec.json.Decoder(msgspec.defstruct("TopLevel", [(key, kind, None) for key, kind in types.items()]))
+
+
+def _top_level(content: bytes) -> object:
     try:
-        return json_text.decode(content, _ENVELOPE)
+        return json_text.decode(content, _decoder(with_fields=True))
     except msgspec.ValidationError as error:
         within, cause = json_text.mismatch(error)
-    if within.startswith("functions"):  # Another version may well have other fields.
-        _check_stated_version(content)
+    for known in _json_formats():
+        if within.startswith(tuple(known.fields)):  # Another version may well have other fields.
+            _check_stated_version(content, known)
     raise InputError(Place(within=within or Message("top level")), cause, _EXPECTED)
 
 
-def _check_stated_version(content: bytes) -> None:
+def _check_stated_version(content: bytes, likely: JsonFormat) -> None:
     try:
-        stated = json_text.decode(content, _VERSIONS)
+        top = json_text.decode(content, _decoder(with_fields=False))
     except msgspec.ValidationError:
         return
-    if stated.tilescope is None:
-        _check_version("version", stated.version, dump_schema.VERSION)
-    else:
-        _check_version("tilescope", stated.tilescope, native_schema.VERSION)
+    found = _format_of(top) or likely
+    _check_version(found.version_key, getattr(top, found.version_key), found.version)
 
 
 def _check_version(field: str, found: object, known: object) -> None:

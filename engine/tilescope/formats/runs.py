@@ -11,9 +11,10 @@ from pathlib import Path, PurePosixPath
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.documents import read_document
+from tilescope.formats.foreign import named_if_foreign
 from tilescope.formats.io.archives import archive_members
 from tilescope.formats.io.containers import Member, Progress, folder_members, is_archive, loose_members
-from tilescope.formats.io.streams import read_file, reading
+from tilescope.formats.io.streams import STANDARD_INPUT, is_standard_input, read_file, read_standard_input, reading
 from tilescope.formats.pypto.layout import Position, may_hold_graphs, position_of, run_around
 from tilescope.graph.document import Document
 from tilescope.graph.run import PROGRAM, Entry, Run, Stage, entries_of, some_names
@@ -26,17 +27,24 @@ _CACHED_BYTES = 256 * 2**20
 def open_path(
     path: Path, name: str | None = None, progress: Progress | None = None, within: Path | None = None
 ) -> dict[str, Run]:
-    """The runs in a file, folder or archive, by name. Messages call the path `name`.
+    """The runs in a file, folder or archive, by name. `-` is standard input. Messages call the path `name`.
 
     The folder of a pass or a function gives the run around it, with that pass or function chosen, unless that run lies
     outside `within`.
     """
+    if is_standard_input(path):
+        return open_bytes(read_standard_input(), name or STANDARD_INPUT, progress)
     name = name or str(path)
     with reading(name):
         if top := enclosing_run(path, within):
             return {".": _run_with_choice(top, path.resolve(), name)}
-        members = folder_members(path) if path.is_dir() else archive_members(path, progress) if path.is_file() else None
-        return {path.name: open_graph(read_file(path), name)} if members is None else _runs(members, name)
+        if path.is_dir():
+            return _runs(folder_members(path), name)
+        if not path.is_file():  # A pipe can be read only once.
+            return open_bytes(read_file(path), name, progress)
+        with named_if_foreign(name):
+            members = archive_members(path, progress)
+            return {path.name: open_graph(read_file(path), name)} if members is None else _runs(members, name)
 
 
 def enclosing_run(path: Path, within: Path | None = None) -> Path | None:
@@ -65,7 +73,7 @@ def _run_with_choice(top: Path, part: Path, name: str) -> Run:
 
 
 def open_bytes(data: bytes, name: str, progress: Progress | None = None) -> dict[str, Run]:
-    with reading(name):
+    with reading(name), named_if_foreign(name):
         members = archive_members(data, progress)
         return {name: open_graph(data, name)} if members is None else _runs(members, name)
 
@@ -78,7 +86,7 @@ def open_files(files: Mapping[str, bytes], name: str) -> dict[str, Run]:
 
 def open_graph(data: bytes, name: str) -> Run:
     with reading(name):
-        document = replace(read_document(data), file=name)
+        document = replace(read_document(data, name), file=name)
     return Run(name, [Stage("file", partial(entries_of, lambda: document))], is_single_file=True)
 
 

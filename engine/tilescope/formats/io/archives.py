@@ -13,7 +13,7 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, TypeAlias, cast
@@ -27,7 +27,8 @@ Source: TypeAlias = Path | bytes
 
 _ZIP_ENTRY = b"PK\x01\x02"
 _MAX_ZIP_INDEX_BYTES = 2**26
-_ENCRYPTED = 1
+_ENCRYPTED, _UTF_8 = 1, 0x800
+_UNIX = 3
 _BAD_HEADER = Message("a header cannot be read")
 _MAX_NAME_LENGTH = 4096
 
@@ -75,9 +76,25 @@ def _zip_members(source: Source) -> list[Member]:
 
     return [
         unopened(path) if is_archive(path) else Member(path, info.file_size, partial(read, info))
-        for path, info in {member_path(info.filename): info for info in entries}.items()
+        for path, info in dict(zip(map(member_path, _zip_names(entries)), entries, strict=True)).items()
         if (is_json(path) or is_archive(path)) and not info.is_dir() and not stat.S_ISLNK(info.external_attr >> 16)
     ]
+
+
+def _zip_names(entries: list[zipfile.ZipInfo]) -> list[str]:
+    """A name that is not marked as UTF-8 is GBK from Chinese Windows, and UTF-8 from macOS and Linux.
+
+    zipfile has read it as code page 437, which loses nothing. Its `metadata_encoding` refuses an archive of the other
+    kind, and cannot be told after the entries have shown which system wrote them.
+    """
+    is_from_windows = any(info.create_system != _UNIX for info in entries)
+    for encoding in ("gbk", "utf-8") if is_from_windows else ("utf-8", "gbk"):
+        with suppress(UnicodeError):
+            return [
+                info.filename if info.flag_bits & _UTF_8 else info.orig_filename.encode("cp437").decode(encoding)
+                for info in entries
+            ]
+    return [info.filename for info in entries]
 
 
 def _read_zip_entry(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:

@@ -4,11 +4,13 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +19,7 @@ from tilescope.formats.io import limits
 
 CHUNK = 2**20
 KEPT_BYTES = 2**28
+STANDARD_INPUT = "<stdin>"
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
 
@@ -52,6 +55,24 @@ def read_stream(stream: IO[bytes], limit: int = limits.MAX_FILE_BYTES, step: int
         limits.check_size(content.tell() + len(chunk), limit)
         content.write(chunk)
     return content.getvalue()
+
+
+def is_standard_input(path: Path) -> bool:
+    return str(path) == "-"
+
+
+def read_standard_input() -> bytes:
+    if sys.stdin is None or sys.stdin.isatty():
+        hint = Message("Send it a file, as in `tilescope check - < run.tar.gz`.")
+        raise InputError(Place(STANDARD_INPUT), Message("nothing is sent to it"), hint)
+    with reading(STANDARD_INPUT):
+        return _read_once(sys.stdin.buffer)
+
+
+@lru_cache(maxsize=1)
+def _read_once(stream: IO[bytes]) -> bytes:
+    """A server opens its path again for the first browser."""
+    return read_stream(stream)
 
 
 def unpacking(stream: IO[bytes]) -> IO[bytes]:

@@ -14,6 +14,7 @@ import streamlit as st
 
 from tilescope.caching import Cache
 from tilescope.diagnostics import Diagnostic, Message
+from tilescope.formats.io.streams import STANDARD_INPUT, is_standard_input
 from tilescope.formats.samples import Sample, samples
 from tilescope.graph.run import Run
 from tilescope.language import _
@@ -185,8 +186,11 @@ def _first_sources() -> list[Source]:
     sources = [Source(Message(one.title), partial(run_cache.fixed, one.path, one.file), one) for one in samples()]
     if Path(sys.argv[0]).name == "script.py" and len(sys.argv) > 1:
         start = msgspec.json.decode(sys.argv[1], type=Start)
-        path = Path(os.path.abspath(start.path))  # noqa: PTH100  (a link keeps its own name)
-        sources.insert(0, Source(path.name, partial(run_cache.fixed, path, path.name), start=start))
+        path, name = Path(start.path), STANDARD_INPUT
+        if not is_standard_input(path):
+            path = Path(os.path.abspath(path))  # noqa: PTH100  (a link keeps its own name)
+            name = path.name
+        sources.insert(0, Source(name, partial(run_cache.fixed, path, name), start=start))
     return [replace(source, jobs=run_cache.fixed_jobs) for source in sources]
 
 
