@@ -13,7 +13,15 @@ from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.documents import read_document
 from tilescope.formats.foreign import named_if_foreign
 from tilescope.formats.io.archives import archive_members
-from tilescope.formats.io.containers import Member, Progress, folder_members, is_archive, loose_members
+from tilescope.formats.io.containers import (
+    Member,
+    Progress,
+    folder_members,
+    is_archive,
+    is_json,
+    is_listing,
+    loose_members,
+)
 from tilescope.formats.io.streams import STANDARD_INPUT, is_standard_input, read_file, read_standard_input, reading
 from tilescope.formats.pypto.layout import Position, may_hold_graphs, position_of, run_around
 from tilescope.graph.document import Document
@@ -61,7 +69,8 @@ def _run_with_choice(top: Path, part: Path, name: str) -> Run:
     chosen = [at for at, member in files if member.path.is_relative_to(inside)]
     if not chosen:
         raise InputError(Place(), Message("it holds no compiler run and no JSON file"), _NEEDS_DEBUG_MODE)
-    run = Run(name, _stages(files, _Library(name)), unopened=_archives(m for m in members if inside in m.path.parents))
+    unopened = _archives(member for member in members if inside in member.path.parents)
+    run = Run(name, _stages(files, _Library(name, members)), unopened=unopened)
     if not any(member.path.parent == inside for _at, member in files):  # It is a strategy, or all of them.
         return run
     last = max(chosen, key=lambda at: (at.kind is None, at.order))
@@ -93,8 +102,9 @@ def open_graph(data: bytes, name: str) -> Run:
 class _Library:
     """Reads equal files once, and forgets the oldest when it holds too much."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, members: Iterable[Member]) -> None:
         self._name = name
+        self._listings = {_stem(member.path): member for member in members if is_listing(member.path)}
         self._digests: dict[PurePosixPath, bytes] = {}
         self._documents: dict[bytes, Document] = {}
         self._cached_bytes = 0
@@ -112,13 +122,23 @@ class _Library:
                     self._cached_bytes += len(self._documents[digest].content)
             return replace(self._documents[self._digests[member.path]], file=file)
 
+    def listing(self, member: Member) -> bytes | None:
+        if (found := self._listings.get(_stem(member.path))) is None:
+            return None
+        with self._lock, reading(f"{self._name.rstrip('/')}/{found.path}"):
+            return found.read()
+
     def _make_room(self) -> None:
         while self._cached_bytes > _CACHED_BYTES:
             self._cached_bytes -= len(self._documents.pop(next(iter(self._documents))).content)
 
 
+def _stem(path: PurePosixPath) -> str:
+    return str(path).lower().removesuffix(".gz").rpartition(".")[0]
+
+
 def _runs(members: list[Member], name: str) -> dict[str, Run]:
-    library = _Library(name)
+    library = _Library(name, members)
     by_run: dict[PurePosixPath, list[tuple[Position, Member]]] = {}
     for member in members:
         if position := position_of(member.path):
@@ -138,7 +158,7 @@ def _runs(members: list[Member], name: str) -> dict[str, Run]:
         for folder, files in sorted(by_run.items())
     }
     for member in () if runs else sorted(members, key=lambda member: member.path):
-        if not is_archive(member.path):
+        if is_json(member.path):
             stage = Stage("file", partial(entries_of, partial(library.read, member)))
             runs[str(member.path)] = Run(f"{name}/{member.path}", [stage], is_single_file=True, unopened=shared)
     if runs:
@@ -160,7 +180,8 @@ def _natural(text: str) -> list[str]:
 def _stages(files: Iterable[tuple[Position, Member]], library: _Library) -> list[Stage]:
     entries: dict[str, list[Entry]] = {}
     for position, member in sorted(files, key=lambda file: (file[0].order, _natural(file[0].function))):
-        entry = Entry(position.function, position.kind, partial(library.read, member), weight=member.size)
+        read, listing = partial(library.read, member), partial(library.listing, member)
+        entry = Entry(position.function, position.kind, read, weight=member.size, listing=listing)
         entries.setdefault(position.stage, []).append(entry)
     return [
         Stage(name, partial(entries_of, found[0].read) if name == PROGRAM else found.copy)

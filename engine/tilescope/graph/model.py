@@ -93,6 +93,10 @@ class Tensor(Struct, frozen=True, gc=False):
     format: str = ""
     """A layout such as NCHW. Empty for the plain one."""
     values: Elements | None = None
+    dynamic_offset: Shape | None = None
+    """Replaces `offset`, where the file gives one."""
+    storage: TensorId | None = None
+    """The raw tensor whose memory `buffer` shares, such as the input's after a reshape in place."""
 
     @property
     def has_own_name(self) -> bool:

@@ -40,6 +40,8 @@ class Entry(NamedTuple):
     header: Header | None = None
     """Which function of the file, where it holds several."""
     weight: int = 0
+    listing: Callable[[], bytes | None] = lambda: None
+    """Reads the text listing beside its file, where there is one."""
 
     def load(self) -> Function:
         document = self.read()

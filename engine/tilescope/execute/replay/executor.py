@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import count
 
 from tilescope.diagnostics import Message
+from tilescope.execute import loops
 from tilescope.execute.replay import regions
 from tilescope.execute.replay.body import Body
 from tilescope.execute.replay.drawing import Marks, picture_of, picture_of_boxes
@@ -33,7 +35,7 @@ def replay(
     terms, allowance = kernel.variables, allowance or Allowance()
     promised = [name_of(t) for t in terms if is_size(t) and t not in kernel.free_sizes and name_of(t) not in sizes]
     values = dict.fromkeys(map(name_of, terms), 1) | dict.fromkeys(promised, guess) | dict(sizes)
-    iterations = [only] if only else list(_iterations(kernel.sites, 0, values, {}, [MAX_ITERATIONS]))
+    iterations = [only] if only else list(_iterations(kernel.sites, values))
     allowance.spend(sum(len(site.windows) + len(site.placements) for site, _ in iterations))
     values |= _fitted(iterations, values, promised)
     memory: dict[VariableId, Marks] = {}
@@ -53,27 +55,15 @@ def replay(
         yield from _unread_ends(kernel, iterations, values)
 
 
-def _iterations(
-    sites: Sequence[Site], depth: int, values: Mapping[str, int], indices: Mapping[str, int], budget: list[int]
-) -> Iterator[Iteration]:
-    """Neighbouring sites with the same loop at this depth are one loop's body."""
-    value, position = Evaluator({**values, **indices}), 0
-    while position < len(sites):
-        site, end = sites[position], position + 1
-        scope = site.result.scope
-        if len(scope.loops) == depth:
-            if all(map(value, scope.conditions)):
-                yield site, indices
-        else:
-            loop = scope.loops[depth]
-            while end < len(sites) and any(other is loop for other in sites[end].result.scope.loops[depth : depth + 1]):
-                end += 1
-            for index in range(value(loop.begin), value(loop.end), value(loop.step) or AMPLE):
-                budget[0] -= 1
-                if budget[0] < 0:
-                    raise TooLargeError(Message("the loops run more than {n:,} times", n=MAX_ITERATIONS))
-                yield from _iterations(sites[position:end], depth + 1, values, {**indices, loop.index: index}, budget)
-        position = end
+def _iterations(sites: Sequence[Site], values: Mapping[str, int]) -> Iterator[Iteration]:
+    turns = count(1)
+
+    def count_turn(*_where: object) -> None:
+        if next(turns) > MAX_ITERATIONS:
+            raise TooLargeError(Message("the loops run more than {n:,} times", n=MAX_ITERATIONS))
+
+    nodes = loops.nodes_of_scopes((site, site.result.scope) for site in sites)
+    return loops.iterations(nodes, lambda indices: Evaluator({**values, **indices}), count_turn)
 
 
 def _fitted(iterations: Sequence[Iteration], values: Mapping[str, int], promised: Sequence[str]) -> dict[str, int]:

@@ -20,7 +20,7 @@ from typing import IO, TypeAlias, cast
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.io import limits
-from tilescope.formats.io.containers import Member, Progress, is_archive, is_json, member_path, unopened
+from tilescope.formats.io.containers import Member, Progress, is_archive, is_readable, member_path, unopened
 from tilescope.formats.io.streams import CHUNK, damaged, read_stream, unpacking
 
 Source: TypeAlias = Path | bytes
@@ -77,7 +77,7 @@ def _zip_members(source: Source) -> list[Member]:
     return [
         unopened(path) if is_archive(path) else Member(path, info.file_size, partial(read, info))
         for path, info in dict(zip(map(member_path, _zip_names(entries)), entries, strict=True)).items()
-        if (is_json(path) or is_archive(path)) and not info.is_dir() and not stat.S_ISLNK(info.external_attr >> 16)
+        if (is_readable(path) or is_archive(path)) and not info.is_dir() and not stat.S_ISLNK(info.external_attr >> 16)
     ]
 
 
@@ -180,11 +180,11 @@ def _tar_members(source: Source, progress: Progress | None) -> list[Member]:
             path = member_path(info.name)
             target = members.get(member_path(info.linkname)) if info.islnk() else None
             members.pop(path, None)
-            if target and is_json(path):
+            if target and is_readable(path):
                 members[path] = target._replace(path=path)
             elif is_archive(path) and not info.isdir():
                 members[path] = unopened(path)
-            elif info.isfile() and is_json(path):
+            elif info.isfile() and is_readable(path):
                 limits.check_unpacked_size(info.size, limits.MAX_FILE_BYTES)
                 content = archive.extractfile(info) if stream is not file or info.issparse() else None
                 read = packed_again.keep(content) if content else partial(_read_in_place, source, info)

@@ -36,6 +36,15 @@ def is_json(path: PurePosixPath) -> bool:
     return path.name.lower().endswith((".json", ".json.gz")) and not path.name.startswith("._")
 
 
+def is_listing(path: PurePosixPath) -> bool:
+    return path.suffix.lower() == ".tifwkgr"
+
+
+def is_readable(path: PurePosixPath) -> bool:
+    """Whether it is a JSON file, or the text listing that the compiler writes beside one."""
+    return is_json(path) or is_listing(path)
+
+
 def is_archive(path: PurePosixPath) -> bool:
     return _ARCHIVE_NAME.fullmatch(path.name) is not None
 
@@ -65,7 +74,7 @@ def folder_members(folder: Path, enters: Callable[[PurePosixPath], bool] | None 
                         waiting.append((entry.path, f"{prefix}{entry.name}/"))
                 elif is_archive(path := member_path(prefix + entry.name)):
                     members.append(unopened(path))
-                elif entry.is_file(follow_symlinks=False) and is_json(path):
+                elif entry.is_file(follow_symlinks=False) and is_readable(path):
                     members.append(Member(path, entry.stat().st_size, partial(_read_listed, entry.path)))
     return members
 
@@ -82,4 +91,4 @@ def loose_members(files: Mapping[str, bytes]) -> list[Member]:
     limits.check_files(len(files))
     archives = filter(is_archive, map(member_path, files))
     members = (Member(member_path(name), len(data), partial(bytes, data)) for name, data in files.items())
-    return [member for member in members if is_json(member.path)] + list(map(unopened, archives))
+    return [member for member in members if is_readable(member.path)] + list(map(unopened, archives))

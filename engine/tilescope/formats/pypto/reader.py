@@ -167,7 +167,7 @@ class _FunctionReader:
             tensors[record.magic] = Tensor(
                 record.magic,
                 record.shape,
-                self._shapes.get(bytes(record.dynvalidshape)) or self._valid_shape(record),
+                self._shapes.get(bytes(record.dynvalidshape)) or self._sizes(record, "dynvalidshape"),
                 raw.symbol if raw else "",
                 dtypes.get(raw.datatype) or f"unknown ({raw.datatype})" if raw else "",
                 dump_attributes.memory_name(record.mem_type.asis) if record.mem_type else "",
@@ -177,17 +177,21 @@ class _FunctionReader:
                 raw.rawshape if raw else None,
                 record.offset,
                 record.mem_range,
+                "",
+                None,
+                self._shapes.get(bytes(record.dynoffset)) or self._sizes(record, "dynoffset"),
+                raw.actual_rawmagic if raw else None,
             )
         return tensors
 
-    def _valid_shape(self, record: TensorRecord) -> Shape | None:
-        text = bytes(record.dynvalidshape)
+    def _sizes(self, record: TensorRecord, field: str) -> Shape | None:
+        text = bytes(getattr(record, field))
         if text not in self._shapes:
             try:
                 sizes = _ARRAY.decode(text)
                 self._shapes[text] = tuple(map(self._scalar, sizes)) if sizes else None
             except (ExpressionError, msgspec.ValidationError) as error:
-                self._report(Message("{cause}", cause=error), tensor=record.magic, within="dynvalidshape")
+                self._report(Message("{cause}", cause=error), tensor=record.magic, within=field)
         return self._shapes.get(text)
 
     def _operations(self, records: list[OperationRecord]) -> list[Operation]:

@@ -42,6 +42,7 @@ class RawTensorRecord(Struct, gc=False):
     datatype: int
     rawshape: Sizes
     symbol: str = ""
+    actual_rawmagic: int | None = None
 
 
 class MemoryRecord(Struct, gc=False):
@@ -55,6 +56,7 @@ class TensorRecord(Struct, gc=False):
     offset: tuple[int, ...] = ()
     validshape: Sizes | None = None
     dynvalidshape: Raw = NOTHING
+    dynoffset: Raw = NOTHING
     mem_type: MemoryRecord | None = None
     mem_range: tuple[int, int] | None = None
     subgraphid: int = -1
