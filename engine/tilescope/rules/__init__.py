@@ -1,6 +1,6 @@
 """The built-in rules. Importing this package registers the tile rules; the others load when they are needed."""
 
-from tilescope.inference.registry import add_dialect
+from tilescope.inference.opcodes import add_dialect
 from tilescope.rules import tile
 
 add_dialect("tilescope.rules.cann", lambda opcode: "::" not in opcode)

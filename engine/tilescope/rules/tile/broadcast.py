@@ -3,11 +3,26 @@
 from tilescope.diagnostics import Message
 from tilescope.graph.model import LOST
 from tilescope.inference.context import Output, RuleContext, RuleResult
+from tilescope.inference.dependence import Dependence, Flow
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
 from tilescope.rules.tile.common import BLOCK_BYTES, changed_axes, requested, sizes_of, with_axis
+from tilescope.rules.tile.dependences import (
+    ALIGNED,
+    ELEMENTWISE,
+    each_broadcast,
+)
 from tilescope.symbolic import Shape
 
 _NOTHING_STANDS_IN = Message("the dump has lost the attribute valid_shape, so the expanded axis is taken as whole")
+
+
+declare(
+    "EXPAND", "x -> out", Dependence(Flow.EXPAND, each_broadcast), Core.VECTOR,
+    "valid_shape:sizes shape:sizes expanddim expand_dims",
+)  # fmt: skip
+declare("ADD_BRC SUB_BRC MUL_BRC DIV_BRC MAX_BRC GCD_BRC", "a b -> out | scratch", ELEMENTWISE, Core.VECTOR)
+declare("BRCB", "x -> out", ALIGNED, Core.VECTOR)
 
 
 @rule("EXPAND")

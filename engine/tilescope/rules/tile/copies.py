@@ -3,12 +3,37 @@
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Version
 from tilescope.inference.context import NotInferableError, Output, RuleContext, RuleResult
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
+from tilescope.rules.tile.attributes import COPY, LOAD_L0, STORE
 from tilescope.rules.tile.common import HANDED_BACK, changed_axes, declared_only, offset_of, swapped, window
+from tilescope.rules.tile.dependences import (
+    ALIGNED,
+    PLACE,
+    WINDOW,
+)
 from tilescope.symbolic import Expr, Kind, Shape, apply, integer, maximum, minimum, runtime, variables
 
 _NO_RULE_IN_RELEASE = "PyPTO 0.2.0 has no rule for this opcode"
 _PER_CALL = Message("the place that it writes is a parameter of a call")
+
+
+declare("VIEW SLICE COPY_IN", "source -> tile", WINDOW, Core.NEITHER, f"{COPY} {LOAD_L0}")
+declare(
+    "L1_TO_L0A L1_TO_L0B L1_TO_L0At L1_TO_L0Bt L1_TO_L0A_SCALE L1_TO_L0B_SCALE L1_TO_BT FIX_COPY_IN_QUANT_PRE",
+    "source -> tile", WINDOW, Core.NEITHER, f"{COPY} {LOAD_L0} fix_buffer_addr_space",
+)  # fmt: skip
+declare("ASSEMBLE CONTRACT", "tile -> target", PLACE, Core.NEITHER, STORE)
+declare("COPY_OUT L0C_COPY_L1 L0C_COPY_UB UB_COPY_L1", "tile scales? -> target", PLACE, Core.NEITHER, STORE)
+declare("UB_COPY_ND2NZ", "x -> out", ALIGNED, Core.NEITHER, COPY)
+declare(
+    "RESHAPE_COPY_IN L1_RESHAPE_COPY_IN RESHAPE_COPY_OUT L0C_RESHAPE_COPY_OUT", "x scales? -> out", None, Core.NEITHER,
+    STORE,
+)  # fmt: skip
+declare(
+    "SHMEM_GET_GM2UB SHMEM_GET SHMEM_PUT SHMEM_LOAD SHMEM_STORE", "tensors* -> out | scratch", None, Core.NEITHER,
+    f"{STORE} dist_op_attr dist_tiling_info owner_rank",
+)  # fmt: skip
 
 
 def _tile(op: RuleContext) -> Shape:

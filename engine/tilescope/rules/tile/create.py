@@ -1,9 +1,30 @@
 """Operations that make data, or pad it."""
 
 from tilescope.inference.context import Output, RuleContext
+from tilescope.inference.dependence import Dependence, Flow, Read
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
+from tilescope.rules.tile.attributes import SCALAR
 from tilescope.rules.tile.common import requested, with_axis
+from tilescope.rules.tile.dependences import (
+    CREATE,
+    in_order,
+    of_one_rank,
+)
 from tilescope.symbolic import Shape, integer
+
+_PADDED = of_one_rank(Flow.ALIGNED, lambda layout: Read(in_order(len(layout.output)), stops_at_valid=True))
+_ONE_HOT = Dependence(
+    Flow.ALIGNED,
+    lambda layout: [Read(in_order(len(x))) for x in layout.inputs if len(x) + 1 == len(layout.output)],
+)
+
+declare("VEC_DUP", "-> out", CREATE, Core.VECTOR, f"{SCALAR} shape:sizes valid_shape:sizes")
+declare("RANGE", "-> out", CREATE, Core.VECTOR, "start:number step:number size:integer dyn_scalar")
+declare("UNIFORM", "-> out | scratch", CREATE, Core.VECTOR, f"{SCALAR} shape:integers vectorscalar")
+declare("ONEHOT", "classes -> out", _ONE_HOT, Core.VECTOR, "num_classes:integer")
+declare("PAD", "x -> out", _PADDED, Core.VECTOR, f"{SCALAR} pad_right:integer pad_bottom:integer")
+declare("FILLPAD", "x -> out", _PADDED, Core.VECTOR, SCALAR)
 
 
 @rule("VEC_DUP")

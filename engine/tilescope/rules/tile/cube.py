@@ -2,15 +2,65 @@
 
 from typing import NamedTuple
 
-from tilescope.graph.model import LOST
+from tilescope.graph.model import LOST, StaticShape
 from tilescope.inference.context import RuleContext, RuleError
+from tilescope.inference.dependence import Axis, Dependence, Flow, Layout, Read
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
+from tilescope.rules.tile.attributes import COPY, FIXPIPE, STORE
 from tilescope.rules.tile.common import swapped
+from tilescope.rules.tile.dependences import (
+    ANY,
+    ELEMENTWISE,
+    MIXED,
+    broadcast,
+    follows,
+)
 from tilescope.symbolic import Shape
 
 PRODUCTS = ("A_MUL_B", "A_MUL_Bt", "At_MUL_B", "At_MUL_Bt")
 ACCUMULATING = ("A_MULACC_B", "A_MULACC_Bt")
 _TRANSPOSING_COPY = 3
+
+
+def _product_reads(layout: Layout) -> list[Read] | None:
+    """Inputs after the two factors, such as a bias or the sum so far, are broadcast to the result."""
+    operation, rank = layout.operation, len(layout.output)
+    if len(layout.inputs) < 2 or min(rank, *map(len, layout.inputs[:2])) < 2:
+        return None
+
+    def factor(shape: StaticShape, axes: tuple[Axis, Axis], name: str, by_opcode: bool) -> Read:
+        is_transposed = not layout.is_in_l0 and operation.attributes.get(name, by_opcode)
+        batch = broadcast(shape[:-2], layout.output[:-2]).axes or ()
+        return Read((*batch, *(axes[::-1] if is_transposed else axes)))
+
+    return [
+        factor(layout.inputs[0], (follows(rank - 2), MIXED), "trans_a", operation.opcode.startswith("At")),
+        factor(layout.inputs[1], (MIXED, follows(rank - 1)), "trans_b", operation.opcode.endswith("Bt")),
+        # The scales of a block of K have a rank of their own, and are not followed axis by axis.
+        *(broadcast(x, layout.output) if len(x) <= rank else Read((ANY,) * len(x)) for x in layout.inputs[2:]),
+    ]
+
+
+_CONVOLUTION_MOVE = f"""
+    {STORE} is_conv3d:flag is_fmap:flag src_d_stride src_conv_gm_valid_shape l0c_valid_mn cut_w real_cut_w
+    l1_tile_shape:sizes res_tile_shape:sizes
+"""
+_CONVOLUTION_LOAD = """
+    is_conv3d:flag l0_tile_shape:sizes dilation_h dilation_w filter_h filter_w stride_h stride_w pad_value pad_top
+    pad_bottom pad_left pad_right padding_top padding_bottom padding_left padding_right post_k post_m post_n
+    repeat_time repeat_stride w_stride
+"""
+
+declare(
+    " ".join((*PRODUCTS, *ACCUMULATING)), "a b others* -> out", Dependence(Flow.MATMUL, _product_reads), Core.CUBE,
+    f"{FIXPIPE} trans_a:flag trans_b:flag has_bias:flag gm_acc:flag is_mx:flag act_m act_k act_n matmul_nz_attr"
+    " trans_mode",
+)  # fmt: skip
+declare("REDUCE_ACC", "part parts* -> sum", ELEMENTWISE, Core.NEITHER, "atomic_add:flag")
+declare("L1_COPY_IN_CONV L0C_COPY_OUT_CONV", "x scales? -> out", None, Core.CUBE, _CONVOLUTION_MOVE)
+declare("IMG2COL LOAD2D", "x -> out", None, Core.CUBE, _CONVOLUTION_LOAD)
+declare("L1_COPY_IN_A_SCALE L1_COPY_IN_B_SCALE", "scales -> out", None, Core.CUBE, COPY)
 
 
 class Factor(NamedTuple):
@@ -44,6 +94,12 @@ def matmul_accumulate(op: RuleContext) -> Shape:
     """out = the accumulator: the input in L0C"""
     memories = [operand.memory for operand in op.inputs]
     return op.valid(memories.index("L0C") if "L0C" in memories else 2)
+
+
+@rule("REDUCE_ACC")
+def sum_of_parts(op: RuleContext) -> Shape:
+    """out = in0: each input is the product over one piece of a split K"""
+    return op.valid(0)
 
 
 def _tile_attribute(op: RuleContext, name: str) -> Shape:

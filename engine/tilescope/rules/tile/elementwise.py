@@ -5,8 +5,20 @@ from collections.abc import Sequence
 from tilescope.graph.dtypes import BYTES
 from tilescope.graph.model import Version
 from tilescope.inference.context import Operand, RuleContext, RuleError, RuleResult
+from tilescope.inference.dependence import Axis, Dependence, Flow, Layout, Link, Read
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
+from tilescope.rules.tile.attributes import SCALAR
 from tilescope.rules.tile.common import BLOCK_BYTES, with_axis
+from tilescope.rules.tile.dependences import (
+    ANY,
+    ELEMENTWISE,
+    along,
+    broadcast,
+    each_broadcast,
+    follows,
+    replaced,
+)
 from tilescope.symbolic import Expr, Shape, product
 
 _ARITHMETIC = ("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM", "EXPANDEXPDIF")
@@ -21,6 +33,64 @@ _IN_BOTH_VERSIONS = """
 _MASK_BITS = 8
 _LOGICAL_BATCH = 2048
 _SCRATCH_ROWS = {"COSH": 1, "FLOORDIVS": 3, "ACOSH": 3, "FLOORDIV": 4, "SINH": 4, "ASINH": 4, "ATANH": 5, "TAN": 7}
+
+
+def _compared(layout: Layout) -> list[Read] | None:
+    reads = each_broadcast(layout)
+    if layout.operation.attributes.get("cmp_mode") != 1:
+        return reads
+    packed = Axis(Link.FOLLOWS, len(layout.output) - 1, step=_MASK_BITS, width=_MASK_BITS)
+    return [Read(replaced(r.axes, -1, packed)) if r.axes and r.axes[-1] != ANY else r for r in reads]
+
+
+def _chosen(layout: Layout) -> list[Read] | None:
+    if not layout.inputs:
+        return None
+    mask, *values = each_broadcast(layout)
+    if mask.axes and layout.operation.attributes.get("where_bit_mode") == 1:
+        mask = Read(replaced(mask.axes, -1, Axis(Link.FOLLOWS, len(layout.output) - 1, per=_MASK_BITS)))
+    return [mask, *(value._replace(is_alternative=True) for value in values)]
+
+
+def _sloped(layout: Layout) -> list[Read] | None:
+    """A PRELU has a slope for each position on axis 1."""
+    if len(layout.inputs) != 2 or len(layout.inputs[1]) != 1 or len(layout.output) < 2:
+        return each_broadcast(layout)
+    return [broadcast(layout.inputs[0], layout.output), Read((ANY if layout.inputs[1] == (1,) else follows(1),))]
+
+
+_PRECISION = "precision_type"
+_COMPARISON = "cmp_operation:integer cmp_mode:integer"
+_COMPARED, _CHOSEN = Dependence(Flow.ELEMENTWISE, _compared), Dependence(Flow.CHOICE, _chosen)
+_WHERE = f"{SCALAR} vectorscalar where_bit_mode:integer"
+
+declare(
+    """ABS ACOS ACOSH ASIN ASINH ATAN ATANH BITWISENOT CEIL COS COSH ERF ERFC EXP EXPM1 FLOOR HUB ISFINITE ISNAN LN
+    LOGICALNOT Log1p NEG RECIPROCAL REGISTER_COPY RELU RSQRT SIGN SIGNBIT SIN SINH SQRT TAN TANH TRUNC""",
+    "x -> out | scratch", ELEMENTWISE, Core.VECTOR, _PRECISION,
+)  # fmt: skip
+declare(
+    """ADD ATAN2 BITWISEAND BITWISELEFTSHIFT BITWISEOR BITWISERIGHTSHIFT BITWISEXOR COPYSIGN DIV EXPANDEXPDIF FLOORDIV
+    GCD HYPOT LOGICALAND MAXIMUM MINIMUM MOD MUL POW REM SUB S_ADD S_DIV S_MAX S_MIN S_MUL S_SUB""",
+    "a b -> out | scratch", ELEMENTWISE, Core.VECTOR, f"{_PRECISION} brc_operand:integers brcb_idx broadcast_last_axis",
+)  # fmt: skip
+declare(
+    """ADDS BITWISEANDS BITWISELEFTSHIFTS BITWISEORS BITWISERIGHTSHIFTS BITWISEXORS DIVS FLOORDIVS GCDS LReLU MAXS MINS
+    MODS MULS POWS REMRS REMS SBITWISELEFTSHIFT SBITWISERIGHTSHIFT SUBS S_ADDS S_DIVS S_MAXS S_MINS S_MULS S_SUBS""",
+    "x -> out | scratch", ELEMENTWISE, Core.VECTOR, f"{SCALAR} {_PRECISION}",
+)  # fmt: skip
+declare("EXP2", "x -> out | scratch scratch", ELEMENTWISE, Core.VECTOR, _PRECISION)
+declare("AXPY", "a b -> out", ELEMENTWISE, Core.VECTOR, f"{SCALAR} brc_operand:integers brcb_idx")
+declare("CAST", "x -> out | scratch", ELEMENTWISE, Core.VECTOR, "mode:integer satmode:integer")
+declare("ROUND", "x -> out | scratch", ELEMENTWISE, Core.VECTOR, "decimals:integer pow_decimals")
+declare("TRIUL", "x -> out", ELEMENTWISE, Core.VECTOR, "dyn_scalar is_upper:flag")
+declare("PRELU", "x slopes -> out | scratch", Dependence(Flow.ALIGNED, _sloped), Core.VECTOR, "axis:integer")
+declare("CMP", "a b -> out | scratch", _COMPARED, Core.VECTOR, _COMPARISON)
+declare("CMPS", "x -> out | scratch", _COMPARED, Core.VECTOR, f"{_COMPARISON} {SCALAR}")
+declare("WHERE_TT", "mask a b -> out | scratch", _CHOSEN, Core.VECTOR, _WHERE)
+declare("WHERE_TS WHERE_ST", "mask x -> out | scratch", _CHOSEN, Core.VECTOR, _WHERE)
+declare("WHERE_SS", "mask -> out | scratch", _CHOSEN, Core.VECTOR, _WHERE)
+declare("CUM_SUM CUM_PROD", "x -> out", along(Flow.SCAN, Link.RUNNING), Core.VECTOR, "axis:integer flag:flag")
 
 
 def _is_broadcast(operand: Operand, axis: int) -> bool:

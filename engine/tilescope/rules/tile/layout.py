@@ -1,7 +1,10 @@
 """Operations that move axes: transposes, and conversions to and from the matrix unit's blocked layouts."""
 
 from tilescope.inference.context import Output, RuleContext, RuleError, RuleResult
+from tilescope.inference.dependence import Flow, Layout, Read
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
+from tilescope.rules.tile.attributes import COPY
 from tilescope.rules.tile.common import (
     BLOCK_BYTES,
     HANDED_BACK,
@@ -12,9 +15,40 @@ from tilescope.rules.tile.common import (
     with_axis,
 )
 from tilescope.rules.tile.copies import derived_target, extent
+from tilescope.rules.tile.dependences import (
+    PLACE,
+    RESCALED,
+    follows,
+    of_one_rank,
+    swapping,
+)
 from tilescope.symbolic import Expr, Shape, integer, product
 
 _FRACTAL_ROWS = 16
+
+
+def _permuted(layout: Layout) -> Read | None:
+    order, rank = layout.operation.attributes.get("perm"), len(layout.output)
+    if not isinstance(order, list) or len(order) != rank or not all(isinstance(axis, int) for axis in order):
+        return None
+    sources = [axis % rank for axis in order]
+    return Read(tuple(follows(sources.index(d)) for d in range(rank))) if len(set(sources)) == rank else None
+
+
+_SWAPPED = of_one_rank(Flow.TRANSPOSE, lambda layout: Read(swapping(layout.operation, len(layout.output))))
+
+declare("TRANSPOSE_VNCHWCONV TRANSPOSE_MOVEIN", "x -> out | scratch", _SWAPPED, Core.VECTOR, f"{COPY} axes:integers")
+declare("TRANSPOSE_MOVEOUT", "tile -> target", PLACE, Core.VECTOR, f"{COPY} axes:integers")
+declare(
+    "PERMUTE PERMUTE_ELEMENT", "x -> out | scratch", of_one_rank(Flow.TRANSPOSE, _permuted), Core.VECTOR,
+    f"{COPY} perm:integers",
+)  # fmt: skip
+declare("INTERLEAVE DEINTERLEAVE", "a b -> first second", None, Core.VECTOR)
+declare("DEINTERLEAVE_SINGLE", "x -> even odd", RESCALED, Core.VECTOR)
+declare(
+    "NCHW2NC1HWC0 NCDHW2NDC1HWC0 NCHW2Fractal_Z NCDHW2FRACTAL_Z_3D NC1HWC02NCHW NDC1HWC02NCDHW",
+    "x -> out | scratch", None, Core.VECTOR, f"{COPY} transdata_offset group",
+)  # fmt: skip
 
 
 @rule("TRANSPOSE_VNCHWCONV", "TRANSPOSE_MOVEIN")

@@ -1,12 +1,38 @@
 """Quantisation, which only PyPTO's master has."""
 
 from tilescope.inference.context import RuleContext, RuleResult
+from tilescope.inference.dependence import Dependence, Flow, Layout, Read
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
 from tilescope.rules.tile.common import with_axis
+from tilescope.rules.tile.dependences import (
+    axis_of,
+    broadcast,
+    in_order,
+)
 from tilescope.symbolic import ceil_div, product
 
 _GROUP = 32
 _SCRATCH_ALIGNMENT = 8
+
+
+def _scaled(layout: Layout) -> list[Read] | None:
+    """Scales and offsets lack the axis along which they are shared, or have one position on it."""
+    axis = axis_of(layout, rank := len(layout.output))
+    if axis is None:
+        return None
+    shared = Read((*in_order(axis), *in_order(rank - axis - 1, axis + 1)))
+    return [shared if len(shape) == rank - 1 else broadcast(shape, layout.output) for shape in layout.inputs]
+
+
+declare(
+    "QUANTIZE_SYM QUANTIZE_ASYM DEQUANTIZE", "x scales offsets? -> out | scratch", Dependence(Flow.ALIGNED, _scaled),
+    Core.VECTOR, "axis:integer dtype",
+)  # fmt: skip
+declare(
+    "QUANT_MX", "x -> out exponents | maxima scales", None, Core.VECTOR,
+    "mx_quant_axis:integer mx_quant_mode mx_quant_performance_mode:flag",
+)  # fmt: skip
 
 
 @rule("QUANTIZE_SYM", "QUANTIZE_ASYM", version="master")

@@ -1,8 +1,15 @@
 """Reductions along one axis, and the steps that join their pieces."""
 
 from tilescope.inference.context import Output, RuleContext, RuleResult
+from tilescope.inference.dependence import Dependence, Flow, Link
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
+from tilescope.rules.tile.attributes import SCALAR
 from tilescope.rules.tile.common import HANDED_BACK, with_axis
+from tilescope.rules.tile.dependences import (
+    along,
+    each_broadcast,
+)
 from tilescope.symbolic import Shape
 
 _KINDS = ("SUM", "MAX", "MIN", "PROD")
@@ -10,6 +17,19 @@ _PLAIN = tuple(f"ROW{kind}{form}" for kind in _KINDS for form in ("_SINGLE", "LI
 _COMBINED = ("ROWMAX_COMBINE_AXIS_SINGLE", "ROWSUM_COMBINE_AXIS_SINGLE")
 _WITH_INDEX = tuple(f"ROWARG{kind}WITHVALUE_{form}" for kind in ("MAX", "MIN") for form in ("SINGLE", "LINE"))
 REDUCTIONS = (*_PLAIN, *_COMBINED, *_WITH_INDEX)
+
+
+_REDUCED = along(Flow.REDUCE, Link.MIXED)
+_JOINED = Dependence(
+    Flow.ALIGNED, lambda layout: [read._replace(stops_at_valid=True) for read in each_broadcast(layout)]
+)
+
+declare(" ".join((*_PLAIN, *_COMBINED)), "x -> out | scratch", _REDUCED, Core.VECTOR, "axis:integer")
+declare(" ".join(_WITH_INDEX), "x -> values indices | scratch", _REDUCED, Core.VECTOR, "axis:integer")
+declare("PAIRSUM PAIRMAX PAIRMIN PAIRPROD", "first second -> out", _JOINED, Core.VECTOR, "axis:integer")
+declare("PAIRARGMAX PAIRARGMIN", "a a_indices b b_indices -> values indices", _JOINED, Core.VECTOR, "axis:integer")
+declare("ONLINE_SOFTMAX", "scores -> weights maxima sums scaled | scratch", None, Core.VECTOR, SCALAR)
+declare("ONLINE_SOFTMAX_UPDATE", "parts* -> maxima sums out | scratch", None, Core.VECTOR)
 
 
 @rule(*_PLAIN)

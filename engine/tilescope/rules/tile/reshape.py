@@ -5,9 +5,20 @@ from math import prod
 
 from tilescope.graph.model import DYNAMIC, StaticShape, Version
 from tilescope.inference.context import Output, RuleContext, RuleResult
+from tilescope.inference.dependence import Dependence, Flow, Read
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
+from tilescope.rules.tile.attributes import REGION
 from tilescope.rules.tile.common import HANDED_BACK, changed_axes, requested, sizes_of, with_axis
+from tilescope.rules.tile.dependences import (
+    RESCALED,
+)
 from tilescope.symbolic import Expr, Shape, Simplifier, ceil_div, integer, minimum
+
+_ROW_MAJOR = Dependence(Flow.RESHAPE, lambda layout: [Read(None)])
+
+declare("RESHAPE", "x -> out", _ROW_MAJOR, Core.NEITHER, "valid_shape:sizes is_inplace:flag reshape reshape_padding")
+declare("VIEW_TYPE PACK UNPACK", "x -> out", RESCALED, Core.NEITHER, REGION)
 
 
 def axis_groups(source: StaticShape, target: StaticShape) -> Iterator[tuple[range, range]]:

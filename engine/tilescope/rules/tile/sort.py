@@ -1,11 +1,36 @@
 """Sorting and top-k. Between the first step and the last, each value lies beside its index, so the axis is doubled."""
 
 from tilescope.inference.context import Output, RuleContext, RuleResult
+from tilescope.inference.dependence import Axis, Dependence, Flow, Layout, Link, Read
+from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
 from tilescope.rules.tile.common import HANDED_BACK, with_axis
+from tilescope.rules.tile.dependences import (
+    along,
+    in_order,
+)
 from tilescope.symbolic import Expr, Shape, integer, minimum
 
 _MERGE_BLOCK = 8
+
+
+def _merged_rows(layout: Layout) -> list[Read] | None:
+    """The steps after the first work on sorted pairs, and can move an element anywhere in its row."""
+    rank = len(layout.output)
+    if not rank or any(len(shape) != rank for shape in layout.inputs):
+        return None
+    return [Read((*in_order(rank - 1), Axis(Link.ANY, rank - 1)), stops_at_valid=True)] * len(layout.inputs)
+
+
+SORTED = along(Flow.SORT, Link.MIXED)
+ORDER = "axis:integer order:integer kvalue:integer"
+_MERGED = Dependence(Flow.SORT, _merged_rows)
+
+declare("BITSORT", "x -> pairs | scratch", SORTED, Core.VECTOR, f"{ORDER} offset")
+declare("RADIX_SELECT", "x -> values indices | scratch", SORTED, Core.VECTOR, ORDER)
+declare("MRGSORT TWOTILEMRGSORT", "pairs -> out | scratch", _MERGED, Core.VECTOR, f"{ORDER} merge_size first_shape")
+declare("TILEDMRGSORT", "pairs pairs* -> out | scratch", _MERGED, Core.VECTOR, f"{ORDER} valid_bit")
+declare("EXTRACT EXTRACTSINGLE", "pairs -> out", _MERGED, Core.VECTOR, f"{ORDER} make_mode")
 
 
 def _with_scratch_row(shape: Shape, axis: int, size: Expr) -> RuleResult:
