@@ -36,7 +36,7 @@ def peaks(result):
 def test_the_attribute_decides_the_core_and_else_the_family():
     operations = [op("COPY_IN", "a", "b", is_cube=True), op("COPY_IN", "a", "c"), op("A_MUL_B", "b c", "d")]
     result = inferred({"a": ub(256)}, [*operations, op("EXP", "d", "e"), op("EXP", "e", "f"), op("MYSTERY", "f", "g")])
-    counts = count_opcodes(result.function, result.version)
+    counts = count_opcodes(result.function)
     assert counts == [
         ("EXP", "vector", 2, False),
         ("A_MUL_B", "cube", 1, False),

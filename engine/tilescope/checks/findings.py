@@ -10,7 +10,7 @@ from tilescope.execute.replay.picture import Picture
 from tilescope.graph.model import Operation, SourceLine, TensorId
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, Expr, symbol
+from tilescope.symbolic import Evaluator, Expr, auxiliary
 
 MAX_CAUSES = 20
 """Of each code. One mistake in a graph with no lines can be a cause in every tile."""
@@ -108,4 +108,4 @@ class Suspicion:
 
 def point(name: str, rank: int) -> tuple[Expr, ...]:
     """Symbols for a position, which cannot clash with a kernel's."""
-    return tuple(symbol(f"@{name}.{axis}") for axis in range(rank))
+    return tuple(auxiliary(f"{name}.{axis}") for axis in range(rank))

@@ -6,15 +6,19 @@ from math import prod
 from typing import NamedTuple
 
 from tilescope.checks.solving.budget import Budget, Cost
-from tilescope.checks.solving.conditions import inside
+from tilescope.checks.solving.conditions import at_least, equal, inside, less
+from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, StaticShape, TensorId
-from tilescope.kernel import flow
-from tilescope.kernel.flow import Flow
+from tilescope.inference.dependence import Axis, Flow, Link, Read
+from tilescope.kernel.flow import mixed_axes
 from tilescope.kernel.site import Site
 from tilescope.rules.tile.reshape import axis_groups
-from tilescope.symbolic import Expr, Shape, all_of, any_of, integer, symbol
+from tilescope.symbolic import Expr, Shape, all_of, any_of, auxiliary, integer
 
 _MAX_TAINTS = 32
+_PICKED = Message("only the values of its indices say whether it picks that padding")
+_NO_DEPENDENCE = Message("it is not known where it puts each element")
+_TOO_MANY = Message("the padding takes too many ways to follow")
 
 
 class Taint(NamedTuple):
@@ -28,30 +32,34 @@ class Taint(NamedTuple):
 
 class Reach(NamedTuple):
     mixed: list[tuple[Operation, Expr]]
-    """Reductions and matmuls that mix it with data, and when."""
-    stored: list[tuple[Operation, Taint]]
+    """Reductions, sorts and matmuls that mix it with data, and when."""
+    stored: list[tuple[Operation, TensorId, Taint]]
     """Writes of it to one of the function's outputs."""
+    lost: list[tuple[Operation, Expr, Message]]
+    """Operations past which it cannot be followed, when, and why."""
 
 
 def follow(site: Site, tensor: TensorId, taints: list[Taint], budget: Budget) -> Reach:
     """As far as the budget goes."""
-    reach, tainted = Reach([], []), {tensor: taints}
+    reach, tainted = Reach([], [], []), {tensor: taints}
     if tensor in site.result.function.outcasts:
-        reach.stored.extend((move.operation, taint) for move in site.writes.get(tensor, [])[-1:] for taint in taints)
+        reach.stored.extend((m.operation, tensor, taint) for m in site.writes.get(tensor, [])[-1:] for taint in taints)
     queue = sorted({site.position[reader.id] for reader in site.readers(tensor)})
     queued = set(queue)
     while queue and not budget.is_spent:
         op = site.operations[heapq.heappop(queue)]
-        target = op.outputs[0]
         moved = list(_through(site, op, tainted, reach))
         passed = _merged(moved, site)
         parts = sum(len(term.args) for taint in passed for term in (taint.condition, *taint.position))
         budget.spend(Cost.TAINT * len(moved) + Cost.TERM * parts)
-        if site.result.function.boundary.get(target) == "outcast":
-            reach.stored.extend((op, taint) for taint in passed)
-        if passed:
-            tainted[target] = (tainted.get(target, []) + passed)[:_MAX_TAINTS]
-            for position in {site.position[reader.id] for reader in site.readers(target)} - queued:
+        for target in site.results(op) if passed else ():
+            if site.result.function.boundary.get(target) == "outcast":
+                reach.stored.extend((op, target, taint) for taint in passed)
+            known = tainted.get(target, []) + passed
+            tainted[target] = known[:_MAX_TAINTS]
+            readers = site.readers(target)
+            reach.lost.extend((op, taint.condition, _TOO_MANY) for taint in known[_MAX_TAINTS:] if readers)
+            for position in {site.position[reader.id] for reader in readers} - queued:
                 queued.add(position)
                 heapq.heappush(queue, position)
     return reach
@@ -66,66 +74,49 @@ def _merged(taints: list[Taint], site: Site) -> list[Taint]:
 
 
 def _through(site: Site, op: Operation, tainted: dict[TensorId, list[Taint]], reach: Reach) -> Iterator[Taint]:
-    kind, target = site.flow(op), op.outputs[0]
-    for slot, tensor in enumerate(op.inputs):
-        # A mask can hide either value, and that is how kernels are meant to drop padding.
-        is_hidden = (
-            kind is Flow.CHOICE
-            and slot > 0
-            and not (op.opcode == "WHERE_TT" and all(t in tainted for t in op.inputs[1:]))
-        )
-        for taint in () if is_hidden else tainted.get(tensor, ()):
-            if (mixing := _mixing_axis(site, op, slot)) is not None and mixing in taint.axes:
-                depth = site.valid(op.inputs[0])[_mixing_axis(site, op, 0) or 0]
-                reach.mixed.append((op, all_of(taint.condition, inside((taint.position[mixing],), (depth,)))))
-            elif moved := _moved(site, op, slot, taint):
+    if (reads := site.dependence(op)) is None:
+        reach.lost.extend((op, taint.condition, _NO_DEPENDENCE) for t in op.inputs for taint in tainted.get(t, ()))
+        return
+    # A mask can hide either value, and that is how kernels are meant to drop padding.
+    alternatives = [tensor in tainted for tensor, read in zip(op.inputs, reads, strict=True) if read.is_alternative]
+    for slot, (tensor, read) in enumerate(zip(op.inputs, reads, strict=True)):
+        for taint in () if read.is_alternative and alternatives != [True, True] else tainted.get(tensor, ()):
+            if mixing := [k for k in mixed_axes(read) if k in taint.axes]:
+                is_read = inside((taint.position[mixing[0]],), (site.depth(op, slot, mixing[0]),))
+                reach.mixed.append((op, all_of(taint.condition, is_read)))
+            elif any((read.axes or ())[k].link is Link.PICKED for k in taint.axes if read.axes):
+                reach.lost.append((op, taint.condition, _PICKED))
+            elif moved := _moved(site, op, slot, read, taint):
                 # A write outside its target is another check's business, and no way to be rid of padding.
-                within = 1 if kind is Flow.PLACE else inside(moved.position, site.valid(target))
+                within = 1 if site.flow(op) is Flow.PLACE else inside(moved.position, site.valid(op.outputs[0]))
                 yield moved._replace(condition=all_of(moved.condition, within))
+            else:
+                reach.lost.append((op, taint.condition, _NO_DEPENDENCE))
 
 
-def _mixing_axis(site: Site, op: Operation, slot: int) -> int | None:
-    if site.flow(op) is Flow.REDUCE and slot == 0:
-        return flow.reduced_axis(op, len(site.static(op.inputs[0])))
-    return site.factors(op).inner[slot] if site.flow(op) is Flow.MATMUL and slot < 2 else None
+def _moved(site: Site, op: Operation, slot: int, read: Read, taint: Taint) -> Taint | None:
+    target = site.static(op.outputs[0])
+    if read.axes is None:
+        return reshaped(taint, site.static(op.inputs[slot]), target)
+    position, conditions = [auxiliary(f"{op.id}.{d}") for d in range(len(target))], [taint.condition]
+    for k, axis in enumerate(read.axes):
+        at = taint.position[k] - read.source_offset[k] if read.source_offset else taint.position[k]
+        if axis.link is Link.PICKED:
+            # Padding is the end of an axis. Where the first position is padding, any index picks padding.
+            conditions.append(equal(at, 0))
+        elif axis.to is not None and axis.is_one_to_one:
+            position[axis.to] = at + read.target_offset[axis.to] if read.target_offset else at
+        elif axis.to is not None:
+            conditions.append(_is_read_by(axis, at, position[axis.to]))
+    beside = (axis.to for k, axis in enumerate(read.axes) if k in taint.axes and axis.to is not None)
+    return Taint(tuple(position), all_of(*conditions), frozenset(beside))
 
 
-def _moved(site: Site, op: Operation, slot: int, taint: Taint) -> Taint | None:
-    kind, at = site.flow(op), taint.position
-    source, target = site.static(op.inputs[slot]), site.static(op.outputs[0])
-
-    def anywhere(axis: int) -> Expr:
-        return symbol(f"@{op.id}.{axis}")
-
-    def rearranged(origins: list[int | None], position: Shape = at) -> Taint:
-        moved = tuple(anywhere(d) if k is None else position[k] for d, k in enumerate(origins))
-        return Taint(moved, taint.condition, frozenset(d for d, k in enumerate(origins) if k in taint.axes))
-
-    if kind in (Flow.WINDOW, Flow.PLACE, Flow.TRANSPOSE) and slot == 0:
-        offset, axes = flow.offset_of(op, len(at)), list[int | None](flow.permutation(op, len(at)))
-        if kind is Flow.WINDOW:
-            return rearranged(axes, tuple(a - b for a, b in zip(at, offset, strict=True)))
-        moved = rearranged(axes)
-        shifted = tuple(a + b for a, b in zip(moved.position, offset, strict=True))
-        return moved._replace(position=shifted) if kind is Flow.PLACE else moved
-    if kind is Flow.RESHAPE:
-        return reshaped(taint, source, target)
-    if kind is Flow.REDUCE and slot == 0:
-        axis = flow.reduced_axis(op, len(at))
-        return rearranged([None if d == axis else d for d in range(len(at))])
-    if kind is Flow.MATMUL and slot < 2 and len(source) == len(target):
-        outer = site.factors(op).outer[slot]
-        batch = [d if source[d] == target[d] else None for d in range(len(at) - 2)]
-        return rearranged([*batch, *((outer, None) if slot == 0 else (None, outer))])
-    is_aligned = kind in (Flow.ELEMENTWISE, Flow.CHOICE, Flow.ALIGNED, Flow.MATMUL) and len(source) == len(target)
-    if is_aligned or source == target:
-        return rearranged(
-            [
-                None if a == 1 and b != 1 and op.opcode != "PAD" else d
-                for d, (a, b) in enumerate(zip(source, target, strict=True))
-            ]
-        )
-    return None
+def _is_read_by(axis: Axis, source: Expr, target: Expr) -> Expr:
+    if axis.link is Link.FOLLOWS:
+        first = target * axis.step // axis.per + axis.start
+        return all_of(at_least(source, first), less(source, first + axis.width))
+    return at_least(target, source) if axis.link is Link.RUNNING else integer(1)
 
 
 def reshaped(taint: Taint, source: StaticShape, target: StaticShape) -> Taint | None:

@@ -1,22 +1,10 @@
 """Which core runs each operation, and how many operations of each opcode a graph has."""
 
 from collections import Counter
-from enum import StrEnum
 from typing import NamedTuple
 
-from tilescope.graph.model import Function, Operation, Version
-from tilescope.inference.registry import find_rule
-from tilescope.language import N_
-
-_TILE_RULES = "tilescope.rules.tile."
-PASSIVE_FAMILIES = ("copies", "reshape")
-"""These move or relabel data and compute nothing."""
-
-
-class Core(StrEnum):
-    CUBE = N_("cube")
-    VECTOR = N_("vector")
-    NEITHER = N_("neither")
+from tilescope.graph.model import Function, Operation
+from tilescope.inference.opcodes import Core, find_opcode
 
 
 class OpcodeCount(NamedTuple):
@@ -24,14 +12,7 @@ class OpcodeCount(NamedTuple):
     core: Core
     operations: int
     is_stated: bool
-    """Whether the file's `is_cube` gave the core, and not the opcode's family."""
-
-
-def family_of(operation: Operation, version: Version) -> str:
-    """The module of PyPTO rules that has the opcode. Empty for any other opcode."""
-    rule = find_rule(operation.opcode, version)
-    module = rule.function.__module__ if rule else ""
-    return module.removeprefix(_TILE_RULES) if module.startswith(_TILE_RULES) else ""
+    """Whether the file's `is_cube` gave the core, and not the opcode's record."""
 
 
 def stated_core(operation: Operation) -> Core | None:
@@ -39,18 +20,13 @@ def stated_core(operation: Operation) -> Core | None:
     return (Core.CUBE if is_cube else Core.VECTOR) if isinstance(is_cube, int) else None
 
 
-def core_of(operation: Operation, version: Version) -> Core:
-    if stated := stated_core(operation):
-        return stated
-    family = family_of(operation, version)
-    if family == "cube" or operation.opcode == "CONV":
-        return Core.CUBE
-    return Core.VECTOR if family and family not in PASSIVE_FAMILIES else Core.NEITHER
+def core_of(operation: Operation) -> Core:
+    return stated_core(operation) or find_opcode(operation.opcode).core or Core.NEITHER
 
 
-def count_opcodes(function: Function, version: Version) -> list[OpcodeCount]:
+def count_opcodes(function: Function) -> list[OpcodeCount]:
     """The most frequent first. An opcode that both cores run, such as COPY_IN, comes once for each."""
-    counts = Counter((op.opcode, core_of(op, version), stated_core(op) is not None) for op in function.operations)
+    counts = Counter((op.opcode, core_of(op), stated_core(op) is not None) for op in function.operations)
     rows = [OpcodeCount(opcode, core, count, is_stated) for (opcode, core, is_stated), count in counts.items()]
     return sorted(rows, key=lambda row: (-row.operations, row.opcode, row.core))
 

@@ -36,7 +36,7 @@ class Health:
 
     @cached_property
     def opcodes(self) -> list[OpcodeCount]:
-        return count_opcodes(self.function, self.inspection.result.version)
+        return count_opcodes(self.function)
 
     @cached_property
     def topology(self) -> Topology:

@@ -9,14 +9,15 @@ from typing import NamedTuple
 from tilescope.graph import facts
 from tilescope.graph.dtypes import BYTES
 from tilescope.graph.model import Operation, StaticShape, TensorId
-from tilescope.health.cores import PASSIVE_FAMILIES, Core, core_of, family_of
+from tilescope.health.cores import core_of
 from tilescope.health.memory import buffer_of, is_local
+from tilescope.inference.dependence import Flow
+from tilescope.inference.opcodes import Core, find_opcode
 from tilescope.inference.result import Result
-from tilescope.rules.tile.cube import ACCUMULATING, PRODUCTS
+from tilescope.kernel.flow import flow_of, mixed_axes, reads_of
 from tilescope.symbolic import Shape
 
 UNSTATED = "?"
-_SHRINKING_FAMILIES = ("reduce", "untiled")
 
 
 class Measure(StrEnum):
@@ -39,6 +40,10 @@ class Account(NamedTuple):
 class Tile(NamedTuple):
     valid: Shape
     static: StaticShape
+
+
+def _only_moves(op: Operation) -> bool:
+    return find_opcode(op.opcode).core is Core.NEITHER
 
 
 class Work:
@@ -76,16 +81,15 @@ class Work:
         return prod(self._result.shapes[tensor].static or ())
 
     def _add_compute(self, op: Operation) -> None:
-        version = self._result.version
-        family = family_of(op, version)
-        if op.opcode in (*PRODUCTS, *ACCUMULATING):
+        flow = flow_of(op)
+        if flow is Flow.MATMUL:
             self._add(Account(Measure.CUBE), self._product(op))
-        elif op.opcode == "CONV":
+        elif flow is Flow.CONVOLUTION:
             self.left_out[Measure.CUBE] += 1
-        elif core_of(op, version) is Core.VECTOR and family not in PASSIVE_FAMILIES and not op.is_call:
+        elif core_of(op) is Core.VECTOR and not _only_moves(op) and not op.is_call:
             # A reduction works through its input, and a scatter into global memory through its tile.
             is_outward = self._result.function.boundary.get(op.outputs[0]) and not self._tile(op.outputs[0])
-            by_input = op.inputs and (family in _SHRINKING_FAMILIES or self._leaves_core(op) or is_outward)
+            by_input = op.inputs and (flow in (Flow.REDUCE, Flow.SORT) or self._leaves_core(op) or is_outward)
             self._add(Account(Measure.VECTOR), self._tile(op.inputs[0] if by_input else op.outputs[0]))
 
     def _leaves_core(self, op: Operation) -> bool:
@@ -94,20 +98,18 @@ class Work:
 
     def _product(self, op: Operation) -> Tile | None:
         """M × N × K"""
-        in_l0a = [tensor for tensor in op.inputs if self._tensors[tensor].memory == "L0A"]
-        left = next(map(self._tile, in_l0a or op.inputs), None)
-        if left is None or len(left.static) < 2 or (out := self._tile(op.outputs[0])) is None:
+        reads = reads_of(self._result.function, op, lambda tensor: self._result.shapes[tensor].static or ())
+        if not reads or (left := self._tile(op.inputs[0])) is None or (out := self._tile(op.outputs[0])) is None:
             return None
-        # L0A always holds M × K.
-        k = -2 if not in_l0a and op.attributes.get("trans_a", op.opcode.startswith("At")) else -1
+        (k,) = mixed_axes(reads[0])
         return Tile((*out.valid, left.valid[k]), (*out.static, left.static[k]))
 
     def _add_move(self, op: Operation) -> None:
-        if not op.inputs or op.is_call or op.opcode in (*PRODUCTS, *ACCUMULATING):
+        if not op.inputs or op.is_call or flow_of(op) is Flow.MATMUL:
             return
         ends = op.inputs[0], op.outputs[0]
         source, target = (self._tensors[tensor].memory for tensor in ends)
-        if source == target or not ((source and target) or family_of(op, self._result.version) == "copies"):
+        if source == target or not ((source and target) or (_only_moves(op) and flow_of(op) is not Flow.RESHAPE)):
             return
         # What moves is the tile: the end in a local memory or, of two, the smaller.
         local = [tensor for tensor in ends if is_local(self._tensors[tensor].memory)]

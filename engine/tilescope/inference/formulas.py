@@ -10,7 +10,7 @@ from tilescope.diagnostics import Message
 from tilescope.inference.calling import Outcome, call_rule
 from tilescope.inference.context import Operand, RuleContext
 from tilescope.inference.registry import Rule
-from tilescope.symbolic import Expr, ExpressionError, integer, substitute, symbol, variables
+from tilescope.symbolic import Expr, ExpressionError, auxiliary, integer, substitute, variables
 
 _MAX_ELEMENTS = 16
 """A longer tensor holds data, not a shape."""
@@ -29,7 +29,7 @@ class Slot(NamedTuple):
     @property
     def marker(self) -> Expr:
         """A symbol that cannot clash with a graph's."""
-        return symbol(f"@{'out' if self.is_output else 'in'}{self.operand}{'.value' * self.is_element}[{self.axis}]")
+        return auxiliary(f"{'out' if self.is_output else 'in'}{self.operand}{'.value' * self.is_element}[{self.axis}]")
 
 
 class Formula(NamedTuple):

@@ -1,15 +1,16 @@
 """One graph in one nest of loops, with the regions that its operations read and write."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, TensorId
+from tilescope.inference.dependence import Flow, Read
+from tilescope.inference.opcodes import find_opcode
 from tilescope.inference.result import Result
 from tilescope.kernel import flow
-from tilescope.kernel.flow import Factors, Flow
 from tilescope.kernel.source_lines import nearest_lines
 from tilescope.symbolic import Expr, Shape, clamp, integer, maximum, variables
 
@@ -39,6 +40,7 @@ class Site:
     """Whether the range of every index is known."""
     load_tiled: Callable[[], "Site | None"] = lambda: None
     _held: dict[tuple[StaticShape, Shape], Shape] = field(default_factory=dict)
+    _dependences: dict[int, Sequence[Read] | None] = field(default_factory=dict)
     _limits: dict[TensorId, Shape] = field(default_factory=dict)
 
     @cached_property
@@ -48,18 +50,27 @@ class Site:
 
     @cached_property
     def operations(self) -> list[Operation]:
-        """In order, those that are sound and lead to an output. The front end leaves many that lead nowhere."""
-        function, shapes = self.result.specialised, self.result.shapes
-        failed = {error.place.operation for error in self.result.errors}
-        is_known = cache(_is_known)
-        sound = {tensor for tensor, found in shapes.items() if is_known(found.valid, found.static)}
-        wanted, live = set(function.outcasts), []
+        """In order, those of `live` that can be checked."""
+        failed, sound = {error.place.operation for error in self.result.errors}, self._sound
+        return [
+            op for op in self.live if op.outputs[0] in sound and sound.issuperset(op.inputs) and op.id not in failed
+        ]
+
+    @cached_property
+    def live(self) -> list[Operation]:
+        """In order, the operations that lead to an output. The front end leaves many that lead nowhere."""
+        wanted, live = set(self.result.specialised.outcasts), []
         for op in reversed(self.result.order):
             if not op.is_bookkeeping and not wanted.isdisjoint(op.outputs):
                 wanted.update(op.inputs)
-                if op.outputs[0] in sound and sound.issuperset(op.inputs) and op.id not in failed:
-                    live.append(op)
+                live.append(op)
         return live[::-1]
+
+    @cached_property
+    def _sound(self) -> set[TensorId]:
+        """The tensors whose rank and sizes are known."""
+        is_known = cache(_is_known)
+        return {tensor for tensor, found in self.result.shapes.items() if is_known(found.valid, found.static)}
 
     @cached_property
     def variables(self) -> list[Expr]:
@@ -82,13 +93,38 @@ class Site:
 
     @cached_property
     def _flows(self) -> dict[int, Flow]:
-        flows = {}
-        for op in self.operations:
-            found = flow.flow_of(op, self.result.version)
-            is_any_rank = found in (Flow.RESHAPE, Flow.MATMUL, Flow.OTHER)
-            fits = is_any_rank or len(self.static(op.inputs[0])) == len(self.static(op.outputs[0]))
-            flows[op.id] = found if fits else Flow.OTHER
-        return flows
+        def found(op: Operation) -> Flow:
+            # An elementwise dependence fits any shapes, and most operations have one.
+            kind = flow.flow_of(op)
+            return kind if kind is Flow.ELEMENTWISE or self.dependence(op) is not None else Flow.UNKNOWN
+
+        return {op.id: found(op) for op in self.operations}
+
+    def dependence(self, operation: Operation) -> Sequence[Read] | None:
+        """How it reads each of its inputs. None where that is not known."""
+        if operation.id not in self._dependences:
+            self._dependences[operation.id] = flow.reads_of(self.result.function, operation, self.static)
+        return self._dependences[operation.id]
+
+    def first_read(self, operation: Operation) -> Read:
+        """Of an operation whose flow is known."""
+        return (self.dependence(operation) or ())[0]
+
+    def results(self, operation: Operation) -> list[TensorId]:
+        """The outputs for which its dependence holds. Working space is none."""
+        operands, (first, *others) = find_opcode(operation.opcode).operands, operation.outputs
+        others = others[: len(operands.outputs) - 1] if operands else others
+        return [first, *(t for t in others if t in self._sound and self.static(t) == self.static(first))]
+
+    def depth(self, operation: Operation, slot: int, axis: int) -> Expr:
+        """How many positions of a mixed axis are read. A matmul takes its K from the left factor."""
+        if self.flow(operation) is Flow.MATMUL:
+            slot, axis = 0, self.inner_axes(operation)[0]
+        return self.valid(operation.inputs[slot])[axis]
+
+    def inner_axes(self, matmul: Operation) -> list[int]:
+        """Where each factor has its K."""
+        return [flow.mixed_axes(read)[0] for read in (self.dependence(matmul) or ())[:2]]
 
     def static(self, tensor: TensorId) -> StaticShape:
         """Without the padding that only aligns it."""
@@ -110,15 +146,6 @@ class Site:
             self._held[shapes] = self.result.simplify.shape(held)
         return self._held[shapes]
 
-    def factors(self, matmul: Operation) -> Factors:
-        left, right = matmul.inputs[:2]
-        in_l0 = self.result.function.tensors[left].memory == "L0A" or self._was_loaded_transposed(left, right)
-        return flow.factors(matmul, (len(self.static(left)), len(self.static(right))), in_l0=in_l0)
-
-    def _was_loaded_transposed(self, *tensors: TensorId) -> bool:
-        writers = self.result.function.writers
-        return any("l1_to_l0_transpose" in op.attributes for tensor in tensors for op in writers.get(tensor, ()))
-
     @cached_property
     def windows(self) -> dict[TensorId, Move]:
         """What each window reads, by its output. A view of a view reads the first one's source, as once they merge."""
@@ -126,8 +153,7 @@ class Site:
         for op in self.operations:
             if self.flow(op) is Flow.WINDOW:
                 source, size = op.inputs[0], self.valid(op.outputs[0])
-                axes = flow.permutation(op, len(size))
-                offset = flow.offset_of(op, len(size))
+                axes, offset = self.first_read(op).order, self.first_read(op).source_offset
                 if (outer := found.get(source)) and self.is_alias(outer.operation):
                     source, offset = outer.tensor, tuple(a + b for a, b in zip(outer.offset, offset, strict=True))
                 size = tuple(size[axis] for axis in axes)
@@ -159,9 +185,10 @@ class Site:
         found = []
         for op in self.operations:
             if self.flow(op) is Flow.PLACE:
-                size = self.valid(op.inputs[0])
-                offset = self.result.simplify.shape(flow.offset_of(op, len(size)))
-                found.append(Move(op, op.outputs[0], offset, tuple(size[d] for d in flow.permutation(op, len(size)))))
+                size, read = self.valid(op.inputs[0]), self.first_read(op)
+                offset = self.result.simplify.shape(read.target_offset)
+                # At most two axes are swapped, so the order is its own inverse.
+                found.append(Move(op, op.outputs[0], offset, tuple(size[d] for d in read.order)))
         return found
 
     @cached_property

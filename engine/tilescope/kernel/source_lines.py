@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, TensorId
 from tilescope.graph.run import Run
+from tilescope.inference.dependence import Flow
 from tilescope.inference.result import Result
 from tilescope.kernel import flow
-from tilescope.kernel.flow import Flow
 from tilescope.language import N_
 from tilescope.symbolic import Shape
 
@@ -63,7 +63,7 @@ def _doubtful(result: Result, order: list[Operation]) -> Iterator[Operation]:
     """Once views are merged, a copy from an input can carry the line of the kernel's last assemble."""
     function = result.function
     for op in order if function.kind in (GraphKind.TILE, GraphKind.LEAF) else ():
-        if flow.flow_of(op, result.version) is Flow.WINDOW and op.outputs and op.inputs[0] in function.incasts:
+        if flow.flow_of(op) is Flow.WINDOW and op.outputs and op.inputs[0] in function.incasts:
             yield op
 
 
@@ -79,7 +79,7 @@ def _views(early: Function) -> Iterator[_View]:
     pending = list(names)
     for tensor in pending:
         for op in early.readers.get(tensor, ()):
-            if flow.flow_of(op, early.version) is not Flow.WINDOW or not op.outputs:
+            if flow.flow_of(op) is not Flow.WINDOW or not op.outputs:
                 continue
             if op.source and not op.source.is_in_compiler:
                 yield _View(names[tensor], op.expressions("offset") or (), op.source)

@@ -1,16 +1,17 @@
 """Where a tile lies in a whole tensor: by the view or copy that it descends from, or the write that it leads to."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
 from tilescope.graph.model import DYNAMIC, Operation, StaticShape, TensorId
+from tilescope.inference.dependence import Flow, Read
 from tilescope.inference.result import Result
 from tilescope.kernel import flow
-from tilescope.kernel.flow import Flow
 from tilescope.symbolic import Evaluator, ExpressionError, Shape, integer, name_of, variables
 
-_IN_PLACE = (Flow.ELEMENTWISE, Flow.CHOICE, Flow.ALIGNED)
+_IN_PLACE = (Flow.ELEMENTWISE, Flow.CHOICE, Flow.ALIGNED, Flow.EXPAND, Flow.SCAN)
 
 
 class TilePlace(NamedTuple):
@@ -103,9 +104,15 @@ def _extent(result: Result, tensor: TensorId) -> Shape:
 
 
 def _flow(result: Result, operation: Operation) -> Flow:
+    return flow.flow_of(operation) if _read(result, operation) else Flow.UNKNOWN
+
+
+def _read(result: Result, operation: Operation) -> Read | None:
+    """How the operation reads its first input, where that and its result can be drawn and have one rank."""
     ranks = {len(_static(result, tensor)) for tensor in (*operation.inputs[:1], *operation.outputs[:1])}
-    is_whole = operation.outputs and len(ranks) == 1 and 0 not in ranks
-    return flow.flow_of(operation, result.version) if is_whole else Flow.OTHER
+    if len(ranks) != 1 or 0 in ranks or not all(tensor in result.shapes for tensor in operation.inputs):
+        return None
+    return next(iter(flow.reads_of(result.function, operation, partial(_static, result)) or ()), None)
 
 
 def _alone(result: Result, tensor: TensorId) -> TilePlace:
@@ -184,9 +191,10 @@ def _linked(result: Result, op: Operation, tensor: TensorId, *, backward: bool) 
 
 def _across(result: Result, place: TilePlace, op: Operation, tensor: TensorId, *, backward: bool) -> TilePlace:
     kind, rank = _flow(result, op), len(place.axes)
-    if kind in _IN_PLACE:
+    if kind in _IN_PLACE or (read := _read(result, op)) is None:
         return place._replace(whole=tensor)
-    order, shift = flow.permutation(op, rank), flow.offset_of(op, rank)
+    shift = read.source_offset or read.target_offset or (integer(0),) * rank
+    order = read.order if backward else [read.order.index(axis) for axis in range(rank)]
     widens = kind is (Flow.WINDOW if backward else Flow.PLACE)
     if widens:
         offset = tuple(place.offset[axis] + at for axis, at in zip(order, shift, strict=True))

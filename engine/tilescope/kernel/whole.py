@@ -9,9 +9,9 @@ from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, GraphKind, Version
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
+from tilescope.inference.dependence import Flow
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
-from tilescope.kernel.flow import Flow
 from tilescope.kernel.site import Move, Site, VariableId
 from tilescope.symbolic import Expr, Kind, runtime, simplify, symbol, variables
 

@@ -15,10 +15,12 @@ from tilescope.symbolic.terms import (
     any_of,
     apply,
     as_expr,
+    auxiliary,
     call,
     ceil_div,
     clamp,
     integer,
+    is_auxiliary,
     maximum,
     minimum,
     product,
@@ -28,7 +30,7 @@ from tilescope.symbolic.terms import (
 
 __all__ = [
     "Assumptions", "Evaluator", "Expr", "ExprLike", "ExpressionError", "Kind", "Printer", "Shape", "Simplifier",
-    "Substitution", "all_of", "any_of", "apply", "as_expr", "call", "ceil_div", "clamp", "evaluate", "integer",
-    "maximum", "minimum", "name_of", "parse", "product", "raw", "readable", "simplify", "substitute", "symbol",
-    "unknown", "variables",
+    "Substitution", "all_of", "any_of", "apply", "as_expr", "auxiliary", "call", "ceil_div", "clamp", "evaluate",
+    "integer", "is_auxiliary", "maximum", "minimum", "name_of", "parse", "product", "raw", "readable", "simplify",
+    "substitute", "symbol", "unknown", "variables",
 ]  # fmt: skip

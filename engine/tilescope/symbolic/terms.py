@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MAX_BITS = 512
 _SIZE_CAP = 10**12
+_AUXILIARY = "@"
 
 
 class ExpressionError(ValueError):
@@ -207,6 +208,15 @@ def integer(value: int) -> Expr:
 @lru_cache(maxsize=1024)
 def symbol(name: str) -> Expr:
     return _intern(SYMBOL, name, ())
+
+
+def auxiliary(name: str) -> Expr:
+    """A symbol for our own working, such as an element's position. No graph or typed expression can name it."""
+    return symbol(_AUXILIARY + name)
+
+
+def is_auxiliary(term: Expr) -> bool:
+    return term.kind is SYMBOL and term.name[:1] == _AUXILIARY
 
 
 def unknown(identity: str) -> Expr:

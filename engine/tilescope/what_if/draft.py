@@ -12,9 +12,10 @@ from tilescope.graph.edits import REQUEST, Edit, SetAttribute, SetValidShape, ed
 from tilescope.graph.model import Function, GraphKind, Operation, Tensor, TensorId, Version
 from tilescope.graph.scope import Scope
 from tilescope.inference.context import same_size
+from tilescope.inference.dependence import Flow
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy, Result
-from tilescope.kernel.flow import Flow, flow_of
+from tilescope.kernel.flow import flow_of
 from tilescope.symbolic import Shape, Simplifier
 
 MAX_EDITS = 50
@@ -104,12 +105,12 @@ class Draft:
         """Its size is the caller's, whatever is written into it."""
         writers, version = self.function.writers.get(tensor, ()), self.result.version
         is_sized = self.function.boundary.get(tensor) == "outcast" and self.function.tensors[tensor].declared
-        return bool(is_sized) and all(flow_of(writer, version) is Flow.PLACE for writer in writers)
+        return bool(is_sized) and all(flow_of(writer) is Flow.PLACE for writer in writers)
 
     def _lossy_reshapes(self) -> list[TensorId]:
         """Policy derive mends a reshape that forgets its tail. An edit elsewhere must not seem to do so."""
         version, shapes = self.result.version, self.result.shapes
-        reshapes = [op for op in self.function.operations if flow_of(op, version) is Flow.RESHAPE]
+        reshapes = [op for op in self.function.operations if flow_of(op) is Flow.RESHAPE]
         outputs = [tensor for op in reshapes for tensor in op.outputs[:1] if tensor in shapes]
         derived = self._infer(self.function, Policy.DERIVE).shapes if outputs else {}
         return [t for t in outputs if not _same(self.result.simplify, shapes[t].valid, derived[t].valid)]
@@ -149,9 +150,9 @@ def first_draft(shown: Result) -> Draft:
     return Draft(infer_function(function, scope, Policy.KEEP, version, shown.simplify))
 
 
-def _asks(operation: Operation, version: Version) -> bool:
+def _asks(operation: Operation) -> bool:
     """Whether the operation's valid_shape attribute is the valid shape of its result."""
-    return flow_of(operation, version) in (Flow.WINDOW, Flow.RESHAPE)
+    return flow_of(operation) in (Flow.WINDOW, Flow.RESHAPE)
 
 
 def _same(simplify: Simplifier, a: Shape | None, b: Shape | None) -> bool:
@@ -166,8 +167,8 @@ def _declaring(
     """The graph with these valid shapes, in the tensors that declare one and in the attributes that repeat them."""
 
     def operation(op: Operation) -> Operation:
-        asks = _asks(op, version)
-        repeated = op.outputs if asks else op.inputs if flow_of(op, version) is Flow.PLACE else ()
+        asks = _asks(op)
+        repeated = op.outputs if asks else op.inputs if flow_of(op) is Flow.PLACE else ()
         if repeated and shapes.get(repeated[0]) and (op.expressions(REQUEST) or (asks and repeated[0] in stated)):
             return structs.replace(op, attributes={**op.attributes, REQUEST: shapes[repeated[0]]})
         return op

@@ -11,7 +11,7 @@ from tilescope.kernel.boxes import overlapping_pairs
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.whole import Use
-from tilescope.symbolic import Evaluator, Expr, all_of, maximum, minimum, symbol, variables
+from tilescope.symbolic import Evaluator, Expr, all_of, auxiliary, maximum, minimum, symbol, variables
 
 Moves = Sequence[tuple[Site, Move]]
 
@@ -37,14 +37,14 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
 def _gap(judge: Judge, moves: Moves) -> Suspicion:
     site, move = moves[-1]
     limit, name, moves = site.limit(move.tensor), site.name(move.tensor), joined(moves)
-    position, written = point("gap", len(limit)), symbol("@written")
+    position, written = point("gap", len(limit)), auxiliary("written")
     covers, conditions = {written: written_somewhere(moves, position)}, [equal(written, 0)]
     for axis, size in enumerate(limit):
         if not any(map(judge.is_promised, variables([size]))):
             conditions.append(less(position[axis], size))
             continue
         # The caller chooses this size, but it must hold everything that is written.
-        reached = symbol(f"@reached.{axis}")
+        reached = auxiliary(f"reached.{axis}")
         cases = [
             while_running(s, all_of(is_not_empty(m), less(position[axis], m.end[axis])))
             for s, m in moves
@@ -78,7 +78,7 @@ def _unread_tail(moves: Moves, axis: int, size: Expr, *, has_other_loops: bool) 
         )
         for s, m in moves
     ]
-    read, runs = symbol("@read"), symbol("@runs")
+    read, runs = auxiliary("read"), auxiliary("runs")
     covers = {read: Cover(list(dict.fromkeys(cases)), frozenset())}
     # While another loop is empty nothing at all is read, and this axis is not to blame.
     covers[runs] = Cover([Case(while_running(s, is_not_empty(m))) for s, m in moves], frozenset())

@@ -13,13 +13,24 @@ from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.checks.taint import Taint
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, TensorId
-from tilescope.kernel.flow import Flow, permutation
+from tilescope.inference.dependence import Flow
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site, VariableId
 from tilescope.kernel.whole import Use
 from tilescope.rules.tile.common import with_axis
 from tilescope.rules.tile.reshape import axis_groups
-from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, integer, product, symbol, variables
+from tilescope.symbolic import (
+    Evaluator,
+    Expr,
+    Shape,
+    all_of,
+    any_of,
+    auxiliary,
+    integer,
+    is_auxiliary,
+    product,
+    variables,
+)
 
 _WIDENS = Message("Give it a valid_shape that stays inside the data, such as min(size - offset, tile).")
 _A_RESULT = Message("a result")
@@ -65,11 +76,11 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
                 continue
             for op, condition in reach.mixed:
                 yield _leak(site, source, condition, _mixer(site, op))
-            for op, taint in reach.stored:
-                if kernel.is_result(site, site.writes[op.outputs[0]][0]):
-                    output = Message("the output {name}", name=site.name(op.outputs[0]))
+            for _, tensor, taint in reach.stored:
+                if kernel.is_result(site, site.writes[tensor][0]):
+                    output = Message("the output {name}", name=site.name(tensor))
                     yield _leak(site, source, taint.condition, output)
-                elif (variable := site.variable(op.outputs[0])) and not source.covers:
+                elif (variable := site.variable(tensor)) and not source.covers:
                     stored.setdefault(variable, []).append((site, source, taint))
 
 
@@ -85,7 +96,7 @@ def _leak(site: Site, source: _Source, condition: Expr, sink: Message | str) -> 
     def describe(_: Evaluator) -> Message:
         return Message("{what}, which then reaches {sink}", what=origin.what, sink=sink)
 
-    points = frozenset(term for term in variables([condition]) if term.name.startswith("@"))
+    points = frozenset(term for term in variables([condition]) if is_auxiliary(term))
     is_here = origin.site is site and origin.cause is not None
     return Suspicion(
         Code.PADDING_LEAK, origin.site, origin.operation, origin.tensor, condition, describe, origin.fix,
@@ -103,7 +114,7 @@ def _widenings(site: Site) -> Iterator[_Source]:
     simplify = site.result.simplify
     for op in site.operations:
         target = op.outputs[0]
-        widenings = _widened_expand if op.opcode == "EXPAND" else _WIDENINGS.get(site.flow(op))
+        widenings = _WIDENINGS.get(site.flow(op))
         found = widenings(site, op) if widenings else ()
         for axis, cause, taints in found:
             if not is_contradictory(simplify(cause)):
@@ -126,7 +137,7 @@ def _widened_window(site: Site, op: Operation) -> _Widening:
     target, data, limit = op.outputs[0], site.valid(move.tensor), site.limit(move.tensor)
     if data == limit:
         return
-    position, axes = point("from", len(data)), permutation(op, len(data))
+    position, axes = point("from", len(data)), site.first_read(op).order
     for axis, at in enumerate(axes):
         if data[at] is limit[at]:
             continue
@@ -168,7 +179,7 @@ def _widened_reshape(site: Site, op: Operation) -> _Widening:
             )
 
 
-_WIDENINGS = {Flow.WINDOW: _widened_window, Flow.RESHAPE: _widened_reshape}
+_WIDENINGS = {Flow.WINDOW: _widened_window, Flow.EXPAND: _widened_expand, Flow.RESHAPE: _widened_reshape}
 
 
 def _unwritten(judge: Judge, site: Site) -> Iterator[_Source]:
@@ -202,7 +213,7 @@ def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_a
     def is_written(at: Shape) -> Expr:
         if not in_any_iteration:
             return any_of(*(touches(move, at) for _, move in regions))
-        name = symbol(f"@written.{len(covers)}")
+        name = auxiliary(f"written.{len(covers)}")
         covers[name] = written_somewhere(regions, at)
         return equal(name, 1)
 
@@ -222,7 +233,7 @@ def _arrivals(site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, 
     for tensor in dict.fromkeys(site.result.function.incasts):
         variable = site.variable(tensor)
         for writer, source, taint in stored.get(variable, []) if variable and site.readers(tensor) else ():
-            position, arrives = point(f"{tensor}.arrived", len(taint.position)), symbol("@arrives")
+            position, arrives = point(f"{tensor}.arrived", len(taint.position)), auxiliary("arrives")
             case = while_running(writer, all_of(taint.condition, *map(equal, position, taint.position)))
             condition = all_of(equal(arrives, 1), inside(position, site.valid(tensor)))
             cover = Cover([Case(case)], frozenset(position))

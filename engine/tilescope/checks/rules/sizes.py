@@ -8,7 +8,7 @@ from tilescope.checks.solving.conditions import at_least, equal, less, negated
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, StaticShape, TensorId
 from tilescope.inference.context import same_size
-from tilescope.kernel.flow import Flow
+from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Site
 from tilescope.shapes.comparison import Comparer
 from tilescope.symbolic import Evaluator, Expr, Shape, all_of, any_of, maximum
@@ -76,7 +76,7 @@ def disagreements(site: Site) -> Iterator[Suspicion]:
     for op in site.operations:
         flow = site.flow(op)
         if flow is Flow.MATMUL:
-            (left, right), (a, b) = op.inputs[:2], site.factors(op).inner
+            (left, right), (a, b) = op.inputs[:2], site.inner_axes(op)
             if site.valid(right)[b].constant != site.static(right)[b]:
                 yield _disagreement(site, op, right, site.valid(left)[a], site.valid(right)[b], "K")
         elif flow in (Flow.ELEMENTWISE, Flow.CHOICE) and len(op.inputs) > 1:

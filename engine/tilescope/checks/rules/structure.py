@@ -9,8 +9,8 @@ from tilescope.graph import facts
 from tilescope.graph.chips import CAPACITY
 from tilescope.graph.dtypes import BYTES
 from tilescope.graph.model import Function, GraphKind, Operation, TensorId
+from tilescope.inference.dependence import Flow
 from tilescope.kernel import flow
-from tilescope.kernel.flow import Flow
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel
 from tilescope.name_lists import some_of
@@ -128,7 +128,9 @@ def _unaligned(site: Site) -> Iterator[Finding]:
             found, memory = site.result.shapes[tensor], site.result.function.tensors[tensor].memory
             shape = found.static or (0,)
             is_row = (
-                kind is Flow.REDUCE and memory in ("UB", "") and flow.reduced_axis(op, len(shape)) == len(shape) - 1
+                kind is Flow.REDUCE
+                and memory in ("UB", "")
+                and flow.mixed_axes(site.first_read(op)) == [len(shape) - 1]
             )
             size = max(shape[-1], 0) * BYTES.get(found.dtype, 0)
             if (is_row or memory in ("L0A", "L0B")) and size % BLOCK_BYTES:

@@ -18,7 +18,7 @@ from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.checks.solving.solver import AMPLE, Solver
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, is_size
-from tilescope.symbolic import Evaluator, Expr, all_of, integer, name_of, variables
+from tilescope.symbolic import Evaluator, Expr, all_of, integer, is_auxiliary, name_of, variables
 from tilescope.symbolic.solve import UndecidedError
 
 
@@ -47,7 +47,7 @@ class Judge:
         self._possible: dict[tuple[Expr, ...], bool | None] = {}
 
     def is_promised(self, term: Expr) -> bool:
-        return term not in self.kernel.free_sizes and term not in self._indices and not term.name.startswith("@")
+        return term not in self.kernel.free_sizes and term not in self._indices and not is_auxiliary(term)
 
     def can_hold(self, site: Site | None, *conditions: Expr) -> bool | None:
         """Whether some sizes, values and iteration meet the conditions. None where that is undecided."""

@@ -10,7 +10,7 @@ from tilescope.checks.solving.budget import Budget, Cost
 from tilescope.checks.solving.conditions import equal
 from tilescope.checks.solving.quantifiers import Cover
 from tilescope.kernel.whole import Kernel, is_size
-from tilescope.symbolic import Expr, all_of, integer, name_of, variables
+from tilescope.symbolic import Expr, all_of, integer, is_auxiliary, name_of, variables
 from tilescope.symbolic.solve import Translation, UndecidedError
 from tilescope.symbolic.terms import subterms
 
@@ -24,7 +24,7 @@ class Solver:
         self._z3 = Translation(
             frozenset().union(*(site.result.scope.assumptions.signed for site in kernel.sites)),
             least_size=1,
-            counts_from_zero=lambda term: term in kernel.indices or term.name.startswith("@"),
+            counts_from_zero=lambda term: term in kernel.indices or is_auxiliary(term),
         )
 
     def truth(self, *conditions: Expr) -> Any:

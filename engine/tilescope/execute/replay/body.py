@@ -11,9 +11,10 @@ from tilescope.execute.replay.drawing import Marks, picture_of
 from tilescope.execute.replay.events import Event, Happening
 from tilescope.execute.replay.limits import ELEMENTS_PER_STEP, MAX_ELEMENTS, MAX_HELD, Allowance, TooLargeError
 from tilescope.execute.replay.picture import Mark
+from tilescope.execute.replay.projection import project
 from tilescope.graph.model import Operation, TensorId
-from tilescope.kernel import flow
-from tilescope.kernel.flow import Flow
+from tilescope.inference.dependence import Flow
+from tilescope.kernel.flow import mixed_axes
 from tilescope.kernel.site import Move, Site, VariableId
 from tilescope.kernel.whole import Kernel, Use
 from tilescope.symbolic import Evaluator, Shape
@@ -43,7 +44,7 @@ class Body:
     def run(self, allowance: Allowance) -> Iterator[Event]:
         site = self._site
         placements = {move.operation.id: move for move in site.placements}
-        last_user = {tensor: op for op in site.operations for tensor in (*op.inputs, op.outputs[0])}
+        last_user = {tensor: op for op in site.operations for tensor in (*op.inputs, *op.outputs)}
         for op in site.operations:
             kind = site.flow(op)
             if kind is Flow.WINDOW:
@@ -51,11 +52,11 @@ class Body:
             elif kind is Flow.PLACE:
                 yield from self._place(placements[op.id])
             else:
-                yield from self._compute(op, kind)
+                yield from self._compute(op)
             allowance.spend(1 + self._elements // ELEMENTS_PER_STEP)
             self._elements = 0
             # A view of a view reads the first one's source, so that stays.
-            for tensor in (*op.inputs, op.outputs[0]):
+            for tensor in (*op.inputs, *op.outputs):
                 if last_user[tensor] is op and tensor in self._marks and tensor not in site.viewed:
                     self._held -= self._marks.pop(tensor).size
 
@@ -105,14 +106,14 @@ class Body:
     def _take(self, move: Move) -> Iterator[Event]:
         target = move.operation.outputs[0]
         if self._site.is_loaded(target):
-            axes, size = flow.permutation(move.operation, len(move.size)), self._numbers(self._site.limit(target))
+            axes, size = self._site.first_read(move.operation).order, self._numbers(self._site.limit(target))
             if self._store(move.tensor) is not None or self._site.valid(move.tensor) != self._site.limit(move.tensor):
                 region = self._read(move.tensor, self._numbers(move.offset), [size[d] for d in axes])
-                yield from self._finish(move.operation, region.transpose(axes))
+                yield from self._finish(move.operation, target, region.transpose(axes))
 
     def _place(self, move: Move) -> Iterator[Event]:
         op, start, size = move.operation, self._numbers(move.offset), self._numbers(move.size)
-        tile = self._whole(op.inputs[0]).transpose(flow.permutation(op, len(size)))
+        tile = self._whole(op.inputs[0]).transpose(self._site.first_read(op).order)
         if self._kernel.is_result(self._site, move):
             yield from self._leak(op, op.inputs[0], tile[box([0] * len(size), size)].any())
         if self._site.variable(move.tensor) is None and move.tensor not in self._marks:
@@ -138,73 +139,29 @@ class Body:
         is_data = self._whole(tensor)[tuple(region)] == Mark.DATA
         yield from self._leak(op, tensor, (is_data.any(axis) & ~is_data.all(axis)).any())
 
-    def _compute(self, op: Operation, kind: Flow) -> Iterator[Event]:
-        site, target = self._site, op.outputs[0]
-        shape = self._numbers(site.limit(target))
-        inputs = [self._whole(t) for t in op.inputs if kind is not Flow.OTHER or site.static(t) == site.static(target)]
-        if kind is Flow.TRANSPOSE:
-            result = inputs[0].transpose(flow.permutation(op, len(shape)))
-        elif kind is Flow.RESHAPE:
-            result = inputs[0].reshape(shape) if inputs[0].size == prod(shape) else filled(shape, Mark.DATA)
-        elif kind is Flow.REDUCE:
-            axis = flow.reduced_axis(op, len(shape))
-            depth = self._numbers(site.valid(op.inputs[0]))[axis]
-            yield from self._mixes(op, op.inputs[0], axis, depth)
-            result = _worst_along(inputs[0], axis, depth)
-        elif kind is Flow.MATMUL:
-            factors = site.factors(op)
-            depth = self._numbers(site.valid(op.inputs[0]))[factors.inner[0]]
-            for tensor, axis in zip(op.inputs, factors.inner, strict=False):
-                yield from self._mixes(op, tensor, axis, depth)
-            rows, columns = (_worst_along(m, k, depth).squeeze(k) for m, k in zip(inputs, factors.inner, strict=False))
-            result = _combined(shape, [rows[..., :, None], columns[..., None, :], *inputs[2:]])
-        else:
-            result = self._aligned(op, kind, inputs, shape)
-        yield from self._finish(op, result)
+    def _compute(self, op: Operation) -> Iterator[Event]:
+        site = self._site
+        result = filled(self._numbers(site.limit(op.outputs[0])), Mark.DATA)
+        alternatives = []
+        # The checker leaves undecided what passes through an operation whose dependence is unknown.
+        for slot, (tensor, read) in enumerate(zip(op.inputs, site.dependence(op) or (), strict=False)):
+            marks, sizes = self._whole(tensor), self._numbers(site.valid(tensor))
+            for axis in mixed_axes(read):
+                sizes[axis] = self._value(site.depth(op, slot, axis))
+                yield from self._mixes(op, tensor, axis, sizes[axis])
+            if read.is_alternative:
+                alternatives.append(project(marks, sizes, read, result.shape))
+            elif marks.any():
+                np.maximum(result, project(marks, sizes, read, result.shape), out=result)
+        if len(alternatives) == 2:
+            np.maximum(result, np.minimum(*alternatives), out=result)
+        for target in site.results(op):
+            yield from self._finish(op, target, result)
 
-    def _aligned(self, op: Operation, kind: Flow, inputs: list[Marks], shape: list[int]) -> Marks:
-        if op.opcode in ("PAD", "FILLPAD"):
-            result, kept = filled(shape, Mark.DATA), inputs[0][self._valid(op.inputs[0])]
-            result[box([0] * len(shape), kept.shape)] = kept[box([0] * len(shape), shape)]
-            return result
-        if kind is Flow.CHOICE:
-            values = [np.minimum(*(_combined(shape, [m]) for m in inputs[1:]))] if len(inputs) == 3 else []
-            inputs = [inputs[0], *values]
-        elif kind is Flow.OTHER or op.opcode.startswith("PAIR"):
-            # These do not read an operand beyond its own valid shape.
-            sources = [
-                t
-                for t in op.inputs
-                if kind is not Flow.OTHER or self._site.static(t) == self._site.static(op.outputs[0])
-            ]
-            inputs = [_only(marks, self._valid(tensor)) for marks, tensor in zip(inputs, sources, strict=True)]
-        return _combined(shape, inputs)
-
-    def _finish(self, op: Operation, result: Marks) -> Iterator[Event]:
-        target = op.outputs[0]
-        self._marks[target] = self._hold(_combined(self._numbers(self._site.limit(target)), [result]))
+    def _finish(self, op: Operation, target: TensorId, result: Marks) -> Iterator[Event]:
+        self._marks[target] = self._hold(result)
         variable = self._site.variable(target)
         if variable and self._kernel.is_result(self._site, self._site.writes[target][0]):
             yield from self._leak(op, target, self._marks[target][self._valid(target)].any())
         if variable and self._memory is not None:
             self._memory[variable] = np.minimum(self._marks[target], Mark.PADDING).astype(np.uint8)
-
-
-def _only(marks: Marks, region: tuple[slice, ...]) -> Marks:
-    result = filled(marks.shape, Mark.DATA)
-    result[region] = marks[region]
-    return result
-
-
-def _worst_along(marks: Marks, axis: int, depth: int) -> Marks:
-    worst: Marks = marks[(slice(None),) * axis + (slice(depth),)].max(axis, keepdims=True, initial=Mark.DATA)
-    return worst
-
-
-def _combined(shape: Sequence[int], operands: Sequence[Marks]) -> Marks:
-    """The worst mark at each place. An operand that does not broadcast, such as a bit mask, is left out."""
-    result = filled(shape, Mark.DATA)
-    for marks in operands:
-        if marks.ndim <= result.ndim and all(a in (1, b) for a, b in zip(marks.shape[::-1], shape[::-1], strict=False)):
-            np.maximum(result, marks, out=result)
-    return result

@@ -13,7 +13,7 @@ from tilescope.execute.replay.events import Event, Happening
 from tilescope.execute.replay.limits import MAX_ITERATIONS, Allowance, TooLargeError
 from tilescope.execute.replay.picture import Mark
 from tilescope.graph.model import DYNAMIC
-from tilescope.kernel.flow import Flow
+from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Site, VariableId
 from tilescope.kernel.whole import Kernel, Use, is_size
 from tilescope.symbolic import Evaluator, name_of
@@ -80,8 +80,8 @@ def _fitted(iterations: Sequence[Iteration], values: Mapping[str, int], promised
 def _size_events(site: Site, value: Evaluator) -> Iterator[Event]:
     for op in site.operations:
         if site.flow(op) is Flow.MATMUL:
-            a, b = (site.valid(tensor)[axis] for tensor, axis in zip(op.inputs, site.factors(op).inner, strict=False))
-            if value(a) != value(b) and b.constant != site.static(op.inputs[1])[site.factors(op).inner[1]]:
+            a, b = (site.valid(tensor)[axis] for tensor, axis in zip(op.inputs, site.inner_axes(op), strict=False))
+            if value(a) != value(b) and b.constant != site.static(op.inputs[1])[site.inner_axes(op)[1]]:
                 yield Event(Happening.OPERANDS_DISAGREE, site, op, op.inputs[1])
         elif site.flow(op) in (Flow.ELEMENTWISE, Flow.CHOICE):
             tile, result = site.static(op.outputs[0]), site.valid(op.outputs[0])
