@@ -57,7 +57,7 @@ def _report(run: Run, options: Namespace) -> tuple[list[Inspection], str | bytes
 def _patched_dump(run: Run, options: Namespace) -> tuple[list[Inspection], bytes]:
     """In the file's own symbols, so with no call's arguments and no loop's range."""
     document = run.entries[0].read()
-    if not document.is_dump:
+    if not run.entries[0].load().is_dump:
         hint = Message("Use --format json for one of our own graphs.")
         raise InputError(Place(document.file), Message("--format dump needs a PyPTO dump"), hint)
     if any(entry.header is None for entry in run.entries[1:]):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tilescope.diagnostics import InputError
 from tilescope.graph.collector import collector_paused
 from tilescope.graph.model import Function, GraphKind
+from tilescope.graph.parameters import Parameters, boundary_parameters
 from tilescope.graph.scope import Loop, Scope
 from tilescope.symbolic import Expr
 
@@ -28,19 +29,28 @@ class Header(NamedTuple):
     """Grows with the number of operations."""
 
 
+def _of_first_function(document: "Document") -> Parameters:
+    return boundary_parameters(document.function(document.headers[0]))
+
+
 @dataclass(frozen=True, eq=False)
 class Document:
     headers: Sequence[Header]
     build: Callable[[Header], Function]
     content: bytes
     """The file, unpacked, as UTF-8."""
-    is_dump: bool = True
+    read_parameters: Callable[["Document"], Parameters | None] = _of_first_function
     file: str = ""
     scope: Scope | None = None
     """The loops and assumptions that one of our own graphs states."""
     _built: dict[tuple[int, str], Function] = field(default_factory=dict)
     _building: threading.RLock = field(default_factory=threading.RLock)
     """Threads that want one function wait for one build."""
+
+    @property
+    def parameters(self) -> Parameters | None:
+        """Those of the kernel. None where the file holds only a part of it."""
+        return self.read_parameters(self)
 
     @cached_property
     def by_magic(self) -> Mapping[int, Header]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property, lru_cache
 from typing import NamedTuple, NoReturn, TypeAlias
 
@@ -48,6 +48,16 @@ class Version(StrEnum):
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
         raise ChoiceError(Message("there are no rules for PyPTO version {name}", name=value), cls)
+
+
+class Provenance(Enum):
+    """Where a graph came from. Its reader says so."""
+
+    COMPILER = auto()
+    """PyPTO dumped it. The function's `version` says which PyPTO."""
+    TYPED = auto()
+    """It is in our own format."""
+    MODEL = auto()
 
 
 class GraphKind(StrEnum):
@@ -163,6 +173,11 @@ class Function:
     """What the reader could not use. The rest of the graph is whole."""
     as_written: Callable[[Expr], Expr] = field(default=as_expr, repr=False)
     """Gives a term as the function's file spells it, such as `loop_idx_i` for `i`."""
+    provenance: Provenance = Provenance.TYPED
+
+    @property
+    def is_dump(self) -> bool:
+        return self.provenance is Provenance.COMPILER
 
     @cached_property
     def writers(self) -> Mapping[TensorId, Sequence[Operation]]:

@@ -10,6 +10,7 @@ from tilescope.caching import Cache
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind
+from tilescope.graph.parameters import Parameters
 from tilescope.graph.program import Program
 
 PROGRAM = "program"
@@ -152,6 +153,15 @@ class Run:
     def program(self) -> Program | None:
         """The control flow. A refused run and a single dump have none."""
         return self.memo.get(Program, self._read_program)
+
+    @property
+    def parameters(self) -> Parameters | None:
+        """Those of the kernel. A run with no `program.json` and a single dump do not state them."""
+        return self.memo.get(Parameters, self._read_parameters)
+
+    def _read_parameters(self) -> Parameters | None:
+        stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)
+        return stage.entries[0].read().parameters if stage else None
 
     def _read_program(self) -> Program | None:
         stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)

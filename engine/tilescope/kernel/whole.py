@@ -79,15 +79,11 @@ class Kernel:
             return Use.INPUT
         if variable not in self.reads:
             return Use.OUTPUT
-        # With n parameters, theirs are the slots from 2n to 3n - 1.
-        first = self._first_slot
-        is_own = variable[0] == "slot" and first >= 2 and 2 * int(variable[1]) >= 3 * first
-        return Use.SCRATCH if is_own and self.is_complete else Use.UPDATED
+        return Use.SCRATCH if self.is_local(variable) and self.is_complete else Use.UPDATED
 
-    @cached_property
-    def _first_slot(self) -> int:
-        used = (*self.reads, *self.writes)
-        return min((slot for kind, slot in used if isinstance(slot, int) and kind == "slot"), default=0)
+    def is_local(self, variable: VariableId) -> bool:
+        """Whether it is surely the kernel's own, and so holds nothing when the kernel starts."""
+        return bool(self.run.parameters and self.run.parameters.is_local(variable[1]))
 
     def must_be_filled(self, variable: VariableId) -> bool:
         """Whether it is an output that is put together from tiles."""
@@ -138,14 +134,14 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
 
     functions = [entry.load() for entry in entries]
     sites = [site(f, scope, stage, k) for f in functions for k, scope in enumerate(scopes_of(run, f))]
-    is_stated = run.is_single_file and not entries[0].read().is_dump
+    is_stated = run.is_single_file and not functions[0].is_dump
     has_all = run.program is not None and {h.name for h, _ in run.program.sites()} <= {f.name for f in functions}
     is_complete = (is_stated or has_all) and all(found.has_ranges for found in sites)
     return Kernel(run, sites, tuple(simplify(fact) for fact in facts), is_complete)
 
 
 def _site(function: Function, scope: Scope, stage: str, facts: tuple[Expr, ...], version: Version | None) -> Site:
-    is_dump = function.kind not in (GraphKind.OTHER, GraphKind.MODEL)
+    is_dump = function.is_dump
     # The shapes that will run: 0.2.0 overwrites what its front end declared, and master does not.
     policy = Policy.OVERWRITE if is_dump and (version or function.version) is Version.RELEASE else Policy.KEEP
     result = infer_function(function, scope, policy, version)

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.edits import REQUEST, Edit, SetAttribute, SetValidShape, edited
-from tilescope.graph.model import Function, GraphKind, Operation, Tensor, TensorId, Version
+from tilescope.graph.model import Function, Operation, Tensor, TensorId, Version
 from tilescope.graph.scope import Scope
 from tilescope.inference.context import same_size
 from tilescope.inference.dependence import Flow
@@ -79,9 +79,7 @@ class Draft:
         pinned = self.pinned.difference(stated)
         if isinstance(edit, SetValidShape) and not self._takes_request(edit.tensor):
             pinned |= {edit.tensor}
-        result = self._infer(
-            _declaring(function, moved, self.result.version, frozenset(stated) - set(unset)), Policy.KEEP
-        )
+        result = self._infer(_declaring(function, moved, frozenset(stated) - set(unset)), Policy.KEEP)
         return Draft(result, edit, self, pinned)
 
     def _infer(self, function: Function, policy: Policy) -> Result:
@@ -89,7 +87,7 @@ class Draft:
 
     def _takes_request(self, tensor: TensorId) -> bool:
         writers = self.function.writers.get(tensor, ())
-        return len(writers) == 1 and _asks(writers[0], self.result.version)
+        return len(writers) == 1 and _asks(writers[0])
 
     def _stated(self, function: Function, edit: Edit) -> dict[TensorId, Shape | None]:
         """The valid shape that the edit itself gives a tensor, or None where it leaves it to the rule again."""
@@ -97,19 +95,19 @@ class Draft:
             return {edit.tensor: edit.shape}
         if isinstance(edit, SetAttribute) and edit.name == REQUEST:
             operation = function.operation_by_id[edit.operation]
-            if operation.outputs and operation.outputs[0] in function.tensors and _asks(operation, self.result.version):
+            if operation.outputs and operation.outputs[0] in function.tensors and _asks(operation):
                 return {operation.outputs[0]: operation.expressions(REQUEST)}
         return {}
 
     def _is_assembled_output(self, tensor: TensorId) -> bool:
         """Its size is the caller's, whatever is written into it."""
-        writers, version = self.function.writers.get(tensor, ()), self.result.version
+        writers = self.function.writers.get(tensor, ())
         is_sized = self.function.boundary.get(tensor) == "outcast" and self.function.tensors[tensor].declared
         return bool(is_sized) and all(flow_of(writer) is Flow.PLACE for writer in writers)
 
     def _lossy_reshapes(self) -> list[TensorId]:
         """Policy derive mends a reshape that forgets its tail. An edit elsewhere must not seem to do so."""
-        version, shapes = self.result.version, self.result.shapes
+        shapes = self.result.shapes
         reshapes = [op for op in self.function.operations if flow_of(op) is Flow.RESHAPE]
         outputs = [tensor for op in reshapes for tensor in op.outputs[:1] if tensor in shapes]
         derived = self._infer(self.function, Policy.DERIVE).shapes if outputs else {}
@@ -138,7 +136,7 @@ def first_draft(shown: Result) -> Draft:
     """The graph with no edit, declaring the shapes that will run: 0.2.0 overwrites what its front end declared."""
     function, version = shown.specialised, shown.version
     scope = Scope(shown.scope.loops, shown.scope.conditions, shown.scope.has_ranges)
-    if function.kind not in (GraphKind.OTHER, GraphKind.MODEL) and version is Version.RELEASE:
+    if function.is_dump and version is Version.RELEASE:
         running = infer_function(function, scope, Policy.OVERWRITE, version, shown.simplify).shapes
         tensors = {
             t: structs.replace(record, declared=running[t].raw)
@@ -161,9 +159,7 @@ def _same(simplify: Simplifier, a: Shape | None, b: Shape | None) -> bool:
     return all(same_size(simplify, x, y) for x, y in zip(a, b, strict=True))
 
 
-def _declaring(
-    function: Function, shapes: Mapping[TensorId, Shape | None], version: Version, stated: frozenset[TensorId]
-) -> Function:
+def _declaring(function: Function, shapes: Mapping[TensorId, Shape | None], stated: frozenset[TensorId]) -> Function:
     """The graph with these valid shapes, in the tensors that declare one and in the attributes that repeat them."""
 
     def operation(op: Operation) -> Operation:

@@ -102,7 +102,7 @@ def stale_declarations(site: Site) -> Iterator[Suspicion]:
     result = site.result
     if not any(result.shapes[op.outputs[0]].declared for op in site.operations if site.flow(op) is not Flow.PLACE):
         return
-    derived, is_dump = Comparer(result).derived.shapes, bool(result.function.magic)
+    derived, is_dump = Comparer(result).derived.shapes, result.function.is_dump
 
     @cache
     def differences(declared: Shape, valid: Shape) -> list[tuple[int, Expr, Expr]]:

@@ -8,7 +8,7 @@ from tilescope.diagnostics import Message, Place, Severity
 from tilescope.graph import facts
 from tilescope.graph.chips import CAPACITY
 from tilescope.graph.dtypes import BYTES
-from tilescope.graph.model import Function, GraphKind, Operation, TensorId
+from tilescope.graph.model import Function, GraphKind, Operation, Provenance, TensorId
 from tilescope.inference.dependence import Flow
 from tilescope.kernel import flow
 from tilescope.kernel.site import Site
@@ -43,7 +43,7 @@ def findings(site: Site, chip: str) -> Iterator[Finding]:
     yield from _missing_producers(site)
     yield from _overflows(site)
     yield from _large_tiles(site.tiled or site, chip)
-    if site.result.function.kind is GraphKind.OTHER:
+    if site.result.function.provenance is Provenance.TYPED:
         yield from _unaligned(site)
 
 
@@ -127,11 +127,8 @@ def _unaligned(site: Site) -> Iterator[Finding]:
         for tensor in op.inputs[:2] if kind in (Flow.REDUCE, Flow.MATMUL) else ():
             found, memory = site.result.shapes[tensor], site.result.function.tensors[tensor].memory
             shape = found.static or (0,)
-            is_row = (
-                kind is Flow.REDUCE
-                and memory in ("UB", "")
-                and flow.mixed_axes(site.first_read(op)) == [len(shape) - 1]
-            )
+            is_last = flow.mixed_axes(site.first_read(op)) == [len(shape) - 1]
+            is_row = kind is Flow.REDUCE and memory in ("UB", "") and is_last
             size = max(shape[-1], 0) * BYTES.get(found.dtype, 0)
             if (is_row or memory in ("L0A", "L0B")) and size % BLOCK_BYTES:
                 cause = "the last axis of {name} is {size} bytes, and {opcode} needs a multiple of 32"

@@ -41,7 +41,7 @@ def read_native(content: bytes) -> Document:
             raise InputError(Place(within=f"loops[{number}]"), Message("a loop needs a name and a step that is not 0"))
         loops.append(Loop(index.name, begin, end, step))
     scope = Scope(tuple(loops), _expressions(record.assume, Place(within="assume")), has_ranges=bool(loops))
-    return Document([Header(function.name, GraphKind.OTHER)], lambda _: function, content, is_dump=False, scope=scope)
+    return Document([Header(function.name, GraphKind.OTHER)], lambda _: function, content, scope=scope)
 
 
 def _graph_record(content: bytes) -> GraphRecord:

@@ -14,7 +14,17 @@ from tilescope.formats.onnx.dimensions import Dimensions
 from tilescope.formats.onnx.names import module_labels, text
 from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.document import Document, Header
-from tilescope.graph.model import DYNAMIC, Elements, Function, GraphKind, Operation, Tensor, TensorId, attribute_name
+from tilescope.graph.model import (
+    DYNAMIC,
+    Elements,
+    Function,
+    GraphKind,
+    Operation,
+    Provenance,
+    Tensor,
+    TensorId,
+    attribute_name,
+)
 from tilescope.graph.scope import Scope
 from tilescope.symbolic import Shape, integer
 
@@ -33,7 +43,7 @@ def read_onnx(data: bytes) -> Document:
     function = reader.read()
     header = Header(function.name, GraphKind.MODEL, weight=len(function.operations))
     # With the file's bytes as its content, the document would keep every weight in memory.
-    return Document([header], lambda _: function, b"", is_dump=False, scope=Scope(conditions=reader.assumptions))
+    return Document([header], lambda _: function, b"", scope=Scope(conditions=reader.assumptions))
 
 
 class _ModelReader:
@@ -70,6 +80,7 @@ class _ModelReader:
             incasts=tuple(self._inputs),
             outcasts=tuple(text(info.name) for info in self._graph.output),
             kind=GraphKind.MODEL,
+            provenance=Provenance.MODEL,
             about=Message(about, opsets=opsets, producer=producer),
         )
 

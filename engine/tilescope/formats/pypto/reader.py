@@ -14,11 +14,13 @@ from tilescope.formats.io import json_text
 from tilescope.formats.io.limits import MAX_BAD_RECORDS
 from tilescope.formats.pypto import attributes as dump_attributes
 from tilescope.formats.pypto import scalars
+from tilescope.formats.pypto.parameters import KERNEL, read_parameters
 from tilescope.formats.pypto.repairs import repaired_operations
 from tilescope.formats.pypto.schema import FunctionRecord, OperationRecord, RawTensorRecord, TensorRecord
 from tilescope.formats.pypto.spelling import Spelling
 from tilescope.graph.document import Document, Header
-from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, Tensor, TensorId, Version
+from tilescope.graph.model import Function, GraphKind, Operation, Provenance, SourceLine, Tensor, TensorId, Version
+from tilescope.graph.parameters import Parameters
 from tilescope.graph.scope import Loop
 from tilescope.language import N_
 from tilescope.symbolic import Expr, ExpressionError, Kind, Shape, apply, integer
@@ -27,7 +29,7 @@ T = TypeVar("T")
 
 _KINDS = {0: GraphKind.TENSOR, 1: GraphKind.TILE, 2: GraphKind.ROOT, 3: GraphKind.LEAF, 4: GraphKind.LEAF,
           5: GraphKind.CONTROL}  # fmt: skip
-_KERNEL, _LOOP = 2, 3
+_LOOP = 3
 _DTYPES = (
     "INT4", "INT8", "INT16", "INT32", "INT64", "FP8", "FP16", "FP32", "BF16", "HF4", "HF8", "UINT8", "UINT16",
     "UINT32", "UINT64", "BOOL", "DOUBLE", "FP8E5M2", "FP8E4M3", "FP8E8M0", "FP4_E2M1X2", "FP4_E1M2X2",
@@ -50,13 +52,16 @@ def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
     def build(header: Header) -> Function:
         return _FunctionReader(by_magic[header.magic], header, version, spelling).read()
 
-    return Document([_header(record, has_loops, spelling) for record in records], build, content)
+    def parameters(document: Document) -> Parameters | None:
+        return read_parameters(records, lambda magic: document.function(document.by_magic[magic]))
+
+    return Document([_header(record, has_loops, spelling) for record in records], build, content, parameters)
 
 
 def _header(record: FunctionRecord, in_program: bool, spelling: Spelling) -> Header:
     kind = _KINDS.get(-1 if record.graphtype is None else record.graphtype, GraphKind.OTHER)
     # In a finished program every function that computes has been tiled, so the untiled ones only call.
-    if kind is GraphKind.TENSOR and (in_program or record.functype in (_KERNEL, _LOOP)):
+    if kind is GraphKind.TENSOR and (in_program or record.functype in (KERNEL, _LOOP)):
         kind = GraphKind.CONTROL
     loop, branches = None, {}
     if dynamic := record.dynamic:
@@ -108,6 +113,7 @@ class _FunctionReader:
             hash=header.hash,
             slots={magic: tuple(slots) for side in casts for magic, slots in side},
             problems=tuple(self._problems),
+            provenance=Provenance.COMPILER,
             as_written=self._spelling.as_written,
         )
         return replace(function, operations=repaired_operations(function))

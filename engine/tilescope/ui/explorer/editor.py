@@ -5,7 +5,7 @@ import streamlit as st
 from tilescope.diagnostics import Diagnostic, InputError, Message
 from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
-from tilescope.graph.model import GraphKind
+from tilescope.graph.model import Provenance
 from tilescope.language import _
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.inspector import memory
@@ -27,7 +27,7 @@ def show(chosen: Chosen) -> None:
         return
     source = chosen.source
     key = f"text:{chosen.run_key if source.is_edit else chosen.key}"  # An edit may rename its function.
-    is_ours = chosen.run.is_single_file and result.function.kind is GraphKind.OTHER and not result.function.magic
+    is_ours = chosen.run.is_single_file and result.function.provenance is Provenance.TYPED
     if key not in st.session_state:
         original = chosen.run.entry.read().content.decode() if is_ours else write_native(result.function, result.scope)
         st.session_state[key] = original
