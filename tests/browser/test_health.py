@@ -46,6 +46,7 @@ def test_the_other_panels(health):
     health.get_by_text("Contiguity").click()
     enter(health, "Tensors", "119, 122")
     expect(health.get_by_text("Contiguous in x #10")).to_be_visible()
+    expect(health.get_by_text("They fill their bounding box")).to_be_visible()
     enter(health, "Tensors", "nothing")
     expect(health.locator(".ts-error")).to_contain_text("there is no tensor nothing")
 

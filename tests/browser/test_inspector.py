@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser.driving import choose, settle
-from graphs import SAMPLES
+from graphs import SAMPLES, op, tile
 
 
 class Inspector:
@@ -88,6 +88,25 @@ def test_attributes_source_reasons_and_the_tile(inspector):
     text = (SAMPLES / "kernels.py").read_bytes().replace(b"pypto.relu(", b"<img src=x>(")
     field.set_input_files({"name": "kernels.py", "mimeType": "text/plain", "buffer": text})
     expect(pane.locator(".current")).to_contain_text("<img src=x>(product)")
+
+
+def test_an_input_that_is_read_twice_is_relinked_as_one(page, server, tmp_path):
+    tensors = {"a": tile([16], "n"), "b": tile([16], "m")}
+    graph = {"tilescope": 1, "tensors": tensors, "operations": [op("EXP", "b", "c"), op("MUL", "a a", "d")]}
+    (tmp_path / "square.json").write_text(json.dumps(graph))
+    page.goto(f"{server}/?sample=tail_tile.json")
+    expect(page.locator(".node").first).to_be_visible()
+    settle(page)
+    page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(tmp_path / "square.json")
+    expect(page.locator(".node.operation")).to_have_count(2)
+    inspector = Inspector(page)
+    inspector.select("MUL")
+    inspector.view("What if", "Try it")
+    inspector.choose("Change", "input 0, 1")
+    inspector.choose("New input", "from EXP 0")
+    inspector.press("Try it")
+    inspector.shows("input 0, 1 = c")
+    inspector.shows("now [m]")
 
 
 def test_what_if(inspector):

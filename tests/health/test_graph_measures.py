@@ -1,6 +1,8 @@
 """Counts, topology, memory and contiguity, on graphs small enough to work out by hand."""
 
+import random
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from msgspec import structs
@@ -112,6 +114,15 @@ def test_a_real_block_graph_uses_the_compilers_addresses():
     assert peaks(tilescope.infer(run)) == [(k, "UB", 8, False) for k in range(3)]
 
 
+def placed(windows, **fields):
+    """The answers for windows, each an offset and a shape, on one raw tensor of 4 × 8."""
+    tensors = {f"t{k}": tile(list(shape)) for k, (_, shape) in enumerate(windows)}
+    places = {
+        f"t{k}": {"buffer": 1, "buffer_shape": (4, 8), "offset": at} | fields for k, (at, _) in enumerate(windows)
+    }
+    return check_contiguity(inferred(tensors, [], **places), list(tensors), {})
+
+
 @pytest.mark.parametrize(
     ("windows", "verdict", "reason"),
     [
@@ -125,17 +136,49 @@ def test_a_real_block_graph_uses_the_compilers_addresses():
     ],
 )
 def test_contiguity_in_one_raw_tensor(windows, verdict, reason):
-    tensors = {f"t{k}": tile(list(shape)) for k, (_, shape) in enumerate(windows)}
-    places = {f"t{k}": {"buffer": 1, "buffer_shape": (4, 8), "offset": at} for k, (at, _) in enumerate(windows)}
-    found = check_contiguity(inferred(tensors, [], **places), list(tensors), {})
+    found = placed(windows)
     assert found.is_contiguous is verdict
     assert reason in str(found.reason)
+
+
+@pytest.mark.parametrize(
+    ("windows", "filled", "box", "reason"),
+    [
+        ([((0, 0), (2, 4)), ((2, 0), (2, 4))], True, ((0, 0), (4, 4)), "each of its elements once"),
+        ([((1, 6), (1, 4))], True, ((1, 6), (1, 4)), "each of its elements once"),
+        ([((0, 6), (1, 2)), ((1, 0), (1, 3))], False, ((0, 0), (2, 8)), "11 of its 16 elements"),
+        # The overlap is as large as the gap, so the volumes alone would agree.
+        ([((0, 0), (1, 2)), ((0, 1), (1, 2)), ((0, 4), (1, 1))], False, ((0, 0), (1, 5)), "t0 and t1 share 1"),
+        ([((0, 0), (2, 4)), ((-1, 0), (2, 4))], None, (None, None), "the place of tensor t1"),
+    ],
+)
+@pytest.mark.parametrize("format", ["", "NZ"])
+def test_whether_tiles_fill_their_bounding_box(windows, filled, box, reason, format):
+    found = placed(windows, format=format).box
+    assert (found.is_filled, (found.offset, found.shape)) == (filled, box)
+    assert reason in str(found.reason)
+
+
+def test_both_answers_agree_with_a_count_of_the_elements():
+    rng, answers = random.Random(0), set()
+    for _ in range(300):
+        corners = [(rng.randrange(2), 2 * rng.randrange(4)) for _ in range(rng.randint(1, 3))]
+        windows = [((r, c), (rng.randint(1, 2), rng.choice([2, 8 - c]))) for r, c in corners]
+        cells = [(r + i, c + j) for (r, c), (m, n) in windows for i in range(m) for j in range(n)]
+        rows, columns = (range(min(axis), max(axis) + 1) for axis in zip(*cells, strict=True))
+        flat = sorted(8 * r + c for r, c in cells)
+        expected = flat == list(range(flat[0], flat[-1] + 1)), sorted(cells) == list(product(rows, columns))
+        found = placed(windows)
+        assert (found.is_contiguous, found.box.is_filled) == expected, windows
+        answers.add(expected)
+    assert len(answers) == 4
 
 
 def test_contiguity_without_a_common_raw_tensor():
     tensors = {"a": ub(1), "b": ub(1)}
     apart = check_contiguity(inferred(tensors, [], a={"buffer": 1}, b={"buffer": 2}), ["a", "b"], {})
     assert (apart.is_contiguous, str(apart.reason)) == (False, "they lie in different raw tensors: 1, 2")
+    assert apart.box.is_filled is None
     assert check_contiguity(inferred(tensors, []), ["a", "b"], {}).is_contiguous is None
     blocked = inferred(tensors, [], a={"buffer": 1, "buffer_shape": (1, 256), "format": "NZ"})
     assert check_contiguity(blocked, ["a"], {}).is_contiguous is None

@@ -114,6 +114,37 @@ def test_a_subgraph_over_capacity_is_named(cli, saved):
     assert "Over capacity" not in cli("report", path, "--chip", "950")[1]
 
 
+@pytest.mark.parametrize(
+    ("memory", "chip", "capacity"),
+    [
+        ("BT", "910B", 1024),
+        ("BT", "950", 4096),
+        ("FIX_QUANT_PRE", "910B", 2048),
+        ("FIX_QUANT_PRE", "950", 4096),
+        ("FIX", "X90", 1024),
+        ("L0AMX", "950", 2048),
+        ("L0BMX", "950", 2048),
+    ],
+)
+def test_the_small_memories_have_a_capacity(cli, report, saved, memory, chip, capacity):
+    for size in (capacity, capacity + 32):
+        tensors = {"a": tile([1, size], dtype="INT8", memory="DDR"), "b": tile([1, size], dtype="INT8", memory=memory)}
+        path = saved(tensors, [op("COPY_IN", "a", "b") | {"subgraph": 0}])
+        (peak,) = report(path, "--chip", chip)["memory"]["peaks"]
+        assert (peak["memory"], peak["bytes"], peak["capacity"]) == (memory, size, capacity)
+        assert ("tile-too-large" in cli("check", path, "--chip", chip)[1]) is (size > capacity)
+
+
+def test_a_column_of_tiles_fills_its_box_and_is_not_contiguous(cli, report, saved):
+    tensors = {"x": tile([4, 8]), "a": tile([2, 4]), "b": tile([2, 4])}
+    path = saved(tensors, [op("VIEW", "x", "a", offset=[0, 4]), op("VIEW", "x", "b", offset=[2, 4])])
+    (found,) = report(path, "--contiguous", "a,b")["contiguity"]
+    box = found["bounding_box"]
+    assert (found["contiguous"], box["filled"], box["offset"], box["shape"]) == (False, True, [0, 4], [4, 4])
+    text = cli("report", path, "--contiguous", "a,b")[1]
+    assert "They fill their bounding box (PyPTO's IsContinuous), [4, 4] at [0, 4]" in text
+
+
 def test_a_graph_without_memories_or_subgraphs_says_so(cli, report):
     found, text = report(SAMPLES / "rms_norm.json"), cli("report", SAMPLES / "rms_norm.json")[1]
     assert [found["memory"], found["structures"], found["sums"]["moved"], found["sums"]["memory"]] == [None] * 4

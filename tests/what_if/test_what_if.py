@@ -50,6 +50,16 @@ def test_a_relink_travels_through_declared_shapes_and_leaves_the_old_graph(two_i
     assert changed(draft.with_edit(Relink(0, 0, "a"))) == {}
 
 
+def test_a_relink_replaces_every_occurrence_of_the_input():
+    tensors = {name: tile([16], name) for name in "abc"}
+    draft = draft_of(run_of(tensors, [op("MUL", "a a", "square"), op("SUB", "a c", "less")]))
+    for position in (0, 1):
+        relinked = draft.with_edit(Relink(0, position, "b"))
+        assert [operation.inputs for operation in relinked.function.operations] == [("b", "b"), ("a", "c")]
+        assert changed(relinked) == {"square": "[b]"}
+    assert draft.with_edit(Relink(1, 1, "b")).function.operations[1].inputs == ("a", "b")
+
+
 def test_an_attribute_and_an_inputs_valid_shape(two_inputs):
     draft = two_inputs.with_edit(SetAttribute(1, "axis", 0)).with_edit(SetValidShape("b", sizes(two_inputs, "3, 8")))
     assert changed(draft)["e"] == "[3, 8]"

@@ -16,7 +16,10 @@ _UNCHANGED = Message("The graph is as it was.")
 
 
 class Relink(NamedTuple):
-    """An operation reads another tensor at one position."""
+    """An operation reads another tensor in the place of its input at `position`.
+
+    As in PyPTO, every occurrence of that input is replaced: relinking `MUL(a, a)` gives `MUL(b, b)`.
+    """
 
     operation: int
     position: int
@@ -36,6 +39,11 @@ class SetValidShape(NamedTuple):
 
 
 Edit: TypeAlias = Relink | SetAttribute | SetValidShape
+
+
+def positions_of_input(operation: Operation, position: int) -> list[int]:
+    """Every position that a `Relink` at this one changes."""
+    return [k for k, tensor in enumerate(operation.inputs) if tensor == operation.inputs[position]]
 
 
 def edited(function: Function, edit: Edit) -> Function:
@@ -86,7 +94,8 @@ def _relinked(function: Function, operation: Operation, edit: Relink) -> Functio
     _check_tensor(function, edit.tensor)
     if not 0 <= edit.position < len(operation.inputs):
         raise InputError(_place(operation), Message("it has no input {position}", position=edit.position))
-    inputs = tuple(edit.tensor if k == edit.position else tensor for k, tensor in enumerate(operation.inputs))
+    replaced = operation.inputs[edit.position]
+    inputs = tuple(edit.tensor if tensor == replaced else tensor for tensor in operation.inputs)
     changed = _with_operation(function, structs.replace(operation, inputs=inputs))
     if edit.tensor in downstream(changed, operation.outputs):
         cycles = topological_order(changed).cycles

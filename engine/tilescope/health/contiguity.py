@@ -1,4 +1,7 @@
-"""Whether a set of tensors fills one unbroken stretch of a raw tensor, in row-major order."""
+"""Whether a set of tensors fills one unbroken stretch of a raw tensor in row-major order, and whether it fills a box.
+
+The second question is the one that PyPTO's `IsContinuous` asks. Neither answer implies the other.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from math import prod
@@ -19,11 +22,20 @@ class Window(NamedTuple):
     shape: StaticShape
 
 
+class BoundingBox(NamedTuple):
+    is_filled: bool | None
+    """Whether the tiles fill it with no overlap. None where the graph does not tell."""
+    reason: Message
+    offset: StaticShape | None = None
+    shape: StaticShape | None = None
+
+
 class Contiguity(NamedTuple):
     tensors: list[TensorId]
     is_contiguous: bool | None
     """None where the graph does not tell."""
     reason: Message
+    box: BoundingBox
     within: Message | None = None
     windows: Sequence[Window] = ()
 
@@ -61,13 +73,14 @@ def check_contiguity(result: Result, tensors: list[TensorId], values: Mapping[st
         or _by_moves(result, tensors, evaluate, _PUTTING, function.readers, lambda op: op.outputs)
     )
     if layout:
-        return Contiguity(tensors, *_judge(layout), layout.within, layout.windows)
+        return Contiguity(tensors, *_judge(layout), _bounding_box(layout.windows), layout.within, layout.windows)
+    box = BoundingBox(None, Message("they have no tensor in common, so their offsets cannot be compared"))
     buffers = list(dict.fromkeys(function.tensors[tensor].buffer for tensor in tensors))
     if None in buffers:
         reason = Message("the graph names no raw tensor for them, and they are not views or copies of one tensor")
-        return Contiguity(tensors, None, reason)
+        return Contiguity(tensors, None, reason, box)
     reason = Message("they lie in different raw tensors: {buffers}", buffers=", ".join(map(str, buffers)))
-    return Contiguity(tensors, False, reason)
+    return Contiguity(tensors, False, reason, box)
 
 
 def _extent(result: Result, tensor: TensorId, evaluate: Evaluator, shape: StaticShape | None = None) -> StaticShape:
@@ -121,17 +134,52 @@ def _judge(layout: _Layout) -> tuple[bool | None, Message]:
     if not raw or min(raw[1:], default=0) < 0:
         return None, Message("the length of its rows is unknown")
     for window in windows:
-        if not len(window.offset) == len(window.shape) == len(raw) or min(*window.offset, *window.shape) < 0:
+        if not _is_placed(window, len(raw)):
             return None, Message("the place of tensor {id} in it is unknown", id=window.tensor)
         # The first axis is spared: a tail tile passes its end, and that moves no other element.
         for axis in range(1, len(raw)):
             if window.offset[axis] + window.shape[axis] > raw[axis]:
                 return False, Message("tensor {id} passes the end of axis {axis}", id=window.tensor, axis=axis)
-    boxes = [[(at, at + n) for at, n in zip(window.offset, window.shape, strict=True)] for window in windows]
-    if pair := next(overlapping_pairs(boxes), None):
-        a, b = (windows[k] for k in pair)
-        return False, Message("tensors {a} and {b} share {n:,} elements", a=a.tensor, b=b.tensor, n=_overlap(a, b))
+    if overlap := _first_overlap(windows):
+        return False, overlap
     return _judge_gaps(raw, [window for window in windows if prod(window.shape)])
+
+
+def _bounding_box(windows: list[Window]) -> BoundingBox:
+    """It needs neither the format nor the length of a row."""
+    for window in windows:
+        if not _is_placed(window, len(windows[0].shape)):
+            return BoundingBox(None, Message("the place of tensor {id} in it is unknown", id=window.tensor))
+    if not (windows := [window for window in windows if prod(window.shape)]):
+        return BoundingBox(None, Message("they have no elements"))
+    offset, shape = _bounds(windows)
+    if overlap := _first_overlap(windows):
+        return BoundingBox(False, overlap, offset, shape)
+    if missing := prod(shape) - sum(prod(window.shape) for window in windows):
+        reason = Message(
+            "{missing:,} of its {total:,} elements belong to none of them", missing=missing, total=prod(shape)
+        )
+        return BoundingBox(False, reason, offset, shape)
+    return BoundingBox(True, Message("they cover each of its elements once"), offset, shape)
+
+
+def _is_placed(window: Window, rank: int) -> bool:
+    return len(window.offset) == len(window.shape) == rank and min((*window.offset, *window.shape), default=0) >= 0
+
+
+def _bounds(windows: list[Window]) -> tuple[StaticShape, StaticShape]:
+    """The offset and the shape of the smallest box that holds them."""
+    axes = range(len(windows[0].shape))
+    offset = tuple(min(w.offset[d] for w in windows) for d in axes)
+    return offset, tuple(max(w.offset[d] + w.shape[d] for w in windows) - offset[d] for d in axes)
+
+
+def _first_overlap(windows: list[Window]) -> Message | None:
+    boxes = [[(at, at + n) for at, n in zip(window.offset, window.shape, strict=True)] for window in windows]
+    if (pair := next(overlapping_pairs(boxes), None)) is None:
+        return None
+    a, b = (windows[k] for k in pair)
+    return Message("tensors {a} and {b} share {n:,} elements", a=a.tensor, b=b.tensor, n=_overlap(a, b))
 
 
 def _overlap(a: Window, b: Window) -> int:
@@ -149,7 +197,7 @@ def _judge_gaps(raw: StaticShape, windows: list[Window]) -> tuple[bool | None, M
     filled = sum(prod(window.shape) for window in windows)
     if not (missing := last + 1 - first - filled):
         return True, Message("they fill elements {first:,} to {last:,}", first=first, last=last)
-    box = [max(w.offset[d] + w.shape[d] for w in windows) - min(w.offset[d] for w in windows) for d in axes]
+    box = _bounds(windows)[1]
     if prod(box) == filled:
         axis = max(d for d in axes if box[d] != raw[d])
         template = (

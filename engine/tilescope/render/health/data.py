@@ -108,5 +108,11 @@ def _contiguity(found: Contiguity) -> dict[str, object]:
         "contiguous": found.is_contiguous,
         "within": found.within and str(found.within),
         "reason": str(found.reason),
+        "bounding_box": {
+            "filled": found.box.is_filled,
+            "reason": str(found.box.reason),
+            "offset": found.box.offset,
+            "shape": found.box.shape,
+        },
         "windows": [{"tensor": at.tensor, "offset": at.offset, "shape": at.shape} for at in found.windows],
     }

@@ -9,7 +9,7 @@ from tilescope.graph import facts
 from tilescope.graph.chips import CAPACITY
 from tilescope.graph.folding import MAX_PIECE
 from tilescope.graph.model import GraphKind, TensorId
-from tilescope.health.contiguity import Contiguity
+from tilescope.health.contiguity import BoundingBox, Contiguity
 from tilescope.health.cores import count_cores
 from tilescope.health.report import Health
 from tilescope.health.topology import Fan
@@ -179,10 +179,21 @@ def groups_section(health: Health) -> Section:
     return Section(title, notes, (_("count"), _("subgraphs"), _("operations"), _("opcodes")), rows)
 
 
+def _box_text(box: BoundingBox) -> str:
+    if box.is_filled is None:
+        return _("Their bounding box (PyPTO's IsContinuous) is undecided: {reason}.").format(reason=box.reason)
+    text = _(
+        "They fill their bounding box (PyPTO's IsContinuous), {shape} at {offset}: {reason}."
+        if box.is_filled
+        else "They do not fill their bounding box exactly (PyPTO's IsContinuous), {shape} at {offset}: {reason}."
+    )
+    return text.format(shape=wording.static_text(box.shape), offset=wording.static_text(box.offset), reason=box.reason)
+
+
 def contiguity_section(health: Health, found: Contiguity, names: Mapping[str, str]) -> Section:
     verdict = _({True: "Contiguous", False: "Not contiguous", None: "Undecided"}[found.is_contiguous])
     text = _("{verdict} in {tensor}: {reason}." if found.within else "{verdict}: {reason}.")
-    notes = [text.format(verdict=verdict, tensor=found.within, reason=found.reason)]
+    notes = [text.format(verdict=verdict, tensor=found.within, reason=found.reason), _box_text(found.box)]
     if found.windows and (at := wording.values_text(health.sizes.one_iteration, names)):
         notes.append(_("Whole tiles, at {sizes}.").format(sizes=at))
     rows = [(str(w.tensor), wording.static_text(w.offset), wording.static_text(w.shape)) for w in found.windows]

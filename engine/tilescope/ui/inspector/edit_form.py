@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from tilescope.diagnostics import InputError, Message, Place
-from tilescope.graph.edits import Edit, Relink, SetAttribute, SetValidShape
+from tilescope.diagnostics import InputError, Message, Place, listed
+from tilescope.graph.edits import Edit, Relink, SetAttribute, SetValidShape, positions_of_input
 from tilescope.graph.model import Operation, TensorId, attribute_name
 from tilescope.language import _
 from tilescope.ui.inspector import memory
@@ -68,8 +68,8 @@ def _fields(selection: Selection, draft: Draft) -> dict[str, _Field]:
     if selection.operation is None:
         return fields
     operation = draft.function.operation_by_id[selection.operation.id]
-    for position in range(len(operation.inputs)):
-        label = _("input {name}").format(name=position)
+    for position in map(operation.inputs.index, dict.fromkeys(operation.inputs)):
+        label = _("input {name}").format(name=listed(positions_of_input(operation, position)))
         fields[f"input:{position}"] = _Field(label, partial(_input, selection, operation, position))
     for name in sorted({**selection.operation.attributes, **operation.attributes}, key=lambda name: name != "offset"):
         label = _("attribute {name}").format(name=name)

@@ -6,11 +6,11 @@ from functools import partial
 import streamlit as st
 
 from tilescope.checks.findings import Finding
-from tilescope.diagnostics import InputError, Message, Plural, Severity, labelled, sentences
+from tilescope.diagnostics import InputError, Message, Plural, Severity, labelled, listed, sentences
 from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.chips import DEFAULT_CHIP
-from tilescope.graph.edits import Relink, SetValidShape
+from tilescope.graph.edits import Relink, SetValidShape, positions_of_input
 from tilescope.kernel.whole import read_kernel
 from tilescope.language import _
 from tilescope.render import wording
@@ -128,6 +128,8 @@ def _edit_text(selection: Selection, draft: Draft) -> str:
     operation = draft.function.operation_by_id[edit.operation]
     title = f"{operation.opcode} {operation.id}"
     if isinstance(edit, Relink):
-        return labelled(title, Message("input {n} = {tensor}", n=edit.position, tensor=selection.title(edit.tensor)))
+        before = draft.history[-2].function.operation_by_id[edit.operation]
+        positions = listed(positions_of_input(before, edit.position))
+        return labelled(title, Message("input {n} = {tensor}", n=positions, tensor=selection.title(edit.tensor)))
     value = typed.attribute_text(draft.result, operation, edit.name, printer)
     return labelled(title, f"{edit.name} = {value}" if value else Message("{name} removed", name=edit.name))

@@ -137,7 +137,9 @@ def _operations(health: Health) -> None:
 
 
 def _contiguity(chosen: Chosen, health: Health, names: Mapping[str, str]) -> None:
-    safe.caption(_("Do these tensors fill one unbroken stretch of their raw tensor? The Graph page lists their IDs."))
+    safe.caption(
+        _("Do these tensors fill one stretch of their raw tensor, or one box? The Graph page lists their IDs.")
+    )
     text = st.text_input(
         _("Tensors"), placeholder=_("IDs or names, with commas between"), key=f"contiguous:{chosen.key}", width=420,
         persist_state="session",
