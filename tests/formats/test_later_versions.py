@@ -8,6 +8,7 @@ import pytest
 import tilescope
 from formats.later_layout import STRATEGY, later_run
 from graphs import shapes
+from tilescope.formats.runs import open_files
 from tilescope.graph.calls import scopes_of, uses_call_parameters
 from tilescope.symbolic import parse, readable, runtime, simplify
 
@@ -22,6 +23,13 @@ def test_the_folder_is_one_run_with_its_strategies_in_order(later):
     names = [stage.name for stage in run.stages if stage.name.startswith("After")]
     assert names[:3] == ["After_000_LoopUnroll", "After_000_InferTensorFormat", "After_001_RemoveRedundantReshape"]
     assert run.stage.name == "After_027_InferDynShape"
+
+
+@pytest.mark.parametrize("report", ["OoO_Memory_Trace", "Block_Graph_Health_Report", "TileGraphHealthReport"])
+def test_the_report_of_a_pass_is_not_taken_for_a_function(report):
+    graph = f"{STRATEGY}/Pass_32_OoOSchedule/After_032_OoOSchedule_F_LEAF_program_id_00_1"
+    (run,) = open_files({f"{graph}.json": b"", f"{graph}_{report}.json": b""}, "run").values()
+    assert [entry.name for entry in run.entries] == ["F_LEAF_program_id_00_1"]
 
 
 def test_an_archive_of_several_such_runs_lists_each_once(tmp_path, cli):

@@ -33,6 +33,7 @@ _KINDS: list[tuple[str, Message, Message]] = [
     ),
     (r".*\.jsonl", Message("a file of operator cases"), Message("Give it to `tilescope op --cases`.")),
     (r".*\.tifwkgr", Message("the text listing of a PyPTO graph"), _OPEN_THE_RUN),
+    (r".*(health_?report|memory_trace)\.json", Message("a report of one of PyPTO's passes"), _OPEN_THE_RUN),
     (r"topo\.json", Message("the list of a PyPTO run's tasks"), _OPEN_THE_RUN),
     (
         r".*\.(py|ipynb)",

@@ -16,6 +16,8 @@ P = TypeVar("P", Path, PurePosixPath)
 
 _PASS_FILE = re.compile(r"(Before|After)_([0-9]{1,9})_([^_]+)_(.+)\.json(?:\.gz)?", re.IGNORECASE)
 _GRAPH_FILE = re.compile(r"(Begin|End)_(Tensor|Tile|Block)Graph(_\d+)?\.json(?:\.gz)?", re.IGNORECASE)
+_REPORT_FILE = re.compile(r"(Health_?Report|Memory_Trace)\.json(?:\.gz)?$", re.IGNORECASE)
+"""Some passes write a report, whose name starts like that of their graph."""
 _PROGRAM_FILES = ("program.json", "program.json.gz")
 _PASS_FOLDER = re.compile(r"Pass_[0-9]+_.+", re.IGNORECASE)
 _STRATEGY_FOLDER = re.compile(r"Strategy_([0-9]{1,9})_.+", re.IGNORECASE)
@@ -39,6 +41,8 @@ class Position(NamedTuple):
 
 def position_of(path: PurePosixPath) -> Position | None:
     """None for a file that is no graph of a run."""
+    if _REPORT_FILE.search(path.name):
+        return None
     above = path.parent.parent
     if found := _PASS_FILE.fullmatch(path.name):
         side, number, name, function = found[1].title(), found[2], found[3], found[4]
