@@ -7,12 +7,9 @@ from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
 from tilescope.rules.tile.attributes import FIXPIPE
 from tilescope.rules.tile.common import with_axis
-from tilescope.rules.tile.dependences import (
-    ANY,
-    MIXED,
-    follows,
-)
+from tilescope.rules.tile.dependences import ANY, MIXED, along, follows
 from tilescope.rules.tile.indexing import gather_by_pattern
+from tilescope.rules.tile.reduce import reduce_to_one
 from tilescope.rules.tile.sort import ORDER, SORTED
 from tilescope.symbolic import Shape
 
@@ -31,10 +28,14 @@ def _convolved(layout: Layout) -> list[Read] | None:
 
 declare("TOPK SORTUB ARGSORT", "x -> values indices", SORTED, Core.VECTOR, f"{ORDER} topk_algo")
 declare(
-    "CONV", "map filters others* -> out", Dependence(Flow.CONVOLUTION, _convolved), Core.CUBE,
+    "CONV CONV2D CONV3D", "map filters others* -> out", Dependence(Flow.CONVOLUTION, _convolved), Core.CUBE,
     f"{FIXPIPE} strides:integers paddings:integers dilations:integers groups:integer bias_flag:flag is_conv3d:flag"
-    " ori_fmap_shape ori_weight_shape ori_res_shape",
+    " ori_fmap_shape ori_weight_shape ori_res_shape dynamic_res_valid_shape",
 )  # fmt: skip
+declare(
+    "ROWARGMAX_SINGLE ROWARGMIN_SINGLE", "x -> indices", along(Flow.REDUCE, Link.MIXED), Core.VECTOR, "axis:integer"
+)
+declare("FAKE_TRANS", "x -> out", None, Core.VECTOR, "fake_trans_in_format:integer fake_trans_out_format:integer")
 
 
 @rule("TOPK")
@@ -51,9 +52,10 @@ def sort(op: RuleContext) -> Shape:
 
 
 rule("GATHER_MASK_BUILDIN")(gather_by_pattern)
+rule("ROWARGMAX_SINGLE", "ROWARGMIN_SINGLE")(reduce_to_one)
 
 
-@rule("CONV")
+@rule("CONV", "CONV2D", "CONV3D", "FAKE_TRANS")
 def convolution(op: RuleContext) -> Output:
     """out = the declared shape, or else the static one"""
     return op.keep(_WHOLE_CONVOLUTION)

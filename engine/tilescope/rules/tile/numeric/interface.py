@@ -18,7 +18,7 @@ from tilescope.rules.tile.numeric.rounding import Array, NotRunnableError, round
 
 __all__ = [
     "TAG", "Array", "Block", "Computation", "Input", "NotRunnableError", "OutOfBounds", "Result", "Sizes", "Step",
-    "Target", "Update", "compute", "joined",
+    "Target", "Update", "compute", "concatenated", "joined",
 ]  # fmt: skip
 
 Sizes: TypeAlias = tuple[int, ...]
@@ -186,6 +186,11 @@ class Step(Struct, gc=False):
             raise NotRunnableError("Tilescope cannot run it where {name} is {value}", name=name, value=value)
         return options[value]
 
+    def constant(self, value: float, dtype: str) -> Array:
+        """A constant as an operation on this dtype holds it, in the type that arithmetic is done in."""
+        # The chip has no arithmetic in BF16, so the compiler does it in FP32, constants included.
+        return widened(rounded(np.array(value), "FP32" if dtype == "BF16" else dtype, self.exact))
+
     def output_type(self, position: int = 0) -> np.dtype[Any]:
         return storage_type(self.outputs[position].dtype, self.exact)
 
@@ -199,6 +204,14 @@ def joined(*masks: Array | None) -> Array | None:
     """The poison of a result that depends on each of these elements. The masks broadcast."""
     present = [mask for mask in masks if mask is not None]
     return reduce(np.maximum, present) if present else None
+
+
+def concatenated(blocks: list[Block], axis: int) -> Block:
+    data = np.concatenate([block.data for block in blocks], axis)
+    if all(block.poison is None for block in blocks):
+        return Block(data)
+    masks = [np.broadcast_to(TAG(0) if block.poison is None else block.poison, block.data.shape) for block in blocks]
+    return Block(data, np.concatenate(masks, axis))
 
 
 def compute(function: Computation, step: Step) -> list[Result]:

@@ -13,15 +13,17 @@ Array: TypeAlias = NDArray[Any]
 
 _FLOATS: dict[str, Any] = {
     "DOUBLE": np.float64, "FP32": np.float32, "FP16": np.float16, "BF16": ml_dtypes.bfloat16,
-    "FP8": ml_dtypes.float8_e4m3fn, "FP8E4M3": ml_dtypes.float8_e4m3fn, "FP8E5M2": ml_dtypes.float8_e5m2,
+    "FP8E4M3": ml_dtypes.float8_e4m3fn, "FP8E5M2": ml_dtypes.float8_e5m2,
     "FP8E8M0": ml_dtypes.float8_e8m0fnu, "FP4_E2M1": ml_dtypes.float4_e2m1fn,
 }  # fmt: skip
 _OTHERS: dict[str, Any] = {
     "BOOL": np.bool_, "INT8": np.int8, "INT16": np.int16, "INT32": np.int32, "INT64": np.int64, "UINT8": np.uint8,
     "UINT16": np.uint16, "UINT32": np.uint32, "UINT64": np.uint64, "INT4": ml_dtypes.int4,
 }  # fmt: skip
-_WORKING = {np.dtype(kind): np.dtype(np.float32) for name, kind in _FLOATS.items() if name not in ("DOUBLE", "FP32")}
-_WORKING[np.dtype(ml_dtypes.int4)] = np.dtype(np.int8)
+_WORKING: dict[np.dtype[Any], Any] = {
+    np.dtype(kind): np.float32 for name, kind in _FLOATS.items() if name not in ("DOUBLE", "FP32")
+}
+_WORKING[np.dtype(ml_dtypes.int4)] = np.int8
 
 
 class NotRunnableError(RuleError):
@@ -35,11 +37,15 @@ def is_float(dtype: str) -> bool:
 @cache
 def storage_type(dtype: str, exact: bool = False) -> np.dtype[Any]:
     """How a tensor of this dtype is held. An exact run holds every floating-point type as float64."""
-    if dtype in _FLOATS:
-        return np.dtype(np.float64 if exact else _FLOATS[dtype])
-    if dtype in _OTHERS:
-        return np.dtype(_OTHERS[dtype])
-    raise NotRunnableError("Tilescope cannot compute with the dtype {dtype}", dtype=dtype or "?")
+    if dtype not in _FLOATS and dtype not in _OTHERS:
+        raise NotRunnableError("Tilescope cannot compute with the dtype {dtype}", dtype=dtype or "?")
+    kind: np.dtype[Any] = np.dtype(_OTHERS.get(dtype) or (np.float64 if exact else _FLOATS[dtype]))
+    return kind
+
+
+def largest(kind: np.dtype[Any]) -> float:
+    """The largest finite number of a floating-point type."""
+    return float(ml_dtypes.finfo(kind).max)  # type: ignore[no-untyped-call]
 
 
 def widened(data: Array) -> Array:
