@@ -10,9 +10,11 @@ from tilescope.cli.progress import progress
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
 from tilescope.diagnostics import Diagnostic, InputError, Message, Place
 from tilescope.formats.pypto.writer import with_valid_shapes
+from tilescope.graph import facts
 from tilescope.graph.model import TensorId
 from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
+from tilescope.inference.context import LostAttribute
 from tilescope.inference.result import Origin, Policy
 from tilescope.render import wording
 from tilescope.render.json_parts import call_json
@@ -83,13 +85,19 @@ def _as_text(table: TensorTable) -> str:
         lines.append(f"assuming {'; '.join(assumed)}")
     rows = []
     for tensor, row in zip(result.shapes, table.rows(), strict=True):
-        # Under keep, nearly every row would repeat the same reason.
-        is_plain = result.policy is Policy.KEEP and result.shapes[tensor].origin is Origin.KEPT and not row.differs
-        is_routine = (is_plain and "lost" not in row.note) or row.role == "scratch"
-        shown = cells(row) | {"share": wording.share_text(row.share), "note": "" if is_routine else row.note}
+        note = "" if _is_routine(inspection, tensor) else row.note
+        shown = cells(row) | {"share": wording.share_text(row.share), "note": note}
         shown["declared"] = "same" if row.declared == row.inferred else row.declared
         rows.append(list(shown.values()))
     return "\n".join([*map(printable, lines), aligned(list(COLUMNS), rows)])
+
+
+def _is_routine(inspection: Inspection, tensor: TensorId) -> bool:
+    """Whether the table leaves its note out. Under keep, nearly every row would repeat the same reason."""
+    found = inspection.result.shapes[tensor]
+    is_kept = inspection.result.policy is Policy.KEEP and found.origin is Origin.KEPT
+    is_plain = is_kept and inspection.compare(tensor).agreement not in (Agreement.DIFFERS, Agreement.UNDECIDED)
+    return (is_plain and not isinstance(found.reason, LostAttribute)) or facts.is_scratch(inspection.function, tensor)
 
 
 def _as_json(table: TensorTable) -> dict[str, object]:

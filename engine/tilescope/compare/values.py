@@ -15,6 +15,8 @@ from tilescope.symbolic.terms import subterms
 Text: TypeAlias = Message | str
 """Words, or what is the same in every language."""
 VALID_SHAPE = Message("valid shape")
+_SIZES = (VALID_SHAPE, "valid_shape", "validshape")
+"""The property and the attributes that hold sizes. Others hold numbers, such as offsets."""
 _TERMS_EACH, _SPARE_TERMS = 200, 10_000
 """The distinct subterms that each comparison may have, and a reserve for larger ones, which the small ones add to."""
 
@@ -76,8 +78,7 @@ class Values:
         # Each graph has unknown sizes of its own, and one unknown for another is no change.
         kept = [(a, b) for a, b in zip(before, after, strict=False) if not (a.has_unknown and b.has_unknown)]
         sides = (tuple(a for a, _ in kept), tuple(b for _, b in kept)) if len(before) == len(after) else (before, after)
-        are_sizes = name.startswith("valid") if isinstance(name, str) else name is VALID_SHAPE
-        agreement, witness = self._agreement(*sides, are_sizes)
+        agreement, witness = self._agreement(*sides, are_sizes=name in _SIZES)
         if agreement is Agreement.SAME:
             return None
         found = Detail(name, self.text(before), self.text(after), is_decided=agreement is Agreement.DIFFERS)

@@ -24,6 +24,16 @@ class NotInferableError(RuleError):
     """Nothing is wrong, but the file lacks what the rule needs. The outputs keep the shapes that they have."""
 
 
+class LostAttribute(Message):
+    """A reason to keep a shape that is always worth showing: the dump has lost an attribute that the rule reads."""
+
+
+class LostAttributeError(NotInferableError):
+    def __init__(self, name: str) -> None:
+        self.message = LostAttribute("the dump has lost the attribute {name}, which the rule reads", name=name)
+        self.args = (self.message,)
+
+
 class Output(Struct, frozen=True, gc=False):
     """One output, for a rule with more to say than a shape."""
 
@@ -137,7 +147,7 @@ class RuleContext:
     def attribute(self, name: str, default: object = None) -> object:
         value = self.attributes.get(attribute_name(name), default)
         if value is LOST:
-            raise NotInferableError("the dump has lost the attribute {name}, which the rule reads", name=name)
+            raise LostAttributeError(name)
         if value is None:
             raise RuleError("the attribute {name} is missing", name=name)
         return value

@@ -1,8 +1,7 @@
 """Operations that repeat values along an axis."""
 
-from tilescope.diagnostics import Message
 from tilescope.graph.model import LOST
-from tilescope.inference.context import Output, RuleContext, RuleResult
+from tilescope.inference.context import LostAttribute, Output, RuleContext, RuleResult
 from tilescope.inference.dependence import Dependence, Flow
 from tilescope.inference.opcodes import Core, declare
 from tilescope.inference.registry import rule
@@ -14,7 +13,9 @@ from tilescope.rules.tile.dependences import (
 )
 from tilescope.symbolic import Shape
 
-_NOTHING_STANDS_IN = Message("the dump has lost the attribute valid_shape, so the expanded axis is taken as whole")
+_NOTHING_STANDS_IN = LostAttribute(
+    "the dump has lost the attribute valid_shape, so the expanded axis is taken as whole"
+)
 
 
 declare(

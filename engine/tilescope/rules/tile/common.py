@@ -4,13 +4,13 @@ from functools import lru_cache
 
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, LOST
-from tilescope.inference.context import NotInferableError, Output, RuleContext
+from tilescope.inference.context import LostAttribute, NotInferableError, Output, RuleContext
 from tilescope.symbolic import Expr, ExprLike, Shape, as_expr, integer, maximum
 from tilescope.symbolic.runtime import view_dimension
 
 BLOCK_BYTES = 32
 HANDED_BACK = Message("the compiler's rule hands back the declared shape")
-REQUEST_LOST = Message("the dump has lost the attribute valid_shape, so the declared shape stands in for it")
+REQUEST_LOST = LostAttribute("the dump has lost the attribute valid_shape, so the declared shape stands in for it")
 
 
 def with_axis(shape: Shape, axis: int, size: ExprLike) -> Shape:

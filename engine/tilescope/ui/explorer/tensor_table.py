@@ -137,7 +137,10 @@ def _grid(chosen: Chosen, table: TensorTable, tensors: list[TensorId], marked: l
     rows = [_shown(table, tensor) for tensor in tensors]
     columns = [name for name in _COLUMNS if name == "tensor" or any(getattr(r, name) not in (None, "") for r in rows)]
     page = as_frame(rows, range(len(rows)))[columns]
-    looks = [_looks(row, number in selected) for number, row in enumerate(rows)]
+    looks = [
+        _looks(row, is_selected=tensor in marked, differs=table.inspection.is_marked(tensor))
+        for tensor, row in zip(tensors, rows, strict=True)
+    ]
     styles = page.astype(object).assign(**{name: [look.get(name, "") for look in looks] for name in columns})
     height = _PRESENTED_ROW_PIXELS if reader.is_presenting() else _ROW_PIXELS
     st.dataframe(
@@ -155,9 +158,9 @@ def _grid(chosen: Chosen, table: TensorTable, tensors: list[TensorId], marked: l
         scrolling.to_row("panel", selected[0], height, chosen.focus.selected)
 
 
-def _looks(row: Row, is_selected: bool) -> dict[str, str]:
+def _looks(row: Row, *, is_selected: bool, differs: bool) -> dict[str, str]:
     looks = dict.fromkeys(("tensor", "inferred", "value", "share") if is_selected else (), _SELECTED)
-    if row.differs == _("yes"):
+    if differs:
         looks["differs"] = "background-color: #e08a0055"
     if row.subgraph is not None:
         looks["subgraph"] = f"background-color: {colours.subgraph_colour(row.subgraph)}; color: {colours.INK}"
