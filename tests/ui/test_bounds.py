@@ -20,6 +20,7 @@ from tilescope.ui.explorer import opening
 from tilescope.ui.server import root, run_cache
 from tilescope.ui.server.streamlit_internals import keep_downloads_apart
 from tilescope.ui.state import session
+from tilescope.ui.state.graph_name import GraphName
 
 
 def graph_page():
@@ -42,12 +43,11 @@ def test_a_browser_keeps_a_few_graphs_and_frees_the_oldest_that_was_not_typed():
     app = AppTest.from_function(graph_page, default_timeout=120)
     app.session_state["arriving"] = [source("typed", original=source("first")), oldest := source("oldest")]
     app.session_state["panel_choice"], app.session_state["inspector_view"] = "edit", "What if"
-    function, text = (
-        weakref.ref(oldest.open()["oldest"].function),
-        f"text:{app.run().session_state.session.sources[-1].number}:",
-    )
+    function = weakref.ref(oldest.open()["oldest"].function)
+    app.run()
+    text = GraphName(oldest.number, "oldest", "file", function().name, 0).key("text")
     del oldest
-    assert any(key.startswith(text) for key in app.session_state)
+    assert text in app.session_state
     later = [f"later{k}" for k in range(session.MAX_OPENED - 1)]
     app.session_state["arriving"] = list(map(source, later))
     state = app.run().session_state.session
@@ -55,7 +55,7 @@ def test_a_browser_keeps_a_few_graphs_and_frees_the_oldest_that_was_not_typed():
     assert [one.title for one in state.sources if not one.sample] == ["typed", *later]
     assert app.selectbox(key=session.SOURCE).value == len(state.sources) - 1
     assert state.notices[0].startswith("oldest was closed")
-    assert not any(key.startswith(text) for key in app.session_state)
+    assert text not in app.session_state
     app.run()  # The widgets of one run last into the next.
     gc.collect()
     assert function() is None

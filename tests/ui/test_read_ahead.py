@@ -18,7 +18,9 @@ def opened(tmp_path, monkeypatch):
     for path in ("inside/图.json", "outside.json"):
         shutil.copy(SAMPLES / "dense_relu.json", tmp_path / path)
     (tmp_path / "inside/bad.json").write_text("{")
-    monkeypatch.setattr(run_cache, "open_path", lambda path, *rest: names.append(path.name) or open_path(path, *rest))
+    monkeypatch.setattr(
+        run_cache, "open_path", lambda path, *rest, **named: names.append(path.name) or open_path(path, *rest, **named)
+    )
     root.confine_to(tmp_path / "inside")
     yield names
     root.confine_to(None)

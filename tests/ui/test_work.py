@@ -15,6 +15,7 @@ from tilescope.render.table import TensorTable
 from tilescope.ui import canvas
 from tilescope.ui.explorer import drawn, picture
 from tilescope.ui.state import session
+from tilescope.ui.state.graph_name import GraphName
 
 LENGTH = 3000
 CHAIN = {"t0": tile([16], "min(rows, 16)")}, [op("EXP", f"t{k}", f"t{k + 1}") for k in range(LENGTH)]
@@ -68,7 +69,9 @@ def opened(graph, **query):
 def select(app, operation):
     state = app.session_state["session"]
     source = state.sources[-1]
-    focus = state.focus.get(f"{source.number}:graph:file:{source.open()['graph'].entry.name}:0", session.Focus)
+    focus = state.focus.get(
+        GraphName(source.number, "graph", "file", source.open()["graph"].entry.name, 0), session.Focus
+    )
     focus.selected = Subject(NodeKind.OPERATION, operation)
     assert not app.run().exception
 

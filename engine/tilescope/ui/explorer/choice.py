@@ -1,7 +1,7 @@
 """The sidebar's choice of graph: which source, run, pass, function and call, under which policy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
 import streamlit as st
@@ -19,6 +19,7 @@ from tilescope.render.run_html import stage_title
 from tilescope.shapes.inspection import Inspection
 from tilescope.ui.explorer import opening
 from tilescope.ui.state import session
+from tilescope.ui.state.graph_name import GraphName
 from tilescope.ui.state.session import Focus, Source
 from tilescope.ui.widgets import safe
 
@@ -43,7 +44,7 @@ class _WhenAsked:
         function, scope, policy, version = chosen.function, chosen.scope, chosen.policy, chosen.version
         given: Inspection | None = vars(chosen)["_given"]
         return given or session.current().inspections.get(
-            (function, chosen.key, policy, version),
+            (function, chosen.name, policy, version),
             lambda: Inspection(infer_function(function, scope, policy, version)),
         )
 
@@ -57,16 +58,14 @@ class Chosen:
     policy: Policy
     version: Version | None
     focus: Focus
-    key: str
-    """Names this function and call among widget keys."""
-    run_key: str
+    name: GraphName
     graph: Run
     """The run, with this pass and function chosen."""
     inspection: _WhenAsked = _WhenAsked()
 
 
-def choose_source(*, with_sidebar: bool = True) -> tuple[Source, Run, str]:
-    """The source, its chosen run, and a key for both."""
+def choose_source(*, with_sidebar: bool = True) -> tuple[Source, Run, GraphName]:
+    """The source, its chosen run, and the run's name."""
     state = session.current()
     opening.finish()
     choose = _in_sidebar if with_sidebar else _as_remembered
@@ -75,56 +74,84 @@ def choose_source(*, with_sidebar: bool = True) -> tuple[Source, Run, str]:
         with st.sidebar:
             opening.controls()
     runs = source.open()
-    name = choose(_("Run"), list(runs), str, source.start.run if source.start else max(runs), f"run:{source.number}")
+    default = source.start.run if source.start else max(runs)
+    name = choose(_("Run"), list(runs), str, default, _run_key(GraphName(source.number)))
     if with_sidebar and runs[name].unopened:
         cause = Message("These archives inside it were not opened: {names}.", names=some_names(runs[name].unopened))
         with st.sidebar:
             safe.notice("warning", sentences(cause, OPEN_ALONE))
-    return source, runs[name], f"{source.number}:{name}"
+    return source, runs[name], GraphName(source.number, name)
 
 
 def choose_graph(*, with_sidebar: bool = True) -> Chosen:
     """Without the sidebar no widget is made, and each choice is the one last made, or else the default."""
     state, choose = session.current(), _in_sidebar if with_sidebar else _as_remembered
-    source, run, run_key = choose_source(with_sidebar=with_sidebar)
-    key = run_key
-    start = source.start if source.start and key.endswith(f":{source.start.run}") else None
+    source, run, name = choose_source(with_sidebar=with_sidebar)
+    start = source.start if source.start and name.run == source.start.run else None
     default = run.choose(start.stage).stage if start else run.stage
-    stage = choose(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, f"pass:{key}")
-    key = f"{key}:{stage.name}"
+    stage = choose(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, _pass_key(name))
+    name = replace(name, stage=stage.name)
     main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
-    entry = choose(_("Function"), stage.entries, entry_title, main, f"function:{key}")
-    key = f"{key}:{entry.name}"
+    entry = choose(_("Function"), stage.entries, entry_title, main, _function_key(name))
+    name = replace(name, function=entry.name)
     with st.spinner(_("Reading the graph…")):
         function = entry.load()
         scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
-    scope = choose(_("Call (of {count:,})").format(count=len(scopes)), scopes, _scope_title, scopes[0], f"call:{key}")
-    key = f"{key}:{scopes.index(scope)}"
+    label = _("Call (of {count:,})").format(count=len(scopes))
+    scope = choose(label, scopes, _scope_title, scopes[0], _call_key(name))
+    name = replace(name, call=scopes.index(scope))
     policy = st.session_state["policy"] = st.session_state.get("policy") or Policy.KEEP  # A link may have set it.
     if with_sidebar:
         st.sidebar.segmented_control(
             _("Policy"), list(Policy), required=True, key="policy", help=_(_POLICY_HELP), persist_state="session"
         )
-    version, focus = st.session_state.get("version"), state.focus.get(key, Focus)
+    version, focus = st.session_state.get("version"), state.focus.get(name, Focus)
     graph = run.choose(stage.name, entry.name)
-    return Chosen(source, run, function, scope, policy, version, focus, key, run_key, graph)
+    return Chosen(source, run, function, scope, policy, version, focus, name, graph)
 
 
 def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
     """Show another graph of the same run. For callbacks, which run before the sidebar is drawn."""
-    _seed(chosen.run_key, chosen.run.choose(pass_name, function))
+    show_graph(chosen.name.at(chosen.run.choose(pass_name, function)))
 
 
-def show_graph(source: Source, run_name: str, graph: Run) -> None:
-    """The same, for a graph of any source."""
+def show_graph(name: GraphName) -> None:
+    """Set the sidebar to a graph of any source. A part that the name leaves out stays as it was last chosen."""
+    source = session.current().source_of(name)
     session.current().show(source)
-    st.session_state[f"run:{source.number}"] = list(source.open()).index(run_name)
-    _seed(f"{source.number}:{run_name}", graph)
+    if name.run is None:
+        return
+    runs = source.open()
+    st.session_state[_run_key(name)] = list(runs).index(name.run)
+    stages = runs[name.run].stages
+    if name.stage is None:
+        return
+    position = st.session_state[_pass_key(name)] = [stage.name for stage in stages].index(name.stage)
+    if name.function is not None:
+        st.session_state[_function_key(name)] = [entry.name for entry in stages[position].entries].index(name.function)
+    if name.call is not None:
+        choose_call(name)
 
 
-def _seed(run_key: str, graph: Run) -> None:
-    st.session_state[f"pass:{run_key}"] = graph.stages.index(graph.stage)
-    st.session_state[f"function:{run_key}:{graph.stage.name}"] = graph.stage.entries.index(graph.entry)
+def choose_call(name: GraphName) -> None:
+    st.session_state[_call_key(name)] = name.call
+
+
+def _run_key(name: GraphName) -> str:
+    """Each choice is remembered for what it lies in, so that coming back to a run finds its pass again."""
+    return GraphName(name.source).key("run")
+
+
+def _pass_key(name: GraphName) -> str:
+    return name.whole_run.key("pass")
+
+
+def _function_key(name: GraphName) -> str:
+    return replace(name, function=None, call=None).key("function")
+
+
+def _call_key(name: GraphName) -> str:
+    return replace(name, call=None).key("call")
 
 
 def choose_version(chosen: Chosen) -> None:

@@ -76,7 +76,7 @@ def draw(chosen: Chosen, table: TensorTable | None, look: Look) -> Drawn | Input
             return error
 
     details = table and (table.inspection, part, look.with_tensors, look.shown_fields, *table.names.items())
-    key = ("drawn", function, chosen.key, part.opens_folded(function), look.top_down, language.current(), details)
+    key = ("drawn", function, chosen.name, part.opens_folded(function), look.top_down, language.current(), details)
     return session.current().views.get(key, attempt)
 
 

@@ -26,7 +26,7 @@ def show(chosen: Chosen) -> None:
         safe.notice("note", text)
         return
     source = chosen.source
-    key = f"text:{chosen.run_key if source.is_edit else chosen.key}"  # An edit may rename its function.
+    key = (chosen.name.whole_run if source.is_edit else chosen.name).key("text")  # An edit may rename its function.
     is_ours = chosen.run.is_single_file and result.function.provenance is Provenance.TYPED
     if key not in st.session_state:
         original = chosen.run.entry.read().content.decode() if is_ours else write_native(result.function, result.scope)

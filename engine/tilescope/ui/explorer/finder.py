@@ -52,7 +52,7 @@ def results(chosen: Chosen) -> Results:
     state = session.current()
     if not state.query.strip():
         return Results([])
-    return state.views.get(("search", chosen.key, state.query), lambda: _search(chosen, state.query))
+    return state.views.get(("search", chosen.name, state.query), lambda: _search(chosen, state.query))
 
 
 def rows(chosen: Chosen, found: Results) -> list[tuple[str, str]]:

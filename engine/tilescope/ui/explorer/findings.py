@@ -24,12 +24,15 @@ _LISTED = 50
 
 def are_known(chosen: Chosen) -> bool:
     """Whether the run's first check has ended, or the person has asked for its findings."""
-    return bool(st.session_state.get(f"checked:{chosen.run_key}")) or st.session_state.get("panel_choice") == "findings"
+    return (
+        bool(st.session_state.get(chosen.name.whole_run.key("checked")))
+        or st.session_state.get("panel_choice") == "findings"
+    )
 
 
 def findings_of(chosen: Chosen) -> Sequence[Finding]:
     """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
-    typed = half_width(st.session_state.get(f"assume:{chosen.run_key}", ""))
+    typed = half_width(st.session_state.get(chosen.name.whole_run.key("assume"), ""))
     facts = tuple(filter(None, map(str.strip, typed.split(";"))))
     chip, version = st.session_state.get("chip", DEFAULT_CHIP), st.session_state.get("version")
     with st.spinner(_("Checking…")):
@@ -41,8 +44,8 @@ def findings_of(chosen: Chosen) -> Sequence[Finding]:
 def show(chosen: Chosen) -> None:
     with st.container(horizontal=True, wrap=False):
         st.text_input(
-            _("Assume"), placeholder=_("Assume, as in x.shape[0] % 32 == 0; …"), key=f"assume:{chosen.run_key}",
-            label_visibility="collapsed", persist_state="session",
+            _("Assume"), placeholder=_("Assume, as in x.shape[0] % 32 == 0; …"),
+            key=chosen.name.whole_run.key("assume"), label_visibility="collapsed", persist_state="session",
         )  # fmt: skip
         st.selectbox(
             _("Chip"), list(CAPACITY), key="chip", label_visibility="collapsed", persist_state="session", width=140

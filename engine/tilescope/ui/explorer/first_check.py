@@ -34,7 +34,7 @@ def findings_title(chosen: Chosen, panel_key: str) -> str:
         count = sum(finding.severity is not Severity.NOTE for finding in findings_of(chosen))
     except InputError:
         return _("Findings")  # The panel says what is wrong.
-    if not st.session_state.get(greeted := f"checked:{chosen.run_key}"):
+    if not st.session_state.get(greeted := chosen.name.whole_run.key("checked")):
         st.session_state[greeted] = True
         if count and chosen.focus.selected is None and st.session_state.get(panel_key) in (None, "tensors"):
             st.session_state[panel_key] = "findings"

@@ -38,7 +38,7 @@ def wants_preview(chosen: Chosen) -> bool:
 
 
 def _seen(chosen: Chosen) -> str:
-    return f"drawn:{chosen.key}"
+    return chosen.name.key("drawn")
 
 
 def preview(chosen: Chosen) -> NoReturn:

@@ -48,7 +48,7 @@ def choose_sizes(chosen: Chosen) -> TensorTable:
 
 
 def _input(chosen: Chosen, variable: Variable, value: int, allowed: range | None) -> None:
-    source, key = chosen.source, f"value:{chosen.key}:{variable.name}:{allowed}"
+    source, key = chosen.source, chosen.name.key("value", variable.name, allowed)
     short = source.names.get(variable.name)
     label = f"{safe.code(f'{short} = {variable.name}' if short else variable.name)} :gray[{_(variable.role)}]"
 
@@ -80,7 +80,7 @@ def _assumptions(chosen: Chosen, table: TensorTable) -> None:
 
 
 def _short_name(chosen: Chosen, variable: Variable) -> None:
-    names, key = chosen.source.names, f"name:{chosen.key}:{variable.name}"
+    names, key = chosen.source.names, chosen.name.key("name", variable.name)
 
     def problem() -> InputError | None:
         taken = [v.name for v in chosen.inspection.variables] + [n for k, n in names.items() if k != variable.name]

@@ -102,7 +102,7 @@ def _choose_page(chosen: Chosen, count: int, marked: list[int]) -> int:
     pages = range(0, max(count, 1), _PAGE)
     if len(pages) == 1:
         return 0
-    key, place = f"page:{chosen.key}:{count}", (chosen.key, count, marked)
+    key, place = chosen.name.key("page", count), (chosen.name, count, marked)
     if marked and st.session_state.get("paged_to") != place:
         st.session_state[key] = marked[0] - marked[0] % _PAGE
     st.session_state["paged_to"] = place
@@ -125,7 +125,7 @@ def _shown(table: TensorTable, tensor: TensorId) -> Row:
 
 
 def _grid(chosen: Chosen, table: TensorTable, tensors: list[TensorId], marked: list[TensorId]) -> None:
-    key, selected = f"grid:{chosen.key}", [number for number, tensor in enumerate(tensors) if tensor in marked]
+    key, selected = chosen.name.key("grid"), [number for number, tensor in enumerate(tensors) if tensor in marked]
 
     def clicked() -> None:
         if picked := st.session_state[key]["selection"]["cells"]:

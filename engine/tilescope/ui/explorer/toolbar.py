@@ -12,7 +12,7 @@ from tilescope.render.graph.overview import fold_name
 from tilescope.render.graph.part import Part, Relation, beyond, can_unfold, exists, subject_title
 from tilescope.render.graph.scene import NodeKind, Scene, Subject
 from tilescope.ui.canvas import Button, Control, Select, Text
-from tilescope.ui.explorer.choice import Chosen, go_to
+from tilescope.ui.explorer.choice import Chosen, show_graph
 from tilescope.ui.state import navigation, session
 
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, None)
@@ -36,7 +36,7 @@ def _show(chosen: Chosen, part: Part) -> None:
 def _trail(chosen: Chosen) -> list[Control]:
     function, part, calls = chosen.function, chosen.focus.part, navigation.callers(chosen)
     top = calls[-1].title if calls else _("Overview") if part.opens_folded(function) else _("Whole graph")
-    steps = [Button(s.title, partial(go_to, chosen, s.stage, s.function), s.title) for s in calls[:-1]]
+    steps = [Button(s.title, partial(show_graph, s.name), s.title) for s in calls[:-1]]
     steps.append(Button(top, partial(_show, chosen, replace(part, fold=None, isolation=None))))
     if part.fold is not None:
         title = fold_name(structure_of(function).folds[part.fold])

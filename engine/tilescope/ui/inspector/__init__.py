@@ -37,8 +37,8 @@ def show(chosen: Chosen, table: TensorTable) -> None:
         except InputError as error:
             safe.diagnostic(error.diagnostic)
     # Other parts of the page light nodes too, and keep them until this one has something new to show.
-    if lit is not (before := state.lit.get(chosen.key, Lit())) and lit != before:
-        chosen.focus.lit = state.lit[chosen.key] = lit
+    if lit is not (before := state.lit.get(chosen.name, Lit())) and lit != before:
+        chosen.focus.lit = state.lit[chosen.name] = lit
 
 
 def _heading(selection: Selection) -> None:

@@ -32,21 +32,21 @@ def show(selection: Selection, draft: Draft) -> None:
     if not fields:
         safe.caption(_("Click a node to relink an input, or to change an offset, a valid shape or an attribute."))
         return
-    node = f"{chosen.key}:{chosen.focus.selected}"
+    node = chosen.focus.selected
     what = st.selectbox(
         _("Change"),
         list(fields),
         format_func=lambda name: fields[name].label,
-        key=f"change:{node}",
+        key=chosen.name.key("change", node),
         label_visibility="collapsed",
     )
     # A new draft gets new fields, which show its values. A refused edit keeps its fields, and so what was typed.
-    key = f"edit:{node}:{what}:{len(draft.history)}"
+    key = chosen.name.key("edit", node, what, len(draft.history))
 
     def apply() -> None:
         state.refusals.pop(key, None)
         try:
-            state.drafts[chosen.run, chosen.key] = draft.with_edit(read())
+            state.drafts[chosen.run, chosen.name] = draft.with_edit(read())
         except InputError as error:
             state.refusals[key] = error.diagnostic
 
@@ -91,10 +91,14 @@ def _attribute(selection: Selection, draft: Draft, operation: Operation, name: s
     return lambda: _set(selection, operation, name, st.session_state[key])
 
 
+def _name_key(value_key: str) -> str:
+    return f"{value_key}:name:typed"
+
+
 def _new_attribute(selection: Selection, operation: Operation, key: str) -> Callable[[], Edit]:
-    st.text_input(_("Name"), key=f"name:{key}", placeholder=_("name"), label_visibility="collapsed", width=130)
+    st.text_input(_("Name"), key=_name_key(key), placeholder=_("name"), label_visibility="collapsed", width=130)
     st.text_input(_("New value"), key=key, placeholder=_("value"), label_visibility="collapsed")
-    return lambda: _set(selection, operation, st.session_state[f"name:{key}"], st.session_state[key])
+    return lambda: _set(selection, operation, st.session_state[_name_key(key)], st.session_state[key])
 
 
 def _set(selection: Selection, operation: Operation, spelling: str, text: str) -> Edit:

@@ -10,6 +10,7 @@ from tilescope.diagnostics import Diagnostic
 from tilescope.graph.run import Run
 from tilescope.render.graph.scene import Subject
 from tilescope.ui.state import session
+from tilescope.ui.state.graph_name import GraphName
 from tilescope.ui.state.session import Source
 from tilescope.what_if.draft import Draft
 
@@ -18,24 +19,23 @@ _KEY = "inspector_memory"
 
 @dataclass
 class Memory:
-    lit: dict[str, frozenset[Subject]] = field(default_factory=dict)
-    """By `Chosen.key`."""
-    drafts: dict[tuple[Run, str], Draft] = field(default_factory=dict)
-    """By the run too: editing a graph's text makes a new run under the old key."""
+    lit: dict[GraphName, frozenset[Subject]] = field(default_factory=dict)
+    drafts: dict[tuple[Run, GraphName], Draft] = field(default_factory=dict)
+    """By the run too: editing a graph's text makes a new run under the old name."""
     refusals: dict[str, Diagnostic] = field(default_factory=dict)
     """By the key of the form whose edit was refused."""
     worked_out: Cache = field(default_factory=lambda: Cache(16))
 
     def forget(self, source: Source) -> None:
-        self.lit = {key: lit for key, lit in self.lit.items() if not source.owns(f":{key}")}
+        self.lit = {name: lit for name, lit in self.lit.items() if name.source != source.number}
         self.refusals = {key: refusal for key, refusal in self.refusals.items() if not source.owns(key)}
         self.forget_drafts(source)
         self.worked_out.clear()
 
     def forget_drafts(self, source: Source, but: Run | None = None) -> None:
-        for run, key in list(self.drafts):
-            if source.owns(f":{key}") and run is not but:
-                del self.drafts[run, key]
+        for run, name in list(self.drafts):
+            if name.source == source.number and run is not but:
+                del self.drafts[run, name]
 
 
 def current() -> Memory:

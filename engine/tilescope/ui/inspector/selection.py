@@ -52,7 +52,8 @@ class Selection:
     def lines(self) -> dict[int, Line]:
         result, run = self.result, self.chosen.run
         return memory.current().worked_out.get(
-            ("lines", self.chosen.key, result.function), lambda: lines_of(result, tensor_graph_of(run, result.function))
+            ("lines", self.chosen.name, result.function),
+            lambda: lines_of(result, tensor_graph_of(run, result.function)),
         )
 
     def line(self) -> Line | None:

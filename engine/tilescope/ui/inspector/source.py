@@ -56,7 +56,7 @@ def show(selection: Selection) -> Lit:
         caption = _("{file}. Click a line for its nodes.") if text else _("{file} is not at hand.")
         safe.caption(caption.format(file=origin if text else name))
         with st.popover(_("Upload source"), type="tertiary" if text else "secondary"):
-            _upload(source, file, f"kernel:{selection.chosen.run_key}:{file}")
+            _upload(source, file, selection.chosen.name.whole_run.key("kernel", file))
     lit = by_line.get(number or 0, [])
     return nodes((operation.id for operation in lit), (tensor for operation in lit for tensor in operation.outputs))
 

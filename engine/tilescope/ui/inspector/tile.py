@@ -52,7 +52,7 @@ def _places(selection: Selection) -> list[TilePlace]:
 
 
 def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:
-    result, key = selection.result, f"{selection.chosen.key}:{selection.chosen.focus.selected}"
+    result, graph, node = selection.result, selection.chosen.name, selection.chosen.focus.selected
     controls = st.container(horizontal=True, vertical_alignment="center", gap="small")
     place = places[0]
     if len(places) > 1:
@@ -64,7 +64,7 @@ def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:
         ]
         number = controls.pills(
             _("Place"), range(len(places)), default=0, required=True, format_func=ways.__getitem__,
-            key=f"tile_place:{key}", label_visibility="collapsed",
+            key=graph.key("tile_place", node), label_visibility="collapsed",
         )  # fmt: skip
         place = places[number]
     unset = tile_place.unset_in(result, place, selection.table.evaluate)
@@ -74,7 +74,7 @@ def _picture(selection: Selection, places: Sequence[TilePlace]) -> Lit:
         safe.caption(_("There is no tile to draw: one of its sizes is unknown."))
         return Lit()
     with controls:
-        axes = _choose_axes(spans, f"tile_axes:{key}:{place.whole}")
+        axes = _choose_axes(spans, graph.key("tile_axes", node, place.whole))
     whole = selection.title(place.whole)
     sheet.show("tile_pane", tile_picture.tile_svg(spans, axes, whole))
     zeros = [_("{name} is not set, and is drawn as 0.").format(name=name) for name in unset]

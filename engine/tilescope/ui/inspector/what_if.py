@@ -30,9 +30,9 @@ _LISTED = 20
 
 def show(selection: Selection) -> Lit:
     state, shown = memory.current(), selection.result
-    draft = state.drafts.get((selection.chosen.run, selection.chosen.key))
+    draft = state.drafts.get((selection.chosen.run, selection.chosen.name))
     if draft is None or draft.previous is None:
-        key = ("draft", selection.chosen.key, shown.function, shown.version)
+        key = ("draft", selection.chosen.name, shown.function, shown.version)
         with st.spinner(_("Preparing the graph…")):
             draft = state.worked_out.get(key, lambda: first_draft(shown))
     edit_form.show(selection, draft)
@@ -54,10 +54,10 @@ def show(selection: Selection) -> Lit:
 
 def _buttons(selection: Selection, draft: Draft) -> None:
     state, chosen = memory.current(), selection.chosen
-    text, key = partial(write_native, draft.function, draft.result.scope), f"open:{chosen.key}"
+    text, key = partial(write_native, draft.function, draft.result.scope), chosen.name.key("open")
 
     def undo() -> None:
-        state.drafts[chosen.run, chosen.key] = draft.previous or draft
+        state.drafts[chosen.run, chosen.name] = draft.previous or draft
 
     def open_it() -> None:
         try:
@@ -76,11 +76,14 @@ def _buttons(selection: Selection, draft: Draft) -> None:
 def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
     chosen, recent = selection.chosen, memory.current().worked_out
     findings.findings_of(chosen)  # It refuses assumptions that cannot be used.
-    assumed, chip = st.session_state.get(f"assume:{chosen.run_key}", ""), st.session_state.get("chip", DEFAULT_CHIP)
+    assumed, chip = (
+        st.session_state.get(chosen.name.whole_run.key("assume"), ""),
+        st.session_state.get("chip", DEFAULT_CHIP),
+    )
     facts = tuple(parse(fact.strip()) for fact in half_width(assumed).split(";") if fact.strip())
     run = chosen.run if chosen.run.is_single_file else chosen.run.choose(selection.stage)
     version = st.session_state.get("version")
-    kernel = recent.get(("kernel", chosen.key, chosen.run, facts, version), lambda: read_kernel(run, facts, version))
+    kernel = recent.get(("kernel", chosen.name, chosen.run, facts, version), lambda: read_kernel(run, facts, version))
     before, after = (
         recent.get((kernel, d, chip), partial(check_draft, kernel, d, chip)) for d in (draft.history[0], draft)
     )

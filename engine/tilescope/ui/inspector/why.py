@@ -20,7 +20,7 @@ def show(selection: Selection) -> Lit:
         return Lit()
     shown, table, recent = selection.result, selection.table, memory.current().worked_out
     with st.spinner(_("Deriving…")):
-        trace = recent.get(("trace", selection.chosen.key, shown.function, shown.version), lambda: Trace(shown))
+        trace = recent.get(("trace", selection.chosen.name, shown.function, shown.version), lambda: Trace(shown))
     if not (dimension := _choose_dimension(selection, trace)):
         safe.caption(_("It has no dimension: it is a scalar, or its rank is unknown."))
         return Lit()
@@ -35,7 +35,7 @@ def show(selection: Selection) -> Lit:
     if len(chain) > _PAGE:
         title = _("Steps {first} to {last} of {count:,}")
         first = st.selectbox(
-            _("Steps"), range(0, len(chain), _PAGE), key=f"why_page:{selection.chosen.key}:{dimension}",
+            _("Steps"), range(0, len(chain), _PAGE), key=selection.chosen.name.key("why_page", dimension),
             format_func=lambda at: title.format(first=at + 1, last=min(at + _PAGE, len(chain)), count=len(chain)),
             label_visibility="collapsed",
         )  # fmt: skip
@@ -69,7 +69,7 @@ def _choose_dimension(selection: Selection, trace: Trace) -> tuple[TensorId, int
         return safe.code(f"{selection.title(tensor)}[{axis}]")
 
     varying = next((number for number, size in enumerate(sizes.values()) if size.constant is None), 0)
-    key = f"why_axis:{selection.chosen.key}:{selection.outputs}"
+    key = selection.chosen.name.key("why_axis", selection.outputs)
     number = st.pills(
         _("Dimension"), range(len(dimensions)), default=varying, required=True, format_func=label, key=key,
         label_visibility="collapsed",

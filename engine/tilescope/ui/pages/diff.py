@@ -1,7 +1,7 @@
 """Two graphs compared: the list of changes beside their picture."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import streamlit as st
 
@@ -26,23 +26,21 @@ _PAGE = 200
 
 def show() -> None:
     sides = choose_sides()
-    key = ":".join(f"{side.key}:{side.graph.chosen_pass}:{side.graph.chosen_function}" for side in sides)
-    diff = session.current().views.get(("diff", key), lambda: _compared(sides))
+    a, b = (side.name for side in sides)
+    diff = session.current().views.get(("diff", a, b), lambda: _compared(sides))
     safe.heading(_("From A to B:"), sentences(rendering.summary(diff), *diff.notes))
     if not diff.graphs:
-        is_itself = len({(side.key, side.graph.chosen_pass, side.graph.chosen_function) for side in sides}) == 1
         ignored = "IDs, source lines, the order of operations and the spelling of expressions do not count."
-        safe.notice("note", _("A and B are one graph. Choose another above, or open one." if is_itself else ignored))
+        safe.notice("note", _("A and B are one graph. Choose another above, or open one." if a == b else ignored))
         return
     left, right = st.columns(2, gap="small")
     with left.container(key="diff_pane_list", height=450, border=False, gap="xsmall"):
-        graph = pick(_("Function that differs"), diff.graphs, _title, diff.graphs[0], f"diff_shown:{key}")
+        graph = pick(_("Function that differs"), diff.graphs, _title, diff.graphs[0], a.key("diff_shown", b))
         if len(diff.graphs) == 1:
             safe.caption(_title(graph))
-        key = f"{key}:{graph.names}"
-        _changes(sides, graph, key)
+        _changes(sides, graph, a.key("diff_page", b, graph.names))
     with right.container(key="diff_pane_picture", height=450, border=False, gap="xsmall"):
-        _picture(graph, key)
+        _picture(graph, (a, b, graph.names))
 
 
 def _compared(sides: Sequence[Side]) -> Diff:
@@ -62,9 +60,7 @@ def _changes(sides: Sequence[Side], graph: GraphDiff, key: str) -> None:
     count = len(graph.changes)
     starts = range(0, count, _PAGE)
     span = _("{first:,} to {last:,}")
-    start = pick(
-        _("Changes"), starts, lambda n: span.format(first=n + 1, last=min(n + _PAGE, count)), 0, f"diff_page:{key}"
-    )
+    start = pick(_("Changes"), starts, lambda n: span.format(first=n + 1, last=min(n + _PAGE, count)), 0, key)
     listed = dict(enumerate(graph.changes[start : start + _PAGE], start))
     sheet.show("changes", changes_html(listed), {"change": lambda n: _reveal(sides, graph, graph.changes[n])})
 
@@ -73,13 +69,13 @@ def _reveal(sides: Sequence[Side], graph: GraphDiff, change: Change) -> None:
     """In B, unless only A has it."""
     k, node = (0, change.before) if change.after is None else (1, change.after)
     if isinstance(node, Operation | Tensor):
-        show_graph(sides[k].source, sides[k].run_name, sides[k].graph.choose(function=graph.names[k]))
+        show_graph(sides[k].name.at(sides[k].graph.choose(function=graph.names[k])))
         kind = NodeKind.OPERATION if isinstance(node, Operation) else NodeKind.TENSOR
         session.current().wanted = Subject(kind, node.id)
         page_switch.open_page("Graph")
 
 
-def _picture(graph: GraphDiff, key: str) -> None:
+def _picture(graph: GraphDiff, key: Hashable) -> None:
     if not any(change.is_of_node for change in graph.changes):
         safe.caption(_("Both sides have the same nodes." if graph.matching else "Only one side has this function."))
         return

@@ -89,7 +89,7 @@ def _blamed(chosen: Chosen) -> Blamed:
         return {}  # The panel says why.
     # The findings are kept with the answer, so that no other list can take their ID.
     return session.current().views.get(
-        ("blamed", chosen.function, chosen.key, id(found)),
+        ("blamed", chosen.function, chosen.name, id(found)),
         lambda: (findings_by_operation(chosen.function, chosen.graph.stage.name, found), found),
     )[0]
 
@@ -151,7 +151,7 @@ def _title(chosen: Chosen) -> None:
 
 def _notices(chosen: Chosen) -> None:
     result = chosen.inspection.result
-    if notices := session.current().notices_at((chosen.key, chosen.focus.selected)):
+    if notices := session.current().notices_at((chosen.name, chosen.focus.selected)):
         safe.notice("warning", "\n".join(notices))
     if worst := result.errors or result.warnings:
         more = len(result.diagnostics) - 1

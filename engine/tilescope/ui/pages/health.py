@@ -117,12 +117,17 @@ def _choose_sweep(chosen: Chosen, health: Health, names: Mapping[str, str]) -> S
     if not (free := health.sizes.free):
         return None
     name = st.selectbox(
-        _("Vary"), free, format_func=lambda name: printable(names.get(name, name)), key=f"vary:{chosen.key}", width=190
+        _("Vary"),
+        free,
+        format_func=lambda name: printable(names.get(name, name)),
+        key=chosen.name.key("vary"),
+        width=190,
     )
     default = default_range(health.sizes, name)
-    key = f"sweep:{chosen.key}:{default}"
-    first = st.number_input(_("From"), 0, LARGEST, default.first, key=f"{key}:first", width=100)
-    last = st.number_input(_("To"), 0, LARGEST, min(default.last, LARGEST), key=f"{key}:last", width=100)
+    first = st.number_input(_("From"), 0, LARGEST, default.first, key=chosen.name.key("sweep_from", default), width=100)
+    last = st.number_input(
+        _("To"), 0, LARGEST, min(default.last, LARGEST), key=chosen.name.key("sweep_to", default), width=100
+    )
     over = checked_range(name, first, last, Place())
     return session.current().views.get(("sweep", health, over), lambda: health.sweep(over))
 
@@ -141,7 +146,7 @@ def _contiguity(chosen: Chosen, health: Health, names: Mapping[str, str]) -> Non
         _("Do these tensors fill one stretch of their raw tensor, or one box? The Graph page lists their IDs.")
     )
     text = st.text_input(
-        _("Tensors"), placeholder=_("IDs or names, with commas between"), key=f"contiguous:{chosen.key}", width=420,
+        _("Tensors"), placeholder=_("IDs or names, with commas between"), key=chosen.name.key("contiguous"), width=420,
         persist_state="session",
     )  # fmt: skip
     if text.strip():

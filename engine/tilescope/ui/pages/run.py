@@ -144,13 +144,13 @@ def _history(chosen: Chosen) -> None:
         ids,
         index=first,
         format_func=lambda id: f"{wording.short_title(tensors[id])}  {wording.static_text(tensors[id].shape)}",
-        key=f"history:{chosen.key}:{first}",
+        key=chosen.name.key("history", first),
         persist_state="session",
     )
     try:
         with st.spinner(_("Following it through the passes…")):
             moments = session.current().views.get(
-                ("history", chosen.key, tensor), lambda: history(chosen.graph, tensor)
+                ("history", chosen.name, tensor), lambda: history(chosen.graph, tensor)
             )
     except InputError as error:
         safe.diagnostic(error.diagnostic)

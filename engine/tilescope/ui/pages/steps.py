@@ -61,13 +61,13 @@ def show() -> None:
         at = wording.values_text(dict(list(table.bound.items())[:_LISTED]), table.names)
         safe.heading(chosen.source.title, at)
         safe.caption(_("Each valid shape is worked out from the inputs, one operation at a time."))
-        if notices := session.current().notices_at((chosen.key, walk.position)):
+        if notices := session.current().notices_at((chosen.name, walk.position)):
             safe.notice("warning", "\n".join(notices))
     left, right = st.columns([1, 1], gap="small")
     with left:
         picture.show(derived, table, {}, partial(_is_pending, walk))
     with right.container(key="side", gap="xsmall"):
-        stepper.show(chosen.key, walk.position, len(walk.stepping.operations), walk.go)
+        stepper.show(chosen.name.key("steps"), walk.position, len(walk.stepping.operations), walk.go)
         with st.container(key="rule", border=True, gap="xsmall"):
             _rule(walk, table)
         with st.container(key="panel", height=500, border=False):
@@ -77,7 +77,7 @@ def show() -> None:
 
 def _walk(chosen: Chosen, asked: str) -> _Walk:
     result, walk = chosen.inspection.result, st.session_state.get(_WALK)
-    subject = (chosen.key, result.function, result.version)
+    subject = (chosen.name, result.function, result.version)
     if walk is None or walk.subject != subject:
         with st.spinner(_("Deriving…")):
             stepping = Stepping(result)

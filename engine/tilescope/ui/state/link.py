@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 import streamlit as st
 
@@ -9,8 +10,9 @@ from tilescope.diagnostics import InputError, Message
 from tilescope.inference.result import Policy
 from tilescope.render.graph.colours import ColourBy
 from tilescope.render.graph.part import Part
-from tilescope.ui.explorer.choice import Chosen, choose_graph, open_path_source, show_graph
+from tilescope.ui.explorer.choice import Chosen, choose_call, choose_graph, open_path_source, show_graph
 from tilescope.ui.state import navigation, reader, session
+from tilescope.ui.state.graph_name import GraphName
 from tilescope.ui.state.link_state import VIEWS, Link, read_size
 
 _FOLLOWED = "link_followed"
@@ -66,10 +68,10 @@ def _parameters() -> dict[str, list[str]]:
 
 def _view(chosen: Chosen) -> dict[str, list[str]]:
     stage, entry, result = chosen.graph.stage, chosen.graph.entry, chosen.inspection.result
-    call = int(chosen.key.rpartition(":")[2])
+    call = chosen.name.call or 0
     values, selected = chosen.source.values, chosen.focus.selected
     view = {
-        "run": [chosen.run_key.partition(":")[2]] * (len(chosen.source.open()) > 1),
+        "run": [chosen.name.run or ""] * (len(chosen.source.open()) > 1),
         "pass": [stage.name] * (len(chosen.run.stages) > 1),
         "function": [entry.name] * (len(stage.entries) > 1),
         "call": [str(call + 1)] * bool(call),
@@ -101,9 +103,10 @@ def _seed_graph(link: Link) -> None:
         source = next(known for known in state.sources if not sample or known.sample == sample)
         state.show(source)
     runs = source.open()
-    name, graph = link.graph(runs, source.start.run if source.start else max(runs))
-    st.session_state[f"run:{source.number}"] = list(runs).index(name)
+    run_name, graph = link.graph(runs, source.start.run if source.start else max(runs))
+    name = GraphName(source.number, run_name)
+    show_graph(name)  # The run is shown even if the pass or the function is not found.
     if link.text("pass") or link.text("function"):
-        show_graph(source, name, graph)
+        show_graph(name.at(graph))
     if (call := link.call(graph)) is not None:
-        navigation.choose_call(f"{source.number}:{name}", graph.stage, graph.entry, call)
+        choose_call(replace(name.at(graph), call=call))

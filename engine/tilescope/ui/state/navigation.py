@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import streamlit as st
-
 from tilescope.diagnostics import InputError
 from tilescope.graph.callees import find_callee
 from tilescope.graph.model import Operation
@@ -11,15 +9,11 @@ from tilescope.graph.run import Entry, Stage
 from tilescope.language import _
 from tilescope.render.graph.part import Isolation, Relation, beyond, exists
 from tilescope.render.graph.scene import NodeKind, Scene, Subject
-from tilescope.ui.explorer.choice import Chosen, entry_title, go_to
+from tilescope.ui.explorer.choice import Chosen, entry_title, show_graph
 from tilescope.ui.state import session
 from tilescope.ui.state.session import Stop
 
 _FIRST_DEPTH = 2
-
-
-def choose_call(run_key: str, stage: Stage, entry: Entry, call: int) -> None:
-    st.session_state[f"call:{run_key}:{stage.name}:{entry.name}"] = call
 
 
 def select(chosen: Chosen, subject: Subject | None) -> None:
@@ -81,14 +75,13 @@ def _open_callee(chosen: Chosen, call: Operation) -> None:
         if callee is None:
             state.notify(_("The function that this CALL runs is not among these files. Open the whole run."))
             return
-        go_to(chosen, callee.stage.name, callee.entry.name)
+        show_graph(replace(_stop(chosen, callee.stage, callee.entry).name, call=callee.call))
     except InputError as error:
         state.notify(str(error.diagnostic))
         return
-    choose_call(chosen.run_key, *callee)
     so_far = callers(chosen) or [_stop(chosen, stage, chosen.graph.entry)]
     state.calls = [*so_far, _stop(chosen, callee.stage, callee.entry)]
 
 
 def _stop(chosen: Chosen, stage: Stage, entry: Entry) -> Stop:
-    return Stop(chosen.run_key, stage.name, entry.name, entry_title(entry))
+    return Stop(replace(chosen.name.whole_run, stage=stage.name, function=entry.name), entry_title(entry))

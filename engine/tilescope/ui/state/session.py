@@ -23,6 +23,7 @@ from tilescope.render.graph.part import Part
 from tilescope.render.graph.scene import Subject
 from tilescope.ui.server import housekeeping, run_cache
 from tilescope.ui.server.settings import Start
+from tilescope.ui.state.graph_name import GraphName, is_key_of
 
 MAX_OPENED = 8
 """Uploads, paths and edits that one browser keeps."""
@@ -50,7 +51,7 @@ class Source:
     jobs: Cache = field(default_factory=Cache)
     """The background work on its runs, by kind and run."""
     number: int = 0
-    """Names it among widget keys. Unlike its place in the list, it never changes and is never used again."""
+    """Names it in a `GraphName`. Unlike its place in the list, it never changes and is never used again."""
 
     @property
     def title(self) -> str:
@@ -65,8 +66,8 @@ class Source:
         return self.original is not None
 
     def owns(self, key: object) -> bool:
-        """Whether the key has the form `word:NUMBER` or `word:NUMBER:…`."""
-        return str(key).split(":")[1:2] == [str(self.number)]
+        """Whether the key was made by `GraphName.key` for something in this source."""
+        return is_key_of(self.number, key)
 
 
 @dataclass
@@ -93,9 +94,7 @@ class Focus:
 class Stop(NamedTuple):
     """A graph on the way from a caller to its callees."""
 
-    run_key: str
-    stage: str
-    function: str
+    name: GraphName
     title: str
 
 
@@ -135,6 +134,9 @@ class Session:
     @property
     def shown(self) -> Source:
         return self.sources[int(st.session_state.get(SOURCE, 0))]
+
+    def source_of(self, name: GraphName) -> Source:
+        return next(source for source in self.sources if source.number == name.source)
 
     def show(self, source: Source) -> None:
         """Call it before the widget that chooses the source."""
