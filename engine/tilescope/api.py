@@ -45,9 +45,9 @@ def infer(
 ) -> Result:
     """Infer the valid shapes of one function of a run.
 
-    `policy` is "keep", "overwrite" or "derive". `call` chooses among the calls of a leaf, from 1. `version`, "0.2.0"
-    or "master", overrides the PyPTO version that the file's fields imply. What is wrong with single operations is in
-    the result's `diagnostics`.
+    `policy` is "keep", "overwrite" or "derive". `call` chooses among the calls of a leaf, from 1. `version`, "0.2.0",
+    "9.1.0" or "master", overrides the PyPTO version that the file's fields imply. What is wrong with single operations
+    is in the result's `diagnostics`.
     """
     graph = run.choose(pass_name, function).function
     scope = chosen_call(scopes_of(run, graph), call, graph.place())

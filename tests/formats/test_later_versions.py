@@ -96,3 +96,23 @@ def test_a_fault_is_found_and_the_version_is_told_from_the_fields(tmp_path, vers
 def test_a_strategy_folder_stands_for_its_run(later, part):
     run = tilescope.load(later / part)
     assert (run.name, run.chosen_pass, run.program is not None) == (str(later), None, True)
+
+
+def test_list_shows_the_version(later, cli):
+    assert cli("list", later)[1].endswith("\nwritten by PyPTO 9.1.0\n")
+
+
+def without_loops(folder):
+    """As master's new front end leaves `program.json`: the kernel's function and the bodies, and no loop."""
+    program = json.loads((folder / "program.json").read_text())
+    program["functions"] = [function for function in program["functions"] if "dynamic" not in function]
+    (folder / "program.json").write_text(json.dumps(program))
+    return folder
+
+
+def test_a_run_of_masters_new_front_end_is_known_to_omit_its_loops(tmp_path):
+    folder = later_run("lost_tail", tmp_path, "master")
+    assert not tilescope.load(folder).omits_loops
+    assert tilescope.load(without_loops(folder)).omits_loops
+    (folder / "program.json").unlink()
+    assert not tilescope.load(folder).omits_loops

@@ -179,5 +179,5 @@ def test_every_listed_opcode_has_a_rule_in_the_versions_that_have_it(shared):
     assert len(listed) == 218
     for row in listed:
         columns = {Version.RELEASE: row["in_0_2_0"], Version.MASTER: row["in_master"]}
-        versions = {version for rule in rules[row["opcode"]] for version in Version if rule.version in (version, None)}
+        versions = {version for rule in rules[row["opcode"]] for version in columns if rule.version in (version, None)}
         assert versions == {version for version, has in columns.items() if has == "yes"}, row["opcode"]

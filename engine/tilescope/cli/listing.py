@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from tilescope import api
 from tilescope.cli.output import write_text
 from tilescope.cli.progress import progress
+from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_path
 from tilescope.graph.run import Run
 from tilescope.render.text import aligned
@@ -30,7 +31,15 @@ def _tables(options: Namespace) -> list[str]:
     if run.is_single_file or options.pass_name:
         return [functions, *_unopened([run])]
     passes = [(stage.name, "default" if stage is run.stage else "") for stage in run.stages]
-    return [aligned(("pass", ""), passes), functions, *_unopened([run])]
+    return [aligned(("pass", ""), passes), functions, *_version(run), *_unopened([run])]
+
+
+def _version(run: Run) -> list[str]:
+    """Every file of a run tells it, so the smallest is read. A damaged one is no reason to list nothing."""
+    try:
+        return [f"written by PyPTO {min(run.stage.entries, key=lambda entry: entry.weight).load().version}"]
+    except InputError:
+        return []
 
 
 def _unopened(runs: Iterable[Run]) -> list[str]:

@@ -43,6 +43,8 @@ class Document:
     file: str = ""
     scope: Scope | None = None
     """The loops and assumptions that one of our own graphs states."""
+    omits_loops: bool = False
+    """Whether it is a whole program from master's new front end, which dumps the bodies of its loops and no loop."""
     _built: dict[tuple[int, str], Function] = field(default_factory=dict)
     _building: threading.RLock = field(default_factory=threading.RLock)
     """Threads that want one function wait for one build."""

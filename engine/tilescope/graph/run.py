@@ -159,13 +159,22 @@ class Run:
         """Those of the kernel. A run with no `program.json` and a single dump do not state them."""
         return self.memo.get(Parameters, self._read_parameters)
 
-    def _read_parameters(self) -> Parameters | None:
+    @property
+    def omits_loops(self) -> bool:
+        """Whether there is no `program` because master's new front end compiled the kernel."""
+        document = None if self.program else self._program_document()
+        return document is not None and document.omits_loops
+
+    def _program_document(self) -> Document | None:
         stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)
-        return stage.entries[0].read().parameters if stage else None
+        return stage.entries[0].read() if stage else None
+
+    def _read_parameters(self) -> Parameters | None:
+        document = self._program_document()
+        return document.parameters if document else None
 
     def _read_program(self) -> Program | None:
-        stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)
-        document = stage.entries[0].read() if stage else None
+        document = self._program_document()
         return Program(document) if document and any(header.loop for header in document.headers) else None
 
     def _find_entry(self, wanted: str) -> Entry:

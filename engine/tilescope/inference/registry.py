@@ -15,9 +15,9 @@ F = TypeVar("F", bound=RuleFunction)
 def rule(*opcodes: str, version: str | None = None, tiled: bool = True) -> Callable[[F], F]:
     """Register the decorated function as the rule for these opcodes, in place of any that they had.
 
-    With `version`, "0.2.0" or "master", it replaces only that version's rule. Without `tiled`, the rule gives
-    a tensor's whole shape, as for a CANN operator, and not the valid part of a tile. All else that is known of the
-    opcode stays.
+    With `version`, "0.2.0", "9.1.0" or "master", it replaces only that version's rule. 9.1.0 takes master's rule where
+    it has none of its own. Without `tiled`, the rule gives a tensor's whole shape, as for a CANN operator, and not the
+    valid part of a tile. All else that is known of the opcode stays.
     """
     if not opcodes or not all(isinstance(opcode, str) for opcode in opcodes):
         raise TypeError('rule needs opcodes, as in @rule("EXP")')
@@ -34,9 +34,10 @@ def rule(*opcodes: str, version: str | None = None, tiled: bool = True) -> Calla
 
 
 def find_rule(opcode: str, version: Version) -> Rule | None:
-    """That version's rule. An opcode that only the other version has still gets its rule."""
+    """That version's rule. An opcode that only another version has still gets its rule."""
     known = find_opcode(opcode).rules
-    return next((found for found in known if found.version is version), known[0] if known else None)
+    wanted = (version, Version.MASTER) if version is Version.CANN_9_1 else (version,)
+    return next((found for one in wanted for found in known if found.version is one), known[0] if known else None)
 
 
 def all_rules() -> dict[str, tuple[Rule, ...]]:

@@ -11,7 +11,7 @@ from tilescope.diagnostics import ChoiceError, Diagnostic, Message, Severity
 from tilescope.graph.model import Function, Operation, StaticShape, TensorId, Version
 from tilescope.graph.scope import Scope
 from tilescope.language import N_
-from tilescope.symbolic import Shape, Simplifier
+from tilescope.symbolic import Shape, Simplifier, minimum
 
 
 class Policy(StrEnum):
@@ -70,6 +70,16 @@ class Result:
     def _repr_html_(self) -> str:
         """What a Jupyter notebook shows."""
         return Result.to_html(self)
+
+    def occupied(self, tensor: TensorId) -> Shape | None:
+        """The part of its tile that a tensor claims. That is its valid shape, except for the output of a BRCB.
+
+        From PyPTO 9.1.0 on, that has the valid width of its consumer, which reads the one block again and again.
+        """
+        found, writers = self.shapes[tensor], self.function.writers.get(tensor)
+        if writers and writers[0].opcode == "BRCB" and found.valid and found.static and found.static[-1] > 0:
+            return (*found.valid[:-1], minimum(found.valid[-1], found.static[-1]))
+        return found.valid
 
     @property
     def errors(self) -> list[Diagnostic]:

@@ -71,7 +71,7 @@ def places_at(result: Result, operation: Operation) -> list[TilePlace]:
 
 def spans_of(result: Result, place: TilePlace, evaluate: Evaluator, derived: Shape | None = None) -> list[Span] | None:
     """None where a size has no value. `derived` is the tile's valid shape under policy derive."""
-    tile, valid = _extent(result, place.tile), result.shapes[place.tile].valid or ()
+    tile, valid = _extent(result, place.tile), result.occupied(place.tile) or ()
     whole, spans = _extent(result, place.whole), []
     for size, start, axis in zip(whole, place.offset, place.axes, strict=True):
         try:

@@ -39,7 +39,7 @@ def _row(opcode: str, rule: Rule, compared: dict[str, int]) -> RuleRow:
     if package != "tile":
         evidence = N_("read from the ONNX specification") if package == "onnx" else READ_ONLY
         return RuleRow(opcode, package.upper(), family, "", evidence, None, rule.formula)
-    # Only 0.2.0 can be run, so a formula of master's alone has never met a compiler.
-    count = None if rule.version is Version.MASTER else compared.get(opcode)
+    # Only 0.2.0 can be run, so a formula of a later version alone has never met a compiler.
+    count = compared.get(opcode) if rule.version in (None, Version.RELEASE) else None
     version = rule.version or N_("both")
     return RuleRow(opcode, "PyPTO", family, version, COMPARED if count else READ_ONLY, count, rule.formula)

@@ -102,7 +102,9 @@ class TensorTable:
     def share(self, tensor: TensorId) -> float | None:
         if self.inspection.is_model or facts.is_scratch(self.inspection.function, tensor):
             return None
-        return valid_share(self.values(tensor), self.inspection.result.shapes[tensor].static)
+        result = self.inspection.result
+        values = self.evaluate.shape(result.occupied(tensor)) if self.runs else None
+        return valid_share(values, result.shapes[tensor].static)
 
     def value_line(self, tensor: TensorId) -> str:
         """The value and the share, as a picture shows them."""

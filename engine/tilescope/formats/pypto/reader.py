@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 _KINDS = {0: GraphKind.TENSOR, 1: GraphKind.TILE, 2: GraphKind.ROOT, 3: GraphKind.LEAF, 4: GraphKind.LEAF,
           5: GraphKind.CONTROL}  # fmt: skip
-_LOOP = 3
+_LOOP, _BODY = 3, 4
 _DTYPES = (
     "INT4", "INT8", "INT16", "INT32", "INT64", "FP8", "FP16", "FP32", "BF16", "HF4", "HF8", "UINT8", "UINT16",
     "UINT32", "UINT64", "BOOL", "DOUBLE", "FP8E5M2", "FP8E4M3", "FP8E8M0", "FP4_E2M1X2", "FP4_E1M2X2",
@@ -47,6 +47,8 @@ def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
         raise InputError(Place(within="functions"), Message("two functions have the same funcmagic"))
     has_loops = any(record.dynamic for record in records)
     version = _version(records)
+    # The older front end puts a loop around every kernel, so a program of its own always has one.
+    omits_loops = version is Version.MASTER and not has_loops and {KERNEL, _BODY} <= {r.functype for r in records}
     spelling = Spelling(version)
 
     def build(header: Header) -> Function:
@@ -55,7 +57,8 @@ def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
     def parameters(document: Document) -> Parameters | None:
         return read_parameters(records, lambda magic: document.function(document.by_magic[magic]))
 
-    return Document([_header(record, has_loops, spelling) for record in records], build, content, parameters)
+    headers = [_header(record, has_loops or omits_loops, spelling) for record in records]
+    return Document(headers, build, content, parameters, omits_loops=omits_loops)
 
 
 def _header(record: FunctionRecord, in_program: bool, spelling: Spelling) -> Header:

@@ -17,8 +17,8 @@ from tilescope.language import _, ngettext
 from tilescope.render import wording
 from tilescope.render.wording import counted
 
-NO_MEMORIES = Message("This graph names no memories. PyPTO assigns them in pass 10, AssignMemoryType.")
-_NO_SUBGRAPHS = Message("This graph has no subgraph IDs. PyPTO assigns them in pass 15, GraphPartition.")
+NO_MEMORIES = Message("This graph names no memories. PyPTO assigns them in the pass AssignMemoryType.")
+_NO_SUBGRAPHS = Message("This graph has no subgraph IDs. PyPTO assigns them in the pass GraphPartition.")
 _UNITS = ("KiB", "MiB", "GiB", "TiB")
 _LISTED_CHARACTERS = 36
 
@@ -145,7 +145,7 @@ def memory_section(health: Health, chip: str) -> Section:
         notes.append(
             _(
                 "An estimate adds up the buffers that are live together. PyPTO can still reorder, reuse or spill them: "
-                "the block graphs from pass 31 on have its order and addresses."
+                "the block graphs from OoOSchedule on have its order and addresses."
             )
         )
     if health.function.kind is not GraphKind.LEAF and any(peak.from_addresses for peak in use.peaks):

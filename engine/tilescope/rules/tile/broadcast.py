@@ -1,6 +1,6 @@
 """Operations that repeat values along an axis."""
 
-from tilescope.graph.model import LOST
+from tilescope.graph.model import LOST, Version
 from tilescope.inference.context import LostAttribute, Output, RuleContext, RuleResult
 from tilescope.inference.dependence import Dependence, Flow
 from tilescope.inference.opcodes import Core, declare
@@ -56,4 +56,8 @@ def with_broadcast_operand(op: RuleContext) -> Shape:
 @rule("BRCB")
 def fill_block(op: RuleContext) -> Shape:
     """out = in, with a last axis of one 32-byte block"""
-    return with_axis(op.valid(0, least_rank=1), -1, BLOCK_BYTES // op.input(0).element_bytes)
+    shape, declared = op.valid(0, least_rank=1), op.output().declared
+    if op.deriving and declared and op.version is not Version.RELEASE:
+        # The pass that inserts a BRCB declares the width of its consumer, which reads the one block again and again.
+        return with_axis(shape, -1, declared[-1])
+    return with_axis(shape, -1, BLOCK_BYTES // op.input(0).element_bytes)

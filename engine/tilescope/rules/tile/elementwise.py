@@ -183,6 +183,13 @@ def same_with_scratch_rows(op: RuleContext) -> RuleResult:
     return [shape, (shape[-1] * _SCRATCH_ROWS[op.opcode],)]
 
 
+@rule("ATANH", version="9.1.0")
+def same_with_four_scratch_rows(op: RuleContext) -> RuleResult:
+    """out = in0; the scratch output is [4 * in0[-1]]"""
+    shape = op.valid(0, least_rank=1)
+    return [shape, (shape[-1] * 4,)]
+
+
 @rule("ASIN", "ACOS", version="master")
 def same_with_scratch_planes(op: RuleContext) -> RuleResult:
     """out = in; the scratch output is five planes: [5 * in[-2] * in[-1]]"""

@@ -1,4 +1,4 @@
-"""Quantisation, which only PyPTO's master has."""
+"""Quantisation, which PyPTO has from 9.1.0 on."""
 
 from tilescope.inference.context import RuleContext, RuleResult
 from tilescope.inference.dependence import Dependence, Flow, Layout, Read
@@ -53,6 +53,13 @@ def quantize_in_groups(op: RuleContext) -> RuleResult:
         *outer, rows, columns = shape
         groups = (*outer, rows // _GROUP, columns)
         return [shape, (*outer, rows // (2 * _GROUP), columns * 2), groups, groups]
+    return quantize_along_rows(op)
+
+
+@rule("QUANT_MX", version="9.1.0")
+def quantize_along_rows(op: RuleContext) -> RuleResult:
+    """out = in; the exponents, maxima and scales have one item for each group of 32 along the last axis"""
+    shape = op.valid(0, least_rank=1)
     by_row = with_axis(shape, -1, ceil_div(shape[-1], _GROUP))
     flat = (*by_row[:-2], product(by_row[-2:]))
     scales = with_axis(flat, -1, flat[-1] * 2) if op.input(0).dtype == "FP32" else flat

@@ -9,9 +9,10 @@ from tilescope.rules.tile.dependences import (
     along,
     in_order,
 )
-from tilescope.symbolic import Expr, Shape, integer, minimum
+from tilescope.symbolic import Expr, Shape, integer, maximum, minimum
 
 _MERGE_BLOCK = 8
+_RADIX_BYTES = 1024
 
 
 def _merged_rows(layout: Layout) -> list[Read] | None:
@@ -78,3 +79,11 @@ def radix_select(op: RuleContext) -> RuleResult:
     """the values and their indices = in, with a last axis of kvalue"""
     best = Output(take_best(op))
     return [best, best, *(op.keep(HANDED_BACK, k) for k in range(2, len(op.outputs)))]
+
+
+@rule("RADIX_SELECT", version="9.1.0")
+def radix_select_with_scratch(op: RuleContext) -> RuleResult:
+    """the values and their indices = in, with a last axis of kvalue; the scratch output grows with the static row"""
+    best, source = take_best(op), op.input(0)
+    row = source.full()[-1]
+    return [best, best, (row * (2 * source.element_bytes + 6) + _RADIX_BYTES + maximum(row * 8, _RADIX_BYTES),)]

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _POLICY_HELP = N_("""When a rule's result replaces the valid shape that the file declares.
 
-- **keep**: only where there is none, and for COPY_OUT and ASSEMBLE, as on PyPTO's master.
+- **keep**: only where there is none, and for COPY_OUT and ASSEMBLE, as in PyPTO 9.1.0 and master.
 - **overwrite**: always, as in PyPTO 0.2.0.
 - **derive**: every shape is worked out from the inputs and the kernel's own views, so a change travels downstream.""")
 

@@ -141,6 +141,7 @@ def _title(chosen: Chosen) -> None:
         "operation": len(function.operations), "tensor": len(function.tensors), "subgraph": census(function).subgraphs
     }  # fmt: skip
     details = [_(function.kind), *(wording.counted(n, noun) for noun, n in counts.items() if n)]
+    details += [f"PyPTO {function.version}"] * function.is_dump
     safe.heading(chosen.source.title, " · ".join(details))
     if chosen.scope.call:
         call = wording.call_text(chosen.inspection)
