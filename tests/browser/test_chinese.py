@@ -176,6 +176,8 @@ def test_pages_that_do_not_fit_in_the_bar(reader):
     reader.open("rules", "[data-testid=stTopNavSection]")
     more = reader.page.get_by_test_id("stTopNavSection")
     assert more.evaluate("button => getComputedStyle(button, '::after').content") == f'"{chinese("More pages")}"'
+    box = more.bounding_box()
+    assert box["width"] > box["height"], "its words are on one line"
     more.click()
     expect(reader.page.get_by_test_id("stTopNavPopover")).to_contain_text(chinese("Lessons"))
 

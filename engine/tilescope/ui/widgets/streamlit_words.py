@@ -9,6 +9,8 @@ from tilescope.language import _
 
 _DROPZONE = '[data-testid="stFileUploaderDropzone"]'
 _HINT = '[data-testid="InputInstructions"]:not(:empty)'
+_MORE_PAGES = '[data-testid="stTopNavSection"]'
+"""The button "3 more", for the pages that do not fit in the bar. It holds all of them until the bar is measured."""
 
 
 def translate() -> None:
@@ -26,13 +28,13 @@ def _style() -> str:
     words = {
         f'{_DROPZONE} button [data-testid="stMarkdownContainer"]': _("Upload"),
         '[data-testid="stFileUploaderDropzoneInstructions"]': limit,
-        # "3 more" holds the pages that do not fit in the bar. It says "8 more" until the bar has been measured.
-        '[data-testid="stTopNavSection"]': _("More pages"),
+        _MORE_PAGES: _("More pages"),
         _HINT: _("Press Enter to apply"),
         f'[data-testid="stTextArea"] {_HINT}': _("Press Ctrl+Enter to apply"),
     }
-    return "".join(
+    replaced = "".join(
         f"{holder} > * {{ display: none; }}"
         f"{holder}::after {{ content: {json.dumps(text, ensure_ascii=False)}; font-size: 0.875rem; }}"
         for holder, text in words.items()
     )
+    return f"{replaced}{_MORE_PAGES}::after {{ white-space: nowrap; }}"
