@@ -1,10 +1,10 @@
-"""Write a kernel's source text, statement by statement."""
+"""Write a kernel's source text, statement by statement, and the same in NumPy beside it."""
 
 import math
 import random
 from collections.abc import Callable, Collection, Sequence
 
-from conformance.generator.model import Axes, Axis, DType, Value, offsets, sizes, valid_sizes
+from conformance.generator.model import Axes, Axis, DType, Parameter, Value, block_of, offsets, sizes, valid_sizes
 
 ALIGNMENT_BYTES = 32
 # These two keep a tile inside local memory, and a kernel within a few hundred operations.
@@ -27,16 +27,23 @@ class Builder:
 
     def __init__(self, rng: random.Random) -> None:
         self.rng = rng
-        self.parameters: list[str] = []
+        self.parameters: list[Parameter] = []
+        self.declarations: list[str] = []
         self.preamble: list[str] = []
         self.body: list[str] = []
+        self.reference: list[str] = []
         self.blamed: list[int] = []
         self.depth = 1
         self.tile_shape: tuple[int, ...] = ()
         self.split_tiles = True
 
-    def emit(self, statement: str) -> None:
+    def emit(self, statement: str, numpy: str = "") -> None:
         self.body.append(INDENT * self.depth + statement)
+        self.reference.append(numpy and INDENT * self.depth + numpy)
+
+    def also(self, numpy: str) -> None:
+        """For a statement that takes a second one in NumPy."""
+        self.reference[-1] += f"; {numpy}"
 
     def blame(self) -> None:
         """Count the last statement among the lines of the planted fault."""
@@ -48,7 +55,7 @@ class Builder:
         try:
             return step(self, value)
         except InapplicableError:
-            del self.parameters[parameters:], self.body[body:]
+            del self.parameters[parameters:], self.declarations[parameters:], self.body[body:], self.reference[body:]
             self.tile_shape = tile_shape
             return None
 
@@ -63,36 +70,38 @@ class Builder:
     def fresh_name(self) -> str:
         return f"v{len(self.body)}"
 
-    def assign(self, expression: str, axes: Axes, dtype: DType) -> Value:
+    def assign(self, expression: str, axes: Axes, dtype: DType, numpy: str) -> Value:
+        """In NumPy, a value is an array of its valid part alone."""
         value = Value(self.fresh_name(), axes, dtype)
-        self.emit(f"{value} = {expression}")
+        self.emit(f"{value} = {expression}", f'{value} = held({numpy}, "{dtype.name}")')
         return value
 
-    def parameter(self, axes: Axes, dtype: DType, name: str | None = None) -> str:
+    def parameter(self, axes: Axes, dtype: DType, name: str | None = None, below: int | None = None) -> str:
         """Declare a tensor that holds `axes` for all iterations."""
-        return self.declare([axis.extent for axis in axes], dtype, name)
-
-    def declare(self, extents: Sequence[int | None], dtype: DType, name: str | None = None) -> str:
         name = name or f"p{len(self.parameters)}"
-        shape = ", ".join(str(extent or "pypto.DYNAMIC") for extent in extents)
-        self.parameters.append(f"{name}: pypto.Tensor([{shape}], {dtype})")
-        return name
+        return self.declare(Parameter(name, axes, dtype, below), [axis.extent for axis in axes])
 
-    def load(self, axes: Axes, dtype: DType, name: str | None = None) -> Value:
+    def declare(self, parameter: Parameter, extents: Sequence[int | None]) -> str:
+        shape = ", ".join(str(extent or "pypto.DYNAMIC") for extent in extents)
+        self.parameters.append(parameter)
+        self.declarations.append(f"{parameter.name}: pypto.Tensor([{shape}], {parameter.dtype})")
+        return parameter.name
+
+    def load_indices(self, axes: Axes, below: int) -> Value:
+        return self.load(axes, DType.I32, below=below)
+
+    def load(self, axes: Axes, dtype: DType, name: str | None = None, below: int | None = None) -> Value:
         """This iteration's block of a new input."""
-        name = self.parameter(axes, dtype, name)
+        name = self.parameter(axes, dtype, name, below)
         if all(axis.plain for axis in axes):
             return Value(name, axes, dtype)
-        return self.assign(
-            f"pypto.view({name}, {sizes(axes)}, {offsets(axes)}, valid_shape={valid_sizes(axes)})", axes, dtype
-        )
+        call = f"pypto.view({name}, {sizes(axes)}, {offsets(axes)}, valid_shape={valid_sizes(axes)})"
+        return self.assign(call, axes, dtype, block_of(name, axes))
 
     def narrow(self, value: Value, axes: Axes) -> Value:
         """View the start of a local tensor, with the valid shape of `axes`."""
-        origin = [0] * len(axes)
-        return self.assign(
-            f"pypto.view({value}, {sizes(axes)}, {origin}, valid_shape={valid_sizes(axes)})", axes, value.dtype
-        )
+        call = f"pypto.view({value}, {sizes(axes)}, {[0] * len(axes)}, valid_shape={valid_sizes(axes)})"
+        return self.assign(call, axes, value.dtype, f"{value}[{', '.join(f':{axis.size}' for axis in axes)}]")
 
     def restore_valid_shape(self, value: Value, axes: Axes) -> Value:
         """Follow an operation whose result the front end marks valid in full."""
@@ -108,7 +117,7 @@ class Builder:
         elif not {value.dtype, target} & {DType.F32, DType.F16} or {value.dtype, target} == {DType.F16, DType.BF16}:
             value = self.convert(value, DType.F32)
         self.tile(value.axes, value.dtype, target)
-        return self.assign(f"pypto.cast({value}, {target})", value.axes, target)
+        return self.assign(f"pypto.cast({value}, {target})", value.axes, target, str(value))
 
     def tile(self, axes: Axes, *dtypes: DType, whole: Collection[int] = ()) -> None:
         """Set a vector tile for `axes` that does not split those in `whole`. It often stays as it was."""
@@ -141,11 +150,16 @@ class Builder:
             "",
             "",
             "def kernel(",
-            *(f"{INDENT}{parameter}," for parameter in self.parameters),
+            *(f"{INDENT}{parameter}," for parameter in self.declarations),
             "):",
             *(INDENT + statement for statement in self.preamble),
         ]
         return "\n".join([*head, *self.body, ""]), tuple(sorted({len(head) + 1 + line for line in self.blamed}))
+
+    def render_reference(self) -> str:
+        lengths = (INDENT + statement for statement in self.preamble if "pypto" not in statement)
+        head = f"def kernel({', '.join(parameter.name for parameter in self.parameters)}):"
+        return "\n".join([head, *lengths, *filter(None, self.reference), ""])
 
 
 def _round_up(size: int, unit: int) -> int:

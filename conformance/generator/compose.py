@@ -32,7 +32,8 @@ def generate(seed: int, fault: Fault | str | None = None) -> Kernel:
         except InapplicableError:
             continue
         source, lines = draft.builder.render()
-        return Kernel(seed, source, tuple(draft.steps), planted, lines)
+        parameters, reference = tuple(draft.builder.parameters), draft.builder.render_reference()
+        return Kernel(seed, source, tuple(draft.steps), planted, lines, parameters, reference)
     raise RuntimeError(f"seed {seed}: no kernel fits {featured.name if featured else planted}")
 
 
@@ -108,8 +109,9 @@ class _Draft:
 
     def _branch(self, frame: Frame, value: Value) -> None:
         builder = self.builder
-        for header in (f"if {frame.condition()}:", "else:"):
-            builder.emit(header)
+        test, numpy = frame.condition()
+        for headers in ((f"if {test}:", f"if {numpy}:"), ("else:", "else:")):
+            builder.emit(*headers)
             builder.depth += 1
             builder.tile_shape = ()
             frame.write(builder.convert(self._chain(value, 1, ELEMENTWISE), value.dtype))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from conformance.generator.builder import Builder, require
 from conformance.generator.model import MAX_RANK, Axis, DType, Fault, Loop, Value, with_axis
 from conformance.generator.steps import cube, layout
+from conformance.generator.steps.operands import ARITHMETIC
 from conformance.generator.steps.reductions import reduce_axis
 
 
@@ -29,11 +30,13 @@ def reshape_loses_tail(builder: Builder, value: Value, loop: Loop) -> Value:
     axes = with_axis(value.axes, place, value.axes[place].whole())
     if value.rank >= 2 and axes[-1].plain and axes[-2].plain:
         axes = (*axes[:-2], Axis(axes[-2].size * axes[-1].size))
+        shape = f"*{value}.shape[:-2], -1"
     else:
         require(value.rank < MAX_RANK)
         splits = axes[-1].plain and axes[-1].size % 16 == 0
         axes = (*axes[:-1], Axis(2), Axis(axes[-1].size // 2)) if splits else (Axis(1), *axes)
-    value = layout.reshape(builder, value, axes)
+        shape = f"*{value}.shape[:-1], 2, -1" if splits else f"1, *{value}.shape"
+    value = layout.reshape(builder, value, axes, shape)
     builder.blame()
     return _sum_padding(builder, layout.compute(builder, value), [loop])
 
@@ -69,7 +72,8 @@ def operands_disagree(builder: Builder, value: Value, loop: Loop) -> Value:
     builder.blame()
     builder.tile(value.axes, value.dtype)
     operation = builder.rng.choice(("add", "sub", "mul", "maximum"))
-    value = builder.assign(f"pypto.{operation}({value}, {other})", value.axes, value.dtype)
+    numpy = f"np.{ARITHMETIC[operation]}({value}, {other})"
+    value = builder.assign(f"pypto.{operation}({value}, {other})", value.axes, value.dtype, numpy)
     builder.blame()
     return value
 
@@ -87,7 +91,9 @@ def matmul_k(builder: Builder, value: Value, loop: Loop) -> Value:
     builder.tile((*batch, m, n), value.dtype)
     cube.set_cube_tile(builder, m, k, n, value.dtype)
     call = f"pypto.matmul({value}, {other}, {DType.F32}, a_trans={a_trans}, b_trans={b_trans})"
-    value = builder.assign(call, (*batch, m, Axis(n.size, loop)), DType.F32)
+    value = builder.assign(
+        call, (*batch, m, Axis(n.size, loop)), DType.F32, cube.product(value, other, a_trans, b_trans)
+    )
     builder.blame()
     return builder.restore_valid_shape(value, value.axes) if batch else value
 

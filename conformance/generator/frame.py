@@ -4,7 +4,7 @@ import math
 import random
 
 from conformance.generator.builder import Builder, require
-from conformance.generator.model import Axes, Axis, DType, Fault, Loop, Value, offsets, sizes, with_axis
+from conformance.generator.model import Axes, Axis, DType, Fault, Loop, Value, block_of, offsets, sizes, with_axis
 
 OUTER_SIZES = {1: (), 2: (5, 8, 12, 16, 24, 32, 48), 3: (2, 3, 4, 6, 8, 16), 4: (2, 2, 3, 4, 5)}
 LAST_SIZES = (16, 20, 24, 32, 32, 40, 48, 64, 64, 72, 96)
@@ -45,7 +45,8 @@ class Frame:
         loop = Loop(index, block, total, strided=block > 1 and builder.chance(0.2))
         loop.bound_by_output = self.fault in OUTPUT_FAULTS if faulty else total is None and builder.chance(0.2)
         loop.pinned = faulty or loop.bound_by_output
-        has_tail = block > 1 and not (faulty and self.fault == Fault.WRITE_PAST_END)
+        loop.ignores_tail = faulty and self.fault == Fault.WRITE_PAST_END
+        has_tail = block > 1 and not loop.ignores_tail
         self.axes = with_axis(self.axes, place, Axis(block, loop, loop.filled if has_tail else None))
         self.loops.append(loop)
 
@@ -60,9 +61,8 @@ class Frame:
         elif self.loops and not any(loop.pinned for loop in self.loops) and builder.chance(0.25):
             # With no valid shape, a view clamps itself to its tensor.
             builder.parameter(self.axes, dtype, MAIN_INPUT)
-            return builder.assign(
-                f"pypto.view({MAIN_INPUT}, {sizes(self.axes)}, {offsets(self.axes)})", self.axes, dtype
-            )
+            call = f"pypto.view({MAIN_INPUT}, {sizes(self.axes)}, {offsets(self.axes)})"
+            return builder.assign(call, self.axes, dtype, block_of(MAIN_INPUT, self.axes))
         value = builder.load(self.axes, dtype, MAIN_INPUT)
         if self.fault in VIEW_FAULTS:
             builder.blame()
@@ -76,14 +76,15 @@ class Frame:
     def _open_loop(self, loop: Loop, unrolled: bool) -> None:
         builder = self.builder
         fault = self.fault if loop is self.faulty_loop else None
+        bounds = whole = f"0, {loop.length}, {loop.block}" if loop.strided else loop.count
         if fault in SHORT_LOOP_FAULTS:
             count = f"{loop.length} // {loop.block}"
             bounds = f"0, {count} * {loop.block}, {loop.block}" if loop.strided else count
-        else:
-            bounds = f"0, {loop.length}, {loop.block}" if loop.strided else loop.count
         unrolling = ", unroll_list=[2, 1]" if unrolled and not loop.strided else ""
         names = f'name="loop_{loop.index}", idx_name="{loop.index}"'
-        builder.emit(f"for {loop.index} in pypto.loop({bounds}, {names}{unrolling}):")
+        builder.emit(
+            f"for {loop.index} in pypto.loop({bounds}, {names}{unrolling}):", f"for {loop.index} in range({whole}):"
+        )
         if fault in SHORT_LOOP_FAULTS:
             builder.blame()
         builder.depth += 1
@@ -100,16 +101,21 @@ class Frame:
         """Give one free axis a valid size that is read from a tensor."""
         builder, loop = self.builder, self.loops[0]
         place = builder.pick_axis(Value(MAIN_INPUT, self.axes, DType.I32), lambda axis: axis.plain)
-        lengths = builder.parameter((Axis(1, loop),), DType.I32, "lengths")
         size = self.axes[place].size
-        builder.emit(f"stored = {lengths}[{loop.offset(1)}].max(1).min({size})")
+        length = f"{builder.parameter((Axis(1, loop),), DType.I32, 'lengths', below=size + 2)}[{loop.offset(1)}]"
+        builder.emit(f"stored = {length}.max(1).min({size})", f"stored = min(max({length}, 1), {size})")
         self.axes = with_axis(self.axes, place, Axis(size, partial="stored"))
 
-    def condition(self) -> str:
-        """Something for a branch to test."""
+    def condition(self) -> tuple[str, str]:
+        """Something for a branch to test, in PyPTO and in plain Python."""
         loop = self.builder.rng.choice(self.loops)
-        tests = ("pypto.is_loop_begin({})", "pypto.is_loop_end({})", f"{{}} < {loop.block if loop.strided else 2}")
-        return self.builder.rng.choice(tests).format(loop.index)
+        is_early = f"{loop.index} < {loop.block if loop.strided else 2}"
+        tests = (
+            (f"pypto.is_loop_begin({loop.index})", f"{loop.index} == 0"),
+            (f"pypto.is_loop_end({loop.index})", f"{loop.offset(loop.block)} + {loop.block} >= {loop.length}"),
+            (is_early, is_early),
+        )
+        return self.builder.rng.choice(tests)
 
     def declare_output(self, value: Value) -> None:
         self.builder.parameter(value.axes, value.dtype, MAIN_OUTPUT)
@@ -127,4 +133,4 @@ class Frame:
 def write_block(builder: Builder, output: str, value: Value, axes: Axes) -> None:
     if len(builder.tile_shape) != value.rank:
         builder.tile(value.axes, value.dtype)
-    builder.emit(f"{output}.assemble({value}, {offsets(axes)})")
+    builder.emit(f"{output}.assemble({value}, {offsets(axes)})", f"{block_of(output, value.axes)} = {value}")

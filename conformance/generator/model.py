@@ -32,6 +32,9 @@ class Kernel:
     fault: Fault | None
     fault_lines: tuple[int, ...]
     """The lines, counted from 1, at which a report of the fault is right: its cause, and where it takes effect."""
+    parameters: tuple["Parameter", ...]
+    reference: str
+    """A module whose function `kernel` does the same in NumPy, with no fault. `conformance.reference` runs it."""
 
 
 class DType(Enum):
@@ -65,6 +68,8 @@ class Loop:
     strided: bool = False
     """Whether the index counts elements, and not blocks."""
     bound_by_output: bool = False
+    ignores_tail: bool = False
+    """Whether a planted fault takes the last block for a whole one."""
     pinned: bool = False
     """Whether steps must keep the axis as it is, because the output's size or a planted fault depends on it."""
 
@@ -126,17 +131,29 @@ class Axis:
         """The size of a parameter that holds this axis for all iterations, or None if it is dynamic."""
         if self.loop is None:
             return self.size
-        if self.loop.total is None:
-            return None
-        if self.partial:
-            return self.loop.total * self.size // self.loop.block
-        return -(-self.loop.total // self.loop.block) * self.size
+        return self.loop.total and self.extent_for(self.loop.total)
+
+    def extent_for(self, length: int) -> int:
+        """The same, where the axis that its loop walks has this length."""
+        assert self.loop
+        if self.partial or self.loop.ignores_tail:
+            return length * self.size // self.loop.block
+        return -(-length // self.loop.block) * self.size
 
     def whole(self) -> "Axis":
         return replace(self, partial=None)
 
 
 Axes = tuple[Axis, ...]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    axes: Axes
+    dtype: DType
+    below: int | None = None
+    """For indices: the size of what they index."""
 
 
 @dataclass(frozen=True)
@@ -174,3 +191,9 @@ def valid_sizes(axes: Axes) -> str:
 
 def offsets(axes: Axes) -> str:
     return f"[{', '.join(axis.offset for axis in axes)}]"
+
+
+def block_of(tensor: object, axes: Axes) -> str:
+    """This iteration's block, in NumPy. A slice stops at the array's end, so it needs no valid size."""
+    parts = (f"{axis.offset}:{axis.offset} + {axis.valid if axis.ragged else axis.size}" for axis in axes)
+    return f"{tensor}[{', '.join(parts)}]"

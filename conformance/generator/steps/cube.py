@@ -34,6 +34,12 @@ def batch_axes(value: Value) -> Axes:
     return batch
 
 
+def product(left: Value, right: Value, a_trans: bool = False, b_trans: bool = False) -> str:
+    """In NumPy."""
+    turned = ".swapaxes(-1, -2)"
+    return f"noisy({left}){turned * a_trans} @ {right}{turned * b_trans}"
+
+
 def _sides(builder: Builder, value: Value, transposed: bool) -> tuple[Axis, Axis, Axis]:
     """M and K of the value as a left operand, and a new N, which takes over a loop that K carries."""
     require(value.rank >= 2)
@@ -55,8 +61,8 @@ def matmul(a_trans: bool, b_trans: bool, builder: Builder, value: Value) -> Valu
     builder.tile((*batch, m, n), value.dtype)
     set_cube_tile(builder, m, k, n, value.dtype)
     call = f"pypto.matmul({left}, {right}, {DType.F32}, a_trans={a_trans}, b_trans={b_trans})"
-    product = builder.assign(call, (*batch, m, n), DType.F32)
-    return builder.restore_valid_shape(product, product.axes) if batch else product
+    result = builder.assign(call, (*batch, m, n), DType.F32, product(left, right, a_trans, b_trans))
+    return builder.restore_valid_shape(result, result.axes) if batch else result
 
 
 def _multiply(
@@ -68,10 +74,14 @@ def _multiply(
     require(not split_k or k.size > CUBE_UNIT)
     value = builder.convert(value, dtypes[0])
     weights = builder.load((k, Axis(n.size)), value.dtype)
-    extra = f', extend_params={{"{row[0]}": {builder.load((Axis(1), Axis(n.size)), row[1])}}}' if row else ""
+    extra, numpy = "", product(value, weights)
+    if row:
+        vector = builder.load((Axis(1), Axis(n.size)), row[1])
+        extra = f', extend_params={{"{row[0]}": {vector}}}'
+        numpy += f" * scales({vector})" if row[1] == DType.I64 else f" + noisy({vector})"
     builder.tile((m, n), *dtypes)
     set_cube_tile(builder, m, k, n, value.dtype, split_k)
-    return builder.assign(f"pypto.matmul({value}, {weights}, {dtypes[1]}{extra})", (m, n), dtypes[1])
+    return builder.assign(f"pypto.matmul({value}, {weights}, {dtypes[1]}{extra})", (m, n), dtypes[1], numpy)
 
 
 def matmul_bias(builder: Builder, value: Value) -> Value:
@@ -94,7 +104,8 @@ def matmul_twice(builder: Builder, value: Value) -> Value:
     builder.emit(f"pypto.set_cube_tile_shapes([32, 32], [32, 32], {builder.rng.choice(([16, 16], [32, 32]))})")
     for dtype in (DType.F16, DType.F32):
         weights = builder.load((value.axes[1], Axis(32)), DType.F16)
-        value = builder.assign(f"pypto.matmul({value}, {weights}, {dtype})", (value.axes[0], Axis(32)), dtype)
+        call = f"pypto.matmul({value}, {weights}, {dtype})"
+        value = builder.assign(call, (value.axes[0], Axis(32)), dtype, product(value, weights))
     return value
 
 
@@ -102,12 +113,14 @@ def matmul_paged(builder: Builder, value: Value) -> Value:
     require(value.rank == 2 and value.axes[1].plain)
     value = builder.convert(value, DType.F32)
     m, k, n = value.axes[0], Axis(builder.rng.choice((32, 64))), value.axes[1]
-    arguments = paged_rows(builder, m, k, DType.F16)
+    arguments, numpy = paged_rows(builder, m, k, DType.F16)
     weights = builder.load((k, n), DType.F16)
     builder.tile(value.axes, DType.F16)
     set_cube_tile(builder, m, k, n, DType.F16)
-    rows = builder.assign(f"pypto.experimental.gather_in_l1({arguments}, {k.size}, False, False)", (m, k), DType.F16)
-    return combine(builder, value, builder.assign(f"pypto.matmul({rows}, {weights}, {DType.F32})", (m, n), DType.F32))
+    call = f"pypto.experimental.gather_in_l1({arguments}, {k.size}, False, False)"
+    rows = builder.assign(call, (m, k), DType.F16, numpy)
+    call = f"pypto.matmul({rows}, {weights}, {DType.F32})"
+    return combine(builder, value, builder.assign(call, (m, n), DType.F32, product(rows, weights)))
 
 
 def convolution(builder: Builder, value: Value) -> Value:
@@ -122,9 +135,14 @@ def convolution(builder: Builder, value: Value) -> Value:
         f"pypto.pypto_impl.TileL0Info(tileH=3, tileW=16, tileK={16 * window}, tileN={filters}))"
     )
     call = f"pypto.conv({value}, {weights}, {value.dtype}, [1, 1], {[window // 2] * 4}, [1, 1], extend_params={{}})"
+    padded = f"np.pad(noisy({value}), {[(0, 0)] * 2 + [(window // 2, window // 2)] * 2})"
+    shifted = f"{padded}[:, :, h : h + {height.size}, w : w + {width.size}]"
+    numpy = (
+        f'sum(np.einsum("nchw,fc->nfhw", {shifted}, {weights}[:, :, h, w]) for h, w in np.ndindex({window}, {window}))'
+    )
     # The pass gives the copy's target the result's static shape, from an attribute that a dump loses. Only a local
     # target, unlike the kernel's output, still shows that shape.
-    return compute(builder, builder.assign(call, (batch, Axis(filters), height, width), value.dtype))
+    return compute(builder, builder.assign(call, (batch, Axis(filters), height, width), value.dtype, numpy))
 
 
 STEPS = (

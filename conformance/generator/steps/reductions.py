@@ -4,11 +4,20 @@ from functools import partial
 
 from conformance.generator.builder import Builder, require
 from conformance.generator.model import Axis, DType, Value, with_axis
-from conformance.generator.steps.operands import combine
+from conformance.generator.steps.operands import ARITHMETIC, combine
 from conformance.generator.steps.step import Step, steps
 
 REDUCTIONS = ("sum", "amax", "amin", "prod")
 SORT_BLOCK = 32
+
+
+def _reduced(name: str, value: Value, place: int, keep: bool) -> str:
+    terms = f"noisy({value})" if name in ("sum", "prod") else value
+    return f"np.{name}({terms}, {place}, keepdims={keep})"
+
+
+def _order(value: Value, descending: bool) -> str:
+    return f'np.argsort({"-" * descending}{value}, kind="stable")'
 
 
 def reduce_axis(builder: Builder, value: Value, place: int, name: str | None = None, keep: bool = True) -> Value:
@@ -18,7 +27,10 @@ def reduce_axis(builder: Builder, value: Value, place: int, name: str | None = N
     loop = value.axes[place].loop
     keep = keep or loop is not None or value.rank == 1
     axes = with_axis(value.axes, place, Axis(1, loop)) if keep else with_axis(value.axes, place)
-    return builder.assign(f"pypto.{name or builder.rng.choice(REDUCTIONS)}({value}, {place}, {keep})", axes, DType.F32)
+    name = name or builder.rng.choice(REDUCTIONS)
+    return builder.assign(
+        f"pypto.{name}({value}, {place}, {keep})", axes, DType.F32, _reduced(name, value, place, keep)
+    )
 
 
 def reduce(name: str, last: bool, builder: Builder, value: Value) -> Value:
@@ -42,19 +54,22 @@ def normalise_with_option(option: str, builder: Builder, value: Value) -> Value:
     builder.set_tile((8, builder.rng.choice((32, 64))))
     reductions = builder.rng.sample(("sum", "amax") * 2, 4)
     for operation in builder.rng.sample(("add", "sub", "mul", "div"), 4):
-        call = f"pypto.{reductions.pop()}({value}, 1, True)"
-        column = builder.assign(call, (value.axes[0], Axis(1)), value.dtype)
-        value = builder.assign(f"pypto.{operation}({value}, {column})", value.axes, value.dtype)
-    value = builder.assign(f"pypto.cast({value}, {DType.I32})", value.axes, DType.I32)
+        name = reductions.pop()
+        call = f"pypto.{name}({value}, 1, True)"
+        column = builder.assign(call, (value.axes[0], Axis(1)), value.dtype, _reduced(name, value, 1, True))
+        numpy = f"np.{ARITHMETIC[operation]}({value}, {column})"
+        value = builder.assign(f"pypto.{operation}({value}, {column})", value.axes, value.dtype, numpy)
+    value = builder.assign(f"pypto.cast({value}, {DType.I32})", value.axes, DType.I32, str(value))
     divisors = builder.load((value.axes[0], Axis(1)), value.dtype)
-    return builder.assign(f"pypto.gcd({value}, {divisors})", value.axes, value.dtype)
+    return builder.assign(f"pypto.gcd({value}, {divisors})", value.axes, value.dtype, f"np.gcd({value}, {divisors})")
 
 
 def cumsum(builder: Builder, value: Value) -> Value:
     place = builder.pick_axis(value, lambda axis: axis.size > 1 and not axis.partial)
     value = builder.convert(value, DType.F32)
     builder.tile(value.axes, value.dtype)
-    return builder.assign(f"pypto.cumsum({value}, {place})", value.axes, value.dtype)
+    numpy = f"np.cumsum(noisy({value}), {place})"
+    return builder.assign(f"pypto.cumsum({value}, {place})", value.axes, value.dtype, numpy)
 
 
 def _prepare_sort(builder: Builder, value: Value) -> Value:
@@ -68,20 +83,26 @@ def _prepare_sort(builder: Builder, value: Value) -> Value:
 def top_k(builder: Builder, value: Value) -> Value:
     value = _prepare_sort(builder, value)
     count, part = builder.rng.choice((1, 5, 8, 16)), builder.rng.randrange(2)
-    call = f"pypto.topk({value}, {count}, -1, {builder.chance(0.5)})[{part}]"
-    return builder.assign(call, (*value.axes[:-1], Axis(count)), (DType.F32, DType.I32)[part])
+    largest = builder.chance(0.5)
+    call, best = f"pypto.topk({value}, {count}, -1, {largest})[{part}]", f"{_order(value, largest)}[..., :{count}]"
+    numpy = best if part else f"np.take_along_axis({value}, {best}, -1)"
+    return builder.assign(call, (*value.axes[:-1], Axis(count)), (DType.F32, DType.I32)[part], numpy)
+
+
+def _argsort(builder: Builder, value: Value) -> Value:
+    descending = builder.chance(0.5)
+    return builder.assign(f"pypto.argsort({value}, -1, {descending})", value.axes, DType.I32, _order(value, descending))
 
 
 def argsort(builder: Builder, value: Value) -> Value:
-    value = _prepare_sort(builder, value)
-    return builder.assign(f"pypto.argsort({value}, -1, {builder.chance(0.5)})", value.axes, DType.I32)
+    return _argsort(builder, _prepare_sort(builder, value))
 
 
 def argsort_long_rows(builder: Builder, value: Value) -> Value:
     """A row that exceeds local memory is sorted in pieces, which are then merged."""
     require(value.dtype == DType.F32 and value.axes[-1].plain)
     builder.set_tile((2, 1024))
-    return builder.assign(f"pypto.argsort({value}, -1, {builder.chance(0.5)})", value.axes, DType.I32)
+    return _argsort(builder, value)
 
 
 STEPS = (
