@@ -56,6 +56,6 @@ def test_a_brcb_that_declares_its_consumers_width_is_no_fault():
     assert shapes(tilescope.infer(shifted(), "overwrite"))["block"] == "[min(n, 16), 8]"
 
 
-@pytest.mark.parametrize(("rows", "code"), [("16", "declared-differs"), ("20", "exceeds-tile")])
+@pytest.mark.parametrize(("rows", "code"), [("min(n, 16) - 1", "declared-differs"), ("20", "exceeds-tile")])
 def test_the_rows_of_a_brcb_are_still_checked(rows, code):
     assert code in [found.code for found in tilescope.check(shifted(rows))]

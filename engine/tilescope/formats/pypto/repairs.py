@@ -1,18 +1,21 @@
 """Puts back what a dump leaves out of an operation but holds elsewhere."""
 
+from collections.abc import Mapping
+
 from msgspec import structs
 
-from tilescope.graph.model import LOST, Function, GraphKind, Operation
-from tilescope.symbolic import Shape, integer
+from tilescope.graph.model import LOST, Function, GraphKind, Operation, Tensor, TensorId
+from tilescope.symbolic import Shape, integer, runtime, variables
 
 _INCOMPLETE = frozenset({"RESHAPE", "EXPAND", "VEC_DUP", "VIEW", "ASSEMBLE"})
 
 
-def repaired_operations(function: Function) -> list[Operation]:
-    return [_repaired(function, op) if op.opcode in _INCOMPLETE else op for op in function.operations]
+def repaired_operations(function: Function, offsets: Mapping[TensorId, Shape]) -> list[Operation]:
+    """`offsets` holds the symbolic offsets of a leaf's tensors."""
+    return [_repaired(function, op, offsets) if op.opcode in _INCOMPLETE else op for op in function.operations]
 
 
-def _repaired(function: Function, operation: Operation) -> Operation:
+def _repaired(function: Function, operation: Operation, offsets: Mapping[TensorId, Shape]) -> Operation:
     if function.kind is GraphKind.TENSOR and operation.opcode in ("RESHAPE", "EXPAND", "VEC_DUP"):
         # Until it is tiled, the shape that the kernel asked for is only on the output.
         return structs.replace(operation, attributes={"valid_shape": LOST, **operation.attributes})
@@ -25,12 +28,35 @@ def _repaired(function: Function, operation: Operation) -> Operation:
     if operation.opcode == "EXPAND":
         if target.declared is None and operation.attributes.get("valid_shape") is LOST:
             found["valid_shape"] = _partner_shape(function, operation)
-    elif source.buffer == target.buffer:
-        # Once two tensors share a buffer, the offset counts from the buffer's start and not from the larger tensor's.
-        outer = source if operation.opcode == "VIEW" else target
-        found["base_offset"] = tuple(map(integer, outer.offset)) if any(outer.offset) else None
+    else:
+        outer, inner = (source, target) if operation.opcode == "VIEW" else (target, source)
+        if _counts_from_buffer(operation, outer, inner):
+            found["base_offset"] = tuple(map(integer, outer.offset))
+        elif (
+            outer.buffer == inner.buffer and _is_passed(offsets.get(inner.id)) and not _is_passed(offsets.get(outer.id))
+        ):
+            # In a leaf, the operation keeps the offset of the first call. The window has that of every call.
+            found["offset"] = offsets[inner.id]
     added = {name: shape for name, shape in found.items() if shape}
     return structs.replace(operation, attributes={**operation.attributes, **added}) if added else operation
+
+
+def _counts_from_buffer(operation: Operation, outer: Tensor, inner: Tensor) -> bool:
+    """Where the larger tensor is itself a window, the offset counts from the start of its buffer.
+
+    That holds once the two tensors share the buffer, and for the parts into which SplitReshape cuts a tensor.
+    """
+    if not any(outer.offset):
+        return False
+    starts = [size.constant for size in operation.expressions("offset") or ()]
+    is_inside = len(starts) == len(outer.offset) and all(
+        start is not None and start >= base for start, base in zip(starts, outer.offset, strict=True)
+    )
+    return outer.buffer == inner.buffer or is_inside
+
+
+def _is_passed(offset: Shape | None) -> bool:
+    return any(map(runtime.is_call_parameter, variables(offset or ())))
 
 
 def _partner_shape(function: Function, expand: Operation) -> Shape | None:
