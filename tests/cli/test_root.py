@@ -5,6 +5,7 @@ import pytest
 from graphs import SAMPLES
 from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_files, open_path
+from tilescope.ui.explorer import opening
 from tilescope.ui.server import root
 
 
@@ -60,3 +61,13 @@ def test_a_compressed_archive_reports_its_progress():
     open_path(SAMPLES / "ragged_sums.tar.xz", progress=shares.append)
     assert shares == sorted(shares)
     assert shares[0] < shares[-1] <= 1
+
+
+@pytest.mark.parametrize(("part", "has_loops"), [("", True), ("Pass_26_InferDynShape", False)])
+def test_the_run_around_a_pass_folder_is_read_only_under_the_root(ragged_folder, part, has_loops):
+    root.confine_to(ragged_folder / part)
+    try:
+        (run,) = opening.path_source(str(ragged_folder / "Pass_26_InferDynShape")).open().values()
+    finally:
+        root.confine_to(None)
+    assert (run.program is not None) is has_loops

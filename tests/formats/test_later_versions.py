@@ -66,6 +66,14 @@ def test_bind_and_assume_take_the_kernels_names(later, cli):
     assert cli("check", later, "--assume", "counts[g] >= 1")[0] == 0
 
 
+def test_bind_takes_the_files_own_spelling_too(later, cli):
+    written = ["RUNTIME_GetInputData(ARG_counts, RUNTIME_int32_t, loop_idx_g)=37", "loop_idx_k=2"]
+    first, second = (
+        cli("infer", later, *(f"--bind={size}" for size in sizes)) for sizes in (written, ["counts[g]=37", "k=2"])
+    )
+    assert (first[0], first) == (0, second)
+
+
 def test_a_dump_is_written_back_in_its_own_spelling(later, cli):
     file = next(later.rglob("Before_027*PATH0*.json"))
     written = json.loads(cli("infer", file, "--format", "dump")[1])

@@ -10,8 +10,20 @@ from tilescope.graph.facts import INT64_MAX
 from tilescope.inference.result import Result
 from tilescope.language import N_
 from tilescope.shapes.iterations import Iterations
-from tilescope.symbolic import Expr, ExpressionError, Kind, name_of, parse, runtime, simplify, variables
+from tilescope.symbolic import (
+    Expr,
+    ExpressionError,
+    Kind,
+    Substitution,
+    name_of,
+    parse,
+    runtime,
+    simplify,
+    symbol,
+    variables,
+)
 from tilescope.symbolic.parsing import half_width
+from tilescope.symbolic.terms import subterms
 
 
 class Role(StrEnum):
@@ -76,6 +88,9 @@ def _variable_name(text: str, known: Iterable[str], place: Place) -> str:
         term = simplify(parse(text))
     except ExpressionError as error:
         raise InputError(place, Message("{cause}", cause=error)) from None
+    if name_of(term) not in names:  # From 9.1.0 on, a file has `loop_idx_i` for `i`.
+        indices = [part.name for part in subterms([term]) if part.kind is Kind.SYMBOL]
+        term = Substitution({name: symbol(runtime.index_name(name)) for name in indices})(term)
     tensor = runtime.indexed_tensor(term)
     is_one_element = tensor is not None and all(index.constant is not None for index in term.args[1:])
     if name_of(term) in names or (is_one_element and any(name.startswith(f"{tensor}[") for name in names)):
