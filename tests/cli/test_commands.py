@@ -9,7 +9,9 @@ import pytest
 
 import tilescope
 from graphs import SAMPLES, op, run_of_dump, sample_dump, shapes, tile
+from tilescope import language
 from tilescope.inference.registry import temporary_rules
+from tilescope.rules.tile.common import REQUEST_LOST
 from tilescope.ui.server.settings import SETTINGS
 from tilescope.ui.server.streamlit_internals import stay_offline
 
@@ -44,6 +46,17 @@ def test_csv_has_values_and_shares(cli, size):
     table = rows(cli("infer", DUMP, "--bind", size, "--bind", "i=2", "--format", "CSV")[1])
     relu = [(row["value"], row["share"], row["subgraph"]) for row in table if row["producer"].startswith("RELU")]
     assert relu == [("6 × 32", "0.375", "1"), ("0 × 32", "0.0", "2")]
+
+
+def test_the_table_hides_routine_notes_and_shows_that_of_a_lost_attribute_in_any_language(cli):
+    path = SAMPLES / "kept_tail.tar.xz"
+    for name in ("en", "zh_CN"):
+        with language.speaking(name):
+            notes = {row["note"] for row in rows(cli("infer", path, "--format", "csv")[1])} - {""}
+            text = cli("infer", path)[1]
+            shown = {note for note in notes if note in text}
+            assert str(REQUEST_LOST) in shown
+            assert shown < notes
 
 
 def test_an_iteration_outside_the_loop_has_no_value(cli):
