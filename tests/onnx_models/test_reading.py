@@ -102,12 +102,11 @@ def test_an_operator_with_no_rule_is_named_and_keeps_what_is_declared():
         assert shapes(inferred(model))["v"] == "[n, 4]"
 
 
-def test_a_branch_has_no_rule_and_depends_on_what_it_reads():
+def test_a_branch_depends_on_what_it_reads():
     branches = "then_branch = t () => (float[] a) { a = Relu(h) }, else_branch = e () => (float[] b) { b = Neg(x) }"
     result = inferred(model_of("bool c, float[n] x", f"h = Exp(x)  y = If<{branches}>(c)"))
     assert result.order[-1].inputs == ("c", "h", "x")
-    assert [found.code for found in result.diagnostics] == ["no-rule"]
-    assert shapes(result)["y"] == "[-2]"
+    assert shapes(result)["y"] == "[n]"
 
 
 @pytest.mark.parametrize(

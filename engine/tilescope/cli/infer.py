@@ -1,20 +1,24 @@
 """`tilescope infer`"""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import msgspec
 
 from tilescope.cli.output import tell_all, write_bytes, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
-from tilescope.diagnostics import Diagnostic, InputError, Message, Place
+from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severity
 from tilescope.formats.pypto.writer import with_valid_shapes
 from tilescope.graph import facts
+from tilescope.graph.bodies import bodies_in, entrances
 from tilescope.graph.model import TensorId
 from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
+from tilescope.inference.bodies import body_results
 from tilescope.inference.context import LostAttribute
+from tilescope.inference.notes import BROKEN_PRECONDITION
 from tilescope.inference.result import Origin, Policy
 from tilescope.render import wording
 from tilescope.render.json_parts import call_json
@@ -35,14 +39,34 @@ def run_infer(options: Namespace) -> int:
         write_text(output)
     else:
         write_bytes(output)
-    return tell_all(found for inspection in inspections for found in inspection.result.diagnostics)
+    return tell_all(_told(inspections))
+
+
+def _told(inspections: Sequence[Inspection]) -> Iterator[Diagnostic]:
+    """A model's main graph repeats what is wrong in its bodies, unless the model may run without that body."""
+    main = inspections[0].result if inspections else None
+    for result in (inspection.result for inspection in inspections):
+        if result.caller is None or main is None or main.caller is not None:
+            yield from result.diagnostics
+        elif not main.errors:
+            hint = Message("This matters only if the model enters this body.")
+            at_sizes = (found for found in result.errors if found.code == BROKEN_PRECONDITION)
+            yield from (replace(found, severity=Severity.WARNING, hint=hint) for found in at_sizes)
+
+
+def _inspections(run: Run, options: Namespace) -> list[Inspection]:
+    functions = [entry.load() for entry in run.entries]
+    if run.chosen_function is None and bodies_in(functions[0]):
+        main = inspect(functions[0], chosen_scopes(run, functions[0], options)[0], options)
+        return [main, *map(Inspection, body_results(main.result))]
+    return [inspect(f, scope, options) for f in functions for scope in chosen_scopes(run, f, options)]
 
 
 def _report(run: Run, options: Namespace) -> tuple[list[Inspection], str | bytes]:
-    functions = [entry.load() for entry in run.entries]
-    inspections = [inspect(f, scope, options) for f in functions for scope in chosen_scopes(run, f, options)]
+    inspections = _inspections(run, options)
     values, names = values_and_names(inspections, options)
     tables = [TensorTable(inspection, values, names) for inspection in inspections]
+    inspections = [table.inspection for table in tables]
     if options.format == "table":
         return inspections, "\n\n".join(map(_as_text, tables))
     if options.format == "csv":
@@ -78,11 +102,13 @@ def _patched_dump(run: Run, options: Namespace) -> tuple[list[Inspection], bytes
 
 def _as_text(table: TensorTable) -> str:
     inspection, result = table.inspection, table.inspection.result
-    lines = [f"{result.function.name}: {result.function.kind}, policy {result.policy}, PyPTO {result.version} rules"]
+    rules = "" if inspection.is_model else f", PyPTO {result.version} rules"
+    lines = [f"{result.function.name}: {result.function.kind}, policy {result.policy}{rules}"]
     if call := wording.call_text(inspection):
-        lines.append(f"called as {call}")
+        lines.append(f"called {'by' if result.scope.entrance else 'as'} {call}")
     if assumed := wording.assumptions(inspection, table.printer, table.names):
         lines.append(f"assuming {'; '.join(assumed)}")
+    lines += [f"runs only at {wording.precondition_text(found, table.printer)}" for found in inspection.preconditions]
     rows = []
     for tensor, row in zip(result.shapes, table.rows(), strict=True):
         note = "" if _is_routine(inspection, tensor) else row.note
@@ -108,6 +134,13 @@ def _as_json(table: TensorTable) -> dict[str, object]:
         "pypto_version": result.version,
         "call": call_json(result.scope.call),
         "assumptions": wording.assumptions(inspection, table.printer, table.names),
+        "called_by": [
+            {"function": step.caller.name, "operation": step.operation.id, "attribute": step.body.role}
+            for step in entrances(result.scope)
+        ],
+        "preconditions": [
+            {"holds": table.printer(found.claim), "operation": found.operation.id} for found in inspection.preconditions
+        ],
         "variables": [{"name": variable.name, "role": variable.role} for variable in inspection.variables],
         "tensors": [_tensor_json(table, tensor) for tensor in result.shapes],
         "diagnostics": list(map(diagnostic_json, result.diagnostics)),

@@ -41,13 +41,13 @@ def _draw(options: Namespace, image_format: str) -> tuple[bytes, Inspection]:
     values, names = values_and_names([inspection], options)
     # A page shows values as the app does, and its heading says at which sizes.
     table = TensorTable(inspection, values or (inspection.defaults if image_format == "html" else {}), names)
-    scene = _scene(inspection, table.printer, options, needs_layout=image_format != "dot")
+    scene = _scene(table.inspection, table.printer, options, needs_layout=image_format != "dot")
     look = Look(not options.operations_only, options.top_down, colour_by=_COLOURINGS[options.colour])
     blamed: Blamed = {}
     if look.colour_by is ColourBy.FINDING:
         blamed = findings_by_operation(function, run.stage.name, api.check(run, version=options.pypto_version))
     try:
-        return export(scene, table, look, image_format, blamed), inspection
+        return export(scene, table, look, image_format, blamed), table.inspection
     except InputError as error:
         raise error.in_file(function.file) from None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from tilescope.graph.bodies import body_scopes
 from tilescope.graph.model import Function, GraphKind, Operation, TensorId
 from tilescope.graph.run import PROGRAM, Entry, Run
 from tilescope.graph.scope import CallSite, Scope
@@ -20,7 +21,10 @@ class _Call(NamedTuple):
 def scopes_of(run: Run, function: Function) -> list[Scope]:
     """One scope for each place where the function runs. There is always at least one."""
     if run.is_single_file and (stated := run.stages[0].entries[0].read().scope):
-        return [stated]
+        main = run.stages[0].entries[0]
+        if function.kind is not GraphKind.MODEL or function.name == main.name:
+            return [stated]
+        return run.memo.get(body_scopes, lambda: body_scopes(main.load(), stated)).get(function.name, [stated])
     if function.kind is GraphKind.LEAF:
         return list(_leaf_scopes(run, function)) or [Scope()]
     scopes = _loop_scopes(run, function)

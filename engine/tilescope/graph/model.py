@@ -138,6 +138,10 @@ class Operation(Struct, frozen=True, gc=False):
         return self.opcode in ("CALL", "BLOCK_CALL")
 
     @property
+    def bodies(self) -> list["Body"]:
+        return [value for value in self.attributes.values() if isinstance(value, Body)]
+
+    @property
     def is_bookkeeping(self) -> bool:
         """Whether it only allocates or synchronises, and so moves no data."""
         return is_bookkeeping(self.opcode)
@@ -171,6 +175,8 @@ class Function:
     """For each incast and outcast, numbers that name the same variable in every function of a kernel."""
     problems: tuple[Diagnostic, ...] = ()
     """What the reader could not use. The rest of the graph is whole."""
+    stated: Mapping[TensorId, Shape] = field(default_factory=dict)
+    """The shapes that a model's file gives its results. They are often stale, so they count only where no rule does."""
     as_written: Callable[[Expr], Expr] = field(default=as_expr, repr=False)
     """Gives a term as the function's file spells it, such as `loop_idx_i` for `i`."""
     provenance: Provenance = Provenance.TYPED
@@ -216,3 +222,21 @@ class Function:
         if operation is None:
             return Place(self.file, self.name, tensor=tensor)
         return Place(self.file, self.name, operation.id, operation.opcode, tensor)
+
+
+@dataclass(frozen=True)
+class Body:
+    """The value of an attribute that holds a graph: a branch, the body of a loop, or a model's local function."""
+
+    role: str
+    """The attribute's name."""
+    name: str
+    """No other function of the file has it."""
+    function: Function = field(compare=False, repr=False)
+    captured: tuple[int, ...] = ()
+    """The body's last incasts are outer tensors. These are their positions among the operation's inputs."""
+    index: str = ""
+    """The name of a loop's index."""
+
+    def __str__(self) -> str:
+        return self.name

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tilescope.graph.model import Function, Operation, Tensor, TensorId
+from tilescope.graph.model import Body, Function, Operation, Tensor, TensorId
 from tilescope.symbolic import Assumptions, Expr, Kind, Shape, Simplifier, Substitution, apply, symbol
 from tilescope.symbolic.terms import node
 
@@ -51,6 +51,15 @@ class CallSite(NamedTuple):
     subgraph: int
 
 
+class Entrance(NamedTuple):
+    """The operation of a model that runs a body, and where that operation runs."""
+
+    caller: Function
+    scope: "Scope"
+    operation: Operation
+    body: Body
+
+
 @dataclass(frozen=True, eq=False)
 class Scope:
     loops: tuple[Loop, ...] = ()
@@ -65,6 +74,9 @@ class Scope:
     """What each `sym_…` stands for."""
     operands: Mapping[TensorId, Shape] = field(default_factory=dict)
     """The valid shapes of the tensors that this call passes for a leaf's incasts and outcasts."""
+    entrance: Entrance | None = None
+    passed: Mapping[TensorId, Tensor] | None = None
+    """What a body's operation passes for its incasts. None until the caller is inferred."""
 
     @cached_property
     def assumptions(self) -> Assumptions:
@@ -77,6 +89,8 @@ class Scope:
 
     def specialise(self, function: Function) -> Function:
         """The function with its call parameters replaced by what they stand for in the kernel."""
+        if self.passed:
+            return replace(function, tensors={**function.tensors, **self.passed})
         if not (self.arguments or self.leaf_sizes or self.operands):
             return function
         sizes = Substitution(self.leaf_sizes)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from tilescope.diagnostics import Message, PicklableError
 from tilescope.graph.dtypes import BYTES
 from tilescope.graph.model import DYNAMIC, LOST, Elements, Operation, StaticShape, TensorId, Version, attribute_name
+from tilescope.inference.result import Notes
 from tilescope.symbolic import Expr, ExprLike, Shape, Simplifier, integer, maximum, unknown
 
 
@@ -113,6 +114,8 @@ class RuleContext:
     deriving: bool
     """Whether to work the shape out even where the compiler would hand back the declared one."""
     simplify: Simplifier
+    notes: Notes | None = None
+    """The rule may set it."""
 
     def input(self, position: int = 0) -> Operand:
         if position >= len(self.inputs):

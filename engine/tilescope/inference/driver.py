@@ -1,16 +1,18 @@
 """Applies the rules in topological order, writes their results back by policy, and goes on past what is wrong."""
 
+import dataclasses
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 from msgspec.structs import replace
 
 from tilescope.diagnostics import Diagnostic, Message, Place, Severity
+from tilescope.formats.onnx.terms import FUNCTION, FUNCTION_CALL
 from tilescope.graph import facts
 from tilescope.graph.collector import collector_paused
 from tilescope.graph.model import DYNAMIC, Function, Operation, StaticShape, TensorId, Version, is_bookkeeping
 from tilescope.graph.order import topological_order
-from tilescope.graph.scope import Scope
+from tilescope.graph.scope import Entrance, Scope
 from tilescope.inference.calling import call_rule, full_shape
 from tilescope.inference.context import (
     NotInferableError,
@@ -20,8 +22,9 @@ from tilescope.inference.context import (
     same_size,
     whole,
 )
+from tilescope.inference.notes import never_runs, scope_inside, sure_diagnostics, visit_of
 from tilescope.inference.registry import Rule, all_rules, find_rule
-from tilescope.inference.result import Inferred, Origin, Policy, Result
+from tilescope.inference.result import Inferred, Notes, Origin, Policy, Result
 from tilescope.symbolic import ExpressionError, Shape, Simplifier, minimum
 
 _MAX_HINTS = 50
@@ -36,6 +39,7 @@ _NO_RESULT = _KEPT, Message("the rule gives this output no shape")
 _IS_OUTCAST = _KEPT, Message("an output of the graph keeps its own size, unless what is written into it changes")
 _NO_RULE = Origin.FALLBACK, Message("the opcode has no rule")
 _RULE_FAILED = Origin.FALLBACK, Message("the operation has an error")
+_AS_STATED = Origin.DECLARED, Message("no rule gives the shape, so it is the one that the file declares")
 _IN_CYCLE = Origin.FALLBACK, Message("it is read before it is written")
 
 
@@ -48,13 +52,28 @@ def infer_function(
     seen: dict[int, RuleContext] | None = None,
 ) -> Result:
     """`seen` is filled with what each operation's rule was given, by operation ID."""
+    if (entrance := scope.entrance) and scope.passed is None:
+        return infer_body(function, infer_function(entrance.caller, entrance.scope, policy, version), entrance, seen)
     with collector_paused():
         simplify = simplify or Simplifier(scope.assumptions)
         driver = _Driver(scope.specialise(function), policy, version or function.version, simplify, seen)
         order, shapes = driver.run(), driver.shapes()
+    diagnostics = (*driver.diagnostics, *sure_diagnostics(function, driver.notes))
     return Result(
-        function, scope, policy, driver.version, shapes, tuple(driver.diagnostics), driver.function, order, simplify
+        function, scope, policy, driver.version, shapes, diagnostics, driver.function, order, simplify, driver.notes
     )
+
+
+def infer_body(
+    function: Function, caller: Result, entrance: Entrance, seen: dict[int, RuleContext] | None = None
+) -> Result:
+    """A body of a model, on the tensors that its operation passes."""
+    visit = visit_of(caller, entrance)
+    simplify = visit.result.simplify if visit else caller.simplify
+    result = infer_function(function, scope_inside(caller, entrance), caller.policy, caller.version, simplify, seen)
+    # Exporters write a branch for each rank that a tensor might have, and the others need not fit.
+    diagnostics = () if visit and never_runs(visit) else result.diagnostics
+    return dataclasses.replace(result, diagnostics=diagnostics, caller=caller)
 
 
 class _Driver:
@@ -68,6 +87,7 @@ class _Driver:
     ) -> None:
         self.function, self.version = function, version
         self.diagnostics = list(function.problems)
+        self.notes: dict[int, Notes] = {}
         self._simplify, self._seen = simplify, seen
         self._keeps, self._derives = policy is Policy.KEEP, policy is Policy.DERIVE
         self._operands = self._as_declared()
@@ -113,8 +133,9 @@ class _Driver:
             if declared not in simplified:
                 simplified[declared] = declared and self._simplified(tensor, declared)
             shapes[tensor] = Inferred(
-                simplified[valid], simplified[declared], valid, operand.static, operand.dtype, origin, reason
-            )
+                simplified[valid], simplified[declared], valid, operand.static, operand.dtype, origin, reason,
+                operand.values,
+            )  # fmt: skip
         return shapes
 
     def _simplified(self, tensor: TensorId, shape: Shape) -> Shape:
@@ -185,10 +206,20 @@ class _Driver:
         for tensor in operation.outputs if len(operation.outputs) < 2 else dict.fromkeys(operation.outputs):
             if (failure or tensor not in origins) and tensor in operands:
                 self._fall_back(tensor, *(failure or _NO_RESULT))
+            if tensor in self.function.stated and failure is not _RULE_FAILED:
+                self._take_stated(operation, tensor, has_rule=failure is not _NO_RULE)
             if tensor in self._writes_left:
                 self._writes_left[tensor] -= 1
                 if not self._writes_left[tensor] and not failure:
                     self._settle_outcast(tensor)
+
+    def _take_stated(self, operation: Operation, tensor: TensorId, *, has_rule: bool) -> None:
+        """For an operation with no rule, and for one whose bodies leave the rank open."""
+        if not has_rule or (self._operands[tensor].valid is None and operation.bodies):
+            shape = self._operands[tensor].declared or self.function.stated[tensor]
+            static = self._static(shape)
+            self._operands[tensor] = replace(self._operands[tensor], valid=shape, declared=shape, static=static)
+            self._origins[tensor] = _AS_STATED
 
     def _try_rule(self, operation: Operation) -> tuple[Origin, Message] | None:
         """Write the rule's results, or say why there are none."""
@@ -196,7 +227,10 @@ class _Driver:
             context = self._context(operation)
         except KeyError as error:
             return self._fail("missing-tensor", operation, Message("there is no tensor {id}", id=error.args[0]))
-        if (rule := self._rules.get(operation.opcode) or self._find_rule(operation.opcode)) is None:
+        rule = self._rules.get(operation.opcode) or self._find_rule(operation.opcode)
+        if rule is None and FUNCTION in operation.attributes and operation.bodies:
+            rule = self._find_rule(FUNCTION_CALL)
+        if rule is None:
             if operation.is_call:
                 return _FROM_CALL
             self._without_rule.setdefault(operation.opcode, []).append(operation)
@@ -214,6 +248,8 @@ class _Driver:
         except Exception as error:  # A user's rule can raise anything, and must not hide the rest of the graph.
             cause = Message("its rule raised {kind}: {e}", kind=type(error).__name__, e=error)
             return self._fail("bad-rule", operation, cause)
+        if context.notes:
+            self.notes[operation.id] = context.notes
         return None
 
     def _fail(self, code: str, operation: Operation, cause: Message) -> tuple[Origin, Message]:

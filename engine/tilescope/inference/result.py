@@ -1,17 +1,17 @@
 """What inference returns: each tensor's valid shape, and where it came from."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import ClassVar, NoReturn
+from typing import ClassVar, NamedTuple, NoReturn
 
 from msgspec import Struct
 
 from tilescope.diagnostics import ChoiceError, Diagnostic, Message, Severity
-from tilescope.graph.model import Function, Operation, StaticShape, TensorId, Version
+from tilescope.graph.model import Body, Elements, Function, Operation, StaticShape, TensorId, Version
 from tilescope.graph.scope import Scope
 from tilescope.language import N_
-from tilescope.symbolic import Shape, Simplifier, minimum
+from tilescope.symbolic import Expr, Shape, Simplifier, minimum
 
 
 class Policy(StrEnum):
@@ -31,6 +31,7 @@ class Origin(StrEnum):
     RULE = N_("rule")
     KEPT = N_("kept")
     FALLBACK = N_("fallback")
+    DECLARED = N_("declared")
 
 
 class Inferred(Struct, frozen=True, gc=False):
@@ -45,6 +46,35 @@ class Inferred(Struct, frozen=True, gc=False):
     origin: Origin
     reason: Message | None
     """Why no rule gave the shape."""
+    values: Elements | None = None
+
+
+class Condition(NamedTuple):
+    """What an operation of a model needs of the sizes."""
+
+    holds: Expr
+    cause: Message
+    """What is wrong where it does not hold. Its arguments can be terms and shapes."""
+    severity: Severity = Severity.ERROR
+    """With a warning the operation still runs."""
+
+
+class Visit(NamedTuple):
+    """A body, as its operation's rule inferred it."""
+
+    body: Body
+    result: "Result"
+    guard: Expr | None
+    """When the body runs. None where data decides."""
+    indices: tuple[Expr, ...] = ()
+    """Values that a loop's index surely takes if the body runs."""
+
+
+class Notes(NamedTuple):
+    """What a rule found beside its shapes."""
+
+    conditions: Sequence[Condition]
+    visits: Sequence[Visit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +91,10 @@ class Result:
     """The graph in the kernel's own terms."""
     order: tuple[Operation, ...]
     simplify: Simplifier
+    notes: Mapping[int, Notes] = field(default_factory=dict)
+    """By operation ID, in the order of `order`."""
+    caller: "Result | None" = None
+    """For a body of a model, the result of the graph around it."""
     to_html: ClassVar[Callable[["Result"], str]]
     """Set by `tilescope.api`, since inference knows nothing of pictures."""
 

@@ -80,7 +80,7 @@ class TensorTable:
         *, hold_indices: bool = True,
     ) -> None:  # fmt: skip
         """Without `hold_indices`, the iterations column covers every iteration although `values` picks one."""
-        self.inspection = inspection
+        self.inspection = inspection.at(values)
         self.bound = values
         self.names = names or {}
         self.printer = Printer(self.names)

@@ -1,14 +1,18 @@
 """Shapes, iterations and assumptions in words, the same in every table and picture."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from itertools import groupby
 
-from tilescope.diagnostics import Message, Plural, phrases
+from tilescope.diagnostics import Message, Plural, phrases, with_and, with_or
+from tilescope.graph.bodies import entrances
 from tilescope.graph.model import LOST, Operation, Tensor
+from tilescope.graph.scope import Scope
 from tilescope.language import N_, _
 from tilescope.shapes.inspection import Inspection
 from tilescope.shapes.iterations import Outcome, flattened
-from tilescope.symbolic import Printer, Simplifier
+from tilescope.shapes.preconditions import Precondition
+from tilescope.symbolic import Expr, Kind, Printer, Simplifier
 
 DOES_NOT_RUN = N_("does not run")
 _LISTED_GROUPS = 24
@@ -96,10 +100,39 @@ def assumptions(inspection: Inspection, printer: Printer, names: Mapping[str, st
             index = names.get(loop.index, loop.index)
             span = f"{begin} >= {index} > {end}" if loop.descends else f"{begin} <= {index} < {end}"
             lines.append(span if step == "1" else _("{span}, step {step}").format(span=span, step=step))
-    return lines + [printer(condition) for condition in inspection.iterations.conditions if condition.constant != 1]
+    return lines + [printer(condition) for condition in inspection.iterations.conditions if condition.constant is None]
+
+
+def condition_text(holds: Expr, printer: Printer) -> str:
+    """`batch = 1 or n <= 4`"""
+    if holds.kind not in (Kind.AND, Kind.OR):
+        return printer(holds).replace(" == ", " = ")
+    parts = [
+        f"({condition_text(part, printer)})" if part.kind in (Kind.AND, Kind.OR) else condition_text(part, printer)
+        for part in holds.args
+    ]
+    return str(with_and(parts) if holds.kind is Kind.AND else reduce(lambda a, b: str(with_or([a, b])), parts))
+
+
+def precondition_text(found: Precondition, printer: Printer) -> str:
+    holds = condition_text(found.holds, printer)
+    if found.guard.constant is None:
+        holds = _("{holds}, if {guard}").format(holds=holds, guard=condition_text(found.guard, printer))
+    return _("{holds} (for {operation})").format(holds=holds, operation=operation_title(found.operation))
+
+
+def entrance_text(scope: Scope) -> str:
+    """`If #0 of main › Loop #3 of step`"""
+    steps = [
+        _("{operation} of {caller}").format(operation=operation_title(step.operation), caller=step.caller.name)
+        for step in entrances(scope)
+    ]
+    return " › ".join(steps)
 
 
 def call_text(inspection: Inspection) -> str:
+    if inspection.result.scope.entrance:
+        return entrance_text(inspection.result.scope)
     call = inspection.result.scope.call
     if not call:
         return ""

@@ -10,6 +10,7 @@ from tilescope.graph.facts import INT64_MAX
 from tilescope.inference.result import Result
 from tilescope.language import N_
 from tilescope.shapes.iterations import Iterations
+from tilescope.shapes.requirements import requirements
 from tilescope.symbolic import (
     Expr,
     ExpressionError,
@@ -46,7 +47,8 @@ def free_variables(result: Result) -> list[Variable]:
         shape for found in result.shapes.values() for shape in (found.valid, found.declared) if shape
     )
     limits = [term for loop in iterations.loops for term in loop.limits]
-    terms = variables([*limits, *iterations.conditions, *(size for shape in shapes for size in shape)])
+    guards = [needed.holds for needed in requirements(result)]
+    terms = variables([*limits, *iterations.conditions, *(size for shape in shapes for size in shape), *guards])
     offsets = dict.fromkeys(size for op in function.operations for size in op.expressions("offset") or ())
     given = [
         size for tensor in function.incasts if tensor in result.shapes for size in result.shapes[tensor].valid or ()

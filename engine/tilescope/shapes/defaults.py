@@ -8,6 +8,7 @@ from tilescope.graph.model import DYNAMIC, GraphKind, StaticShape
 from tilescope.inference.result import Result
 from tilescope.shapes.bindings import Role, Variable
 from tilescope.shapes.iterations import Iterations, Span
+from tilescope.shapes.preconditions import meeting
 from tilescope.symbolic import Evaluator, Kind, Shape, name_of, variables
 from tilescope.symbolic.terms import subterms
 
@@ -22,7 +23,7 @@ _FIRST_LENGTH, _LENGTH_STEP = 70, 14
 
 def default_values(result: Result, free: Sequence[Variable]) -> dict[str, int]:
     if result.function.kind is GraphKind.MODEL:
-        return _distinct_sizes(free)
+        return meeting(result, _distinct_sizes(free))
     tiles = _sampled_tiles(result)
     iterations = Iterations(result.scope)
     candidates = _candidate_sizes(tiles, iterations)
@@ -48,10 +49,13 @@ def _distinct_sizes(free: Sequence[Variable]) -> dict[str, int]:
     """A model has no tiles to fill, and sizes that differ show which axis went where."""
     lengths = count(_FIRST_LENGTH, _LENGTH_STEP)
     batch = next((variable.name for variable in free if "batch" in variable.name.casefold()), None)
-    return {
-        name: _BATCH if name == batch else _CHANNELS if "channel" in name.casefold() else next(lengths)
-        for name, _, _ in free
-    }
+
+    def value(name: str, role: Role) -> int:
+        if role is not Role.SIZE:
+            return int(role is Role.DATA)
+        return _BATCH if name == batch else _CHANNELS if "channel" in name.casefold() else next(lengths)
+
+    return {name: value(name, role) for name, role, _ in free}
 
 
 def last_iteration(spans: list[Span]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections import Counter
 import msgspec
 
 from tilescope.formats.native.schema import GraphRecord, LoopRecord, OperationRecord, TensorRecord
-from tilescope.graph.model import LOST, Function, Operation, Tensor, TensorId
+from tilescope.graph.model import LOST, Body, Function, Operation, Tensor, TensorId
 from tilescope.graph.scope import Scope
 from tilescope.symbolic import Expr, Printer, Shape, Simplifier
 
@@ -36,6 +36,7 @@ def write_native(function: Function, scope: Scope) -> str:
 
     def operation_record(op: Operation) -> OperationRecord:
         attrs = {key: sizes(op.expressions(key)) or (None if v is LOST else v) for key, v in op.attributes.items()}
+        attrs |= {key: value.name for key, value in attrs.items() if isinstance(value, Body)}
         line = op.source.line if op.source and op.source.file == source else None
         inputs, outputs = list(map(name, op.inputs)), list(map(name, op.outputs))
         return OperationRecord(op.opcode, inputs, outputs, attrs, op.subgraph, op.label, line)

@@ -43,6 +43,8 @@ class Dimensions:
         self.of_inputs = {name: self._of_input(name, info) for name, info in inputs.items()}
         self._variables = variables(size for shape in self.of_inputs.values() for size in shape or ())
         self._free.update(self._variables)
+        self._indices: set[str] = set()
+        self._results: dict[str, Expr | None] = {}
 
     def assumptions(self) -> tuple[Expr, ...]:
         return tuple(apply(Kind.GE, size, 1) for size in self._variables if not _MAY_BE_EMPTY.search(name_of(size)))
@@ -51,6 +53,15 @@ class Dimensions:
         if (dims := _dims(info)) is None:
             return None
         return tuple(self._known(dim) or self._related(dim) or unknown(f"{name}:{k}") for k, dim in enumerate(dims))
+
+    def new_index(self, spelling: str) -> str:
+        """A name for a loop's index that no size and no other index has."""
+        name = stem = spelling if spelling.isidentifier() and not keyword.iskeyword(spelling) else "i"
+        number = len(self._indices)
+        while name in self._indices or symbol(name) in self._free:
+            name = f"{stem}_{(number := number + 1)}"
+        self._indices.add(name)
+        return name
 
     def _of_input(self, name: str, info: ValueInfoProto) -> Shape | None:
         if (dims := _dims(info)) is None:
@@ -63,8 +74,12 @@ class Dimensions:
         return self._named.get(text(dim.dim_param))
 
     def _related(self, dim: TensorShapeProto.Dimension) -> Expr | None:
-        formula = self._formula(text(dim.dim_param))
-        return formula if formula and self._free.issuperset(variables([formula])) else None
+        if (spelling := text(dim.dim_param)) not in self._results:
+            formula = (
+                None if spelling.isidentifier() and symbol(spelling) not in self._free else self._formula(spelling)
+            )
+            self._results[spelling] = formula if formula and self._free.issuperset(variables([formula])) else None
+        return self._results[spelling]
 
     def _formula(self, spelling: str) -> Expr | None:
         """`past + 1` as a sum, but `batch-size` as no difference."""

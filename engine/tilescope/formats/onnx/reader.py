@@ -1,88 +1,148 @@
-"""Reads an ONNX model as one function. Weights give their shapes and are dropped; external ones are never opened."""
+"""Reads an ONNX model: its main graph, and one function for each branch, loop body and local function.
 
-from collections.abc import Iterator, Sequence
-from math import prod
-from typing import Any
+External weights are never opened.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
 
 import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
-from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper
+from msgspec import structs
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, OperatorSetIdProto
 
 from tilescope.diagnostics import InputError, Message, Place
-from tilescope.formats.io.limits import MAX_RANK
+from tilescope.formats.io.limits import MAX_NESTING, MAX_NODES, MAX_RANK
+from tilescope.formats.onnx import functions, values
 from tilescope.formats.onnx.dimensions import Dimensions
 from tilescope.formats.onnx.names import module_labels, text
-from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
+from tilescope.formats.onnx.terms import DOMAIN, FUNCTION, MICROSOFT, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.document import Document, Header
-from tilescope.graph.model import (
-    DYNAMIC,
-    Elements,
-    Function,
-    GraphKind,
-    Operation,
-    Provenance,
-    Tensor,
-    TensorId,
-    attribute_name,
-)
+from tilescope.graph.model import Body, Function, GraphKind, Operation, Provenance, Tensor, TensorId, attribute_name
 from tilescope.graph.scope import Scope
-from tilescope.symbolic import Shape, integer
+from tilescope.symbolic import Kind, Shape, apply, runtime
 
 _CUT_OFF = Message("The file may be cut off.")
-_CONTROL_FLOW = ("If", "Loop", "Scan")
+_LOOPS = ("Loop", "Scan")
+_PASSES_PER_LOOP = 3
+"""About how often a loop's body is inferred."""
 
 
 def read_onnx(data: bytes) -> Document:
     try:
-        model = onnx.ModelProto.FromString(data)
+        proto = onnx.ModelProto.FromString(data)
     except DecodeError:
         raise InputError(Place(), Message("it starts like an ONNX model, but cannot be decoded"), _CUT_OFF) from None
-    if not model.HasField("graph"):
+    if not proto.HasField("graph"):
         raise InputError(Place(), Message("it starts like an ONNX model, but holds no graph"), _CUT_OFF)
-    reader = _ModelReader(model)
-    function = reader.read()
-    header = Header(function.name, GraphKind.MODEL, weight=len(function.operations))
+    model = _Model(proto)
+    graphs = model.read()
+    headers = [Header(name, GraphKind.MODEL, k, weight=graphs[name].weight) for k, name in enumerate(model.names)]
+    scope = Scope(conditions=model.dimensions.assumptions())
     # With the file's bytes as its content, the document would keep every weight in memory.
-    return Document([header], lambda _: function, b"", scope=Scope(conditions=reader.assumptions))
+    return Document(headers, lambda header: graphs[header.name].function, b"", scope=scope)
 
 
-class _ModelReader:
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self._model, self._graph = model, model.graph
-        self._opsets = {_domain(entry.domain): entry.version for entry in model.opset_import}
-        if model.ir_version < 3:  # Before operator sets had versions.
-            self._opsets.setdefault(DOMAIN, 1)
-        self._described = {text(info.name): info for info in (*self._graph.value_info, *self._graph.output)}
+class _Graph(NamedTuple):
+    function: Function
+    weight: int
+    """How many operations inference meets in it and in its bodies."""
+    levels: int
+    """How deep its bodies are nested."""
+
+
+class _Model:
+    """What all graphs of one file share."""
+
+    def __init__(self, proto: onnx.ModelProto) -> None:
+        self._proto = proto
+        self.opsets = _opsets(proto.opset_import)
+        if proto.ir_version < 3:  # Before operator sets had versions.
+            self.opsets.setdefault(DOMAIN, 1)
+        self.dimensions = Dimensions(_inputs(proto.graph))
+        self.functions = {(_domain(f.domain), f.name, f.overload): f for f in proto.functions}
+        self.graphs: dict[str, _Graph] = {}
+        self.names: dict[str, None] = {}
+        """Of the graphs, each before those in it."""
+        self._uses: Counter[str] = Counter()
+        self._variants: dict[Hashable, str] = {}
+
+    def read(self) -> dict[str, _Graph]:
+        producer = f"{text(self._proto.producer_name)} {text(self._proto.producer_version)}".strip()
+        opsets = ", ".join(f"{domain} {version}" for domain, version in self.opsets.items())
+        about = "Operator sets: {opsets}. Written by {producer}." if producer else "Operator sets: {opsets}."
+        reader = _GraphReader(self, self._proto.graph, self.opsets, None, 0)
+        reader.read(text(self._proto.graph.name) or "main", Message(about, opsets=opsets, producer=producer))
+        return self.graphs
+
+    def new_name(self, wanted: str) -> str:
+        name = wanted
+        while name in self.names:
+            self._uses[wanted] += 1
+            name = f"{wanted} {self._uses[wanted] + 1}"
+        self.names[name] = None
+        return name
+
+    def called(self, function: FunctionProto, call: NodeProto, depth: int) -> Function:
+        if (key := functions.variant(function, call)) not in self._variants:
+            opsets = {**self.opsets, **_opsets(function.opset_import)}
+            reader = _GraphReader(self, functions.as_graph(function, call), opsets, None, depth)
+            about = Message("A local function of the domain {domain}.", domain=_domain(function.domain))
+            self._variants[key] = reader.read(text(function.name), about).name
+        return self.graphs[self._variants[key]].function
+
+
+class _GraphReader:
+    def __init__(
+        self, model: _Model, graph: GraphProto, opsets: Mapping[str, int], outer: "_GraphReader | None", depth: int
+    ) -> None:
+        """`outer` reads the graph whose tensors this one can use. A local function has none."""
+        _check_nesting(depth)
+        self._model, self._graph, self._opsets, self._outer, self._depth = model, graph, opsets, outer, depth
+        self._described = {text(info.name): info for info in (*graph.value_info, *graph.output)}
+        self._inputs = _inputs(graph)
+        self._results = {text(name) for node in graph.node for name in node.output}
         self._tensors: dict[TensorId, Tensor] = {}
-        weights = [_constant(text(proto.name), proto) for proto in self._graph.initializer]
-        weights += [_sparse(text(proto.values.name), proto) for proto in self._graph.sparse_initializer]
-        # Older exporters list every weight as an input too.
-        given = {weight.id for weight in weights}
-        self._inputs = {text(info.name): info for info in self._graph.input if text(info.name) not in given}
-        self._dimensions = Dimensions(self._inputs)
-        self.assumptions = self._dimensions.assumptions()
-        for name, info in self._inputs.items():
-            self._add(_typed(name, info, self._dimensions.of_inputs[name]))
-        for weight in weights:
-            self._add(weight)
+        self._stated: dict[TensorId, Shape] = {}
+        self._weight, self._levels = 1, 0
+        self.captured: list[str] = []
+        """The outer tensors that it reads, other than constants."""
 
-    def read(self) -> Function:
-        nodes = [(number, node) for number, node in enumerate(self._graph.node) if not self._take_constant(node)]
+    def read(self, wanted_name: str, about: Message) -> Function:
+        name, graph = self._model.new_name(wanted_name), self._graph
+        self._add_inputs()
+        for proto in graph.initializer:
+            self._add(values.constant(text(proto.name), proto))
+        for sparse in graph.sparse_initializer:
+            self._add(values.sparse_constant(text(sparse.values.name), sparse))
+        nodes = [(number, node) for number, node in enumerate(graph.node) if not self._take_constant(node)]
         labels = module_labels([node for _, node in nodes])
         operations = [self._operation(*numbered, label) for numbered, label in zip(nodes, labels, strict=True)]
-        producer = f"{text(self._model.producer_name)} {text(self._model.producer_version)}".strip()
-        opsets = ", ".join(f"{domain} {version}" for domain, version in self._opsets.items())
-        about = "Operator sets: {opsets}. Written by {producer}." if producer else "Operator sets: {opsets}."
-        return Function(
-            name=text(self._graph.name) or "main",
-            tensors=self._tensors,
-            operations=operations,
-            incasts=tuple(self._inputs),
-            outcasts=tuple(text(info.name) for info in self._graph.output),
-            kind=GraphKind.MODEL,
-            provenance=Provenance.MODEL,
-            about=Message(about, opsets=opsets, producer=producer),
-        )
+        outputs = tuple(text(info.name) for info in graph.output)
+        self._capture(outputs)
+        function = Function(
+            name, self._tensors, operations, (*self._inputs, *self.captured), outputs, GraphKind.MODEL, about=about,
+            stated=self._stated, provenance=Provenance.MODEL,
+        )  # fmt: skip
+        self._model.graphs[name] = _Graph(function, self._weight + len(operations), self._levels)
+        return function
+
+    def _add_inputs(self) -> None:
+        dimensions = self._model.dimensions
+        trip_counts = {text(node.input[0]) for node in self._graph.node if node.op_type == "Loop" and node.input}
+        for name, info in self._inputs.items():
+            if self._depth:
+                self._add(values.typed_tensor(name, info, dimensions.of_result(name, info)))
+                continue
+            tensor = values.typed_tensor(name, info, dimensions.of_inputs[name])
+            # A switch or a trip count decides shapes as a size does, so it can be set as one.
+            if tensor.shape in ((), (1,)) and (tensor.dtype == "BOOL" or name in trip_counts):
+                value = runtime.element_of(name, 0)
+                tensor = structs.replace(
+                    tensor, values=(apply(Kind.NE, value, 0) if tensor.dtype == "BOOL" else value,)
+                )
+            self._add(tensor)
 
     def _add(self, tensor: Tensor) -> None:
         if tensor.id in self._tensors:
@@ -98,17 +158,38 @@ class _ModelReader:
         if len(node.output) != 1 or len(node.attribute) != 1:
             cause = Message("a Constant needs one attribute and one output")
             raise InputError(Place(within=Message("node {name}", name=text(node.name))), cause)
-        self._add(_constant_attribute(text(node.output[0]), node.attribute[0]))
+        name = text(node.output[0])
+        self._add(values.constant_of_attribute(name, node.attribute[0]))
+        self._results.discard(name)
         return True
+
+    def _capture(self, names: Iterable[str]) -> None:
+        """Take the tensors that this graph does not define from the graphs around it. A constant is copied."""
+        if (outer := self._outer) is None:
+            return
+        for name in names:
+            if name and name not in self._tensors and name not in self._results:
+                outer._capture([name])
+                if name in outer._results or name in outer._inputs or name in outer.captured:
+                    self.captured.append(name)
+                    self._add(Tensor(name))
+                elif name in outer._tensors:
+                    self._add(outer._tensors[name])
 
     def _operation(self, number: int, node: NodeProto, label: str) -> Operation:
         domain = _domain(node.domain)
-        opcode = f"{domain}::{text(node.op_type)}"
         if domain == DOMAIN and domain not in self._opsets:
             cause = Message("the model does not say which version of the standard operators it uses")
             raise InputError(Place(within="opset_import"), cause, _CUT_OFF)
-        attributes = {attribute_name(text(found.name)): _attribute(found) for found in node.attribute}
         inputs, outputs = list(map(text, node.input)), list(map(text, node.output))
+        self._capture(inputs)
+        operands = list(filter(None, inputs))
+        attributes = {
+            attribute_name(text(found.name)): self._body(node, found, operands)
+            if found.type == AttributeProto.GRAPH
+            else values.attribute_value(found)
+            for found in node.attribute
+        }
         for key, names in ((OMITTED_INPUTS, inputs), (OMITTED_OUTPUTS, outputs)):
             if "" in names:
                 attributes[key] = [position for position, name in enumerate(names) if not name]
@@ -116,106 +197,62 @@ class _ModelReader:
             attributes[OPSET] = self._opsets[domain]
         if node.name:
             attributes[NODE] = text(node.name)
-        # What a file says of a result is often stale or a placeholder, and under policy keep it would beat the rule.
-        needs_declared = domain != DOMAIN or node.op_type in _CONTROL_FLOW
+        if self._model.functions and (local := self._model.functions.get((domain, node.op_type, node.overload))):
+            function = self._model.called(local, node, self._depth + 1)
+            attributes[FUNCTION] = Body(FUNCTION, function.name, function)
+            self._count(function, 1)
         for name in filter(None, outputs):
-            info = self._described.get(name)
-            self._add(_typed(name, info, self._dimensions.of_result(name, info) if info and needs_declared else None))
-        inputs += dict.fromkeys(_captured(node))
-        return Operation(
-            number, opcode, tuple(filter(None, inputs)), tuple(filter(None, outputs)), attributes, label=label
-        )
+            self._add_result(name, is_foreign=domain not in (DOMAIN, MICROSOFT) and FUNCTION not in attributes)
+        opcode = f"{domain}::{text(node.op_type)}"
+        return Operation(number, opcode, tuple(operands), tuple(filter(None, outputs)), attributes, label=label)
+
+    def _add_result(self, name: str, *, is_foreign: bool) -> None:
+        info = self._described.get(name)
+        shape = self._model.dimensions.of_result(name, info) if info else None
+        if shape is not None and len(shape) <= MAX_RANK:
+            self._stated[name] = shape
+        # What a file says of a result is often stale or a placeholder, and under policy keep it would beat the rule.
+        self._add(values.typed_tensor(name, info, shape if is_foreign else None))
+
+    def _body(self, node: NodeProto, attribute: AttributeProto, operands: list[str]) -> Body:
+        """Adds to `operands` the outer tensors that the body reads, which the node does not list."""
+        graph, role = attribute.g, attribute_name(text(attribute.name))
+        reader = _GraphReader(self._model, graph, self._opsets, self, self._depth + 1)
+        about = Message("The {role} of {opcode}.", role=role, opcode=text(node.op_type))
+        function = reader.read(f"{text(graph.name)} ({role})" if graph.name else role, about)
+        self._count(function, _PASSES_PER_LOOP if node.op_type in _LOOPS else 1)
+        listed = len(list(filter(None, node.input)))
+        operands += [name for name in reader.captured if name not in operands[listed:]]
+        captured = tuple(operands.index(name, listed) for name in reader.captured)
+        has_index = node.op_type == "Loop" and graph.input
+        index = self._model.dimensions.new_index(text(graph.input[0].name)) if has_index else ""
+        return Body(role, function.name, function, captured, index)
+
+    def _count(self, body: Function, passes: int) -> None:
+        """A few functions that call each other many times can stand for any number of operations."""
+        _, weight, levels = self._model.graphs[body.name]
+        self._weight, self._levels = self._weight + passes * weight, max(self._levels, levels + 1)
+        _check_nesting(self._levels)
+        if self._weight > MAX_NODES:
+            cause = Message("with its bodies written out, it has more than {limit:,} operations", limit=MAX_NODES)
+            raise InputError(Place(), cause)
+
+
+def _check_nesting(levels: int) -> None:
+    if levels > MAX_NESTING:
+        cause = Message("a function calls itself, or bodies are nested more than {limit} deep", limit=MAX_NESTING)
+        raise InputError(Place(), cause)
 
 
 def _domain(name: str) -> str:
     return DOMAIN if name in ("", "ai.onnx") else text(name)
 
 
-def _captured(node: NodeProto) -> Iterator[str]:
-    """The outer tensors that a node's branches or body read, which it does not list as inputs."""
-    bodies: list[GraphProto] = [found.g for found in node.attribute if found.type == AttributeProto.GRAPH]
-    for body in bodies:
-        own = {text(item.name) for items in (body.input, body.initializer) for item in items}
-        own.update(text(proto.values.name) for proto in body.sparse_initializer)
-        own.update(text(name) for inner in body.node for name in inner.output)
-        read = [text(name) for inner in body.node for name in (*inner.input, *_captured(inner))]
-        yield from (name for name in (*read, *(text(info.name) for info in body.output)) if name not in own)
+def _opsets(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    return {_domain(entry.domain): entry.version for entry in imports}
 
 
-def _typed(name: str, info: ValueInfoProto | None, sizes: Shape | None) -> Tensor:
-    dtype = DTYPES.get(info.type.tensor_type.elem_type, "") if info else ""
-    if sizes is None:
-        return Tensor(name, dtype=dtype)
-    static = tuple(DYNAMIC if size.constant is None else size.constant for size in sizes)
-    return Tensor(name, static, sizes if DYNAMIC in static else None, dtype=dtype)
-
-
-def _checked_shape(name: str, dims: Sequence[int]) -> tuple[int, ...]:
-    if min(dims, default=0) < 0:
-        raise InputError(Place(tensor=name), Message("a constant cannot have the shape {shape}", shape=list(dims)))
-    return tuple(dims)
-
-
-def _constant(name: str, proto: TensorProto) -> Tensor:
-    shape = _checked_shape(name, proto.dims)
-    return Tensor(name, shape, dtype=DTYPES.get(proto.data_type, ""), values=_elements(name, proto))
-
-
-def _sparse(name: str, proto: onnx.SparseTensorProto) -> Tensor:
-    return Tensor(name, _checked_shape(name, proto.dims), dtype=DTYPES.get(proto.values.data_type, ""))
-
-
-def _elements(name: str, proto: TensorProto) -> Elements | None:
-    """The elements of a tensor that is small enough to be a shape, an axis or a scale."""
-    is_numeric = DTYPES.get(proto.data_type, "").startswith(("INT", "UINT", "BOOL", "FP16", "BF16", "FP32", "DOUBLE"))
-    if not is_numeric or proto.data_location == TensorProto.EXTERNAL or prod(proto.dims[:MAX_RANK]) > MAX_ELEMENTS:
-        return None
-    try:
-        return _as_elements(numpy_helper.to_array(proto).ravel().tolist())
-    except (ValueError, TypeError):
-        raise InputError(Place(tensor=name), Message("its data does not fit its shape and type")) from None
-
-
-def _as_elements(numbers: Sequence[int | float]) -> Elements:
-    return tuple([integer(number) if isinstance(number, int) else float(number) for number in numbers])
-
-
-def _constant_attribute(name: str, attribute: AttributeProto) -> Tensor:
-    match attribute.type:
-        case AttributeProto.TENSOR:
-            return _constant(name, attribute.t)
-        case AttributeProto.SPARSE_TENSOR:
-            return _sparse(name, attribute.sparse_tensor)
-    value = _attribute(attribute)
-    items: list[Any] = value if isinstance(value, list) else [value]
-    dtype = {"INT": "INT64", "FLOAT": "FP32"}.get(_kind(attribute).removesuffix("S"), "STRING")
-    values = _as_elements(items) if dtype != "STRING" and len(items) <= MAX_ELEMENTS else None
-    return Tensor(name, (len(items),) if items is value else (), dtype=dtype, values=values)
-
-
-def _kind(attribute: AttributeProto) -> str:
-    return str(AttributeProto.AttributeType.Name(attribute.type))
-
-
-def _attribute(attribute: AttributeProto) -> object:
-    """Plain numbers, text, lists and dicts, which hold on to no part of the model."""
-    match attribute.type:
-        case AttributeProto.INT:
-            return attribute.i
-        case AttributeProto.INTS:
-            return list(attribute.ints)
-        case AttributeProto.FLOAT:
-            return attribute.f
-        case AttributeProto.FLOATS:
-            return list(attribute.floats)
-        case AttributeProto.STRING:
-            return text(attribute.s)
-        case AttributeProto.STRINGS:
-            return list(map(text, attribute.strings))
-        case AttributeProto.TENSOR:
-            tensor = _constant(text(attribute.name), attribute.t)
-            numbers = [value if isinstance(value, float) else value.constant for value in tensor.values or ()]
-            return {"dtype": tensor.dtype, "values": numbers}
-        case AttributeProto.GRAPH:
-            return f"a graph of {len(attribute.g.node)} node(s)"
-    return _kind(attribute).lower()
+def _inputs(graph: GraphProto) -> dict[str, onnx.ValueInfoProto]:
+    """Older exporters list every weight as an input too."""
+    weights = {proto.name for proto in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer))}
+    return {text(info.name): info for info in graph.input if info.name not in weights}

@@ -2,12 +2,16 @@
 
 DOMAIN = "onnx"
 """Opcodes are `domain::Op`, and this stands for the standard domain."""
+MICROSOFT = "com.microsoft"
+FUNCTION_CALL = "onnx::function"
+"""The rule of this name serves every call of a model's local function."""
 
 # Attributes that the reader adds to an operation.
 OPSET = "opset"
 NODE = "node"
 OMITTED_INPUTS = "omitted_inputs"
 OMITTED_OUTPUTS = "omitted_outputs"
+FUNCTION = "local_function"
 
 MAX_ELEMENTS = 128
 """The largest tensor whose elements are followed."""

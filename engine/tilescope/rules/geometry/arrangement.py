@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tilescope.diagnostics import Message, Words
 from tilescope.inference.context import RuleError
 from tilescope.rules.families import checked_axis
+from tilescope.rules.geometry.conditions import require
 from tilescope.rules.geometry.sizes import (
     ONE,
     ZERO,
@@ -17,7 +18,7 @@ from tilescope.rules.geometry.sizes import (
     replaced,
     with_rank,
 )
-from tilescope.symbolic import Expr, Kind, Shape, Simplifier, product
+from tilescope.symbolic import Expr, Kind, Shape, Simplifier, apply, product
 
 
 def pad(simplify: Simplifier, shape: Shape, before: Sequence[Expr], after: Sequence[Expr]) -> Shape:
@@ -100,7 +101,16 @@ def _remaining_size(simplify: Simplifier, shape: Shape, others: Sequence[Expr]) 
         raise RuleError("the other sizes of shape are {sizes}, and must not hold a 0 beside a -1", sizes=listed(others))
     if (count := product(shape)).constant is not None:
         exact_quotient(simplify, "the number of elements of the input", count, product(others))
-    return simplify(product(above) // product(under))
+    cause = Message(
+        "the input has {count} elements, which do not divide by the other sizes of shape, {sizes}",
+        count=count, sizes=tuple(others),
+    )  # fmt: skip
+    if simplify.bounds(product(others)).low < 1:
+        require(apply(Kind.NE, product(others), 0), cause)
+    size = simplify(product(above) // product(under))
+    if under and count.constant is None and not simplify.same(size * product(under), product(above)):
+        require(apply(Kind.EQ, product(above) % product(under), 0), cause)
+    return size
 
 
 def reshape(simplify: Simplifier, shape: Shape, target: Sequence[Expr], *, allow_zero: bool = False) -> Shape:

@@ -3,6 +3,7 @@
 from tilescope.diagnostics import Message
 from tilescope.inference.context import RuleError
 from tilescope.rules.families import broadcast
+from tilescope.rules.geometry.conditions import require_broadcast
 from tilescope.rules.geometry.sizes import ONE, agree
 from tilescope.symbolic import Expr, Shape, Simplifier
 
@@ -41,4 +42,5 @@ def matmul(
         )
         or ()
     )
+    require_broadcast([a[:-2], b[:-2]])
     return batch + (m,) * (len(a) > 1) + (n,) * (len(b) > 1)

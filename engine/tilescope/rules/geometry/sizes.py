@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from tilescope.diagnostics import Words, translatable, with_or
+from tilescope.diagnostics import Message, Words, translatable, with_or
 from tilescope.inference.context import RuleError
 from tilescope.rules.families import best_known, checked_axis
-from tilescope.symbolic import Expr, ExprLike, Shape, Simplifier, as_expr, integer
+from tilescope.rules.geometry.conditions import require
+from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, as_expr, integer
 
 ZERO, ONE = integer(0), integer(1)
 
@@ -24,41 +25,43 @@ def below(simplify: Simplifier, a: ExprLike, b: ExprLike) -> bool:
     return simplify.bounds(as_expr(a) - b).high < 0
 
 
+def _check(simplify: Simplifier, is_wrong: bool, holds: Expr, template: str, /, **arguments: object) -> None:
+    """Refuse what is surely wrong, and record what may be."""
+    if is_wrong or holds.constant is None:
+        shown = {k: simplify(v) if isinstance(v, Expr) else translatable(v) for k, v in arguments.items()}
+        if is_wrong:
+            raise RuleError(template, **shown)
+        require(holds, Message(template, **shown))
+
+
 def at_least(simplify: Simplifier, name: Words, size: Expr, least: ExprLike) -> Expr:
-    if below(simplify, size, least):
-        raise RuleError(
-            "{name} is {size}, and must be at least {least}", name=translatable(name), size=simplify(size), least=least
-        )
+    slack, cause = simplify.bounds(size - least), "{name} is {size}, and must be at least {least}"
+    if slack.low < 0:
+        _check(simplify, slack.high < 0, apply(Kind.GE, size, least), cause, name=name, size=size, least=least)
     return size
 
 
 def at_most(simplify: Simplifier, name: Words, size: Expr, most: ExprLike) -> Expr:
-    if below(simplify, most, size):
-        raise RuleError(
-            "{name} is {size}, and must be at most {most}", name=translatable(name), size=simplify(size), most=most
-        )
+    slack, cause = simplify.bounds(as_expr(most) - size), "{name} is {size}, and must be at most {most}"
+    if slack.low < 0:
+        _check(simplify, slack.high < 0, apply(Kind.LE, size, most), cause, name=name, size=size, most=most)
     return size
 
 
 def exact_quotient(simplify: Simplifier, name: Words, size: Expr, divisor: ExprLike) -> Expr:
-    if as_expr(divisor) is ZERO or differ(simplify, size % divisor, 0):
-        raise RuleError(
-            "{name} is {size}, and must be a multiple of {n}", name=translatable(name), size=simplify(size), n=divisor
-        )
+    is_wrong = as_expr(divisor) is ZERO or differ(simplify, size % divisor, 0)
+    cause = "{name} is {size}, and must be a multiple of {n}"
+    _check(simplify, is_wrong, apply(Kind.EQ, size % divisor, 0), cause, name=name, size=size, n=divisor)
     return size // divisor
 
 
 def agree(simplify: Simplifier, name: Words, size: Expr, other_name: Words, other: Expr) -> Expr:
     """The common value of two sizes that must be equal."""
-    if differ(simplify, size, other):
-        cause = "{name} is {size}, and must equal {other_name}, which is {other}"
-        raise RuleError(
-            cause,
-            name=translatable(name),
-            size=simplify(size),
-            other_name=translatable(other_name),
-            other=simplify(other),
-        )
+    if size is other:
+        return size
+    if (gap := simplify.bounds(size - other)).point != 0:
+        cause, holds = "{name} is {size}, and must equal {other_name}, which is {other}", apply(Kind.EQ, size, other)
+        _check(simplify, bool(gap.truth), holds, cause, name=name, size=size, other_name=other_name, other=other)
     return best_known(size, other)
 
 

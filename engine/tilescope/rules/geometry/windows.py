@@ -33,6 +33,9 @@ class Window(NamedTuple):
         if not ceil:
             return count
         starts_inside = ceil_div(size + self.before, self.stride)
+        # `count` is ceil((size + before + overhang) / stride), so the overhang alone decides how the two compare.
+        if (overhang := (self.after + self.stride - self.span).constant) is not None:
+            return count if overhang <= 0 else starts_inside if overhang <= self.stride else count - 1
         return count - minimum(count - minimum(count, starts_inside), 1)
 
     def same(self, size: Expr) -> Expr:

@@ -1,10 +1,13 @@
-"""The standard operators of ONNX, over the same geometry as CANN's. The rules need no `onnx` library."""
+"""The operators of ONNX and of onnxruntime, over the same geometry as CANN's. The rules need no `onnx` library."""
 
 from tilescope.rules.onnx import (
+    branches,
     creation,
     elementwise,
     indexing,
     layout,
+    loops,
+    microsoft,
     normalization,
     products,
     reduce,
@@ -14,6 +17,6 @@ from tilescope.rules.onnx import (
 )
 
 __all__ = [
-    "creation", "elementwise", "indexing", "layout", "normalization", "products", "reduce", "resampling", "sequences",
-    "windows",
+    "branches", "creation", "elementwise", "indexing", "layout", "loops", "microsoft", "normalization", "products",
+    "reduce", "resampling", "sequences", "windows",
 ]  # fmt: skip

@@ -88,7 +88,9 @@ def one_hot(node: Node) -> Output:
     """out = indices, with depth put in at axis"""
     shape = node.shape()
     axis = checked_axis(node.op.integer("axis", -1), len(shape) + 1)
-    return Output((*shape[:axis], node.scalar(1), *shape[axis:]), node.input(2).dtype)
+    # A depth that is not whole is cut off, as by a cast.
+    depth = whole_number(rounded(node.simplify, (node.input(1).values or (math.nan,))[0], math.trunc))
+    return Output((*shape[:axis], depth or node.unknown("depth"), *shape[axis:]), node.input(2).dtype)
 
 
 @operator("HannWindow HammingWindow BlackmanWindow")

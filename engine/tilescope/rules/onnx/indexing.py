@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
+from tilescope.diagnostics import Message
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Output, RuleError
 from tilescope.rules.geometry import arrangement
-from tilescope.rules.geometry.sizes import ONE, agree, at_most, check_count, distinct_axes, replaced
+from tilescope.rules.geometry.conditions import require
+from tilescope.rules.geometry.sizes import ONE, ZERO, agree, at_most, check_count, distinct_axes, replaced
 from tilescope.rules.geometry.slices import slice_length
 from tilescope.rules.onnx.elements import numbers, rearranged, whole_number
 from tilescope.rules.onnx.node import Node, Result, operator
-from tilescope.symbolic import Expr, Shape, integer, maximum, product
+from tilescope.symbolic import Expr, Kind, Shape, all_of, apply, clamp, integer, maximum, product
+
+_LARGEST_INTEGERS = (2**31 - 1, 2**63 - 1)
 
 
 def _constants(sizes: Sequence[Expr | None]) -> list[int] | None:
@@ -35,7 +39,9 @@ def strided(node: Node) -> Output:
             if step.constant < 0 and (start.constant or 0) < -1:
                 # Going down, ONNX starts at element 0 where Python finds nothing.
                 start = node.simplify(maximum(start + source[axis], 0))
-            sizes[axis] = slice_length(node.simplify, source[axis], start, end, step.constant)
+            sizes[axis] = _length(node, source[axis], start, end, step.constant)
+            if step.constant < 0 and end.constant in _LARGEST_INTEGERS:
+                _warn_of_backward_end(node, axis, start, step.constant)
         else:
             sizes[axis] = node.unknown(axis)
         if bounds := _constants((start, end, step)):
@@ -46,13 +52,42 @@ def strided(node: Node) -> Output:
     )
 
 
+def _length(node: Node, size: Expr, start: Expr, end: Expr, step: int) -> Expr:
+    """A window that moves, such as `table[past : past + n]`, has a shorter formula than a slice in general."""
+    if step == 1 and start.constant is None and end.constant is None:
+        width = end - start
+        if min(node.simplify.bounds(start).low, node.simplify.bounds(width).low) >= 0:
+            return node.simplify(clamp(size - start, 0, width))
+    return slice_length(node.simplify, size, start, end, step)
+
+
+def _warn_of_backward_end(node: Node, axis: int, start: Expr, step: int) -> None:
+    """By the specification the slice ends where it starts. onnxruntime goes on to element 0."""
+    size = slice_length(node.simplify, node.shape()[axis], start, None, step)
+    cause = Message(
+        "a backward slice to the largest integer has size 0 on axis {axis} by the specification, and size {size} in "
+        "onnxruntime. To slice back to the start, give the smallest integer as the end",
+        axis=axis, size=size,
+    )  # fmt: skip
+    node.warn_unless(ONE if size is ZERO else ZERO, cause)
+
+
 @operator("Gather")
 def gather(node: Node) -> Output:
     """out = x[:axis] + indices + x[axis + 1:]"""
     source = node.shape()
     axis = node.axis(len(source), 0)
     shape = arrangement.gather(node.simplify, source, node.shape(1), axis)
+    _require_indices(node, source[axis], axis)
     return Output(shape, values=_gathered(node, shape, axis))
+
+
+def _require_indices(node: Node, size: Expr, axis: int) -> None:
+    """Where both the index and the size are numbers, `_gathered` tests them."""
+    for index in dict.fromkeys(map(whole_number, node.input(1).values or ())):
+        if index and (index.constant is None or size.constant is None):
+            cause = Message("an index is {index}, and axis {axis} has size {size}", index=index, axis=axis, size=size)
+            require(all_of(apply(Kind.LT, index, size), apply(Kind.GE, index, -size)), cause)
 
 
 def _gathered(node: Node, shape: Shape, axis: int) -> Elements | None:

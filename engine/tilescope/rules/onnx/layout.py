@@ -7,7 +7,7 @@ import numpy as np
 from tilescope.diagnostics import Message
 from tilescope.inference.context import NotInferableError, Output, RuleError
 from tilescope.rules.geometry import arrangement
-from tilescope.rules.geometry.sizes import ZERO, at_least, check_count, exact_quotient
+from tilescope.rules.geometry.sizes import ZERO, at_least, check_count, distinct_axes, exact_quotient
 from tilescope.rules.onnx.elements import element_count, numbers, rearranged
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import Shape, ceil_div, product
@@ -123,7 +123,8 @@ def split(node: Node) -> list[Result]:
 def pad(node: Node) -> Shape:
     """out[d] = x[d] + pads_before[d] + pads_after[d], on each of axes"""
     source = node.shape()
-    axes = node.axes(len(source), 3)
+    given = node.integers(3, "axes")
+    axes = range(len(source)) if given is None else distinct_axes("axes", given, len(source))
     depends_on_data = node.has(1) and node.input(1).values is None
     pads = [None] * (2 * len(axes)) if depends_on_data else node.sizes(1, "pads")
     check_count("pads", pads, 2 * len(axes))

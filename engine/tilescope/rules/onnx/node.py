@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
+from math import inf
 from typing import TypeAlias
 
 from tilescope.caching import once_per_object
+from tilescope.diagnostics import Message, Severity
 from tilescope.formats.io.limits import MAX_RANK
 from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
 from tilescope.inference.registry import rule
+from tilescope.inference.result import Notes, Visit
 from tilescope.rules.families import broadcast, checked_axis
 from tilescope.rules.geometry import sizes as geometry
+from tilescope.rules.geometry.conditions import recording, require, require_broadcast
 from tilescope.rules.onnx.elements import NOT_KNOWN, element_count, whole_number
 from tilescope.symbolic import (
     Expr,
@@ -20,6 +24,8 @@ from tilescope.symbolic import (
     Kind,
     Shape,
     Simplifier,
+    any_of,
+    apply,
     as_expr,
     integer,
     maximum,
@@ -28,10 +34,11 @@ from tilescope.symbolic import (
 
 
 class Node:
-    __slots__ = ("_omitted", "op", "simplify")
+    __slots__ = ("_omitted", "op", "simplify", "visits")
 
     def __init__(self, op: RuleContext) -> None:
         self.op, self.simplify = op, op.simplify
+        self.visits: list[Visit] = []
         self._omitted = op.integers(OMITTED_INPUTS) if OMITTED_INPUTS in op.attributes else ()
 
     @property
@@ -98,9 +105,9 @@ class Node:
     def axis(self, rank: int, default: int | None = None) -> int:
         return checked_axis(self.op.integer("axis", default), rank)
 
-    def axes(self, rank: int, place: int | None = None) -> list[int]:
+    def axes(self, rank: int) -> list[int]:
         """The axes counted from the front, and all of them where none are given."""
-        given = self.op.integers("axes", []) if place is None else self.integers(place, "axes")
+        given = self.op.integers("axes", [])
         return geometry.distinct_axes("axes", given, rank) if given else list(range(rank))
 
     def positive(self, name: str, default: int | None = None) -> int:
@@ -127,15 +134,45 @@ class Node:
         distinct = dict.fromkeys(filter(None, shapes))
         if len(distinct) <= 1:
             return next(iter(distinct), ())
-        return tuple(map(self._larger, broadcast(list(distinct), simplify=self.simplify) or ()))
+        shape = broadcast(list(distinct), simplify=self.simplify) or ()
+        require_broadcast(list(distinct))
+        return tuple(map(self._larger, shape))
+
+    def stretch(self, place: int, target: Shape | None) -> None:
+        """An optional input, such as a bias, must broadcast to `target` and leave it as it is."""
+        if target is None or not self.has(place) or (shape := self.input(place).valid) is None:
+            return
+        cause = Message("the shape {first} does not broadcast to {second}", first=shape, second=target)
+        for size, wanted in zip(reversed(shape), reversed(target), strict=False):
+            if size is not wanted and size is not geometry.ONE:
+                fits = self.simplify(any_of(apply(Kind.EQ, size, wanted), apply(Kind.EQ, size, 1)))
+                if fits.constant == 0:
+                    raise RuleError(cause.template, first=geometry.listed(shape), second=geometry.listed(target))
+                require(fits, cause)
+
+    def warn_unless(self, holds: Expr, cause: Message) -> None:
+        """Where the condition fails, the specification and onnxruntime give different shapes."""
+        require(self.simplify(holds), cause, Severity.WARNING)
 
     def _larger(self, size: Expr) -> Expr:
         """`select(a == 1, b, a)` is the larger of the two where neither is empty, and that often simplifies."""
         if size.kind is Kind.SELECT and size.args[0].kind is Kind.EQ:
             condition, b, a = size.args
-            if condition.args == (a, geometry.ONE) and min(self.simplify.bounds(n).low for n in (a, b)) >= 1:
+            if condition.args != (a, geometry.ONE):
+                return size
+            if min(self.simplify.bounds(n).low for n in (a, b)) >= 1:
                 return maximum(a, b)
+            for window, width in ((a, b), (b, a)):
+                if self._is_window(window, width):
+                    require(apply(Kind.GE, window, 1), Message("a slice of a table starts past the table's end"))
+                    return width
         return size
+
+    def _is_window(self, size: Expr, width: Expr) -> bool:
+        """Whether the size is that of `width` rows of a table, such as a decoder's positions, cut at its end."""
+        is_clamp = size.kind is Kind.MAX and any(arg.kind is Kind.MIN and width in arg.args for arg in size.args)
+        bounds = self.simplify.bounds(size)
+        return is_clamp and bounds.low == 0 and bounds.high < inf and self.simplify.bounds(width).low >= 1
 
 
 Result: TypeAlias = Output | tuple[ExprLike, ...]
@@ -145,26 +182,27 @@ OnnxRule: TypeAlias = Callable[[Node], Result | list[Result]]
 
 
 @once_per_object
-def _answers(_simplifier: Simplifier) -> dict[Hashable, list[Output]]:
+def _answers(_simplifier: Simplifier) -> dict[Hashable, tuple[list[Output], Notes | None]]:
     """A model's layers ask the same questions again and again. An answer holds under one simplifier's assumptions."""
     return {}
 
 
-def operator(*names: str) -> Callable[[OnnxRule], OnnxRule]:
-    """Register a rule for these standard operators. One string may hold several names."""
+def operator(*names: str, domain: str = DOMAIN) -> Callable[[OnnxRule], OnnxRule]:
+    """Register a rule for these operators. One string may hold several names."""
 
     def register(function: OnnxRule) -> OnnxRule:
         @wraps(function)
-        def apply(op: RuleContext) -> list[Output]:
+        def infer(op: RuleContext) -> list[Output]:
             known = _answers(op.simplify)
-            if (outputs := known.get(question := _question(op))) is None:
-                outputs = _outputs(op, function)
+            if (answer := known.get(question := _question(op))) is None:
+                answer = _answer(op, function)
                 # Each node's unknown sizes are its own.
-                if not any(size.has_unknown for output in outputs for size in map(as_expr, output.shape or ())):
-                    known[question] = outputs
+                if not any(size.has_unknown for output in answer[0] for size in map(as_expr, output.shape or ())):
+                    known[question] = answer
+            outputs, op.notes = answer
             return outputs
 
-        rule(*(f"{DOMAIN}::{name}" for name in " ".join(names).split()), tiled=False)(apply)
+        rule(*(f"{domain}::{name}" for name in " ".join(names).split()), tiled=False)(infer)
         return function
 
     return register
@@ -176,11 +214,17 @@ def _question(op: RuleContext) -> Hashable:
     return op.opcode, repr(attributes), len(op.outputs), *[(x.valid, x.dtype, x.values) for x in op.inputs]
 
 
-def _outputs(op: RuleContext, function: OnnxRule) -> list[Output]:
-    try:
-        result = function(Node(op))
-    except ExpressionError as error:
-        raise RuleError("{cause}", cause=error) from None
+def _answer(op: RuleContext, function: OnnxRule) -> tuple[list[Output], Notes | None]:
+    node = Node(op)
+    with recording() as conditions:
+        try:
+            outputs = _outputs(op, function(node))
+        except ExpressionError as error:
+            raise RuleError("{cause}", cause=error) from None
+    return outputs, Notes(conditions, node.visits) if conditions or node.visits else None
+
+
+def _outputs(op: RuleContext, result: Result | list[Result]) -> list[Output]:
     omitted = op.integers(OMITTED_OUTPUTS, [])
     results = [item for k, item in enumerate(result if isinstance(result, list) else [result]) if k not in omitted]
     if len(op.outputs) > len(results):
@@ -190,13 +234,12 @@ def _outputs(op: RuleContext, function: OnnxRule) -> list[Output]:
 
 def _finished(op: RuleContext, result: Result) -> Output:
     """Simplified at each step, so that a size which comes back to `batch` is `batch` to the next rule."""
-    shape, dtype, values = (
-        (result.shape, result.dtype, result.values) if isinstance(result, Output) else (result, "", None)
-    )
-    if shape is not None:
+    output = result if isinstance(result, Output) else Output(result)
+    if (shape := output.shape) is not None:
         if len(shape) > MAX_RANK:
             raise RuleError("its result has rank {rank}, and the limit is {limit}", rank=len(shape), limit=MAX_RANK)
         shape = tuple([size if size.constant is not None else op.simplify(size) for size in map(as_expr, shape)])
         if any((size.constant or 0) < 0 for size in shape):
             raise RuleError("its result would have the shape {shape}", shape=geometry.listed(shape))
-    return Output(shape, dtype or (op.inputs[0].dtype if op.inputs else ""), values=values)
+    dtype = output.dtype or (op.inputs[0].dtype if op.inputs and not output.kept else "")
+    return Output(shape, dtype, output.kept, values=output.values)

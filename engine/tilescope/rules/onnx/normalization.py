@@ -25,6 +25,7 @@ def layer(node: Node) -> list[Result]:
     """y = x; mean = inv_std_dev = x with 1 from axis on"""
     source = node.shape()
     axis = node.axis(len(source), -1)
+    node.stretch(1, source)
     statistic = Output(source[:axis] + (ONE,) * (len(source) - axis), node.dtype_in("stash_type", "FP32"))
     return [source, statistic, statistic]
 

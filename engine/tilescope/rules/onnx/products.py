@@ -31,7 +31,9 @@ def quantized_product(node: Node) -> Output:
 def general_product(node: Node) -> Shape:
     """out = [M, N] from [M, K] and [K, N], each transposed first if transA or transB"""
     a, b, flag = node.shape(0, rank=2 if node.before(29) else None), node.shape(1, rank=2), node.op.flag
-    return matmul(node.simplify, a, b, transpose_a=flag("transA"), transpose_b=flag("transB"), names=_NAMES)
+    shape = matmul(node.simplify, a, b, transpose_a=flag("transA"), transpose_b=flag("transB"), names=_NAMES)
+    node.stretch(2, shape)
+    return shape
 
 
 @operator("Einsum")

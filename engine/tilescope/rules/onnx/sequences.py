@@ -1,7 +1,7 @@
 """Operators along a time axis: recurrent layers and Fourier transforms."""
 
 from tilescope.rules.families import checked_axis
-from tilescope.rules.geometry.sizes import ONE, replaced
+from tilescope.rules.geometry.sizes import ONE, agree, replaced
 from tilescope.rules.onnx.node import Node, Result, operator
 from tilescope.symbolic import ExprLike, Shape, integer
 
@@ -9,7 +9,9 @@ from tilescope.symbolic import ExprLike, Shape, integer
 @operator("RNN GRU LSTM")
 def recurrent(node: Node) -> list[Result]:
     """y = [steps, directions, batch, hidden]; each state = [directions, batch, hidden]; layout 1 puts batch first"""
-    first, second, _ = node.shape(rank=3)
+    first, second, width = node.shape(rank=3)
+    if len(weights := node.input(1).valid or ()) == 3:
+        agree(node.simplify, "the input size", width, "that of the weights", weights[2])
     directions, _, hidden = node.shape(2, rank=3)
     if node.op.flag("layout"):
         return [(first, second, directions, hidden), *[(first, directions, hidden)] * 2]
