@@ -7,10 +7,20 @@ from graphs import shapes
 from tilescope.formats.runs import open_graph
 
 
-def model_of(inputs, body, *, opset=18, outputs=""):
+def model_of(inputs, body, *, opset=18, outputs="", functions=""):
     """A model in ONNX's text syntax: `model_of("float[n, 4] x", "y = Relu(x)")`."""
-    header = f'<ir_version: 10, opset_import: ["" : {opset}, "custom" : 1]>'
-    return onnx.parser.parse_model(f"{header} test ({inputs}) => ({outputs}) {{ {body} }}")
+    header = f'<ir_version: 10, opset_import: ["" : {opset}, "custom" : 1, "com.microsoft" : 1]>'
+    return onnx.parser.parse_model(f"{header} test ({inputs}) => ({outputs}) {{ {body} }} {functions}")
+
+
+def local(definition):
+    """A function of the domain `custom`, for `model_of`."""
+    return f'<domain: "custom", opset_import: ["" : 18, "custom" : 1]> {definition} '
+
+
+def branches(then, otherwise):
+    """An If's attributes. One branch computes `p`, and the other `q`."""
+    return f"<then_branch = yes () => (p) {{ {then} }}, else_branch = no () => (q) {{ {otherwise} }}>"
 
 
 def opened(model):

@@ -15,6 +15,7 @@ from tilescope.symbolic import Expr, runtime, unknown, variables
 _GIVEN = Message("an input of the graph has the valid shape that the file declares")
 _FULL = Message("an input that declares no valid shape is valid in full")
 _CONSTANT = Message("the file gives this value")
+_BY_BODY = Message("its body computes this size; open the body to see how")
 _NO_FORMULA = Message("the rule gives no formula here")
 _CUT = Message("an output of the graph keeps its own size, cut to the end of what is written into it")
 
@@ -123,11 +124,13 @@ class Trace:
         operation = self.result.specialised.operation_by_id[writer]
         rule, context = find_rule(operation.opcode, self.result.version), self._contexts.get(writer)
         wanted = Slot(operation.outputs.index(dimension.tensor), dimension.axis, dimension.is_element)
-        formula = formula_of(rule, context, wanted) if rule and context else None
+        # Finding a formula runs the rule many times, and each run would infer the whole body.
+        formula = formula_of(rule, context, wanted) if rule and context and not operation.bodies else None
         found, words = self.result.shapes[dimension.tensor], rule.formula if rule else ""
         if formula is None or found.origin is Origin.FALLBACK:
             size = self._size(dimension)
-            return Step(dimension, operation, words, size, {}, size, found.reason or _NO_FORMULA, self._sized(size))
+            reason = found.reason or (_BY_BODY if operation.bodies else _NO_FORMULA)
+            return Step(dimension, operation, words, size, {}, size, reason, self._sized(size))
         operands = {slot.marker: (self._source(operation, slot), size) for slot, size in formula.used.items()}
         return Step(
             dimension, operation, words, formula.term, operands, formula.size, formula.kept, self._sized(formula.term)

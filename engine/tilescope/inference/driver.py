@@ -39,7 +39,7 @@ _NO_RESULT = _KEPT, Message("the rule gives this output no shape")
 _IS_OUTCAST = _KEPT, Message("an output of the graph keeps its own size, unless what is written into it changes")
 _NO_RULE = Origin.FALLBACK, Message("the opcode has no rule")
 _RULE_FAILED = Origin.FALLBACK, Message("the operation has an error")
-_AS_STATED = Origin.DECLARED, Message("no rule gives the shape, so it is the one that the file declares")
+_AS_STATED = Origin.DECLARED, Message("no rule gives this shape, so it is as the file declares")
 _IN_CYCLE = Origin.FALLBACK, Message("it is read before it is written")
 
 

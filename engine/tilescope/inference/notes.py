@@ -1,33 +1,43 @@
 """Turns what a model's rules noted into diagnostics, and into the scopes of its bodies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 
 from tilescope.diagnostics import Diagnostic, Message, Place, Severity
 from tilescope.graph.model import Function
 from tilescope.graph.scope import Entrance, Scope
 from tilescope.inference.result import Condition, Notes, Result, Visit
-from tilescope.symbolic import Evaluator, Expr, Printer
+from tilescope.symbolic import Evaluator, Expr, Printer, integer
 
 BROKEN_PRECONDITION = "broken-precondition"
 RUNTIMES_DIFFER = "runtimes-differ"
 IN_BODY = "in-body"
 
 
-def unmet(condition: Condition, place: Place, evaluate: Evaluator) -> Diagnostic:
-    """The condition's cause, with numbers for the sizes that have a value."""
-    printer = Printer()
+def with_terms(message: Message, change: Callable[[Expr], Expr]) -> Message:
+    """The message with each term among its arguments changed, those in shapes too."""
 
-    def shown(value: object) -> object:
+    def changed(value: object) -> object:
         if isinstance(value, tuple):
-            return f"[{', '.join(str(shown(size)) for size in value)}]"
-        if isinstance(value, Expr):
-            return printer(value) if (number := evaluate.attempt(value)) is None else number
-        return value
+            return tuple(map(changed, value))
+        return change(value) if isinstance(value, Expr) else value
 
-    cause = Message(condition.cause.template, **{k: shown(value) for k, value in condition.cause.arguments.items()})
+    other = copy(message)
+    other.arguments = {name: changed(value) for name, value in message.arguments.items()}
+    return other
+
+
+def stated(cause: Message, evaluate: Evaluator) -> Message:
+    """A condition's cause as it is shown, with numbers for the sizes that have a value."""
+    shown = with_terms(cause, lambda term: term if (number := evaluate.attempt(term)) is None else integer(number))
+    shown.arguments = {k: Printer().shape(v) if isinstance(v, tuple) else v for k, v in shown.arguments.items()}
+    return shown
+
+
+def unmet(condition: Condition, place: Place, evaluate: Evaluator) -> Diagnostic:
     code = BROKEN_PRECONDITION if condition.severity is Severity.ERROR else RUNTIMES_DIFFER
-    return Diagnostic(code, condition.severity, place, cause)
+    return Diagnostic(code, condition.severity, place, stated(condition.cause, evaluate))
 
 
 def inside(outer: Place, inner: Place) -> Place:

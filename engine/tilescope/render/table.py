@@ -95,7 +95,7 @@ class TensorTable:
 
     def value_text(self, tensor: TensorId) -> str:
         values = self.values(tensor)
-        if not self.runs:
+        if not self.runs or tensor in self.inspection.blocked:
             return _(wording.DOES_NOT_RUN)
         return "" if values is None or None in values else wording.sizes_text(values)
 
@@ -109,7 +109,7 @@ class TensorTable:
     def value_line(self, tensor: TensorId) -> str:
         """The value and the share, as a picture shows them."""
         value, share = self.value_text(tensor), wording.share_text(self.share(tensor))
-        return value and (f"= {value}" if self.runs else value) + (share and f"  {share}")
+        return value and (value if self.values(tensor) is None else f"= {value}") + (share and f"  {share}")
 
     def iterations(self, tensor: TensorId) -> str:
         shape = self.inspection.result.shapes[tensor].valid
@@ -149,7 +149,7 @@ class TensorTable:
 
     def row(self, tensor: TensorId, *, with_iterations: bool = True) -> Row:
         function, found = self.inspection.function, self.inspection.result.shapes[tensor]
-        subgraph = facts.tensor_subgraph(function, tensor)
+        subgraph, is_computed = facts.tensor_subgraph(function, tensor), tensor not in self.inspection.blocked
         call = self.inspection.result.scope.call
         return Row(
             tensor=wording.short_title(function.tensors[tensor]),
@@ -158,9 +158,9 @@ class TensorTable:
             role=self.role(tensor),
             dtype=found.dtype,
             memory=function.tensors[tensor].memory,
-            static=wording.static_text(found.static),
+            static=wording.static_text(found.static) * is_computed,
             declared="" if found.declared is None else self.printer.shape(found.declared),
-            inferred=self.printer.shape(found.valid),
+            inferred=self.printer.shape(found.valid) * is_computed,
             source=found.origin.value,
             differs=self.differs(tensor),
             value=self.value_text(tensor),

@@ -5,8 +5,9 @@ from functools import reduce
 from itertools import groupby
 
 from tilescope.diagnostics import Message, Plural, phrases, with_and, with_or
+from tilescope.formats.onnx.terms import FUNCTION
 from tilescope.graph.bodies import entrances
-from tilescope.graph.model import LOST, Operation, Tensor
+from tilescope.graph.model import LOST, Body, Operation, Tensor
 from tilescope.graph.scope import Scope
 from tilescope.language import N_, _
 from tilescope.shapes.inspection import Inspection
@@ -119,6 +120,10 @@ def precondition_text(found: Precondition, printer: Printer) -> str:
     if found.guard.constant is None:
         holds = _("{holds}, if {guard}").format(holds=holds, guard=condition_text(found.guard, printer))
     return _("{holds} (for {operation})").format(holds=holds, operation=operation_title(found.operation))
+
+
+def role_text(body: Body) -> str:
+    return _("function") if body.role == FUNCTION else body.role
 
 
 def entrance_text(scope: Scope) -> str:

@@ -1,6 +1,6 @@
 """One inferred graph with everything that its table, picture and inspector ask of it, each worked out once."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import copy
 from functools import cached_property
 
@@ -21,6 +21,8 @@ class Inspection:
     def __init__(self, result: Result) -> None:
         self.result = result
         self._general = result
+        self.blocked: Collection[TensorId] = ()
+        """The tensors that are never computed, at the sizes that `at` was given."""
         self.function = result.function
         self.is_model = result.function.kind is GraphKind.MODEL
         self.compare = self._general_compare = Comparer(result)
@@ -50,7 +52,7 @@ class Inspection:
         if not (found.diagnostics or found.blocked or self.result is not self._general):
             return self
         failed = copy(self)
-        failed.result = with_failures(self._general, found)
+        failed.result, failed.blocked = with_failures(self._general, found), found.blocked
         failed.compare = Comparer(failed.result)
         failed.compare.derived = with_failures(self._general_compare.derived, found)
         return failed

@@ -65,8 +65,8 @@ def _equation(simplify: Simplifier, left: Expr, right: Expr) -> Expr:
     """Without the factors that both sides have: `32*batch*n == 64*n` is `batch == 2`."""
     if left.kind is Kind.MOD and right.constant == 0 and (divisor := left.args[1].constant):
         terms, constant = sums.split(left.args[0])
-        common = gcd(divisor, constant, *terms.values())
-        return apply(Kind.EQ, left.args[0] // common % (divisor // common), 0)
+        factor = gcd(constant, *terms.values()) or 1
+        return apply(Kind.EQ, left.args[0] // factor % (divisor // gcd(divisor, factor)), 0)
     gap = sums.difference(left, right)
     for size in variables([gap]):
         while simplify.bounds(size).low >= 1 and gap.constant is None and (rest := sums.exact_quotient(gap, size)):

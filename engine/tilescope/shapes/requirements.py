@@ -9,7 +9,7 @@ from msgspec import structs
 from tilescope.caching import once_per_object
 from tilescope.diagnostics import Diagnostic, Message, Place, Severity
 from tilescope.graph.model import Operation, TensorId
-from tilescope.inference.notes import inside, never_runs, unmet
+from tilescope.inference.notes import inside, never_runs, unmet, with_terms
 from tilescope.inference.result import Condition, Origin, Result, Visit
 from tilescope.symbolic import Evaluator, Expr, Kind, Substitution, all_of, any_of, apply, integer
 
@@ -56,18 +56,9 @@ def _of_body(operation: Operation, visit: Visit) -> Iterator[Requirement]:
     for substitute in [Substitution({visit.body.index: index}) for index in visit.indices] or [Substitution({})]:
         for inner in requirements(visit.result):
             guards = [substitute(guard) for guard in (visit.guard, inner.guard) if guard.constant is None]
-            condition = _substituted(inner.condition, substitute)
+            holds, cause, severity = inner.condition
+            condition = Condition(substitute(holds), with_terms(cause, substitute), severity)
             yield Requirement(operation, condition, all_of(*guards), inner.place(visit.result))
-
-
-def _substituted(condition: Condition, substitute: Substitution) -> Condition:
-    def changed(value: object) -> object:
-        if isinstance(value, tuple):
-            return tuple(map(changed, value))
-        return substitute(value) if isinstance(value, Expr) else value
-
-    arguments = {name: changed(value) for name, value in condition.cause.arguments.items()}
-    return Condition(substitute(condition.holds), Message(condition.cause.template, **arguments), condition.severity)
 
 
 def _of_either_branch(operation: Operation, visits: Sequence[Visit]) -> Iterator[Requirement]:

@@ -7,11 +7,12 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from tilescope.diagnostics import Severity
+from tilescope.diagnostics import Severity, labelled
 from tilescope.graph import facts
 from tilescope.graph.census import census
 from tilescope.graph.folding import MAX_PIECE, subgraph_title
 from tilescope.graph.model import Function, Operation, TensorId
+from tilescope.inference.result import Origin
 from tilescope.language import N_, _, ngettext
 from tilescope.render import wording
 from tilescope.render.graph.colours import ColourBy, Colouring, LegendEntry
@@ -209,6 +210,8 @@ class _DetailBuilder:
         """Narrow nodes let subgraphs stand side by side. A line breaks after a comma or before an operator."""
         if Field.VALID not in self._fields:
             return ()
+        if tensor in self._inspection.blocked:
+            return (_(wording.DOES_NOT_RUN),)
         lines = [""]
         for part in _BREAK.split(self._printer.shape(self._result.shapes[tensor].valid)):
             fits = not lines[-1] or len(lines[-1]) + len(part) <= _SHAPE_WIDTH
@@ -232,12 +235,20 @@ class _DetailBuilder:
         source = str(operation.source or "")
         memory = "" if shown is None else self._function.tensors[shown].memory
         label = wording.tail(operation.label, 32)
+        bodies = [
+            labelled(wording.role_text(body), wording.counted(len(body.function.operations), "operation"))
+            for body in (operation.bodies if self._inspection.is_model else ())
+        ]
         details = self._chosen({Field.ID: f"#{operation.id}", Field.MEMORY: memory, Field.LABEL: label})
         return Node(
             Subject(NodeKind.OPERATION, operation.id),
             title=wording.opcode_text(operation.opcode),
             detail=_("no rule") if has_no_rule else " ".join(details),
-            lines=(*self._chosen({Field.SOURCE: source}), *(() if shown is None else self._shape_lines(shown))),
+            lines=(
+                *self._chosen({Field.SOURCE: source}),
+                *bodies,
+                *(() if shown is None else self._shape_lines(shown)),
+            ),
             held=(operation,),
             tip=operation_tip(operation, subgraph),
             colour=self._colouring.colour(operation),
@@ -265,7 +276,7 @@ class _DetailBuilder:
             title=wording.tail(
                 wording.short_title(record).removeprefix("onnx::"), 28 if self._inspection.is_model else 44
             ),
-            detail=role or " ".join(self._chosen(details)),
+            detail=role or (_(found.origin) if found.origin is Origin.DECLARED else " ".join(self._chosen(details))),
             tip=(
                 record.title,
                 " ".join(filter(None, (found.dtype, record.memory, static))),

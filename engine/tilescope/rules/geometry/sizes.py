@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tilescope.diagnostics import Message, Words, translatable, with_or
 from tilescope.inference.context import RuleError
+from tilescope.inference.notes import with_terms
 from tilescope.rules.families import best_known, checked_axis
 from tilescope.rules.geometry.conditions import require
 from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, as_expr, integer
@@ -25,43 +26,44 @@ def below(simplify: Simplifier, a: ExprLike, b: ExprLike) -> bool:
     return simplify.bounds(as_expr(a) - b).high < 0
 
 
-def _check(simplify: Simplifier, is_wrong: bool, holds: Expr, template: str, /, **arguments: object) -> None:
+def _check(simplify: Simplifier, holds: Expr, cause: Message, *, is_wrong: bool) -> None:
     """Refuse what is surely wrong, and record what may be."""
-    if is_wrong or holds.constant is None:
-        shown = {k: simplify(v) if isinstance(v, Expr) else translatable(v) for k, v in arguments.items()}
-        if is_wrong:
-            raise RuleError(template, **shown)
-        require(holds, Message(template, **shown))
+    if is_wrong:
+        raise RuleError("{cause}", cause=with_terms(cause, simplify))
+    require(holds, cause)
 
 
 def at_least(simplify: Simplifier, name: Words, size: Expr, least: ExprLike) -> Expr:
-    slack, cause = simplify.bounds(size - least), "{name} is {size}, and must be at least {least}"
-    if slack.low < 0:
-        _check(simplify, slack.high < 0, apply(Kind.GE, size, least), cause, name=name, size=size, least=least)
+    if (slack := simplify.bounds(size - least)).low < 0:
+        cause = Message(
+            "{name} is {size}, and must be at least {least}", name=translatable(name), size=size, least=least
+        )
+        _check(simplify, apply(Kind.GE, size, least), cause, is_wrong=slack.high < 0)
     return size
 
 
 def at_most(simplify: Simplifier, name: Words, size: Expr, most: ExprLike) -> Expr:
-    slack, cause = simplify.bounds(as_expr(most) - size), "{name} is {size}, and must be at most {most}"
-    if slack.low < 0:
-        _check(simplify, slack.high < 0, apply(Kind.LE, size, most), cause, name=name, size=size, most=most)
+    if (slack := simplify.bounds(as_expr(most) - size)).low < 0:
+        cause = Message("{name} is {size}, and must be at most {most}", name=translatable(name), size=size, most=most)
+        _check(simplify, apply(Kind.LE, size, most), cause, is_wrong=slack.high < 0)
     return size
 
 
 def exact_quotient(simplify: Simplifier, name: Words, size: Expr, divisor: ExprLike) -> Expr:
     is_wrong = as_expr(divisor) is ZERO or differ(simplify, size % divisor, 0)
-    cause = "{name} is {size}, and must be a multiple of {n}"
-    _check(simplify, is_wrong, apply(Kind.EQ, size % divisor, 0), cause, name=name, size=size, n=divisor)
+    cause = Message("{name} is {size}, and must be a multiple of {n}", name=translatable(name), size=size, n=divisor)
+    _check(simplify, apply(Kind.EQ, size % divisor, 0), cause, is_wrong=is_wrong)
     return size // divisor
 
 
 def agree(simplify: Simplifier, name: Words, size: Expr, other_name: Words, other: Expr) -> Expr:
     """The common value of two sizes that must be equal."""
-    if size is other:
-        return size
-    if (gap := simplify.bounds(size - other)).point != 0:
-        cause, holds = "{name} is {size}, and must equal {other_name}, which is {other}", apply(Kind.EQ, size, other)
-        _check(simplify, bool(gap.truth), holds, cause, name=name, size=size, other_name=other_name, other=other)
+    if size is not other and (gap := simplify.bounds(size - other)).point != 0:
+        cause = Message(
+            "{name} is {size}, and must equal {other_name}, which is {other}",
+            name=translatable(name), size=size, other_name=translatable(other_name), other=other,
+        )  # fmt: skip
+        _check(simplify, apply(Kind.EQ, size, other), cause, is_wrong=bool(gap.truth))
     return best_known(size, other)
 
 

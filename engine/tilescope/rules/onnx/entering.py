@@ -81,6 +81,7 @@ def _renaming(rename: Callable[[Expr], Expr]) -> Callable[[Expr], Expr]:
 
 
 def _tensor(formal: Tensor, value: Value) -> Tensor:
-    static = value.shape and tuple(DYNAMIC if size.constant is None else size.constant for size in value.shape)
-    declared = value.shape if static and DYNAMIC in static else None
+    sizes = [DYNAMIC if size.constant is None else size.constant for size in value.shape or ()]
+    static = None if value.shape is None else tuple(sizes)
+    declared = value.shape if DYNAMIC in sizes else None
     return Tensor(formal.id, static, declared, dtype=value.dtype or formal.dtype, values=value.elements)

@@ -11,6 +11,7 @@ from tilescope.formats.io.limits import MAX_RANK
 from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.model import Elements
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
+from tilescope.inference.notes import stated
 from tilescope.inference.registry import rule
 from tilescope.inference.result import Notes, Visit
 from tilescope.rules.families import broadcast, checked_axis
@@ -18,6 +19,7 @@ from tilescope.rules.geometry import sizes as geometry
 from tilescope.rules.geometry.conditions import recording, require, require_broadcast
 from tilescope.rules.onnx.elements import NOT_KNOWN, element_count, whole_number
 from tilescope.symbolic import (
+    Evaluator,
     Expr,
     ExpressionError,
     ExprLike,
@@ -147,7 +149,7 @@ class Node:
             if size is not wanted and size is not geometry.ONE:
                 fits = self.simplify(any_of(apply(Kind.EQ, size, wanted), apply(Kind.EQ, size, 1)))
                 if fits.constant == 0:
-                    raise RuleError(cause.template, first=geometry.listed(shape), second=geometry.listed(target))
+                    raise RuleError("{cause}", cause=stated(cause, Evaluator({})))
                 require(fits, cause)
 
     def warn_unless(self, holds: Expr, cause: Message) -> None:

@@ -16,6 +16,7 @@ from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
 from tilescope.language import N_, _
 from tilescope.render.run_html import stage_title
+from tilescope.render.wording import entrance_text
 from tilescope.shapes.inspection import Inspection
 from tilescope.ui.explorer import opening
 from tilescope.ui.state import session
@@ -199,10 +200,12 @@ def entry_title(entry: Entry) -> str:
     if name.endswith("_ROOT"):
         return _("root of {function}").format(function=name.removesuffix("_ROOT"))
     kind = entry.kind if entry.header else None
-    return f"{_(kind)}: {name}" if kind and kind is not GraphKind.OTHER else name
+    return f"{_(kind)}: {name}" if kind and kind not in (GraphKind.OTHER, GraphKind.MODEL) else name
 
 
 def _scope_title(scope: Scope) -> str:
+    if scope.entrance:
+        return entrance_text(scope)
     if scope.call:
         return _("subgraph {id} of {function}").format(
             id=scope.call.subgraph, function=scope.call.caller.removeprefix("TENSOR_")

@@ -15,6 +15,7 @@ from tilescope.ui.state.link_state import LARGEST
 from tilescope.ui.widgets import safe
 
 _SHOWN = 8
+_LISTED = 20
 
 
 def choose_sizes(chosen: Chosen) -> TensorTable:
@@ -39,6 +40,7 @@ def choose_sizes(chosen: Chosen) -> TensorTable:
             safe.notice(
                 "warning", _("At these values the graph does not run: its loop is empty or its branch not taken.")
             )
+        _preconditions(table)
         _assumptions(chosen, table)
         with st.expander(_("Short names and version")):
             for variable in [v for v in inspection.variables if v.role is not Role.INDEX][:_SHOWN]:
@@ -64,6 +66,19 @@ def _input(chosen: Chosen, variable: Variable, value: int, allowed: range | None
         st.slider(label, low, high, step=abs(allowed.step), key=key, on_change=remember)
     else:
         st.number_input(label, step=1, key=key, disabled=True, help=_("At these sizes it has no other value."))
+
+
+def _preconditions(table: TensorTable) -> None:
+    if preconditions := table.inspection.preconditions:
+        safe.caption(_("Preconditions. It runs only at:"))
+    for found in preconditions[:_LISTED]:
+        text = wording.precondition_text(found, table.printer)
+        if table.runs and table.evaluate.attempt(found.claim) == 0:
+            safe.notice("error", _("Not met: {condition}").format(condition=text))
+        else:
+            safe.formulas([text])
+    if len(preconditions) > _LISTED:
+        safe.caption(_("and {count:,} more").format(count=len(preconditions) - _LISTED))
 
 
 def _assumptions(chosen: Chosen, table: TensorTable) -> None:

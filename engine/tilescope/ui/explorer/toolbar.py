@@ -107,6 +107,10 @@ def _node_actions(chosen: Chosen, scene: Scene, subject: Subject) -> list[Contro
     node = scene.nodes.get(subject)
     if navigation.call_of(chosen, subject):
         actions.append(Button(_("Open callee"), partial(open_it, subject), _("Or double-click the CALL")))
+    elif bodies := navigation.bodies_of(chosen, subject):
+        for body in bodies:
+            title = _("Open {body}").format(body=wording.role_text(body))
+            actions.append(Button(title, partial(navigation.open_body, chosen, subject, body), body.name))
     elif node and beyond(function, scene, subject):
         actions.append(
             Button(_("Follow"), partial(open_it, subject), _("To its writer or reader outside this picture"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tilescope.diagnostics import Place
+from tilescope.formats.onnx.terms import FUNCTION, FUNCTION_CALL
 from tilescope.graph.model import Function, Operation, Tensor, TensorId
 from tilescope.inference.registry import find_rule
 from tilescope.language import _
@@ -90,6 +91,8 @@ def _operation(table: TensorTable, operation: Operation) -> None:
         return "\n".join([*map("{} {}".format, titles, shapes), *more])
 
     rule = find_rule(operation.opcode, result.version)
+    if rule is None and FUNCTION in operation.attributes:
+        rule = find_rule(FUNCTION_CALL, result.version)
     first = result.function.tensors.get(operation.outputs[0]) if operation.outputs else None
     facts = {
         _("rule"): _(rule.formula) if rule else _("none needed") if operation.is_call else _("none"),

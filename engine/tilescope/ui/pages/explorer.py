@@ -9,6 +9,7 @@ from tilescope.diagnostics import InputError, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import uses_call_parameters
 from tilescope.graph.census import census
+from tilescope.inference.result import Result
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.graph.colours import ColourBy
@@ -45,7 +46,7 @@ def show() -> None:
         table = choose_sizes(chosen)
     blamed = _blamed(chosen)
     with heading:
-        _notices(chosen)
+        _notices(chosen, table.inspection.result)
     with right.container(key="side", gap="xsmall"):
         panel, details = st.container(key="upper", gap="xsmall"), st.container(key="details", gap="xsmall")
     # The inspector goes first, since it says which nodes the canvas lights.
@@ -108,7 +109,7 @@ def _mark_findings(chosen: Chosen, blamed: Blamed) -> None:
 
 
 def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
-    count = len(chosen.inspection.result.diagnostics)
+    count = len(table.inspection.result.diagnostics)
     titles = {
         "tensors": _("Tensors"),
         "findings": findings_title(chosen, "panel_choice"),
@@ -130,7 +131,7 @@ def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
         elif panel == "labels":
             _labels(chosen)
         elif panel == "warnings":
-            _warnings(chosen)
+            _warnings(table.inspection.result)
         else:
             editor.show(chosen)
 
@@ -146,12 +147,14 @@ def _title(chosen: Chosen) -> None:
     if chosen.scope.call:
         call = wording.call_text(chosen.inspection)
         safe.caption(_("{function}, called as {call}").format(function=function.name, call=call))
+    elif chosen.scope.entrance:
+        call = wording.entrance_text(chosen.scope)
+        safe.caption(_("{function}, called by {call}").format(function=function.name, call=call))
     else:
         safe.caption(chosen.source.about or function.about or function.name)
 
 
-def _notices(chosen: Chosen) -> None:
-    result = chosen.inspection.result
+def _notices(chosen: Chosen, result: Result) -> None:
     if notices := session.current().notices_at((chosen.name, chosen.focus.selected)):
         safe.notice("warning", "\n".join(notices))
     if worst := result.errors or result.warnings:
@@ -174,8 +177,7 @@ def _labels(chosen: Chosen) -> None:
     st.dataframe([dict(zip(titles, row, strict=True)) for row in rows], hide_index=True)
 
 
-def _warnings(chosen: Chosen) -> None:
-    result = chosen.inspection.result
+def _warnings(result: Result) -> None:
     for found in [*result.errors, *result.warnings][:_LISTED]:
         safe.diagnostic(found)
     if len(result.diagnostics) > _LISTED:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from tilescope.diagnostics import InputError
-from tilescope.graph.callees import find_callee
-from tilescope.graph.model import Operation
+from tilescope.graph.callees import Callee, find_body, find_callee, way_to
+from tilescope.graph.model import Body, Operation
 from tilescope.graph.run import Entry, Stage
 from tilescope.language import _
 from tilescope.render.graph.part import Isolation, Relation, beyond, exists
@@ -54,6 +54,8 @@ def open_node(chosen: Chosen, scene: Scene, subject: Subject) -> None:
         select(chosen, subject)
         if call := call_of(chosen, subject):
             _open_callee(chosen, call)
+        elif bodies := bodies_of(chosen, subject):
+            open_body(chosen, subject, bodies[0])
 
 
 def call_of(chosen: Chosen, subject: Subject) -> Operation | None:
@@ -62,8 +64,21 @@ def call_of(chosen: Chosen, subject: Subject) -> Operation | None:
     return operation if operation and operation.is_call else None
 
 
+def bodies_of(chosen: Chosen, subject: Subject) -> list[Body]:
+    """An If's then_branch comes first."""
+    operation = chosen.function.operation_by_id.get(int(subject.id)) if subject.kind is NodeKind.OPERATION else None
+    return sorted(operation.bodies, key=lambda body: body.role == "else_branch") if operation else []
+
+
+def open_body(chosen: Chosen, subject: Subject, body: Body) -> None:
+    operation = chosen.function.operation_by_id[int(subject.id)]
+    show_graph(_stop_at(chosen, find_body(chosen.run, chosen.function, chosen.scope, operation, body)).name)
+
+
 def callers(chosen: Chosen) -> list[Stop]:
     """The calls that led here, with this function last. Empty if none did."""
+    if chosen.scope.entrance:
+        return [_stop_at(chosen, step) for step in way_to(chosen.run, chosen.scope)]
     calls, here = session.current().calls, _stop(chosen, chosen.graph.stage, chosen.graph.entry)
     return calls[: calls.index(here) + 1] if here in calls[1:] else []
 
@@ -75,7 +90,7 @@ def _open_callee(chosen: Chosen, call: Operation) -> None:
         if callee is None:
             state.notify(_("The function that this CALL runs is not among these files. Open the whole run."))
             return
-        show_graph(replace(_stop(chosen, callee.stage, callee.entry).name, call=callee.call))
+        show_graph(_stop_at(chosen, callee).name)
     except InputError as error:
         state.notify(str(error.diagnostic))
         return
@@ -85,3 +100,8 @@ def _open_callee(chosen: Chosen, call: Operation) -> None:
 
 def _stop(chosen: Chosen, stage: Stage, entry: Entry) -> Stop:
     return Stop(replace(chosen.name.whole_run, stage=stage.name, function=entry.name), entry_title(entry))
+
+
+def _stop_at(chosen: Chosen, callee: Callee) -> Stop:
+    stop = _stop(chosen, callee.stage, callee.entry)
+    return stop._replace(name=replace(stop.name, call=callee.call))
