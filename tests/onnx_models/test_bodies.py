@@ -51,8 +51,14 @@ CASES = [
     (f"y = If{DOUBLED}(many)", "[select(n >= 4, 2*n, n), 4]"),
     (f"y = If{DOUBLED}(flag)", "[select(flag[0] != 0, 2*n, n), 4]"),
     # Elements leave a branch too, and a branch's condition holds inside it.
-    (f"t = If{branches('p = Shape(x)', 'q = Shape(z)')}(flag)  y = ConstantOfShape(t)", "[select(flag[0] != 0, n, m), 4]"),
-    (f"y = If{branches('l3 = Unsqueeze(i3, l0)  p = Slice(x, l0, l3)', 'q = Neg(x)')}(many)", "[select(n >= 4, 3, n), 4]"),
+    (
+        f"t = If{branches('p = Shape(x)', 'q = Shape(z)')}(flag)  y = ConstantOfShape(t)",
+        "[select(flag[0] != 0, n, m), 4]",
+    ),
+    (
+        f"y = If{branches('l3 = Unsqueeze(i3, l0)  p = Slice(x, l0, l3)', 'q = Neg(x)')}(many)",
+        "[select(n >= 4, 3, n), 4]",
+    ),
     (f"y = {loop('t = Add(u, u)')}(trips, go, x)", "[n, 4]"),
     (f"y = {GROWING}(trips, go, x)", "[n + m*max(trips[0], 0), 4]"),
     (f'y = {GROWING}(rows, "", x)', "[n + m*n, 4]"),
@@ -87,7 +93,7 @@ CASES = [
         "y = " + loop(f"t = If{branches('p = custom.Join(u, z)', 'q = custom.Join(z, u)')}(data)") + "(i3, go, x)",
         "[3*m + n, 4]",
     ),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("body", "expected"), CASES)
