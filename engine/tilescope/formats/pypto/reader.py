@@ -102,7 +102,6 @@ class _FunctionReader:
         record, header = self._record, self._header
         tensors = self._records("tensors", TensorRecord)
         operations = self._records("operations", OperationRecord)
-        offsets = self._offsets(tensors) if header.kind is GraphKind.LEAF else {}
         casts = [[cast if isinstance(cast, tuple) else (cast, []) for cast in side]
                  for side in (record.incasts, record.outcasts)]  # fmt: skip
         function = Function(
@@ -120,7 +119,7 @@ class _FunctionReader:
             provenance=Provenance.COMPILER,
             as_written=self._spelling.as_written,
         )
-        return replace(function, operations=repaired_operations(function, offsets))
+        return replace(function, operations=repaired_operations(function))
 
     def _report(self, cause: Message, operation: OperationRecord | None = None, **where: Any) -> None:
         if operation:
@@ -203,15 +202,6 @@ class _FunctionReader:
             except (ExpressionError, msgspec.ValidationError) as error:
                 self._report(Message("{cause}", cause=error), tensor=record.magic, within=field)
         return self._shapes.get(text)
-
-    def _offsets(self, records: list[TensorRecord]) -> dict[TensorId, Shape]:
-        offsets: dict[TensorId, Shape] = {}
-        for record in (record for record in records if len(record.dynoffset)):
-            try:
-                offsets[record.magic] = tuple(map(self._scalar, _ARRAY.decode(record.dynoffset) or ()))
-            except (ExpressionError, msgspec.ValidationError) as error:
-                self._report(Message("{cause}", cause=error), tensor=record.magic, within="dynoffset")
-        return offsets
 
     def _operations(self, records: list[OperationRecord]) -> list[Operation]:
         operations: dict[int, Operation] = {}

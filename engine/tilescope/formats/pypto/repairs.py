@@ -1,21 +1,18 @@
 """Puts back what a dump leaves out of an operation but holds elsewhere."""
 
-from collections.abc import Mapping
-
 from msgspec import structs
 
-from tilescope.graph.model import LOST, Function, GraphKind, Operation, Tensor, TensorId
+from tilescope.graph.model import LOST, Function, GraphKind, Operation, Tensor
 from tilescope.symbolic import Shape, integer, runtime, variables
 
 _INCOMPLETE = frozenset({"RESHAPE", "EXPAND", "VEC_DUP", "VIEW", "ASSEMBLE"})
 
 
-def repaired_operations(function: Function, offsets: Mapping[TensorId, Shape]) -> list[Operation]:
-    """`offsets` holds the symbolic offsets of a leaf's tensors."""
-    return [_repaired(function, op, offsets) if op.opcode in _INCOMPLETE else op for op in function.operations]
+def repaired_operations(function: Function) -> list[Operation]:
+    return [_repaired(function, op) if op.opcode in _INCOMPLETE else op for op in function.operations]
 
 
-def _repaired(function: Function, operation: Operation, offsets: Mapping[TensorId, Shape]) -> Operation:
+def _repaired(function: Function, operation: Operation) -> Operation:
     if function.kind is GraphKind.TENSOR and operation.opcode in ("RESHAPE", "EXPAND", "VEC_DUP"):
         # Until it is tiled, the shape that the kernel asked for is only on the output.
         return structs.replace(operation, attributes={"valid_shape": LOST, **operation.attributes})
@@ -32,11 +29,11 @@ def _repaired(function: Function, operation: Operation, offsets: Mapping[TensorI
         outer, inner = (source, target) if operation.opcode == "VIEW" else (target, source)
         if _counts_from_buffer(operation, outer, inner):
             found["base_offset"] = tuple(map(integer, outer.offset))
-        elif (
-            outer.buffer == inner.buffer and _is_passed(offsets.get(inner.id)) and not _is_passed(offsets.get(outer.id))
+        elif function.kind is GraphKind.LEAF and (
+            outer.buffer == inner.buffer and _is_passed(inner) and not _is_passed(outer)
         ):
             # In a leaf, the operation keeps the offset of the first call. The window has that of every call.
-            found["offset"] = offsets[inner.id]
+            found["offset"] = inner.dynamic_offset
     added = {name: shape for name, shape in found.items() if shape}
     return structs.replace(operation, attributes={**operation.attributes, **added}) if added else operation
 
@@ -55,8 +52,8 @@ def _counts_from_buffer(operation: Operation, outer: Tensor, inner: Tensor) -> b
     return outer.buffer == inner.buffer or is_inside
 
 
-def _is_passed(offset: Shape | None) -> bool:
-    return any(map(runtime.is_call_parameter, variables(offset or ())))
+def _is_passed(tensor: Tensor) -> bool:
+    return any(map(runtime.is_call_parameter, variables(tensor.dynamic_offset or ())))
 
 
 def _partner_shape(function: Function, expand: Operation) -> Shape | None:

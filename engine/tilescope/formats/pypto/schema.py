@@ -57,7 +57,6 @@ class TensorRecord(Struct, gc=False):
     validshape: Sizes | None = None
     dynvalidshape: Raw = NOTHING
     dynoffset: Raw = NOTHING
-    dynoffset: Raw = NOTHING
     mem_type: MemoryRecord | None = None
     mem_range: tuple[int, int] | None = None
     subgraphid: int = -1
