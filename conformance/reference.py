@@ -23,7 +23,7 @@ TYPES: dict[str, Any] = {
 }  # fmt: skip
 EPSILONS = {"F32": 2.0**-23, "F16": 2.0**-10, "BF16": 2.0**-7}
 NOISE_IN_EPSILONS = 2
-NOISY_PAIRS = 4
+NOISY_PAIRS = 6
 SPREADS_ALLOWED = 8
 COARSEST_TOLERANCE = 0.1
 """Of an element's size plus the typical size. An element whose tolerance is wider is not compared."""
@@ -93,7 +93,7 @@ class _Vocabulary:
             is_undefined = ~(np.abs(values) < 2**31) & (values.dtype.kind == "f")
             result = np.where(is_undefined, 0, values).astype(np.int64).astype(TYPES[dtype]).astype(np.int64)
         if self.direction and is_undefined.any():
-            arbitrary = self._signs(result.shape) * np.exp(self.rng.uniform(-3, 9, result.shape))
+            arbitrary = self._signs(result.shape) * np.exp(self.rng.uniform(-3, 9, result.shape)) + (self.direction > 0)
             return np.where(is_undefined, arbitrary.astype(result.dtype), result)
         return result
 

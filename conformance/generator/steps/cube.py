@@ -37,7 +37,7 @@ def batch_axes(value: Value) -> Axes:
 def product(left: Value, right: Value, a_trans: bool = False, b_trans: bool = False) -> str:
     """In NumPy."""
     turned = ".swapaxes(-1, -2)"
-    return f"noisy({left}){turned * a_trans} @ {right}{turned * b_trans}"
+    return f"noisy(noisy({left}){turned * a_trans} @ {right}{turned * b_trans})"
 
 
 def _sides(builder: Builder, value: Value, transposed: bool) -> tuple[Axis, Axis, Axis]:

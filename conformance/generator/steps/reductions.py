@@ -12,8 +12,8 @@ SORT_BLOCK = 32
 
 
 def _reduced(name: str, value: Value, place: int, keep: bool) -> str:
-    terms = f"noisy({value})" if name in ("sum", "prod") else value
-    return f"np.{name}({terms}, {place}, keepdims={keep})"
+    noise = "noisy" if name in ("sum", "prod") else ""
+    return f"{noise}(np.{name}({noise}({value}), {place}, keepdims={keep}))"
 
 
 def _order(value: Value, descending: bool) -> str:
@@ -68,7 +68,7 @@ def cumsum(builder: Builder, value: Value) -> Value:
     place = builder.pick_axis(value, lambda axis: axis.size > 1 and not axis.partial)
     value = builder.convert(value, DType.F32)
     builder.tile(value.axes, value.dtype)
-    numpy = f"np.cumsum(noisy({value}), {place})"
+    numpy = f"noisy(np.cumsum(noisy({value}), {place}))"
     return builder.assign(f"pypto.cumsum({value}, {place})", value.axes, value.dtype, numpy)
 
 
