@@ -1,8 +1,8 @@
 """Infer, check and draw the valid shapes of tiled operator graphs."""
 
 from tilescope import interrupts as _interrupts  # noqa: F401  (first, since the rest takes a while)
-from tilescope.api import check, infer, load, table
-from tilescope.diagnostics import Diagnostic, InputError
+from tilescope.api import check, infer, load, run, table
+from tilescope.diagnostics import CannotRunError, Diagnostic, InputError
 from tilescope.graph.facts import (
     element_count,
     has_unknown_dimension,
@@ -28,9 +28,33 @@ from tilescope.symbolic import (
 )
 
 __all__ = [
-    "Diagnostic", "Expr", "ExpressionError", "InputError", "Output", "Result", "RuleContext", "RuleError", "Run",
+    "CannotRunError",
+    "Diagnostic",
+    "Expr",
+    "ExpressionError",
+    "InputError",
+    "Output",
+    "Result",
+    "RuleContext",
+    "RuleError",
+    "Run",
     "check",
-    "clamp", "element_count", "evaluate", "has_unknown_dimension", "infer", "load", "maximum", "minimum", "parse",
-    "rule", "simplify", "size_product", "subgraphs_by_label", "substitute", "table", "tensor_role",
+    "clamp",
+    "element_count",
+    "evaluate",
+    "has_unknown_dimension",
+    "infer",
+    "load",
+    "maximum",
+    "minimum",
+    "parse",
+    "rule",
+    "run",
+    "simplify",
+    "size_product",
+    "subgraphs_by_label",
+    "substitute",
+    "table",
+    "tensor_role",
     "tensor_subgraph",
 ]  # fmt: skip

@@ -18,8 +18,10 @@ from tilescope.inference.result import Policy, Result
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
     from tilescope.checks.findings import Finding
+    from tilescope.execute.execution import Execution
 
 
 def load(
@@ -76,6 +78,29 @@ def check(
     from tilescope.checks.checker import check_run
 
     return check_run(run, assume, chip, Version(version) if version else None)
+
+
+def run(
+    run: Run,
+    inputs: "Mapping[str, ArrayLike] | None" = None,
+    *,
+    pass_name: str | None = None,
+    bind: Mapping[str, int] | None = None,
+    seed: int = 0,
+    exact: bool = False,
+) -> "Execution":
+    """Run the whole kernel on numbers, as one pass left it. The default is its tensor graphs.
+
+    `inputs` has an array for each parameter, by name, and is not changed. Without it, the inputs are made from `seed`,
+    at the sizes in `bind`, such as `{"x.shape[0]": 70}` or a finding's witness. `exact` computes in float64. Raises
+    CannotRunError for what Tilescope cannot compute, and InputError for arrays that do not fit.
+    """
+    from tilescope.execute.executable import Executable
+    from tilescope.execute.running import read_bindings, run_kernel
+
+    executable = Executable(run.choose(pass_name), exact=exact)
+    bound = read_bindings(executable, [f"{name}={value}" for name, value in (bind or {}).items()])
+    return run_kernel(executable, inputs, bound, seed)
 
 
 def table(result: Result, values: Mapping[str, int] | None = None) -> "pd.DataFrame":

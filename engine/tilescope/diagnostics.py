@@ -151,6 +151,10 @@ class InputError(PicklableError):
         return InputError(found.place._replace(file=file), found.message, found.hint)
 
 
+class CannotRunError(InputError):
+    """The input may be right, but Tilescope cannot tell what it computes."""
+
+
 class ChoiceError(InputError, ValueError):
     """A name that is not one of a fixed few. It is a ValueError too, as an enum's own refusal is."""
 

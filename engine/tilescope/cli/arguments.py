@@ -10,6 +10,7 @@ from typing import NoReturn
 from tilescope.cli.examples import examples_of, first_examples
 from tilescope.cli.op_arguments import add_op_arguments
 from tilescope.cli.output import BAD_INPUT, say, write_text
+from tilescope.cli.run_arguments import add_run_arguments
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
 from tilescope.inference.result import Policy
@@ -172,6 +173,10 @@ def build_parser() -> ArgumentParser:
     check.add_argument("--select", action="append", default=[], metavar="CODES", help="report only these codes")
     check.add_argument("--ignore", action="append", default=[], metavar="CODES", help="leave these codes out")
     check.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
+
+    run = add("run", "compute a kernel on numbers, with no NPU, as any one pass left it")
+    add_run_arguments(run)
+    _add_rules(run)
 
     report = add("report", "summarise a graph's operations, memory use and padding")
     _add_inference(report)

@@ -11,6 +11,11 @@ _OF_COMMAND = {
         "check output/ --assume 'x.shape[0] % 8 == 0'": "only at the sizes that you pass",
         "check output/ --ignore needs --format json": "for a script",
     },
+    "run": {
+        "run output/ --inputs in.npz --expect want.npz": "compute it on a CPU, and say where it is wrong",
+        "run output/ --bind 'x.shape[0]=70' --save out.npz": "on seeded inputs",
+        "run output/ --pass last --exact": "the leaves that the chip would run, in float64",
+    },
     "infer": {
         "infer output/ --bind 'x.shape[0]=70'": "each valid shape, in every iteration",
         "infer output/ --pass tensor --name 'n=x.shape[0]'": "before tiling, with a short name",

@@ -9,6 +9,7 @@ from tilescope.rules.tile.numeric import (
     gather,
     layout,
     matmul,
+    moves,
     quantize,
     reduce,
     scatter,
@@ -18,6 +19,6 @@ from tilescope.rules.tile.numeric import (
 )
 
 __all__ = [
-    "broadcast", "cast", "convolution", "create", "elementwise", "gather", "layout", "matmul", "quantize",
-    "reduce", "scatter", "select", "softmax", "sort",
+    "broadcast", "cast", "convolution", "create", "elementwise", "gather", "layout", "matmul", "moves",
+    "quantize", "reduce", "scatter", "select", "softmax", "sort",
 ]  # fmt: skip

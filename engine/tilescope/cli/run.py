@@ -1,0 +1,51 @@
+"""`tilescope run`"""
+
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+
+from tilescope.cli.output import say, tell, write_json, write_text
+from tilescope.cli.progress import progress
+from tilescope.cli.saving import save
+from tilescope.cli.selection import open_run
+from tilescope.diagnostics import CannotRunError, Message, Place, listed
+from tilescope.execute.comparison import compare
+from tilescope.execute.executable import Executable
+from tilescope.execute.machine import MAX_BYTES
+from tilescope.execute.running import read_bindings, run_kernel
+from tilescope.formats.io.npz import npz_bytes, read_npz
+from tilescope.render import execution as rendering
+from tilescope.rules.tile.numeric.interface import Array
+
+CANNOT_RUN = 3
+
+
+def run_run(options: Namespace) -> int:
+    inputs, expected = _read(options.inputs), _read(options.expect)
+    try:
+        with progress("Running") as report:
+            executable = Executable(open_run(options), exact=options.exact)
+            bound = read_bindings(executable, options.bind)
+            place = Place(str(options.inputs)) if options.inputs else None
+            execution = run_kernel(executable, inputs, bound, options.seed, report, place)
+    except CannotRunError as error:
+        tell(error.diagnostic)
+        return CANNOT_RUN
+    if unused := [name for name in inputs or () if name not in execution.inputs]:
+        say(f"warning: {options.inputs}: {Message('the kernel does not use {names}', names=listed(unused))}")
+    if options.save:
+        # Seeded inputs are saved too, so that the same result can be computed elsewhere.
+        save(options.save, npz_bytes(execution.outputs if options.inputs else execution.inputs | execution.outputs))
+    comparisons = []
+    if expected is not None:
+        comparisons = compare(execution, expected, options.rtol, options.atol, Place(str(options.expect)))
+    seed = None if options.inputs else options.seed
+    if options.format == "json":
+        write_json(rendering.as_json(execution, comparisons, seed))
+    else:
+        (say if str(options.save) == "-" else write_text)(rendering.as_text(execution, comparisons, seed))
+    return int(not execution.ok or any(comparison.count for comparison in comparisons))
+
+
+def _read(path: Path | None) -> Mapping[str, Array] | None:
+    return None if path is None else read_npz(path, str(path), MAX_BYTES)

@@ -1,0 +1,198 @@
+"""Chooses sizes, lengths and page numbers at which a kernel's accesses stay inside its tensors.
+
+It goes through the loops without any arithmetic on tiles. A size that bounds a loop is free, and gets a value that
+leaves a partial tile. Any other size is made just large enough for the accesses.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.execute import loops
+from tilescope.execute.scalars import Scalars
+from tilescope.kernel.site import Site
+from tilescope.kernel.whole import Kernel, is_size
+from tilescope.shapes.bindings import free_variables
+from tilescope.shapes.defaults import default_values
+from tilescope.symbolic import Expr, Kind, name_of, runtime, variables
+from tilescope.symbolic.evaluate import element_name
+from tilescope.symbolic.terms import subterms
+
+AMPLE = 2**30
+UNCONSTRAINED_SIZE = 37
+MAX_TURNS = 1_000_000
+_SITES_SAMPLED = 8
+_LARGEST_OFFSET = 7
+_ATTEMPTS = 10
+
+
+@dataclass
+class Elements:
+    """The elements of an integer tensor from which the kernel reads scalars. Each is drawn when it is first read."""
+
+    name: str
+    least: int
+    most: int
+    is_ascending: bool
+    """Whether the kernel subtracts one element from another, as it does with the starts of packed sequences."""
+    fixed: int | None = None
+    """The value that the user gave for all elements."""
+    drawn: dict[tuple[int, ...], int] = field(default_factory=dict)
+
+    def at(self, index: tuple[int, ...], bound: Mapping[str, int], random: np.random.Generator) -> int:
+        if index not in self.drawn:
+            value = bound.get(element_name(self.name, index), self.fixed)
+            if value is None and self.is_ascending:
+                before = [(at, n) for at, n in self.drawn.items() if at[:-1] == index[:-1] and at < index]
+                at, start = max(before, default=((0,), 0))
+                value = start + (index[-1] - at[-1]) * int(random.integers(self.least, self.most + 1))
+            elif value is None:
+                # The first is the largest, so that even one element reaches a partial tile after whole ones.
+                value = int(random.integers(self.least, self.most + 1)) if self.drawn else self.most
+            self.drawn[index] = value
+        return self.drawn[index]
+
+
+@dataclass
+class Fit:
+    sizes: dict[str, int]
+    elements: dict[str, Elements]
+
+
+@dataclass
+class _Reach:
+    """What one pass through the loops touched."""
+
+    last: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """By size: the start and the end of the access that reaches furthest."""
+    too_large: set[str] = field(default_factory=set)
+    """The integer tensors whose elements led outside a tensor that cannot grow."""
+
+
+def fit(kernel: Kernel, bound: Mapping[str, int], seed: int) -> Fit:
+    """`bound` holds sizes and elements that are given, as `x.shape[0]`, `lengths[2]` or `lengths[i]` for all."""
+    defaults = _defaults(kernel)
+    free = {name_of(term): defaults.get(name_of(term), UNCONSTRAINED_SIZE) for term in kernel.free_sizes}
+    fixed = free | {name: value for name, value in bound.items() if not _is_index(kernel, name)}
+    first = elements = _elements(kernel, defaults, bound)
+    for _ in range(_ATTEMPTS):
+        reach = _Walk(kernel, fixed, {}, elements, seed).reach()
+        if not reach.too_large:
+            break
+        elements = {
+            name: _halved(found) if name in reach.too_large else _fresh(found) for name, found in elements.items()
+        }
+    else:
+        # No values avoid it, so it is a fault of the kernel, and the run will show it.
+        elements = {name: _fresh(found) for name, found in first.items()}
+        reach = _Walk(kernel, fixed, {}, elements, seed).reach()
+    # Where a fixed size ends inside a tensor's last tile, the kernel most likely expects the two to be equal.
+    sizes = [value for name, value in fixed.items() if name in free or ".shape[" in name]
+    guesses = {name: next((n for n in sizes if start < n <= end), end) for name, (start, end) in reach.last.items()}
+    reach = _Walk(kernel, fixed, guesses, elements, seed).reach()
+    return Fit({name: end for name, (_start, end) in reach.last.items()} | fixed, elements)
+
+
+def _is_index(kernel: Kernel, name: str) -> bool:
+    return any(loop.index == name for site in kernel.sites for loop in site.result.scope.loops)
+
+
+def _fresh(elements: Elements) -> Elements:
+    return Elements(elements.name, elements.least, elements.most, elements.is_ascending, elements.fixed)
+
+
+def _halved(elements: Elements) -> Elements:
+    smaller = _fresh(elements)
+    smaller.most = max(elements.most // 2, elements.least)
+    return smaller
+
+
+def _defaults(kernel: Kernel) -> dict[str, int]:
+    """The values that the app shows first. Inner loops know the tiles best, so their sites come first."""
+    found: dict[str, int] = {}
+    for site in sorted(kernel.sites, key=lambda site: -len(site.result.scope.loops))[:_SITES_SAMPLED]:
+        free = free_variables(site.result)
+        if any(variable.name not in found for variable in free):
+            found = default_values(site.result, free) | found
+    return found
+
+
+def _elements(kernel: Kernel, defaults: Mapping[str, int], bound: Mapping[str, int]) -> dict[str, Elements]:
+    limits = [n for site in kernel.sites for loop in site.result.scope.loops for n in loop.limits]
+    valid = {n for site in kernel.sites for tensor in site.windows for n in site.valid(tensor)}
+    # A view with no valid shape of its own is cut at the end of its source, which does not make its offset a length.
+    own = [n for n in valid if not any(map(runtime.sized_tensor, variables([n])))]
+    lengths = {runtime.indexed_tensor(term) for term in variables([*limits, *own])}
+    by_tensor: dict[str, list[Expr]] = {}
+    for term in subterms([*kernel.variables, *limits]):
+        if name := runtime.indexed_tensor(term):
+            by_tensor.setdefault(name, []).append(term)
+    found = {}
+    for name, terms in by_tensor.items():
+        most = max(defaults.get(name_of(term), 1) for term in terms) if name in lengths else _LARGEST_OFFSET
+        is_ascending = any(_subtracts(term, name) for term in (*limits, *own))
+        whole = [bound[key] for term in terms if (key := name_of(term)) in bound and variables(term.args[1:])]
+        found[name] = Elements(name, int(name in lengths), max(most, 1), is_ascending, max(whole, default=None))
+        if is_ascending and len(whole) > 1:
+            step = max(whole) - min(whole)
+            found[name] = Elements(name, step, step, is_ascending)
+    return found
+
+
+def _subtracts(term: Expr, name: str) -> bool:
+    return sum(runtime.indexed_tensor(variable) == name for variable in variables([term])) > 1
+
+
+class _Walk:
+    def __init__(
+        self, kernel: Kernel, fixed: Mapping[str, int], guesses: Mapping[str, int], elements: Mapping[str, Elements],
+        seed: int,
+    ) -> None:  # fmt: skip
+        self._kernel, self._fixed, self._guesses, self._elements = kernel, fixed, guesses, elements
+        self._random, self._reach, self._turns = np.random.default_rng(seed), _Reach(), count(1)
+
+    def reach(self) -> _Reach:
+        nodes = loops.nodes_of_scopes((site, site.result.scope) for site in self._kernel.sites)
+        for site, indices in loops.iterations(nodes, self._evaluator, self._count_turn):
+            self._visit(site, self._evaluator(indices))
+        return self._reach
+
+    def _evaluator(self, indices: loops.Indices) -> Scalars:
+        return Scalars(partial(self._look_up, indices=indices))
+
+    def _count_turn(self, _loop: object, values: range, _index: int) -> None:
+        if max(next(self._turns), (values.stop - values.start) // values.step) > MAX_TURNS:
+            cause = Message("the loops run more than {n:,} times", n=MAX_TURNS)
+            raise InputError(Place(self._kernel.run.name), cause, Message("Run it at smaller sizes."))
+
+    def _look_up(self, term: Expr, scalars: Scalars, indices: loops.Indices) -> int:
+        if term.name in indices:
+            return indices[term.name]
+        if (tensor := runtime.indexed_tensor(term)) in self._elements and tensor:
+            index = scalars.shape(term.args[1:])
+            for axis, at in enumerate(index):
+                self._touch(runtime.size_of(tensor, axis), at, at + 1)
+            return self._elements[tensor].at(index, self._fixed, self._random)
+        name = name_of(term)
+        return self._fixed.get(name, self._guesses.get(name, AMPLE) if is_size(term) else 1)
+
+    def _visit(self, site: Site, value: Scalars) -> None:
+        for move in (*site.loads, *site.placements):
+            starts, sizes = value.shape(move.offset), value.shape(move.size)
+            for axis, limit in enumerate(site.limit(move.tensor) if min(sizes, default=0) > 0 else ()):
+                start, end = starts[axis], starts[axis] + sizes[axis]
+                if not self._touch(limit, start, end) and end > value(limit):
+                    moved = [move.offset[axis], move.size[axis], *(loop.end for loop in site.result.scope.loops)]
+                    self._reach.too_large.update(filter(None, map(runtime.indexed_tensor, variables(moved))))
+
+    def _touch(self, limit: Expr, start: int, end: int) -> bool:
+        """Whether the limit is a size that can grow to hold the access."""
+        if limit.kind not in (Kind.SYMBOL, Kind.CALL) or not is_size(limit) or (name := name_of(limit)) in self._fixed:
+            return False
+        if self._reach.last.get(name, (0, 0))[1] < end < AMPLE:
+            self._reach.last[name] = start, end
+        return True

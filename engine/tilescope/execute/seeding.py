@@ -1,0 +1,181 @@
+"""Seeded arrays for a kernel's parameters, inside the domains of its logarithms, roots, divisors and indices."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import prod
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from tilescope.execute.arrays import as_array, sizes_of
+from tilescope.execute.executable import Executable, stated_array
+from tilescope.execute.fitting import UNCONSTRAINED_SIZE, Elements, fit
+from tilescope.execute.machine import check_bytes
+from tilescope.execute.variables import UPDATED_INPUT, Parameter, Slot, slots_of
+from tilescope.graph.model import Function, Operation, TensorId
+from tilescope.kernel.site import Site
+from tilescope.kernel.whole import Kernel, read_kernel
+from tilescope.rules.tile.numeric.interface import Array, Sizes
+from tilescope.rules.tile.numeric.rounding import is_float, storage_type
+from tilescope.symbolic import Evaluator, name_of, runtime, variables
+from tilescope.symbolic.evaluate import element_name
+
+_NEEDS_POSITIVE = frozenset({"LN", "SQRT", "RSQRT", "POW", "POWS", "LOG1P", "LOG2", "LOG10"})
+_GIVES_POSITIVE = frozenset({"EXP", "EXP2", "ABS", "RELU", "EXPANDEXPDIF"})
+_PAGED = ("GATHER_IN_L1", "GATHER_IN_UB")
+_INDEXING = frozenset({
+    "GATHER", "GATHER_ELEMENT", "GATHER_FROM_UB", "SCATTER", "SCATTER_ELEMENT", "INDEX_ADD", "INDEX_ADD_UB",
+    *UPDATED_INPUT, *_PAGED,
+})  # fmt: skip
+_SMALL_INTEGERS = 1, 8
+_STEPS = 64
+"""Seeded floating-point numbers are multiples of 1 / 64, which BF16 holds exactly."""
+
+
+class Inputs(NamedTuple):
+    arrays: dict[str, Array]
+    values: dict[str, int]
+    """The symbols that no array's size gives."""
+
+
+def kernel_of(executable: Executable) -> Kernel:
+    """Inputs come from the tensor graphs, so that every pass gets the same ones."""
+    run = executable.graphs.run
+    return run.memo.get(Kernel, lambda: read_kernel(replace(run, chosen_pass=None, chosen_function=None)))
+
+
+def seeded_inputs(
+    executable: Executable, bound: Mapping[str, int] = {}, seed: int = 0, given: Mapping[str, Any] = {}
+) -> Inputs:
+    """An array for each parameter that `given` lacks. The same seed gives the same arrays.
+
+    `bound` can be a finding's witness. An output that is not read starts as zeros.
+    """
+    kernel, place = kernel_of(executable), executable.place
+    parameters = {**executable.variables.doubtful, **executable.parameters}
+    arrays = {name: stated_array(p) for name, p in parameters.items() if p.values is not None}
+    arrays |= {name: as_array(given[name], name, place, p.dtype) for name, p in parameters.items() if name in given}
+    known = sizes_of(arrays, parameters, bound, place) | dict(_given_elements(kernel, arrays))
+    found = fit(kernel, known, seed)
+    values = dict.fromkeys(map(name_of, _sizes(kernel, parameters)), UNCONSTRAINED_SIZE) | found.sizes
+    evaluate = Evaluator(values)
+    limits, positive = _index_limits(kernel, evaluate), _positive_slots(kernel, parameters)
+    total = 0
+    for name, parameter in parameters.items():
+        if name in arrays:
+            continue
+        shape = _shape(parameter, values)
+        width = storage_type(parameter.dtype or "BOOL", executable.exact).itemsize
+        check_bytes(total := total + prod(shape) * width, name, place)
+        # Each array has its own stream, so that a change to one size leaves the other arrays as they are.
+        random = np.random.default_rng([seed, crc32(name.encode(errors="replace"))])
+        if name in found.elements:
+            arrays[name] = _scalars(found.elements[name], shape, known, random)
+        elif not parameter.is_read:
+            arrays[name] = np.zeros(shape, storage_type(parameter.dtype or "BOOL"))
+        else:
+            arrays[name] = _data(parameter.dtype, shape, limits.get(parameter.slot), parameter.slot in positive, random)
+    from_arrays = sizes_of(arrays, parameters, {}, place)
+    return Inputs(arrays, {name: n for name, n in values.items() if name not in from_arrays and name.isidentifier()})
+
+
+def _given_elements(kernel: Kernel, arrays: Mapping[str, Array]) -> Iterator[tuple[str, int]]:
+    for name in {runtime.indexed_tensor(term) for term in kernel.variables}.intersection(arrays):
+        assert name is not None
+        if arrays[name].dtype.kind in "iu" or np.isfinite(arrays[name]).all():
+            yield from ((element_name(name, at), int(value)) for at, value in np.ndenumerate(arrays[name]))
+
+
+def _sizes(kernel: Kernel, parameters: Mapping[str, Parameter]) -> list[Any]:
+    declared = variables(size for parameter in parameters.values() for size in parameter.shape or ())
+    return [*declared, *(term for term in kernel.variables if runtime.sized_tensor(term) or not term.args)]
+
+
+def _shape(parameter: Parameter, values: Mapping[str, int]) -> Sizes:
+    if parameter.shape is not None:
+        sizes = Evaluator(values).shape(parameter.shape) or ()
+        return tuple(UNCONSTRAINED_SIZE if n is None else max(n, 0) for n in sizes)
+    names = [name_of(runtime.size_of(parameter.name, axis)) for axis in range(8)]
+    rank = max((axis + 1 for axis, name in enumerate(names) if name in values), default=1)
+    return tuple(values.get(name, 1) for name in names[:rank])
+
+
+def _scalars(elements: Elements, shape: Sizes, bound: Mapping[str, int], random: np.random.Generator) -> Array:
+    array = np.empty(shape, np.int32)
+    for index in np.ndindex(shape):
+        array[index] = np.clip(elements.at(index, bound, random), -(2**31), 2**31 - 1)
+    return array
+
+
+def _data(dtype: str, shape: Sizes, limit: int | None, is_positive: bool, random: np.random.Generator) -> Array:
+    kind = storage_type(dtype)
+    if is_float(dtype):
+        # No magnitude is near 0, so that a lost or an extra element changes a sum by more than rounding does.
+        steps = random.integers(_STEPS // 4, _STEPS + 1, shape, np.int8)
+        if not is_positive and dtype != "FP8E8M0":
+            steps *= random.integers(0, 2, shape, np.int8) * 2 - 1
+        data: Array = (np.arange(-_STEPS, _STEPS + 1) / _STEPS).astype(kind)[steps.astype(np.int16) + _STEPS]
+        return data
+    if limit is not None:
+        # Indices repeat only where they must, since the order of two writes to one place is not defined.
+        return np.resize(random.choice(limit, min(limit, max(prod(shape), 1)), replace=False), shape).astype(kind)
+    if dtype == "UINT64":
+        # The matrix unit takes its scales in this type, as the bits of a float32.
+        return (random.integers(1, 5, shape) / _STEPS).astype(np.float32).view(np.uint32).astype(kind)
+    return random.integers(*((0, 2) if dtype == "BOOL" else _SMALL_INTEGERS), shape).astype(kind)
+
+
+def _sources(function: Function, tensor: TensorId, stops: frozenset[str] = frozenset()) -> Iterator[Slot]:
+    """The variables from which a tensor is computed."""
+    pending, seen = [tensor], {tensor}
+    for current in pending:
+        if current in function.incasts:
+            yield from slots_of(function, current)
+        for writer in function.writers.get(current, ()):
+            is_square = writer.opcode == "MUL" and len(set(writer.inputs)) == 1
+            if not stops or not (writer.opcode in stops or is_square):
+                pending += [source for source in writer.inputs if source not in seen]
+                seen.update(writer.inputs)
+
+
+def _positive_slots(kernel: Kernel, parameters: Mapping[str, Parameter]) -> set[Slot | None]:
+    found: set[Slot | None] = set()
+    for function in {site.result.function for site in kernel.sites}:
+        for operation in function.operations:
+            if operation.opcode in _NEEDS_POSITIVE and operation.inputs:
+                found.update(_sources(function, operation.inputs[0], _GIVES_POSITIVE))
+    own = {parameter.slot for parameter in parameters.values()}
+    # A tensor from another function can come from any parameter.
+    return found if found <= own else own
+
+
+def _index_limits(kernel: Kernel, evaluate: Evaluator) -> dict[Slot | None, int]:
+    """For each variable that is used as indices, the size of the smallest axis that they index."""
+    limits: dict[Slot | None, int] = {}
+    for site in kernel.sites:
+        for operation in site.operations:
+            for tensor, limit in _indices(site, operation, evaluate):
+                for slot in _sources(site.result.function, tensor):
+                    limits[slot] = max(min(limits.get(slot, limit), limit), 1)
+    return limits
+
+
+def _indices(site: Site, operation: Operation, evaluate: Evaluator) -> Iterator[tuple[TensorId, int]]:
+    opcode, inputs, attributes = operation.opcode, operation.inputs, operation.attributes
+    if opcode == "ONEHOT" and isinstance(classes := attributes.get("num_classes"), int):
+        yield inputs[0], classes
+    if opcode not in _INDEXING or len(inputs) < max(2, 3 * (opcode in (*_PAGED, *UPDATED_INPUT))):
+        return
+    table = [n or 1 for n in evaluate.shape(site.limit(inputs[UPDATED_INPUT.get(opcode, 0)])) or (1,)]
+    if opcode in _PAGED:
+        rows = attributes.get("block_size") or attributes.get("blocksize")
+        rows = rows if isinstance(rows, int) else 1
+        yield inputs[1], rows * ((evaluate.shape(site.limit(inputs[2])) or (1,))[-1] or 1)
+        yield inputs[2], table[0] // rows
+    elif opcode == "INDEX_OUTCAST":
+        yield inputs[1], prod(table[: max(len(table) // 2, 1)])
+    elif opcode == "INDEX_PUT":
+        yield from zip(inputs[2:], table, strict=False)
+    elif isinstance(axis := attributes.get("axis", 0), int) and -len(table) <= axis < len(table):
+        yield inputs[-1 if opcode.startswith("INDEX_ADD") else 1], table[axis]

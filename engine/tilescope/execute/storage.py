@@ -1,0 +1,79 @@
+"""Which tensors of a function share memory, and which on-chip buffers overwrite each other."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from tilescope.execute.plan import Action, Instruction, Port
+from tilescope.graph.dtypes import GLOBAL_MEMORY
+from tilescope.graph.model import Function, GraphKind, Operation, Tensor, TensorId
+
+ALIASING = frozenset({"VIEW", "SLICE", "ASSEMBLE", "CONTRACT", "RESHAPE", "VIEW_TYPE"})
+"""The chip runs no code for these. They hold only where the compiler gave their operands the same memory."""
+
+
+def raw_of(tensor: Tensor) -> Hashable:
+    found = tensor.buffer if tensor.storage is None or tensor.storage == -1 else tensor.storage
+    return ("tensor", tensor.id) if found is None else found
+
+
+def has_address(tensor: Tensor) -> bool:
+    return tensor.memory != GLOBAL_MEMORY and tensor.address is not None and tensor.address[0] < tensor.address[1]
+
+
+def is_alias(function: Function, operation: Operation) -> bool:
+    if operation.opcode not in ALIASING or not operation.inputs or not operation.outputs:
+        return False
+    return raw_of(function.tensors[operation.inputs[0]]) == raw_of(function.tensors[operation.outputs[0]])
+
+
+def shared_memory(
+    function: Function, operations: Sequence[Operation], links: Iterable[tuple[TensorId, TensorId]] = ()
+) -> dict[TensorId, list[TensorId]]:
+    """For each tensor, all that share its memory. `links` are pairs that do so although their raw tensors differ.
+
+    Before partitioning, tiles that were cut from one tensor keep its raw tensor without sharing anything. There, only
+    an operation between two of them shows that they do.
+    """
+    pairs = [(op.inputs[0], op.outputs[0]) for op in operations if is_alias(function, op)]
+    if function.kind in (GraphKind.ROOT, GraphKind.LEAF):
+        first: dict[Hashable, TensorId] = {}
+        pairs = [(first.setdefault(raw_of(tensor), tensor.id), tensor.id) for tensor in function.tensors.values()]
+    groups = {tensor: [tensor] for tensor in function.tensors}
+    for a, b in (*pairs, *links):
+        small, large = sorted((groups[a], groups[b]), key=len)
+        if small is not large:
+            large += small
+            groups.update(dict.fromkeys(small, large))
+    return groups
+
+
+def note_overwrites(instructions: Sequence[Instruction]) -> None:
+    """Tell each instruction which buffers it overwrites while they are still to be read. A right schedule has none."""
+    last_read = {
+        _owner(port): number
+        for number, instruction in enumerate(instructions)
+        if instruction.action is not Action.NOTHING
+        for port in instruction.inputs
+    }
+    live: dict[object, Port] = {}
+    for number, instruction in enumerate(instructions):
+        for port in instruction.inputs:
+            if last_read.get(_owner(port), 0) <= number:
+                live.pop(_owner(port), None)
+        for port in instruction.outputs if instruction.action is not Action.NOTHING else ():
+            if has_address(port.tensor):
+                instruction.overwrites += [(port, other) for other in _overlapping(port, live.values())]
+                if last_read.get(_owner(port), 0) > number:
+                    live[_owner(port)] = port
+
+
+def _owner(port: Port) -> object:
+    return port.store or port
+
+
+def _overlapping(port: Port, others: Iterable[Port]) -> Iterator[Port]:
+    start, end = port.tensor.address or (0, 0)
+    for other in others:
+        first, last = other.tensor.address or (0, 0)
+        is_another = other.tensor.memory == port.tensor.memory and _owner(other) is not _owner(port)
+        if first < end and start < last and is_another:
+            yield other
