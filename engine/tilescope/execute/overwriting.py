@@ -28,7 +28,7 @@ def overwrite(frame: Frame, written: Port, victim: Port) -> None:
     into, out_of = overlap((distance,), new.shape, old_bytes.shape)
     is_hit[into] = is_new[out_of]
     old_bytes[is_hit] = new[out_of][is_new[out_of]]
-    changed = is_hit.reshape(*shape, old.itemsize).any(-1)[there]
+    changed = np.asarray(is_hit.reshape(*shape, old.itemsize).any(-1))[there]
     if not changed.any():
         return
     before = buffer.read(here)

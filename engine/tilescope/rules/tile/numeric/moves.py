@@ -1,9 +1,9 @@
 """Opcodes that only move or relabel data. Each says what it does to a tile, and the executor does the addressing."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum, auto
 from math import prod
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ def _same_order(step: Step) -> Sizes | None:
     return _last_two_swapped(step) if step.flag("l1_to_l0_transpose") else None
 
 
-class Move(NamedTuple):
+@dataclass(frozen=True)
+class Move:
     """The numeric function of a move. Its first input is only the part that is moved."""
 
     motion: Motion
