@@ -19,12 +19,14 @@ class Model(NamedTuple):
     file: Callable[[], Path]
     sizes: tuple[Mapping[str, int], ...]
     """Values of the named dimensions at which it is run."""
+    switch: tuple[str, bool] | None = None
+    """For a model that is one If: the input that chooses the branch, and its value."""
 
 
-def _downloaded(name: str) -> Path:
+def _downloaded(name: str, file: str = "model") -> Path:
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download(name, "onnx/model.onnx", cache_dir=FOLDER / "hub"))
+    return Path(hf_hub_download(name, f"onnx/{file}.onnx", cache_dir=FOLDER / "hub"))
 
 
 def _exported(name: str, prepare: Callable[[str], tuple[Any, dict[str, Any], Axes]], *, dynamo: bool) -> Path:
@@ -86,9 +88,29 @@ def _vision(name: str) -> tuple[Any, dict[str, Any], Axes]:
 _ENCODER = ({"batch_size": 2, "sequence_length": 7}, {"batch_size": 3, "sequence_length": 19})
 _DECODER = ({"batch": 2, "sequence": 5, "past": 11}, {"batch": 3, "sequence": 1, "past": 7})
 _IMAGE = ({"batch": 2, "height": 97, "width": 130}, {"batch": 1, "height": 224, "width": 171})
+_WHISPER = tuple(
+    {"batch_size": batch, "decoder_sequence_length": tokens, "past_decoder_sequence_length": past}
+    | {"encoder_sequence_length": 2 * frames, "encoder_sequence_length_out": frames}
+    for batch, tokens, past, frames in ((2, 5, 11, 13), (3, 1, 7, 20))
+)
+_SPEECH = ({"sequence_length": 5}, {"sequence_length": 9})
 
 MODELS = (
     Model("all-MiniLM-L6-v2, as published", partial(_downloaded, "Xenova/all-MiniLM-L6-v2"), _ENCODER),
+    Model("all-MiniLM-L6-v2, quantised", partial(_downloaded, "Xenova/all-MiniLM-L6-v2", "model_quantized"), _ENCODER),
+    *(
+        Model(
+            f"whisper-tiny decoder{form}, {'with' if has_cache else 'no'} cache",
+            partial(_downloaded, "Xenova/whisper-tiny", file),
+            _WHISPER,
+            ("use_cache_branch", has_cache),
+        )
+        for form, file in (("", "decoder_model_merged"), (", quantised", "decoder_model_merged_quantized"))
+        for has_cache in (False, True)
+    ),
+    Model(
+        "Kokoro-82M, quantised", partial(_downloaded, "onnx-community/Kokoro-82M-v1.0-ONNX", "model_quantized"), _SPEECH
+    ),
     *(
         Model(
             f"{name.rpartition('/')[2]}, {'torch.export' if dynamo else 'traced'}",
