@@ -1,51 +1,59 @@
-"""What the checks report, and what they hand to the judge first."""
+"""What the checks report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from tilescope.checks.solving.quantifiers import Cover
 from tilescope.diagnostics import Message, Place, Severity
 from tilescope.execute.replay.picture import Picture
-from tilescope.graph.model import Operation, SourceLine, TensorId
-from tilescope.kernel.site import Site
-from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, Expr, auxiliary
+from tilescope.graph.model import SourceLine
 
-MAX_CAUSES = 20
-"""Of each code. One mistake in a graph with no lines can be a cause in every tile."""
+if TYPE_CHECKING:
+    from tilescope.checks.record import Check
 
 
 class Code(StrEnum):
-    """Codes are stable: people name them in `--select` and `--ignore`."""
+    """Codes are stable: people name them in `--select` and `--ignore`.
 
-    READ_OUTSIDE = "read-outside"
-    WRITE_OUTSIDE = "write-outside"
-    OUTPUT_GAP = "output-gap"
-    UNREAD_TAIL = "unread-tail"
-    WRITE_COLLISION = "write-collision"
-    EXCEEDS_TILE = "exceeds-tile"
-    NEGATIVE_SIZE = "negative-size"
-    PADDING_LEAK = "padding-leak"
-    OPERANDS_DISAGREE = "operands-disagree"
-    DECLARED_DIFFERS = "declared-differs"
+    The checks run in this order, so a cause comes before its consequences.
+    """
+
+    INCOMPLETE_RUN = "incomplete-run"
+    BAD_INPUT = "bad-input"
     CYCLE = "cycle"
+    NO_RULE = "no-rule"
+    UNKNOWN_ATTRIBUTE = "unknown-attribute"
+    SHAPE_MISMATCH = "shape-mismatch"
     NO_PRODUCER = "no-producer"
+    NO_OUTPUT = "no-output"
+    UNUSED_RESULT = "unused-result"
     SIZE_OVERFLOW = "size-overflow"
     TILE_TOO_LARGE = "tile-too-large"
     UNALIGNED = "unaligned"
-    BAD_INPUT = "bad-input"
-    INCOMPLETE_RUN = "incomplete-run"
-    NO_RULE = "no-rule"
-    NEEDS = "needs"
+    EXCEEDS_TILE = "exceeds-tile"
+    NEGATIVE_SIZE = "negative-size"
+    READ_OUTSIDE = "read-outside"
+    OPERANDS_DISAGREE = "operands-disagree"
+    PADDING_LEAK = "padding-leak"
+    WRITE_OUTSIDE = "write-outside"
+    WRITE_COLLISION = "write-collision"
+    DECLARED_DIFFERS = "declared-differs"
+    OUTPUT_GAP = "output-gap"
+    UNREAD_TAIL = "unread-tail"
     UNDECIDED = "undecided"
+    NEEDS = "needs"
+
+    @property
+    def check(self) -> "Check":
+        """Its record. The checks need the solver, so they are imported on first use."""
+        found: Check = import_module(f"tilescope.checks.rules.{self.name.lower()}").CHECK
+        return found
 
     @property
     def severity(self) -> Severity:
-        if self in (Code.NO_RULE, Code.NEEDS, Code.UNDECIDED):
-            return Severity.NOTE
-        doubtful = (Code.WRITE_COLLISION, Code.DECLARED_DIFFERS, Code.INCOMPLETE_RUN)
-        return Severity.WARNING if self in doubtful else Severity.ERROR
+        return self.check.severity
 
 
 @dataclass(frozen=True)
@@ -65,47 +73,3 @@ class Finding:
     @property
     def severity(self) -> Severity:
         return self.code.severity
-
-
-def finding_at(
-    site: Site, operation: Operation | None, tensor: TensorId | None, code: Code, message: Message, fix: Message
-) -> Finding:
-    source, is_own = site.line(operation) if operation else (None, True)
-    return Finding(code, message, fix, site.result.function.place(operation, tensor), site.stage, source, is_own)
-
-
-def too_many(kernel: Kernel, code: Code) -> Finding:
-    message = Message("{code} has more than {n} findings, so the rest is undecided", code=code, n=MAX_CAUSES)
-    return Finding(Code.UNDECIDED, message, Message("Deal with those, and check again."), Place(kernel.run.name))
-
-
-@dataclass(frozen=True, eq=False)
-class Suspicion:
-    """A fault, if `condition` can hold."""
-
-    code: Code
-    site: Site
-    operation: Operation
-    tensor: TensorId
-    condition: Expr
-    describe: Callable[[Evaluator], Message]
-    fix: Message
-    needs: Expr | None = None
-    """What the caller would have to promise to avoid it."""
-    points: frozenset[Expr] = frozenset()
-    """Symbols of the condition that stand for an element's position."""
-    covers: Mapping[Expr, Cover] = field(default_factory=dict)
-    """Symbols of the condition that speak of all iterations."""
-    within: Site | None = None
-    """The site in whose loops the condition is asked, if not `site`."""
-    is_global: bool = False
-    """Whether it is asked of the whole kernel, and so of no iteration."""
-    cause: Expr | None = None
-    """A simpler condition that it implies, by which its consequences are known."""
-    room: tuple[Expr, Expr] | None = None
-    """For an overrun, a tensor's size and how far the access reaches."""
-
-
-def point(name: str, rank: int) -> tuple[Expr, ...]:
-    """Symbols for a position, which cannot clash with a kernel's."""
-    return tuple(auxiliary(f"{name}.{axis}") for axis in range(rank))

@@ -10,7 +10,7 @@ from tilescope.checks.solving.conditions import at_least, equal, inside, less
 from tilescope.diagnostics import Message
 from tilescope.graph.model import DYNAMIC, Operation, StaticShape, TensorId
 from tilescope.inference.dependence import Axis, Flow, Link, Read
-from tilescope.kernel.flow import mixed_axes
+from tilescope.inference.flow import mixed_axes
 from tilescope.kernel.site import Site
 from tilescope.rules.tile.reshape import axis_groups
 from tilescope.symbolic import Expr, Shape, all_of, any_of, auxiliary, integer

@@ -1,24 +1,25 @@
 """Takes suspicions to the judge and the replay, and keeps one finding of each cause."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from tilescope.checks.findings import MAX_CAUSES, Code, Finding, Suspicion, finding_at, too_many
+from tilescope.checks.findings import Code, Finding
 from tilescope.checks.solving.budget import Cost
 from tilescope.checks.solving.conditions import negated
 from tilescope.checks.solving.decide import Judge, Outcome
+from tilescope.checks.suspicions import MAX_CAUSES, Suspicion, finding_at, too_many
 from tilescope.diagnostics import Message, Place
-from tilescope.graph.model import Operation
+from tilescope.graph.reach import consumers
 from tilescope.kernel.site import Site
-from tilescope.symbolic import Evaluator, variables
+from tilescope.symbolic import Evaluator, Expr, is_auxiliary, name_of, variables
 
 _TRIES_PER_CAUSE = 6
 _NEEDS_RANGES = Message("Check the whole run, whose program.json has the loops, or give the ranges with --assume.")
 _NARROW_IT = Message("Fix some of the sizes with --assume, and check again.")
 
 
-class Inquiry:
+class Triage:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
         self.promised: list[Suspicion] = []
@@ -31,16 +32,16 @@ class Inquiry:
         self._unfinished: dict[Code, None] = {}
         self._overflowing: dict[Code, None] = {}
 
-    def pursue(self, codes: Sequence[Code], suspicions: Iterable[Suspicion]) -> None:
-        """As far as the budget goes. `codes` are those that the suspicions can have."""
+    def pursue(self, code: Code, suspicions: Iterable[Suspicion]) -> None:
+        """As far as the budget goes."""
         budget = self._judge.budget
         for suspicion in () if budget.is_spent else suspicions:
             budget.spend(Cost.SUSPICION)
             self._examine(suspicion)
-            if budget.is_spent or all(code in self._overflowing for code in codes):
+            if budget.is_spent or code in self._overflowing:
                 break
         if budget.is_spent:
-            self._unfinished |= dict.fromkeys(codes)
+            self._unfinished[code] = None
 
     def _examine(self, suspicion: Suspicion) -> None:
         if suspicion.code in self._overflowing:
@@ -66,11 +67,13 @@ class Inquiry:
                 self._overflowing[suspicion.code] = None
             elif outcome is Outcome.TIMED_OUT:
                 self._leave_open(cause, suspicion, Message("the solver ran out of time"))
+            elif suspicion.doubt:
+                self._leave_open(cause, suspicion, suspicion.doubt)
             else:
                 self._tries[cause] += 1
                 self._report(cause, suspicion, values)
 
-    def _report(self, cause: object, suspicion: Suspicion, values: dict[str, int]) -> None:
+    def _report(self, cause: object, suspicion: Suspicion, values: Mapping[Expr, int]) -> None:
         from tilescope.checks.confirm import confirm  # It imports numpy, which a correct kernel never needs.
 
         confirmation = confirm(self._judge.kernel, suspicion, values, self._judge.budget.replays)
@@ -79,7 +82,7 @@ class Inquiry:
             return
         site = suspicion.within or suspicion.site
         hidden = {loop.index for loop in site.result.scope.loops if loop.runs_once}
-        witness = {name: n for name, n in values.items() if not name.startswith("@") and name not in hidden}
+        witness = {name_of(term): n for term, n in values.items() if not is_auxiliary(term) and term.name not in hidden}
         message = suspicion.describe(Evaluator(confirmation.values))
         finding = finding_at(
             suspicion.site, suspicion.operation, suspicion.tensor, suspicion.code, message, suspicion.fix
@@ -102,7 +105,7 @@ class Inquiry:
             if earlier.site is not site or suspicion.is_global:
                 continue
             if earlier not in self._downstream:
-                self._downstream[earlier] = _fed_by(site, earlier.operation)
+                self._downstream[earlier] = set(consumers(site.result.specialised, earlier.operation))
             if suspicion.operation.id not in self._downstream[earlier]:
                 continue
             if earlier.covers or any(term in earlier.points for term in variables([cause])):
@@ -132,23 +135,17 @@ class Inquiry:
             message = Message(cause, codes=", ".join(self._unfinished))
             yield Finding(Code.UNDECIDED, message, _NARROW_IT, Place(kernel.run.name))
         yield from (too_many(kernel, code) for code in self._overflowing)
+        if kernel.has_all_sites and not kernel.is_complete:
+            cause = "some operations were left out, so these are undecided: {codes}"
+            message = Message(cause, codes=", ".join((Code.OUTPUT_GAP, Code.UNREAD_TAIL)))
+            yield Finding(Code.UNDECIDED, message, Message("Deal with those, and check again."), Place(kernel.run.name))
         for site in kernel.sites:
             codes = [
                 *self._lacks_ranges.get(site, ()),
-                *([] if kernel.is_complete else [Code.OUTPUT_GAP, Code.UNREAD_TAIL]),
+                *([] if kernel.has_all_sites else [Code.OUTPUT_GAP, Code.UNREAD_TAIL]),
             ]
             if codes and site.operations:
                 message = Message(
                     "undecided without the kernel's loops and their ranges: {codes}", codes=", ".join(codes)
                 )
                 yield finding_at(site, None, None, Code.UNDECIDED, message, _NEEDS_RANGES)
-
-
-def _fed_by(site: Site, first: Operation) -> set[int]:
-    """The operation, and all that lie downstream of it."""
-    operations, tensors = {first.id}, set(first.outputs)
-    for op in site.operations[site.position.get(first.id, 0) :]:
-        if not tensors.isdisjoint(op.inputs):
-            operations.add(op.id)
-            tensors.update(op.outputs)
-    return operations

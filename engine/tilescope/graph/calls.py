@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tilescope.graph.bodies import body_scopes
 from tilescope.graph.model import Function, GraphKind, Operation, TensorId
+from tilescope.graph.parameters import Parameters
 from tilescope.graph.run import PROGRAM, Entry, Run
 from tilescope.graph.scope import CallSite, Scope
 from tilescope.symbolic import Expr, Shape, name_of, runtime, variables
@@ -34,7 +35,7 @@ def scopes_of(run: Run, function: Function) -> list[Scope]:
     arguments: dict[int | None, Mapping[str, Expr]] = {
         op.subgraph: _arguments(op) for op in (root.operations if root else ()) if op.is_call
     }
-    sizes = _leaf_sizes(function, _as_partitioned(run, function))
+    sizes = _leaf_sizes(function, _as_partitioned(run, function), run.parameters)
     return [replace(scope, arguments=arguments, leaf_sizes=sizes) for scope in scopes]
 
 
@@ -49,7 +50,7 @@ def _loop_scopes(run: Run, function: Function) -> list[Scope]:
 
 def _leaf_scopes(run: Run, leaf: Function) -> Iterator[Scope]:
     calls = run.memo.get(_calls_by_callee, lambda: _calls_by_callee(run)).get(leaf.hash, [])
-    sizes = _leaf_sizes(leaf, _as_partitioned(run, leaf)) if calls else {}
+    sizes = _leaf_sizes(leaf, _as_partitioned(run, leaf), None) if calls else {}
     for root, operation in calls:
         for scope in _loop_scopes(run, root):
             yield replace(
@@ -101,12 +102,16 @@ def _arguments(call: Operation) -> dict[str, Expr]:
     return {name_of(runtime.argument(position)): value for position, value in enumerate(values, 1)}
 
 
-def _leaf_sizes(function: Function, earlier: Function | None) -> dict[str, Expr]:
+def _leaf_sizes(function: Function, earlier: Function | None, parameters: Parameters | None) -> dict[str, Expr]:
     """`sym_M_dim_K` is axis K of tensor M as it was before, which a copy also keeps in its attributes."""
-    sizes = {}
+    sizes, whole = {}, {found.slot: found.tensor.declared for found in (parameters.tensors if parameters else ())}
     for tensor, writers in function.writers.items():
         before = earlier.tensors.get(tensor) if earlier else None
-        shape = (before.declared if before else None) or writers[0].expressions("valid_shape") or ()
+        shape = writers[0].expressions("valid_shape") or ()
+        if function.kind is not GraphKind.LEAF and writers[0].attributes.get("is_copy_out"):
+            # A copy out knows only the tile that it moves, and not the tensor that receives it.
+            shape = whole.get(min(function.slots.get(tensor) or (-1,))) or ()
+        shape = (before.declared if before else None) or shape
         sizes.update({f"sym_{tensor}_dim_{axis}": size for axis, size in enumerate(shape)})
     return sizes
 

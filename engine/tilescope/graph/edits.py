@@ -77,7 +77,8 @@ def _check_tensor(function: Function, tensor: TensorId) -> None:
 
 
 def _with_operation(function: Function, changed: Operation) -> Function:
-    return replace(function, operations=[changed if op.id == changed.id else op for op in function.operations])
+    operations = [changed if op.id == changed.id else op for op in function.operations]
+    return replace(function, operations=operations, is_edited=True)
 
 
 def _with_valid_shape(function: Function, edit: SetValidShape) -> Function:

@@ -180,6 +180,7 @@ class Function:
     as_written: Callable[[Expr], Expr] = field(default=as_expr, repr=False)
     """Gives a term as the function's file spells it, such as `loop_idx_i` for `i`."""
     provenance: Provenance = Provenance.TYPED
+    is_edited: bool = False
 
     @property
     def is_dump(self) -> bool:

@@ -12,9 +12,9 @@ from tilescope.graph.model import Operation, StaticShape, TensorId
 from tilescope.health.cores import core_of
 from tilescope.health.memory import buffer_of, is_local
 from tilescope.inference.dependence import Flow
+from tilescope.inference.flow import flow_of, mixed_axes, reads_of
 from tilescope.inference.opcodes import Core, find_opcode
 from tilescope.inference.result import Result
-from tilescope.kernel.flow import flow_of, mixed_axes, reads_of
 from tilescope.symbolic import Shape
 
 UNSTATED = "?"

@@ -10,7 +10,16 @@ from tilescope.diagnostics import Diagnostic, Message, Place, Severity
 from tilescope.formats.onnx.terms import FUNCTION, FUNCTION_CALL
 from tilescope.graph import facts
 from tilescope.graph.collector import collector_paused
-from tilescope.graph.model import DYNAMIC, Function, Operation, StaticShape, TensorId, Version, is_bookkeeping
+from tilescope.graph.model import (
+    DYNAMIC,
+    Function,
+    Operation,
+    Provenance,
+    StaticShape,
+    TensorId,
+    Version,
+    is_bookkeeping,
+)
 from tilescope.graph.order import topological_order
 from tilescope.graph.scope import Entrance, Scope
 from tilescope.inference.calling import call_rule, full_shape
@@ -24,6 +33,7 @@ from tilescope.inference.context import (
 )
 from tilescope.inference.notes import never_runs, scope_inside, sure_diagnostics, visit_of
 from tilescope.inference.registry import Rule, all_rules, find_rule
+from tilescope.inference.validation import validate
 from tilescope.inference.result import Inferred, Notes, Origin, Policy, Result
 from tilescope.symbolic import ExpressionError, Shape, Simplifier, minimum
 
@@ -58,6 +68,9 @@ def infer_function(
         simplify = simplify or Simplifier(scope.assumptions)
         driver = _Driver(scope.specialise(function), policy, version or function.version, simplify, seen)
         order, shapes = driver.run(), driver.shapes()
+        if function.provenance is Provenance.TYPED or function.is_edited:
+            failed = {found.place.operation for found in driver.diagnostics if found.severity is Severity.ERROR}
+            driver.diagnostics += validate(driver.function, shapes, failed)
     diagnostics = (*driver.diagnostics, *sure_diagnostics(function, driver.notes))
     return Result(
         function, scope, policy, driver.version, shapes, diagnostics, driver.function, order, simplify, driver.notes

@@ -20,6 +20,7 @@ Computation: TypeAlias = Callable[..., Any]
 """Takes and returns what `rules/tile/numeric` defines, which needs NumPy."""
 C = TypeVar("C", bound=Computation)
 
+_BUILT_IN = "tilescope.rules."
 _COMPUTATIONS = "tilescope.rules.tile.numeric"
 
 
@@ -35,6 +36,10 @@ class Rule(NamedTuple):
     version: Version | None
     """The one version of PyPTO that has this formula, or None where all agree."""
     is_tiled: bool
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.function.__module__.startswith(_BUILT_IN)
 
     @property
     def formula(self) -> str:

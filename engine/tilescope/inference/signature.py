@@ -64,3 +64,15 @@ def parse_attributes(text: str) -> dict[str, Type]:
     """A name with no type takes any value."""
     pairs = (word.partition(":") for word in text.split())
     return {name: Type[kind.upper() or "ANY"] for name, _, kind in pairs}
+
+
+SCHEDULING = parse_attributes("""
+    is_cube last_use color tag seq_no need_alloc dont_touch parallel exclude_buffer_reuse inplace_idx inplace_info
+    input_combine_axis output_combine_axis input_combine_axis_done output_combine_axis_done row_pad shape_padded
+    vec_merge_hash_order vec_merge_subgraph_count cube_merge_hash_order cube_merge_subgraph_count l1_reuse_hash_order
+    l1_reuse_subgraph_count loop_axes loop_group loop_group_start loop_group_end dyn_loop_axes dyn_loop_group
+    dyn_loop_group_start dyn_loop_group_end gm_tensor_param_idx_in_call gm_tensor_param_idx_in_call_func
+    remain_redundant_op_flag reduce_copy_pre_subgraph_id workspace_base_offset write_conflict same_in_out is_conv
+    static_valid_shape sub_block_idx split_mn requires_boundary_copy is_global_input attr emuop get_tensor_data_index
+""")
+"""The compiler's passes can put these on any operation. They change neither its shapes nor its values."""

@@ -2,20 +2,33 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
-from tilescope.diagnostics import Message
+from tilescope.diagnostics import Diagnostic, Message, Severity
 from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, TensorId
+from tilescope.inference import flow
 from tilescope.inference.dependence import Flow, Read
 from tilescope.inference.opcodes import find_opcode
 from tilescope.inference.result import Result
-from tilescope.kernel import flow
+from tilescope.inference.validation import BAD_OPERANDS, SHAPE_MISMATCH
 from tilescope.kernel.source_lines import nearest_lines
-from tilescope.symbolic import Expr, Shape, clamp, integer, maximum, variables
+from tilescope.language import N_
+from tilescope.symbolic import Expr, Shape, clamp, integer, maximum, runtime, variables
 
 VariableId: TypeAlias = tuple[str, TensorId]
 """Names a tensor of the kernel in all of its functions."""
+
+
+class Omission(StrEnum):
+    """Why an operation that leads to an output is not checked."""
+
+    BAD_INPUT = N_("its operands or attributes are wrong")
+    NO_RULE = N_("an opcode has no rule")
+    UNKNOWN_SIZE = N_("a size is unknown")
+    NO_DEPENDENCE = N_("it is not known which elements are read")
+    CALL = N_("calls are not followed")
 
 
 class Move(NamedTuple):
@@ -41,6 +54,7 @@ class Site:
     load_tiled: Callable[[], "Site | None"] = lambda: None
     _held: dict[tuple[StaticShape, Shape], Shape] = field(default_factory=dict)
     _dependences: dict[int, Sequence[Read] | None] = field(default_factory=dict)
+    _resolved: dict[Shape, bool] = field(default_factory=dict)
     _limits: dict[TensorId, Shape] = field(default_factory=dict)
 
     @cached_property
@@ -50,11 +64,66 @@ class Site:
 
     @cached_property
     def operations(self) -> list[Operation]:
-        """In order, those of `live` that can be checked."""
-        failed, sound = {error.place.operation for error in self.result.errors}, self._sound
-        return [
-            op for op in self.live if op.outputs[0] in sound and sound.issuperset(op.inputs) and op.id not in failed
-        ]
+        """In order, those of `live` whose shapes can be trusted."""
+        return [op for op in self.live if op.id not in self._dropped]
+
+    @cached_property
+    def omitted(self) -> dict[Omission, list[Operation]]:
+        """Those of `live` that are not checked. Some are among `operations`, so that padding is followed up to them."""
+        found: dict[Omission, list[Operation]] = {}
+        for op in self.live:
+            if omission := self._dropped.get(op.id) or self._opaque(op):
+                found.setdefault(omission, []).append(op)
+        return found
+
+    @cached_property
+    def _dropped(self) -> dict[int, Omission]:
+        failed = {found.place.operation for found in self.result.diagnostics if _makes_unusable(found)}
+        dropped: dict[int, Omission] = {}
+        guessed: set[TensorId] = set()
+        for op in self.live:
+            if op.id in failed:
+                dropped[op.id] = Omission.BAD_INPUT
+            elif not self._sound.issuperset((op.outputs[0], *op.inputs)) or not self._is_placed(op):
+                dropped[op.id] = Omission.UNKNOWN_SIZE if self._has_rule(op) else Omission.NO_RULE
+            elif not guessed.isdisjoint(op.inputs):
+                dropped[op.id] = Omission.NO_RULE
+                guessed.update(op.outputs)
+            elif not self._has_rule(op) and self._reads_padding(op):
+                # Its outputs are taken to be full. A fault that follows from that guess would not be the kernel's.
+                guessed.update(tensor for tensor in op.outputs if not self.result.function.tensors[tensor].declared)
+        return dropped
+
+    def _opaque(self, operation: Operation) -> Omission | None:
+        """Why it cannot be told which elements an operation reads and writes, where that matters."""
+        if not self._has_rule(operation):
+            return Omission.NO_RULE
+        if operation.is_call:
+            return Omission.CALL
+        if (kind := self.flow(operation)) is Flow.RESHAPE:
+            is_dynamic = DYNAMIC in (*self.static(operation.inputs[0]), *self.static(operation.outputs[0]))
+            return Omission.NO_DEPENDENCE if is_dynamic and self._reads_padding(operation) else None
+        if kind is not Flow.UNKNOWN or find_opcode(operation.opcode).is_operator:
+            return None
+        is_move = flow.flow_of(operation) in (Flow.WINDOW, Flow.PLACE) or "offset" in operation.attributes
+        return Omission.NO_DEPENDENCE if is_move or self._reads_padding(operation) else None
+
+    def _has_rule(self, operation: Operation) -> bool:
+        return bool(find_opcode(operation.opcode).rules) or operation.is_call
+
+    def _reads_padding(self, operation: Operation) -> bool:
+        simplify = self.result.simplify
+        return any(self.valid(tensor) != simplify.shape(self.limit(tensor)) for tensor in operation.inputs)
+
+    def _is_placed(self, operation: Operation) -> bool:
+        return (offset := operation.expressions("offset")) is None or self._is_resolved(offset)
+
+    def _is_resolved(self, shape: Shape) -> bool:
+        """A late pass can leave a call's parameter, which no file of the run explains."""
+        if shape not in self._resolved:
+            is_late = self.result.function.is_dump and self.result.scope.has_ranges
+            self._resolved[shape] = not is_late or not any(map(runtime.is_call_parameter, variables(shape)))
+        return self._resolved[shape]
 
     @cached_property
     def live(self) -> list[Operation]:
@@ -70,7 +139,8 @@ class Site:
     def _sound(self) -> set[TensorId]:
         """The tensors whose rank and sizes are known."""
         is_known = cache(_is_known)
-        return {tensor for tensor, found in self.result.shapes.items() if is_known(found.valid, found.static)}
+        known = ((t, found) for t, found in self.result.shapes.items() if is_known(found.valid, found.static))
+        return {tensor for tensor, found in known if self._is_resolved(found.valid or ())}
 
     @cached_property
     def variables(self) -> list[Expr]:
@@ -86,6 +156,11 @@ class Site:
 
     def readers(self, tensor: TensorId) -> list[Operation]:
         return [op for op in self.result.specialised.readers.get(tensor, ()) if op.id in self.position]
+
+    def user(self, tensor: TensorId) -> Operation | None:
+        """Its first writer, or else its first reader."""
+        function = self.result.function
+        return next(iter([*function.writers.get(tensor, ()), *function.readers.get(tensor, ())]), None)
 
     def flow(self, operation: Operation) -> Flow:
         """Of one of `operations`."""
@@ -250,6 +325,10 @@ class Site:
     @cached_property
     def _nearest_lines(self) -> dict[int, SourceLine]:
         return nearest_lines(self.result.function, self.result.order)
+
+
+def _makes_unusable(found: Diagnostic) -> bool:
+    return found.severity is Severity.ERROR or found.code in (BAD_OPERANDS, SHAPE_MISMATCH)
 
 
 def _is_known(valid: Shape | None, static: StaticShape | None) -> bool:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from tilescope.graph.model import Function, GraphKind, Operation, SourceLine, TensorId
 from tilescope.graph.run import Run
+from tilescope.inference import flow
 from tilescope.inference.dependence import Flow
 from tilescope.inference.result import Result
-from tilescope.kernel import flow
 from tilescope.language import N_
 from tilescope.symbolic import Shape
 

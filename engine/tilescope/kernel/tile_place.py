@@ -6,9 +6,9 @@ from math import prod
 from typing import NamedTuple
 
 from tilescope.graph.model import DYNAMIC, Operation, StaticShape, TensorId
+from tilescope.inference import flow
 from tilescope.inference.dependence import Flow, Read
 from tilescope.inference.result import Result
-from tilescope.kernel import flow
 from tilescope.symbolic import Evaluator, ExpressionError, Shape, integer, name_of, variables
 
 _IN_PLACE = (Flow.ELEMENTWISE, Flow.CHOICE, Flow.ALIGNED, Flow.EXPAND, Flow.SCAN)

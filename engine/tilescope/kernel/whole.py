@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 
+from msgspec import structs
+
 from tilescope.graph.calls import scopes_of
-from tilescope.graph.model import Function, GraphKind, Version
+from tilescope.graph.model import DYNAMIC, Function, GraphKind, Version
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
+from tilescope.inference.context import whole
 from tilescope.inference.dependence import Flow
 from tilescope.inference.driver import infer_function
+from tilescope.inference.flow import flow_of
 from tilescope.inference.result import Policy
 from tilescope.kernel.site import Move, Site, VariableId
 from tilescope.symbolic import Expr, Kind, runtime, simplify, symbol, variables
@@ -34,8 +38,22 @@ class Kernel:
     sites: Sequence[Site]
     facts: tuple[Expr, ...]
     """What the user assumes."""
-    is_complete: bool
-    """Whether the sites are all that the kernel does, so that what none of them writes is never written."""
+    has_all_sites: bool
+    """Whether the sites are all that the kernel does, with the ranges of all its loops."""
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether every read and write is known, so that what no site writes is never written."""
+        return self.has_all_sites and all(len(site.operations) == len(site.live) for site in self.sites)
+
+    @cached_property
+    def writes_nothing(self) -> bool:
+        """Whether a compiled kernel surely leaves all its parameters as they were."""
+        if not self.has_all_sites or not all(site.result.function.is_dump for site in self.sites):
+            return False
+        written = ((site.variable(t), op) for site in self.sites for op in site.live for t in op.outputs)
+        is_shared = any(op.attributes.get("is_inplace") for site in self.sites for op in site.live)
+        return not is_shared and all(variable is None or self.is_local(variable) for variable, _ in written)
 
     @cached_property
     def indices(self) -> frozenset[Expr]:
@@ -136,15 +154,15 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
     sites = [site(f, scope, stage, k) for f in functions for k, scope in enumerate(scopes_of(run, f))]
     is_stated = run.is_single_file and not functions[0].is_dump
     has_all = run.program is not None and {h.name for h, _ in run.program.sites()} <= {f.name for f in functions}
-    is_complete = (is_stated or has_all) and all(found.has_ranges for found in sites)
-    return Kernel(run, sites, tuple(simplify(fact) for fact in facts), is_complete)
+    has_all_sites = (is_stated or has_all) and all(found.has_ranges for found in sites)
+    return Kernel(run, sites, tuple(simplify(fact) for fact in facts), has_all_sites)
 
 
 def _site(function: Function, scope: Scope, stage: str, facts: tuple[Expr, ...], version: Version | None) -> Site:
     is_dump = function.is_dump
     # The shapes that will run: 0.2.0 overwrites what its front end declared, and master does not.
     policy = Policy.OVERWRITE if is_dump and (version or function.version) is Version.RELEASE else Policy.KEEP
-    result = infer_function(function, scope, policy, version)
+    result = infer_function(function if is_dump else _with_named_sizes(function), scope, policy, version)
     indices = {symbol(loop.index) for loop in scope.loops}
     loose = [term for term in _offset_symbols(result.specialised, is_dump) if term not in indices]
     given = variables(facts)
@@ -152,6 +170,18 @@ def _site(function: Function, scope: Scope, stage: str, facts: tuple[Expr, ...],
         loose = []
     has_ranges = (scope.has_ranges or not is_dump or bool(loose)) and all(term in given for term in loose)
     return Site(result, stage, frozenset(indices.union(loose)), has_ranges)
+
+
+def _with_named_sizes(function: Function) -> Function:
+    """A parameter that is cut into tiles has some size on an axis of -1, and `x.shape[k]` names it."""
+    named = {}
+    for tensor in (function.tensors[t] for t in function.boundary if t in function.tensors):
+        moves = [*function.readers.get(tensor.id, ()), *function.writers.get(tensor.id, ())]
+        if DYNAMIC in (tensor.shape or ()) and any(flow_of(op) in (Flow.WINDOW, Flow.PLACE) for op in moves):
+            sizes = enumerate(tensor.declared or whole(tensor.id, tensor.shape or ()))
+            declared = tuple(runtime.size_of(str(tensor.id), d) if size.has_unknown else size for d, size in sizes)
+            named[tensor.id] = structs.replace(tensor, declared=declared)
+    return replace(function, tensors={**function.tensors, **named}) if named else function
 
 
 def _offset_symbols(function: Function, is_dump: bool) -> list[Expr]:

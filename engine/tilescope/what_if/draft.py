@@ -14,8 +14,8 @@ from tilescope.graph.scope import Scope
 from tilescope.inference.context import same_size
 from tilescope.inference.dependence import Flow
 from tilescope.inference.driver import infer_function
+from tilescope.inference.flow import flow_of
 from tilescope.inference.result import Policy, Result
-from tilescope.kernel.flow import flow_of
 from tilescope.symbolic import Shape, Simplifier
 
 MAX_EDITS = 50

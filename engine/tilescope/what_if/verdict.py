@@ -33,7 +33,7 @@ def check_draft(kernel: Kernel, draft: Draft, chip: str) -> list[Finding]:
         return check_kernel(replace(kernel, sites=sites), chip)
     indices = frozenset(symbol(loop.index) for loop in result.scope.loops)
     alone = Site(result, kernel.run.stage.name, indices, result.scope.has_ranges)
-    return check_kernel(replace(kernel, sites=[alone], is_complete=False), chip)
+    return check_kernel(replace(kernel, sites=[alone], has_all_sites=False), chip)
 
 
 def finding_changes(before: Sequence[Finding], after: Sequence[Finding]) -> FindingChanges:

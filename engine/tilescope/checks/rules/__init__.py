@@ -1,1 +1,1 @@
-"""The checks."""
+"""One module for each code. Each holds a `CHECK`, and is found by its code's name."""

@@ -1,14 +1,16 @@
-"""Says in a note what a kernel needs of the sizes and values that its caller promises."""
+"""What a kernel needs of the sizes and values that its caller promises."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
-from tilescope.checks.findings import MAX_CAUSES, Code, Finding, Suspicion, finding_at, too_many
+from tilescope.checks.findings import Code, Finding
+from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import at_least, equal, less
 from tilescope.checks.solving.decide import Judge
 from tilescope.checks.solving.quantifiers import last_index
-from tilescope.diagnostics import Message
+from tilescope.checks.suspicions import MAX_CAUSES, Suspicion, finding_at, too_many
+from tilescope.diagnostics import Message, Severity
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import is_size
 from tilescope.symbolic import Evaluator, Expr, Simplifier, Substitution, variables
@@ -18,7 +20,8 @@ _MAX_CANDIDATES = 8
 _FIX = Message("Make sure that callers keep to it. --assume checks the kernel under a fact of your own.")
 
 
-def notes(judge: Judge, promised: Sequence[Suspicion]) -> Iterator[Finding]:
+def _notes(subject: Subject) -> Iterator[Finding]:
+    judge, promised = subject.judge, subject.promised
     by_size: dict[Expr, list[Suspicion]] = {}
     for suspicion in promised:
         if suspicion.room and judge.is_promised(suspicion.room[0]) and is_size(suspicion.room[0]):
@@ -81,3 +84,26 @@ def _requirement(judge: Judge, suspicion: Suspicion) -> Message:
     needs = site.result.simplify(suspicion.needs)
     template = "needs {needs} in every iteration" if site.indices.intersection(terms) else "needs {needs}"
     return Message(template, needs=needs)
+
+
+_EXAMPLE = """\
+ {"tilescope": 1, "loops": [{"index": "i", "end": "(n + 15) / 16"}],
+   "tensors": {"x": {"shape": ["n"]}, "v": {"shape": [16]},
+-    "y": {"shape": ["m"]}},
++    "y": {"shape": ["n"]}},
+   "operations": [
+     {"op": "VIEW", "in": ["x"], "out": ["v"], "attrs": {"offset": ["16*i"]}},
+     {"op": "ASSEMBLE", "in": ["v"], "out": ["y"], "attrs": {"offset": ["16*i"]}}]}
+"""
+
+CHECK = Check(
+    Code.NEEDS,
+    Severity.NOTE,
+    Message(
+        "The kernel is right only if its caller meets this precondition. A dump does not relate the sizes of two "
+        "parameters, so the check cannot tell whether the caller does. In the example, the note is: needs m >= n."
+    ),
+    _EXAMPLE,
+    find=_notes,
+    is_same_on_any_line=True,
+)

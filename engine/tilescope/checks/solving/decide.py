@@ -4,18 +4,18 @@ Sizes that bound a loop vary freely. A suspicion is a fault only if, at some of 
 whatever the other sizes and the values read from tensors are.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from enum import Enum, auto
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import z3
 
-from tilescope.checks.findings import Suspicion
 from tilescope.checks.solving.budget import Budget
 from tilescope.checks.solving.conditions import at_least, equal, less
 from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.checks.solving.solver import AMPLE, Solver
+from tilescope.checks.suspicions import Suspicion
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.symbolic import Evaluator, Expr, all_of, integer, is_auxiliary, name_of, variables
@@ -33,7 +33,19 @@ class Outcome(Enum):
 
 class Decision(NamedTuple):
     outcome: Outcome
-    values: dict[str, int] = {}  # noqa: RUF012  (never changed)
+    values: Mapping[Expr, int] = {}
+
+
+class _Question(NamedTuple):
+    """A suspicion as a formula, with its variables sorted by who chooses them."""
+
+    formula: Any
+    relaxed: Any
+    """A weaker formula that is quicker to refute, or None."""
+    free: list[Expr]
+    promised: list[Expr]
+    moving: list[Expr]
+    """Loop indices and positions."""
 
 
 class Judge:
@@ -88,35 +100,52 @@ class Judge:
         terms = variables([claim, *scope, *self.kernel.facts])
         if self._needs_room(suspicion, claim, scope, terms):
             return Decision(Outcome.PROMISED)
+        question = self._translate(suspicion, [claim, *scope], terms)
+        if not self._can_happen(question):
+            return Decision(Outcome.FINE)
+        unavoidable = (
+            self._unavoidable(question, suspicion) if self._depends_on_promise(claim, site) else question.formula
+        )
+        if unavoidable is None:
+            return Decision(Outcome.PROMISED)
+        return Decision(Outcome.FAULT, self._smallest_witness(question, unavoidable) if least else {})
+
+    def _translate(self, suspicion: Suspicion, conditions: Sequence[Expr], terms: list[Expr]) -> _Question:
         covers = {name: cover for name, cover in suspicion.covers.items() if name in terms}
         for cover in covers.values():
             inner = variables(case.condition for case in cover.cases)
-            terms += [term for term in inner if term in cover.shared | self.kernel.free_sizes and term not in terms]
-        plain = self._solver.formula([claim, *scope], terms)
-        body, relaxed = self._solver.with_covers(plain, covers) if covers else (plain, None)
-        if (relaxed is not None and self._solver.solve(relaxed) is None) or self._solver.solve(body) is None:
-            return Decision(Outcome.FINE)
+            terms = terms + [t for t in inner if t in cover.shared | self.kernel.free_sizes and t not in terms]
+        plain = self._solver.formula(conditions, terms)
+        formula, relaxed = self._solver.with_covers(plain, covers) if covers else (plain, None)
         terms = [term for term in terms if term not in covers]
         free = [term for term in terms if term in self.kernel.free_sizes]
         promised = [term for term in terms if self.is_promised(term)]
-        moving = [term for term in terms if term not in free and term not in promised]
-        always = body
-        if self._depends_on_promise(claim, site):
-            if self._has_plain_escape(suspicion, body, free, promised):
-                return Decision(Outcome.PROMISED)
-            if not self._is_plainly_unavoidable(body, free, promised, moving):
-                in_some_iteration = z3.Exists(self._solver.numbers(moving), body) if moving else body
-                kept = z3.Implies(self._allowed(promised), in_some_iteration)
-                always = z3.And(body, z3.ForAll(self._solver.numbers(promised), kept))
-                if self._solver.solve(always) is None:
-                    return Decision(Outcome.PROMISED)
-        if not least:
-            return Decision(Outcome.FAULT)
-        values = self._solver.least(always, free)
-        indices = [term for term in moving if term in self._indices]
-        for group in (indices, promised, [term for term in moving if term not in indices]):
-            values |= self._solver.least(z3.And(body, self._solver.pinned(values)), group)
-        return Decision(Outcome.FAULT, {name_of(term): value for term, value in values.items()})
+        return _Question(formula, relaxed, free, promised, [t for t in terms if t not in free and t not in promised])
+
+    def _can_happen(self, question: _Question) -> bool:
+        if question.relaxed is not None and self._solver.solve(question.relaxed) is None:
+            return False
+        return self._solver.solve(question.formula) is not None
+
+    def _unavoidable(self, question: _Question, suspicion: Suspicion) -> Any:
+        """The formula, at the free sizes at which no promise avoids it. None where there are no such sizes."""
+        formula, _, free, promised, moving = question
+        if self._has_plain_escape(suspicion, formula, free, promised):
+            return None
+        if self._is_plainly_unavoidable(formula, free, promised, moving):
+            return formula
+        in_some_iteration = z3.Exists(self._solver.numbers(moving), formula) if moving else formula
+        kept = z3.Implies(self._allowed(promised), in_some_iteration)
+        always = z3.And(formula, z3.ForAll(self._solver.numbers(promised), kept))
+        return None if self._solver.solve(always) is None else always
+
+    def _smallest_witness(self, question: _Question, unavoidable: Any) -> dict[Expr, int]:
+        """The least sizes, and at those the first iteration, the least promised values and the first position."""
+        values = self._solver.least(unavoidable, question.free)
+        indices = [term for term in question.moving if term in self._indices]
+        for group in (indices, question.promised, [term for term in question.moving if term not in indices]):
+            values |= self._solver.least(z3.And(question.formula, self._solver.pinned(values)), group)
+        return values
 
     def _needs_room(self, suspicion: Suspicion, claim: Expr, scope: Sequence[Expr], terms: Sequence[Expr]) -> bool:
         """Whether it overruns a tensor whose size the caller chooses. One evaluation shows most of those."""

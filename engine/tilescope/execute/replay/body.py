@@ -14,7 +14,7 @@ from tilescope.execute.replay.picture import Mark
 from tilescope.execute.replay.projection import project
 from tilescope.graph.model import Operation, TensorId
 from tilescope.inference.dependence import Flow
-from tilescope.kernel.flow import mixed_axes
+from tilescope.inference.flow import mixed_axes
 from tilescope.kernel.site import Move, Site, VariableId
 from tilescope.kernel.whole import Kernel, Use
 from tilescope.symbolic import Evaluator, Shape

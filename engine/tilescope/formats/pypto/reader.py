@@ -19,6 +19,7 @@ from tilescope.formats.pypto.repairs import repaired_operations
 from tilescope.formats.pypto.schema import FunctionRecord, OperationRecord, RawTensorRecord, TensorRecord
 from tilescope.formats.pypto.spelling import Spelling
 from tilescope.graph.document import Document, Header
+from tilescope.graph.dtypes import GLOBAL_MEMORY
 from tilescope.graph.model import Function, GraphKind, Operation, Provenance, SourceLine, Tensor, TensorId, Version
 from tilescope.graph.parameters import Parameters
 from tilescope.graph.scope import Loop
@@ -171,7 +172,9 @@ class _FunctionReader:
         for record in records:
             if (raw := buffers.get(record.rawtensor)) is None:
                 self._report(Message("its raw tensor {raw} is missing", raw=record.rawtensor), tensor=record.magic)
-            unpadded = record.validshape
+            memory = dump_attributes.memory_name(record.mem_type.asis) if record.mem_type else ""
+            # Only a local memory is padded. In global memory, a pass can grow a tensor and leave this field stale.
+            unpadded = record.shape if memory == GLOBAL_MEMORY else record.validshape
             # By position, since keywords cost as much as all the rest.
             tensors[record.magic] = Tensor(
                 record.magic,
@@ -179,7 +182,7 @@ class _FunctionReader:
                 self._shapes.get(bytes(record.dynvalidshape)) or self._sizes(record, "dynvalidshape"),
                 raw.symbol if raw else "",
                 dtypes.get(raw.datatype) or f"unknown ({raw.datatype})" if raw else "",
-                dump_attributes.memory_name(record.mem_type.asis) if record.mem_type else "",
+                memory,
                 unpadded if unpadded is not None and len(unpadded) == len(record.shape) else None,
                 record.subgraphid,
                 record.rawtensor,

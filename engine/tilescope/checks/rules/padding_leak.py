@@ -1,17 +1,21 @@
 """Views, reshapes and scratch tensors that turn padding into data, where it then reaches something that matters."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 from tilescope.checks import taint as spread
-from tilescope.checks.findings import Code, Suspicion, point
+from tilescope.checks.findings import Code
+from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import at_least, equal, inside, less, negated, touches, while_running
 from tilescope.checks.solving.decide import Judge, Outcome
 from tilescope.checks.solving.quantifiers import Case, Cover, written_somewhere
 from tilescope.checks.solving.shortcuts import is_contradictory
+from tilescope.checks.suspicions import Suspicion, point
 from tilescope.checks.taint import Taint
-from tilescope.diagnostics import Message
+from tilescope.diagnostics import Message, Severity
+from tilescope.execute.replay.events import Happening
 from tilescope.graph.model import DYNAMIC, Operation, TensorId
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.joining import joined
@@ -55,8 +59,8 @@ class _Source(NamedTuple):
     covers: Mapping[Expr, Cover] = {}
 
 
-def suspicions(judge: Judge) -> Iterator[Suspicion]:
-    kernel = judge.kernel
+def _suspicions(subject: Subject) -> Iterator[Suspicion]:
+    kernel, judge = subject.kernel, subject.judge
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
     for site in kernel.sites:
         lacks_ranges = False
@@ -76,6 +80,9 @@ def suspicions(judge: Judge) -> Iterator[Suspicion]:
                 continue
             for op, condition in reach.mixed:
                 yield _leak(site, source, condition, _mixer(site, op))
+            for op, condition, why in reach.lost:
+                doubt = Message("padding reaches {sink}, and {why}", sink=_mixer(site, op), why=why)
+                yield replace(_leak(site, source, condition, _A_RESULT), doubt=doubt)
             for _, tensor, taint in reach.stored:
                 if kernel.is_result(site, site.writes[tensor][0]):
                     output = Message("the output {name}", name=site.name(tensor))
@@ -238,3 +245,27 @@ def _arrivals(site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, 
             condition = all_of(equal(arrives, 1), inside(position, site.valid(tensor)))
             cover = Cover([Case(case)], frozenset(position))
             yield _Source(source.origin, tensor, [Taint(position, condition, taint.axes)], {arrives: cover})
+
+
+_EXAMPLE = """\
+ {"tilescope": 1, "loops": [{"index": "i", "end": "(n + 15) / 16"}],
+   "tensors": {"x": {"shape": ["n"]}, "v": {"shape": [16]}, "r": {"shape": [1, 16]}},
+   "operations": [
+     {"op": "VIEW", "in": ["x"], "out": ["v"], "attrs": {"offset": ["16*i"]}},
+-    {"op": "RESHAPE", "in": ["v"], "out": ["r"]},
++    {"op": "RESHAPE", "in": ["v"], "out": ["r"], "attrs": {"valid_shape": [1, "min(n - 16*i, 16)"]}},
+     {"op": "ROWSUM_SINGLE", "in": ["r"], "out": ["sum"], "attrs": {"axis": 1}}]}
+"""
+
+CHECK = Check(
+    Code.PADDING_LEAK,
+    Severity.ERROR,
+    Message(
+        "A view, a reshape, an expand or a partly written scratch tensor turns padding into data. That padding is "
+        "then reduced or sorted together with real data, enters a matmul's K, or is written to an output. Padding "
+        "that a later view or a where drops is no fault."
+    ),
+    _EXAMPLE,
+    suspect=_suspicions,
+    shows_as=Happening.LEAK,
+)

@@ -1,0 +1,46 @@
+"""The kernel writes no output."""
+
+from collections.abc import Iterator
+
+from tilescope.checks.findings import Code, Finding
+from tilescope.checks.record import Check, Subject
+from tilescope.checks.suspicions import finding_at
+from tilescope.diagnostics import Message, Severity
+from tilescope.graph.model import Provenance
+
+_IN_KERNEL = Message("Write the result with y[:] = … or y.assemble(…). A plain y = … only names a new tensor.")
+_IN_GRAPH = Message("Let an operation write it, or take it out of the graph's outputs.")
+
+
+def _findings(subject: Subject) -> Iterator[Finding]:
+    kernel = subject.kernel
+    for site in kernel.sites:
+        function = site.result.function
+        for tensor in function.outcasts if function.provenance is Provenance.TYPED else ():
+            if tensor in function.tensors and tensor not in function.writers:
+                cause = Message("nothing writes the output {name}", name=site.name(tensor))
+                yield finding_at(site, None, tensor, Code.NO_OUTPUT, cause, _IN_GRAPH)
+    if kernel.writes_nothing:
+        site = kernel.sites[-1]
+        last = next((op for op in reversed(site.result.order) if op.source), None)
+        yield finding_at(site, last, None, Code.NO_OUTPUT, Message("the kernel writes no output"), _IN_KERNEL)
+
+
+_EXAMPLE = """\
+ {"tilescope": 1, "outputs": ["y"],
+   "tensors": {"x": {"shape": [16]}, "y": {"shape": [16]}},
+   "operations": [
+-    ]}
++    {"op": "EXP", "in": ["x"], "out": ["y"]}]}
+"""
+
+CHECK = Check(
+    Code.NO_OUTPUT,
+    Severity.ERROR,
+    Message(
+        "The kernel writes no output, or a graph lists an output that nothing writes. In a kernel, y = x + 1 only "
+        "gives the name y to a new tensor. To write the output, use y[:] = x + 1 or y.assemble(...)."
+    ),
+    _EXAMPLE,
+    find=_findings,
+)

@@ -1,0 +1,72 @@
+"""What a check hands to the judge, and how a finding is placed in a kernel."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tilescope.checks.findings import Code, Finding
+from tilescope.checks.solving.quantifiers import Cover
+from tilescope.diagnostics import Message, Place
+from tilescope.graph.model import Operation, TensorId
+from tilescope.kernel.site import Move, Site
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Evaluator, Expr, auxiliary
+
+MAX_CAUSES = 20
+"""Of each code. One mistake in a graph with no lines can be a cause in every tile."""
+
+
+def finding_at(
+    site: Site, operation: Operation | None, tensor: TensorId | None, code: Code, message: Message, fix: Message
+) -> Finding:
+    source, is_own = site.line(operation) if operation else (None, True)
+    return Finding(code, message, fix, site.result.function.place(operation, tensor), site.stage, source, is_own)
+
+
+def too_many(kernel: Kernel, code: Code) -> Finding:
+    message = Message("{code} has more than {n} findings, so the rest is undecided", code=code, n=MAX_CAUSES)
+    return Finding(Code.UNDECIDED, message, Message("Deal with those, and check again."), Place(kernel.run.name))
+
+
+class Untouched(NamedTuple):
+    """The claim that none of these moves touches a position, in any iteration."""
+
+    moves: Sequence[tuple[Site, Move]]
+    position: Mapping[int, Expr]
+    """By axis. Any position counts on the other axes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Suspicion:
+    """A fault, if `condition` can hold."""
+
+    code: Code
+    site: Site
+    operation: Operation
+    tensor: TensorId
+    condition: Expr
+    describe: Callable[[Evaluator], Message]
+    fix: Message
+    needs: Expr | None = None
+    """What the caller would have to promise to avoid it."""
+    points: frozenset[Expr] = frozenset()
+    """Symbols of the condition that stand for an element's position."""
+    covers: Mapping[Expr, Cover] = field(default_factory=dict)
+    """Symbols of the condition that speak of all iterations."""
+    within: Site | None = None
+    """The site in whose loops the condition is asked, if not `site`."""
+    is_global: bool = False
+    """Whether it is asked of the whole kernel, and so of no iteration."""
+    cause: Expr | None = None
+    """A simpler condition that it implies, by which its consequences are known."""
+    room: tuple[Expr, Expr] | None = None
+    """For an overrun, a tensor's size and how far the access reaches."""
+    untouched: Untouched | None = None
+    """What a replay can confirm when there are too many iterations to run them all."""
+    doubt: Message | None = None
+    """Why it is only undecided, and no fault, where its condition holds."""
+
+
+def point(name: str, rank: int) -> tuple[Expr, ...]:
+    """Symbols for a position, which cannot clash with a kernel's."""
+    return tuple(auxiliary(f"{name}.{axis}") for axis in range(rank))
