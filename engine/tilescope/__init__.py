@@ -3,6 +3,8 @@
 from tilescope import interrupts as _interrupts  # noqa: F401  (first, since the rest takes a while)
 from tilescope.api import check, infer, load, run, table
 from tilescope.diagnostics import CannotRunError, Diagnostic, InputError
+from tilescope.checks.findings import Code, Finding
+from tilescope.checks.verdict import Findings, Verdict
 from tilescope.graph.facts import (
     element_count,
     has_unknown_dimension,
@@ -11,10 +13,11 @@ from tilescope.graph.facts import (
     tensor_role,
     tensor_subgraph,
 )
+from tilescope.graph.model import Function
 from tilescope.graph.run import Run
 from tilescope.inference.context import Output, RuleContext, RuleError
 from tilescope.inference.registry import rule
-from tilescope.inference.result import Result
+from tilescope.inference.result import Policy, Result
 from tilescope.symbolic import (
     Expr,
     ExpressionError,
@@ -28,33 +31,9 @@ from tilescope.symbolic import (
 )
 
 __all__ = [
-    "CannotRunError",
-    "Diagnostic",
-    "Expr",
-    "ExpressionError",
-    "InputError",
-    "Output",
-    "Result",
-    "RuleContext",
-    "RuleError",
-    "Run",
-    "check",
-    "clamp",
-    "element_count",
-    "evaluate",
-    "has_unknown_dimension",
-    "infer",
-    "load",
-    "maximum",
-    "minimum",
-    "parse",
-    "rule",
-    "run",
-    "simplify",
-    "size_product",
-    "subgraphs_by_label",
-    "substitute",
-    "table",
-    "tensor_role",
+    "CannotRunError", "Code", "Diagnostic", "Expr", "ExpressionError", "Finding", "Findings", "Function", "InputError",
+    "Output", "Policy", "Result", "RuleContext", "RuleError", "Run", "Verdict",
+    "check", "clamp", "element_count", "evaluate", "has_unknown_dimension", "infer", "load", "maximum", "minimum",
+    "parse", "rule", "run", "simplify", "size_product", "subgraphs_by_label", "substitute", "table", "tensor_role",
     "tensor_subgraph",
 ]  # fmt: skip

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tilescope import rules as _builtin_rules  # noqa: F401  (importing registers them)
+from tilescope.checks.verdict import Findings
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import open_path
 from tilescope.graph.calls import scopes_of
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
-    from tilescope.checks.findings import Finding
     from tilescope.execute.execution import Execution
 
 
@@ -71,10 +71,12 @@ def chosen_run_name(runs: dict[str, Run], wanted: str | None, path: str) -> str:
     return str(names[0])
 
 
-def check(
-    run: Run, *, assume: Sequence[str] = (), chip: str = DEFAULT_CHIP, version: str | None = None
-) -> "list[Finding]":
-    """Find valid-shape faults in a whole run, errors first. `assume` holds facts such as "x.shape[0] % 32 == 0"."""
+def check(run: Run, *, assume: Sequence[str] = (), chip: str = DEFAULT_CHIP, version: str | None = None) -> Findings:
+    """Find valid-shape faults in a whole run. `assume` holds facts such as "x.shape[0] % 32 == 0".
+
+    The result is a list of findings, errors first. Its `verdict` is passed, failed or undecided, and its `checked`
+    says what was looked at. An empty list always has the verdict passed.
+    """
     from tilescope.checks.checker import check_run
 
     return check_run(run, assume, chip, Version(version) if version else None)

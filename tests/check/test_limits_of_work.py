@@ -7,7 +7,7 @@ import pytest
 import tilescope
 from graphs import op, tile
 from tilescope.checks.checker import check_kernel
-from tilescope.checks.findings import MAX_CAUSES
+from tilescope.checks.suspicions import MAX_CAUSES
 from tilescope.checks.solving import budget as budgets
 from tilescope.checks.solving.budget import Budget
 from tilescope.execute.replay import body

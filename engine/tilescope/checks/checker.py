@@ -13,13 +13,17 @@ from tilescope.checks.verdict import Findings
 from tilescope.diagnostics import InputError, Message, Place, Severity
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
+from tilescope.graph.parameters import size_aliases
 from tilescope.graph.run import Run
 from tilescope.kernel.whole import Kernel, read_kernel
 from tilescope.name_lists import NONE
-from tilescope.symbolic import Expr, ExpressionError, parse, variables
+from tilescope.symbolic import Expr, ExpressionError, Substitution, parse, variables
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Is told how many steps are done, and of how many."""
+_STRUCTURAL = (
+    Code.BAD_INPUT, Code.UNKNOWN_ATTRIBUTE, Code.SHAPE_MISMATCH, Code.NO_PRODUCER, Code.NO_OUTPUT, Code.UNUSED_RESULT,
+)  # fmt: skip
 _CHOOSE_A_BODY = Message("Choose a tensor graph or a tile graph, or leave out --function.")
 
 
@@ -33,7 +37,8 @@ def check_run(
             Message("chip {chip} is unknown; choose from {known}", chip=chip, known=", ".join(CAPACITY)),
         )
     places = [Place(run.name, within=Message("assumption {text}", text=text)) for text in assume]
-    kernel = read_kernel(run, list(map(_fact, assume, places)), version)
+    rename = Substitution(size_aliases(run.function) if assume and run.is_single_file else {})
+    kernel = read_kernel(run, [rename(fact) for fact in map(_fact, assume, places)], version)
     known = kernel.indices.union(kernel.variables)
     for fact, place in zip(kernel.facts, places, strict=True):
         for term in (term for term in variables([fact]) if term not in known):
@@ -47,6 +52,13 @@ def check_run(
         cause = Message("there is nothing to check: no operation of {function} was read", function=chosen)
         found.append(Finding(Code.UNDECIDED, cause, _CHOOSE_A_BODY, Place(run.name)))
     return Findings(found, account_of(kernel, found, chosen))
+
+
+def structural_findings(run: Run) -> list[Finding]:
+    """The mistakes in how a typed graph is put together. They need no solving, so an editor can show them at once."""
+    kernel = read_kernel(run)
+    subject = Subject(kernel, DEFAULT_CHIP, Judge(kernel), ())
+    return [finding for code in _STRUCTURAL if code.check.find for finding in code.check.find(subject)]
 
 
 def _concerns(finding: Finding, function: str | None) -> bool:

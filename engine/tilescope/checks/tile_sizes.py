@@ -43,8 +43,8 @@ def _faulty_sizes(site: Site, code: Code) -> Iterator[tuple[Operation, int, Expr
         return [(axis, condition) for axis, condition in found if condition.constant != 0]
 
     for operation in site.operations:
-        shapes = site.result.shapes[operation.outputs[0]]
-        for axis, condition in faults(shapes.valid or (), shapes.static or ()):
+        tensor = operation.outputs[0]
+        for axis, condition in faults(site.result.occupied(tensor) or (), site.result.shapes[tensor].static or ()):
             yield operation, axis, condition
 
 

@@ -15,6 +15,8 @@ from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
 from tilescope.inference.result import Policy
 
+_GRAPH = "a dump, one of our graphs, or a compiler output folder or its zip or tar; - reads standard input"
+
 
 class _Parser(ArgumentParser):
     """Prints as the commands do, so that an argument's escapes and a closed pipe do no harm."""
@@ -74,8 +76,11 @@ def _add_rules(parser: ArgumentParser) -> None:
 
 
 def _add_graph(parser: ArgumentParser) -> None:
-    text = "a dump, one of our graphs, or a compiler output folder or its zip or tar; - reads standard input"
-    parser.add_argument("path", type=Path, metavar="GRAPH", help=text)
+    parser.add_argument("path", type=Path, metavar="GRAPH", help=_GRAPH)
+    _add_reading(parser)
+
+
+def _add_reading(parser: ArgumentParser) -> None:
     _add_choice_of_graph(parser)
     _add_rules(parser)
     text = "use this version's formulas (default: the one that the file's fields imply)"
@@ -166,7 +171,12 @@ def build_parser() -> ArgumentParser:
     render.add_argument("--colour", choices=colourings, default="subgraph", help="what the colours stand for")
 
     check = add("check", "find valid-shape bugs, each with its source line and the smallest sizes that trigger it")
-    _add_graph(check)
+    what = check.add_mutually_exclusive_group(required=True)
+    what.add_argument("path", type=Path, nargs="?", metavar="GRAPH", help=_GRAPH)
+    what.add_argument("--explain", metavar="CODE", help="say what a finding's code means, with an example")
+    _add_reading(check)
+    text = "exit with 0 only if the verdict is passed: with 1 if it is failed, and with 3 if it is undecided"
+    check.add_argument("--strict", action="store_true", help=text)
     _add_chip(check)
     text = "take this for a fact, as in 'x.shape[0] %% 32 == 0'"
     check.add_argument("--assume", action="append", default=[], metavar="EXPR", help=text)

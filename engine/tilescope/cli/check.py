@@ -2,45 +2,48 @@
 
 import linecache
 from argparse import Namespace
-from collections.abc import Sequence
 from pathlib import Path
 
 from tilescope.checks.checker import check_run
 from tilescope.checks.findings import Code
+from tilescope.checks.verdict import Findings, Verdict
+from tilescope.cli.explain import codes_named, explanation
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import open_run
-from tilescope.diagnostics import InputError, Message, Place, Severity
+from tilescope.diagnostics import Severity
 from tilescope.graph.model import SourceLine, Version
 from tilescope.render import findings as rendering
+from tilescope.render import verdicts
 
 JSON_VERSION = 1
+_STRICT_STATUSES = {Verdict.PASSED: 0, Verdict.FAILED: 1, Verdict.UNDECIDED: 3}
 _MAX_SOURCE_BYTES = 2**24
 
 
 def run_check(options: Namespace) -> int:
-    selected, ignored = _codes(options.select, "--select") or set(Code), _codes(options.ignore, "--ignore")
+    if options.explain is not None:
+        codes = sorted(codes_named([options.explain], "--explain") or Code)
+        write_text("\n\n".join(map(explanation, codes)))
+        return 0
+    selected, ignored = codes_named(options.select, "--select") or set(Code), codes_named(options.ignore, "--ignore")
     version = Version(options.pypto_version) if options.pypto_version else None
     with progress("Checking") as report:
-        everything = check_run(open_run(options), options.assume, options.chip, version, report)
-    findings = [finding for finding in everything if finding.code in selected - ignored]
+        findings = check_run(open_run(options), options.assume, options.chip, version, report).only(selected - ignored)
     if options.format == "json":
-        write_json({"version": JSON_VERSION, "findings": list(map(rendering.as_json, findings))})
+        write_json({"version": JSON_VERSION, **verdicts.as_json(findings)})
     else:
         texts = [rendering.as_text(finding, lambda line: _source_line(line, options.path)) for finding in findings]
-        write_text("\n\n".join([*texts, rendering.summary(findings)]))
+        write_text("\n\n".join([*texts, f"{rendering.summary(findings)}\n{verdicts.as_line(findings)}"]))
+    return exit_status(findings, is_strict=options.strict)
+
+
+def exit_status(findings: Findings, *, is_strict: bool) -> int:
     if any(finding.code is Code.BAD_INPUT for finding in findings):
         return BAD_INPUT
+    if is_strict:
+        return _STRICT_STATUSES[findings.verdict]
     return int(any(finding.severity is Severity.ERROR for finding in findings))
-
-
-def _codes(texts: Sequence[str], option: str) -> set[Code]:
-    names = [name.strip().lower().replace("_", "-") for text in texts for name in text.split(",") if name.strip()]
-    for name in names:
-        if name not in list(Code):
-            hint = Message("The codes are: {codes}", codes=", ".join(Code))
-            raise InputError(Place(within=option), Message("there is no code {name}", name=name), hint)
-    return set(map(Code, names))
 
 
 def _source_line(source: SourceLine, checked: Path) -> str | None:

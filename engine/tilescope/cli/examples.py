@@ -9,6 +9,8 @@ _OF_COMMAND = {
     "check": {
         "check output/": "find the bugs in a run; exit with 1 if there is one",
         "check output/ --assume 'x.shape[0] % 8 == 0'": "only at the sizes that you pass",
+        "check output/ --strict": "in CI: exit with 0 only if the verdict is passed",
+        "check --explain padding-leak": "what a code means, with an example",
         "check output/ --ignore needs --format json": "for a script",
     },
     "run": {

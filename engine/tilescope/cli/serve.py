@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from tilescope import api
-from tilescope.cli.output import say, write_text
+from tilescope.cli.output import say, tell_all, write_text
 from tilescope.cli.progress import progress
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import enclosing_run, open_path
@@ -22,9 +22,10 @@ def run_serve(options: Namespace) -> int:
     with progress("Reading"):
         arguments = [msgspec.json.encode(_start(options)).decode()] if options.path else []
         if options.lessons:
-            from tilescope.lessons.folder import serve_from
+            from tilescope.lessons.folder import offered, serve_from
 
             serve_from(options.lessons)
+            tell_all(warning for lesson in offered() for warning in lesson.open().warnings)
     folder, port = _root(options), _free_port(options.host, options.port)
     settings = SETTINGS | {
         "server.address": options.host,

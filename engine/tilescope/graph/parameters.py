@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from tilescope.graph.model import Function, Tensor, TensorId
+from tilescope.graph.model import DYNAMIC, Function, Provenance, Tensor, TensorId
+from tilescope.symbolic import Expr, integer, name_of, runtime, variables
 
 
 class Parameter(NamedTuple):
@@ -30,3 +31,16 @@ def boundary_parameters(function: Function) -> Parameters:
     tensors = (function.tensors[tensor] for tensor in function.boundary if tensor in function.tensors)
     read, written = set(function.incasts), set(function.outcasts)
     return Parameters(tuple(Parameter(t.name or str(t.id), t, None, t.id in read, t.id in written) for t in tensors))
+
+
+def size_aliases(function: Function) -> dict[str, Expr]:
+    """What `x.shape[k]` stands for, where a typed graph gives that size another name or a number."""
+    aliases = {}
+    for found in boundary_parameters(function).tensors if function.provenance is Provenance.TYPED else ():
+        static, declared = found.tensor.shape or (), found.tensor.declared or ()
+        for axis, n in enumerate(static):
+            own = runtime.size_of(found.name, axis)
+            size = integer(n) if n != DYNAMIC else declared[axis] if len(declared) == len(static) else own
+            if not size.has_unknown and own not in variables([size]):
+                aliases[name_of(own)] = size
+    return aliases

@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severity
 from tilescope.formats.native import schema as native_schema
 from tilescope.formats.runs import open_graph, open_path
 from tilescope.formats.samples import samples
+from tilescope.inference.validation import BAD_OPERANDS, SHAPE_MISMATCH, UNKNOWN_ATTRIBUTE
 from tilescope.lessons.example import Example
 from tilescope.lessons.schema import GraphSource, Slider
 
@@ -30,8 +31,20 @@ def open_example(name: str, table: Mapping[str, Any], sliders: Mapping[str, Slid
         raise InputError(Place(), Message("a lesson's graph can have {limit} operations", limit=_MAX_OPERATIONS))
     example = Example(run, source, sliders)
     for found in (*example.stated.diagnostics, *example.real.diagnostics):
-        raise InputError(found.place, found.message, found.hint)
+        # A lesson that opened in an earlier release must still open, so `mistakes` only reports the newer checks.
+        if found.code not in (UNKNOWN_ATTRIBUTE, SHAPE_MISMATCH, BAD_OPERANDS):
+            raise InputError(found.place, found.message, found.hint)
     return example
+
+
+def mistakes(example: Example) -> list[Diagnostic]:
+    """What is wrong with how a typed graph is put together."""
+    if example.function.is_dump:
+        return []
+    from tilescope.checks.checker import structural_findings
+
+    findings = structural_findings(example.run)
+    return [Diagnostic(found.code, Severity.WARNING, found.place, found.message, found.fix) for found in findings]
 
 
 def _path(source: GraphSource, folder: Path | None) -> Path:

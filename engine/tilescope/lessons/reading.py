@@ -4,19 +4,19 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import Diagnostic, InputError, Message, Place
 from tilescope.formats.io import json_text, limits, toml_text
 from tilescope.formats.io.text import as_text
 from tilescope.lessons import pictures, prose
 from tilescope.lessons.answers import Exercise, exercise_of
 from tilescope.lessons.example import Example, Values
-from tilescope.lessons.graphs import open_example
+from tilescope.lessons.graphs import mistakes, open_example
 from tilescope.lessons.schema import CHOICES, MAX_BYTES, VERSION, LessonRecord, Slider, Step
 from tilescope.symbolic import ExpressionError
 
@@ -38,15 +38,18 @@ class Lesson:
     summary: str
     slides: list[Slide]
     text: str
+    warnings: list[Diagnostic]
+    """Mistakes in its graphs that do not stop it from being shown."""
 
 
 def read_lesson(data: bytes, name: str, folder: Path | None = None) -> Lesson:
     """Raises InputError. The graph files that it names are looked for in `folder`."""
     try:
         limits.check_size(len(data), MAX_BYTES)
-        return _Reader(as_text(data)).read(folder)
+        lesson = _Reader(as_text(data)).read(folder)
     except InputError as error:
         raise error.in_file(name) from None
+    return replace(lesson, warnings=[replace(each, place=each.place._replace(file=name)) for each in lesson.warnings])
 
 
 class _Reader:
@@ -72,7 +75,12 @@ class _Reader:
         for number, step in enumerate(record.steps):
             with self._in_step(number):
                 slides.append(_slide(step, examples))
-        return Lesson(record.title, record.summary, slides, self._text)
+        warnings = [
+            replace(found, place=Place(within=_within(self._table("graphs", name), found.place)))
+            for name, example in examples.items()
+            for found in mistakes(example)
+        ]
+        return Lesson(record.title, record.summary, slides, self._text, warnings)
 
     def _content(self) -> dict[str, Any]:
         try:
@@ -97,14 +105,21 @@ class _Reader:
         return _at(", ".join([*lines[number : number + 1], str(Message("step {number}", number=number + 1))]))
 
     def _in_table(self, group: str, name: int | str) -> AbstractContextManager[None]:
+        return _at(self._table(group, name))
+
+    def _table(self, group: str, name: int | str) -> str:
         key = re.escape(str(name))
         lines = self._lines(rf"\[\s*{group}\.{key}\s*[\].]") or self._lines(rf"{key}\s*=")
-        return _at(", ".join([*lines[:1], f"{group}.{name}"]))
+        return ", ".join([*lines[:1], f"{group}.{name}"])
 
     def _lines(self, start: str) -> list[str]:
         pattern = re.compile(rf"\s*{start}")
         found = [number for number, line in enumerate(self._text.split("\n"), 1) if pattern.match(line)]
         return [str(Message("line {number}", number=number)) for number in found[:100]]
+
+
+def _within(table: str, place: Place) -> Message:
+    return Message("{earlier}, {name}", earlier=table, name=place._replace(file="", function=""))
 
 
 def _items(group: object) -> Iterable[tuple[int | str, object]]:

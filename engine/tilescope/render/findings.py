@@ -64,13 +64,13 @@ def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> 
 
 
 def as_json(finding: Finding) -> dict[str, object]:
-    place, picture = finding.place, finding.picture
+    place, source = finding.place, finding.source
     return {
         "code": finding.code,
         "severity": finding.severity,
         "message": str(finding.message),
         "pass": finding.pass_name or None,
-        "source": finding.source and {**finding.source._asdict(), "own": finding.is_own_line},
+        "source": source and {"file": source.file, "line": source.line, "own": finding.is_own_line},
         "witness": dict(finding.witness),
         "fix": str(finding.fix),
         "file": place.file,
@@ -78,10 +78,16 @@ def as_json(finding: Finding) -> dict[str, object]:
         "operation": place.operation,
         "opcode": place.opcode or None,
         "tensor": place.tensor,
-        "picture": picture
-        and picture._asdict()
-        | {"title": str(picture.title), "marks": [[_LOOKS[m][0] for m in row] for row in picture.marks]},
+        "picture": finding.picture and _picture_json(finding.picture),
     }
+
+
+def _picture_json(picture: Picture) -> dict[str, object]:
+    marks = [[_LOOKS[mark][0] for mark in row] for row in picture.marks]
+    return {
+        "title": str(picture.title), "axes": picture.axes, "rows": picture.rows, "columns": picture.columns,
+        "marks": marks,
+    }  # fmt: skip
 
 
 def picture_title(picture: Picture) -> str:

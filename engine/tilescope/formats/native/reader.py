@@ -8,6 +8,7 @@ import msgspec
 from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severity
 from tilescope.formats.io import json_text
 from tilescope.formats.native.schema import EXPRESSION_ATTRIBUTES, GraphRecord, OperationRecord, TensorRecord
+from tilescope.formats.native.spellings import opcodes_meant, with_one_name_for_each_size
 from tilescope.graph import dtypes
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import (
@@ -41,6 +42,7 @@ def read_native(content: bytes) -> Document:
             raise InputError(Place(within=f"loops[{number}]"), Message("a loop needs a name and a step that is not 0"))
         loops.append(Loop(index.name, begin, end, step))
     scope = Scope(tuple(loops), _expressions(record.assume, Place(within="assume")), has_ranges=bool(loops))
+    function, scope = with_one_name_for_each_size(function, scope)
     return Document([Header(function.name, GraphKind.OTHER)], lambda _: function, content, scope=scope)
 
 
@@ -81,6 +83,7 @@ class _GraphReader:
     def __init__(self, record: GraphRecord) -> None:
         self._record = record
         self._name = record.name or "main"
+        self._opcodes = opcodes_meant(operation.op.strip() for operation in record.operations)
         self._problems: list[Diagnostic] = []
 
     def read(self) -> Function:
@@ -151,4 +154,6 @@ class _GraphReader:
                 attributes[name] = value
         source = SourceLine(self._record.source, record.line) if record.line else None
         inputs, outputs = tuple(record.inputs), tuple(record.outputs)
-        return Operation(number, record.op.strip(), inputs, outputs, attributes, record.subgraph, record.label, source)
+        return Operation(
+            number, self._opcodes[record.op.strip()], inputs, outputs, attributes, record.subgraph, record.label, source
+        )

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from tilescope.checks.findings import Finding
+from tilescope.checks.verdict import Findings, Verdict
 from tilescope.diagnostics import Severity
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.language import _
@@ -15,18 +15,20 @@ _LISTED = 3
 
 
 @lru_cache(maxsize=16)
-def _faults(example: Example) -> list[Finding]:
+def _findings(example: Example) -> Findings:
     from tilescope.checks.checker import check_run
 
-    return [found for found in check_run(example.run, (), DEFAULT_CHIP, None) if found.severity is not Severity.NOTE]
+    return check_run(example.run, (), DEFAULT_CHIP, None)
 
 
 def draw(view: View) -> str:
-    cards = []
-    for found in _faults(view.example)[:_LISTED]:
+    cards, findings = [], _findings(view.example)
+    for found in [found for found in findings if found.severity is not Severity.NOTE][:_LISTED]:
         at = values_text(view.example.short_names(found.witness), {})
         parts = [f"<b>{text(found.source or found.code)}</b>", block("", text(found.message))]
         parts += [block("", text(_("It happens at {at}.").format(at=at)))] * bool(at)
         cards.append(block("ts-notice ts-error", *parts))
-    said = "".join(cards) or block("ts-notice ts-note", text(_("The checker finds nothing wrong.")))
+    is_passed = findings.verdict is Verdict.PASSED
+    otherwise = _("The checker finds nothing wrong.") if is_passed else _("The checker cannot decide this graph.")
+    said = "".join(cards) or block("ts-notice ts-note", text(otherwise))
     return said + (tiles.draw(view) if view.step.show else "")

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from tilescope.checks.findings import Finding
 from tilescope.diagnostics import Diagnostic, InputError, Message
 from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
@@ -15,6 +16,13 @@ from tilescope.ui.state.session import Trial
 from tilescope.ui.widgets import safe
 
 _MAX_OPERATIONS = 1000
+_LISTED = 3
+
+
+def _structural_findings(chosen: Chosen) -> list[Finding]:
+    from tilescope.checks.checker import structural_findings
+
+    return session.current().views.get(("structure", chosen.run), lambda: structural_findings(chosen.run))
 
 
 def show(chosen: Chosen) -> None:
@@ -59,6 +67,9 @@ def show(chosen: Chosen) -> None:
 
     if error := state.edit_errors.get(key):
         safe.notice("error", f"{error}\n" + _("The last graph that worked is still shown."))
+    for finding in _structural_findings(chosen)[:_LISTED] if is_ours else ():
+        place = finding.place._replace(file="", function="")
+        safe.diagnostic(Diagnostic(finding.code, finding.severity, place, finding.message, finding.fix))
     st.text_area(
         _("Graph text"),
         key=key,

@@ -1,18 +1,18 @@
 """The checker's findings. Choosing one selects its node and sets its witness sizes."""
 
 import base64
-from collections.abc import Sequence
 
 import streamlit as st
 
 from tilescope import api
 from tilescope.checks.findings import Finding
+from tilescope.checks.verdict import Findings, Verdict
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import SourceLine
 from tilescope.language import _
 from tilescope.render import findings as rendering
-from tilescope.render import wording
+from tilescope.render import verdicts, wording
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.symbolic.parsing import half_width
 from tilescope.ui.explorer.choice import Chosen, go_to
@@ -20,6 +20,7 @@ from tilescope.ui.state import navigation, session
 from tilescope.ui.widgets import safe
 
 _LISTED = 50
+_TONES = {Verdict.PASSED: "right", Verdict.FAILED: "error", Verdict.UNDECIDED: "warning"}
 
 
 def are_known(chosen: Chosen) -> bool:
@@ -30,7 +31,7 @@ def are_known(chosen: Chosen) -> bool:
     )
 
 
-def findings_of(chosen: Chosen) -> Sequence[Finding]:
+def findings_of(chosen: Chosen) -> Findings:
     """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
     typed = half_width(st.session_state.get(chosen.name.whole_run.key("assume"), ""))
     facts = tuple(filter(None, map(str.strip, typed.split(";"))))
@@ -55,11 +56,34 @@ def show(chosen: Chosen) -> None:
     except InputError as error:
         safe.diagnostic(error.diagnostic)
         return
-    safe.caption(rendering.summary(findings))
+    _verdict(findings)
     for number, finding in enumerate(findings[:_LISTED]):
         _card(chosen, finding, number)
     if len(findings) > _LISTED:
         safe.caption(_("… and {count:,} more. `tilescope check` lists all.").format(count=len(findings) - _LISTED))
+
+
+def _verdict(findings: Findings) -> None:
+    verdict, summary = safe.html_text(verdicts.title(findings)), safe.html_text(rendering.summary(findings))
+    checked = safe.html_text(verdicts.checked_text(findings.checked))
+    left_out = "".join(f"<li>{safe.html_text(found.text)}</li>" for found in findings.checked.left_out)
+    # What was left out matters most where no finding says what is wrong.
+    state = "" if findings.verdict is Verdict.FAILED else " open"
+    details = f"<details{state}><summary>{safe.html_text(_('Left out'))}</summary><ul>{left_out}</ul></details>"
+    st.html(
+        f'<div class="ts-notice ts-verdict ts-{_TONES[findings.verdict]}" role="status">'
+        f"<b>{verdict}</b> <span>{summary}</span><p>{checked}</p>{details if left_out else ''}</div>"
+    )
+
+
+def _explanation(finding: Finding) -> None:
+    check, title = finding.code.check, _("What does {code} mean?").format(code=finding.code)
+    how = _("This example has the finding with its - lines. With its + lines, it does not.")
+    st.html(
+        f'<details class="ts-explanation"><summary>{safe.html_text(title)}</summary>'
+        f"<p>{safe.html_text(check.explanation)}</p><p>{safe.html_text(how)}</p>"
+        f"<pre>{safe.html_text(check.example)}</pre></details>"
+    )
 
 
 def _card(chosen: Chosen, finding: Finding, number: int) -> None:
@@ -78,6 +102,7 @@ def _card(chosen: Chosen, finding: Finding, number: int) -> None:
             svg = base64.b64encode(rendering.picture_svg(finding.picture).encode()).decode()
             alt = safe.html_text(_("The replay of this finding"))
             st.html(f'<img alt="{alt}" src="data:image/svg+xml;base64,{svg}">')
+        _explanation(finding)
 
 
 def line_text(source: SourceLine | None, *, is_near: bool) -> str:

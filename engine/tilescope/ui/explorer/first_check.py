@@ -1,11 +1,11 @@
 """Checks a run beside the page as soon as it is opened, and brings its findings forward."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import streamlit as st
 
 from tilescope import api
-from tilescope.checks.findings import Finding
+from tilescope.checks.verdict import Findings
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.run import Run
@@ -41,12 +41,12 @@ def findings_title(chosen: Chosen, panel_key: str) -> str:
     return _("Findings ({count})").format(count=count)
 
 
-def _check(run: Run) -> Iterator[Sequence[Finding]]:
+def _check(run: Run) -> Iterator[Findings]:
     yield api.check(run)
 
 
 @st.fragment(run_every=POLL_SECONDS)
-def _await(job: Job[Sequence[Finding]]) -> None:
+def _await(job: Job[Findings]) -> None:
     try:
         if not job.advance():
             return

@@ -15,6 +15,8 @@ from tilescope.ui.state import page_switch, reader, session
 from tilescope.ui.state.session import Source
 from tilescope.ui.widgets import safe
 
+_WARNINGS = 3
+
 
 def show() -> None:
     offered = folder.offered()
@@ -61,6 +63,8 @@ def _lesson(offered: list[LessonFile], number: int) -> None:
         with st.container(width="content", key="lesson_stepper"):
             onward = _("Next lesson") if following else _("Finish")
             stepper.show(f"lesson:{file.name}", position, len(lesson.slides) - 1, go, onward=onward)
+    for warning in lesson.warnings[:_WARNINGS]:
+        safe.diagnostic(warning)
     slide.show(attempt, f"{file.name}:{position}", translate)
 
 

@@ -1,0 +1,46 @@
+"""A check's verdict, and what it covers, as text and as JSON."""
+
+from tilescope.checks.verdict import Checked, Findings, Verdict
+from tilescope.diagnostics import clauses, labelled, phrases, sentences
+from tilescope.language import N_, _
+from tilescope.render import findings as rendering
+from tilescope.render.text import printable
+from tilescope.render.wording import counted
+
+_TITLES = {Verdict.PASSED: N_("Passed"), Verdict.FAILED: N_("Failed"), Verdict.UNDECIDED: N_("Undecided")}
+
+
+def title(findings: Findings) -> str:
+    return _(_TITLES[findings.verdict])
+
+
+def checked_text(checked: Checked) -> str:
+    where = phrases(checked.run, checked.pass_name and _("pass {name}").format(name=checked.pass_name))
+    counts = {
+        "operations": counted(checked.operations, "operation"),
+        "functions": counted(checked.functions, "function"),
+    }
+    return _("Checked {operations} in {functions} of {where}.").format(where=where, **counts)
+
+
+def as_line(findings: Findings) -> str:
+    left_out = clauses(*(found.text for found in findings.checked.left_out))
+    text = sentences(checked_text(findings.checked), left_out and _("Left out: {what}.").format(what=left_out))
+    return printable(labelled(_(findings.verdict), text))
+
+
+def as_json(findings: Findings) -> dict[str, object]:
+    checked = findings.checked
+    return {
+        "verdict": findings.verdict,
+        "checked": {
+            "run": checked.run,
+            "pass": checked.pass_name or None,
+            "functions": checked.functions,
+            "operations": checked.operations,
+            "left_out": [
+                {"kind": each.kind, "count": each.number, "text": str(each.text)} for each in checked.left_out
+            ],
+        },
+        "findings": list(map(rendering.as_json, findings)),
+    }
