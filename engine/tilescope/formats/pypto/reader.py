@@ -56,7 +56,7 @@ def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
         return _FunctionReader(by_magic[header.magic], header, version, spelling).read()
 
     def parameters(document: Document) -> Parameters | None:
-        return read_parameters(records, lambda magic: document.function(document.by_magic[magic]))
+        return read_parameters(records, content, lambda magic: document.function(document.by_magic[magic]))
 
     headers = [_header(record, has_loops or omits_loops, spelling) for record in records]
     return Document(headers, build, content, parameters, omits_loops=omits_loops)
