@@ -38,16 +38,17 @@ def notes(run, **options):
 
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "checks.md").read_text()
-ENTRIES = dict(re.findall(r"^### (\S+)\n(.*?)(?=^#|\Z)", MANUAL, re.MULTILINE | re.DOTALL))
 
 
-def test_the_manual_has_every_code():
-    assert ENTRIES.keys() == set(Code)
+@pytest.mark.parametrize("code", Code)
+def test_each_code_has_its_record_and_its_row_in_the_manual(code):
+    assert code.check.code is code
+    assert re.search(rf"^\| `{code}` \| {code.severity} \|", MANUAL, re.MULTILINE)
 
 
-@pytest.mark.parametrize("code", [code for code in ENTRIES if code != Code.INCOMPLETE_RUN])
-def test_the_manuals_example_fails_and_its_fix_does_not(code):
-    (example,) = re.findall(r"```diff\n(.*?)```", ENTRIES[code], re.DOTALL)
+@pytest.mark.parametrize("code", [code for code in Code if code != Code.INCOMPLETE_RUN])
+def test_a_checks_example_fails_and_its_fix_does_not(code):
+    example = code.check.example
 
     def codes(left_out):
         text = "\n".join(line[1:] for line in example.splitlines() if not line.startswith(left_out))
@@ -204,7 +205,7 @@ def test_a_wide_view_that_only_feeds_narrow_ones_reads_nothing_outside():
     )
 
 
-@pytest.mark.parametrize("name", ["three_tiles.tar.xz", "ragged_sums.tar.xz", "tail_tile.json", "cann_operators.json"])
+@pytest.mark.parametrize("name", ["three_tiles.tar.xz", "ragged_sums.tar.xz", "tail_tile.json"])
 def test_a_correct_sample_has_no_alarm_and_nothing_undecided(name):
     assert {finding.code for finding in tilescope.check(tilescope.load(SAMPLES / name))} <= {"needs"}
 

@@ -7,9 +7,9 @@ import pytest
 import tilescope
 from graphs import op, tile
 from tilescope.checks.checker import check_kernel
-from tilescope.checks.suspicions import MAX_CAUSES
 from tilescope.checks.solving import budget as budgets
 from tilescope.checks.solving.budget import Budget
+from tilescope.checks.suspicions import MAX_CAUSES
 from tilescope.execute.replay import body
 from tilescope.execute.replay.limits import Allowance
 from tilescope.formats.runs import open_graph
@@ -83,7 +83,7 @@ def saved(folder, *graphs):
 
 def test_a_chain_deeper_than_pythons_stack_goes_through_every_command(cli, tmp_path):
     right, wrong, leaking = saved(tmp_path, chain(1500), chain(1500, TOO_MUCH), leaking_chain(1500))
-    assert cli("check", right)[:2] == (0, "0 errors, 0 warnings, 0 notes\n")
+    assert cli("check", right)[1].startswith("0 errors, 0 warnings, 0 notes\npassed: Checked 1,502 operations")
     assert cli("check", wrong)[1].startswith("error[read-outside]")
     assert cli("check", leaking)[1].startswith("error[padding-leak]")
     assert "1 operation changed, 1,502 tensors changed" in cli("diff", right, wrong)[1]
@@ -152,19 +152,24 @@ def test_the_same_check_takes_the_same_steps():
     assert first.steps == second.steps < Budget().steps
 
 
-def test_a_replay_that_runs_out_of_steps_is_undecided():
-    found = checked(leaking_chain(50), Budget(replays=Allowance(20)))
-    assert "padding-leak" not in dict(found)
-    assert any(text.startswith("padding-leak is undecided") and "would take too long" in text for _, text in found)
+def has_picture(described, budget=None):
+    (finding,) = check_kernel(read_kernel(opened(described)), budget=budget)
+    assert finding.code == "padding-leak"
+    return finding.picture is not None
 
 
-@pytest.mark.parametrize(("tiles_held", "code"), [(4, "padding-leak"), (1, "undecided")])
-def test_a_replay_holds_only_the_tensors_that_are_still_needed(monkeypatch, tiles_held, code):
+def test_a_fault_stays_an_error_when_its_replay_runs_out_of_steps():
+    assert has_picture(leaking_chain(50))
+    assert not has_picture(leaking_chain(50), Budget(replays=Allowance(20)))
+
+
+@pytest.mark.parametrize(("tiles_held", "is_replayed"), [(4, True), (1, False)])
+def test_a_replay_holds_only_the_tensors_that_are_still_needed(monkeypatch, tiles_held, is_replayed):
     monkeypatch.setattr(body, "MAX_HELD", tiles_held * 16 * 8)
-    assert code in dict(checked(leaking_chain(50)))
+    assert has_picture(leaking_chain(50)) == is_replayed
 
 
 def test_a_check_tells_how_far_it_is():
     told = []
     check_kernel(read_kernel(opened(chain(1))), progress=lambda done, total: told.append((done, total)))
-    assert told == [(done, 8) for done in range(8)]
+    assert told == [(done, len(tilescope.Code)) for done in range(len(tilescope.Code))]

@@ -54,8 +54,8 @@ def test_an_opcode_with_no_rule_warns_and_falls_back(policy):
     ]
 
 
-def test_an_opcode_in_other_letters_gets_a_hint():
-    assert "Did you mean ROWSUM_SINGLE?" in str(infer_one("rowsum_single", [ROWS]).warnings[0])
+def test_a_misspelt_opcode_gets_a_hint():
+    assert "Did you mean ROWSUM_SINGLE?" in str(infer_one("rowsum_singel", [ROWS]).warnings[0])
 
 
 @pytest.mark.parametrize("opcode", ["CALL", "UB_ALLOC", "SYNC_SRC", "CV_SYNC_DST", "BAR.V", "PHASE1"])

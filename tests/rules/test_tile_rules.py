@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from graphs import infer_one, outputs_of, shapes, tile
+from graphs import infer_one, outputs_of, rule_diagnostics, shapes, tile
 from tilescope.graph.model import Version
 from tilescope.inference.registry import all_rules
 
@@ -149,7 +149,7 @@ def test_formula_of_master(opcode, inputs, outputs, attrs, expected):
 def test_a_lost_attribute_keeps_the_shape_and_says_why(opcode, lost):
     result = infer_one(opcode, [COLUMN], [BOTH], **{lost: None})
     found = result.shapes["out0"]
-    assert (shapes(result)["out0"], found.origin, result.diagnostics) == ("[n, m]", "kept", ())
+    assert (shapes(result)["out0"], found.origin, rule_diagnostics(result)) == ("[n, m]", "kept", [])
     assert f"lost the attribute {lost}" in str(found.reason)
 
 

@@ -38,10 +38,6 @@ class Rule(NamedTuple):
     is_tiled: bool
 
     @property
-    def is_built_in(self) -> bool:
-        return self.function.__module__.startswith(_BUILT_IN)
-
-    @property
     def formula(self) -> str:
         """The first paragraph of the docstring."""
         return " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
@@ -58,6 +54,10 @@ class Opcode(NamedTuple):
     dependence: Dependence | None = None
     core: Core | None = None
     compute: Computation | None = None
+
+    @property
+    def has_built_in_rules(self) -> bool:
+        return all(rule.function.__module__.startswith(_BUILT_IN) for rule in self.rules)
 
     @property
     def is_operator(self) -> bool:

@@ -6,7 +6,7 @@ from itertools import islice
 from math import prod
 
 from tilescope.diagnostics import Diagnostic, Message, Plural, Severity
-from tilescope.graph.model import DYNAMIC, Function, Operation, StaticShape, TensorId
+from tilescope.graph.model import DYNAMIC, LOST, Function, Operation, StaticShape, TensorId
 from tilescope.inference.dependence import Flow, Read
 from tilescope.inference.flow import flow_of, mixed_axes, reads_of
 from tilescope.inference.opcodes import Opcode, find_opcode
@@ -53,7 +53,7 @@ def _attributes(op: Operation, opcode: Opcode, *, is_reported: bool) -> Iterator
                 )
                 yield BAD_OPERANDS, cause, None
         # A user's rule can read attributes that the built-in one does not.
-        elif name not in SCHEDULING and opcode.rules and all(rule.is_built_in for rule in opcode.rules):
+        elif name not in SCHEDULING and value is not LOST and opcode.has_built_in_rules:
             cause = Message("{opcode} has no attribute {name}, so it has no effect", opcode=op.opcode, name=name)
             yield UNKNOWN_ATTRIBUTE, cause, _nearest(name, opcode.attributes)
 
@@ -75,9 +75,11 @@ def _input_count(op: Operation, opcode: Opcode) -> Iterator[_Found]:
 
 
 def _misfits(function: Function, op: Operation, static: Callable[[TensorId], StaticShape]) -> Iterator[Message]:
-    flow = flow_of(op)
+    flow, opcode = flow_of(op), find_opcode(op.opcode)
     if flow not in _FITS or (reads := reads_of(function, op, static)) is None:
         return
+    if flow is not Flow.MATMUL and function.tensors[op.outputs[0]].shape is None and not opcode.has_built_in_rules:
+        return  # The result's shape comes from the user's rule.
     # A BRCB stands for one value, in a block of any width.
     inputs = [(*static(t)[:-1], 1) if _is_repeated(function, t) else static(t) for t in op.inputs]
     yield from _FITS[flow](inputs, static(op.outputs[0]), reads)
