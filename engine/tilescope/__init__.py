@@ -2,9 +2,9 @@
 
 from tilescope import interrupts as _interrupts  # noqa: F401  (first, since the rest takes a while)
 from tilescope.api import check, infer, load, run, table
-from tilescope.diagnostics import CannotRunError, Diagnostic, InputError
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.verdict import Findings, Verdict
+from tilescope.diagnostics import CannotRunError, Diagnostic, InputError
 from tilescope.graph.facts import (
     element_count,
     has_unknown_dimension,

@@ -33,8 +33,8 @@ from tilescope.inference.context import (
 )
 from tilescope.inference.notes import never_runs, scope_inside, sure_diagnostics, visit_of
 from tilescope.inference.registry import Rule, all_rules, find_rule
-from tilescope.inference.validation import validate
 from tilescope.inference.result import Inferred, Notes, Origin, Policy, Result
+from tilescope.inference.validation import validate
 from tilescope.symbolic import ExpressionError, Shape, Simplifier, minimum
 
 _MAX_HINTS = 50
