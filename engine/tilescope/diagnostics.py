@@ -1,6 +1,6 @@
 """What went wrong, where and why. The parts stay apart, so that each front end can present or translate them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import reduce
@@ -33,6 +33,7 @@ class Message:
 
 
 Words: TypeAlias = str | Message
+NONE = Message("none")
 
 
 class Plural(Message):
@@ -63,6 +64,14 @@ def with_or(items: Iterable[object]) -> object:
     """`a, b or c`"""
     *others, last = items
     return Message("{first} or {second}", first=", ".join(map(str, others)), second=last) if others else last
+
+
+def some_of(names: Sequence[Words], shown: int) -> Words:
+    """`a, b and 5 more`, translated when it becomes a string."""
+    if not names:
+        return NONE
+    first = reduce(lambda earlier, name: Message("{earlier}, {name}", earlier=earlier, name=name), names[:shown])
+    return first if len(names) <= shown else Message("{names} and {n:,} more", names=first, n=len(names) - shown)
 
 
 def listed(names: Iterable[object]) -> str:

@@ -10,13 +10,12 @@ from tilescope.checks.solving.budget import Budget
 from tilescope.checks.solving.decide import Judge
 from tilescope.checks.triage import Triage
 from tilescope.checks.verdict import Findings
-from tilescope.diagnostics import InputError, Message, Place, Severity
+from tilescope.diagnostics import NONE, InputError, Message, Place, Severity
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
 from tilescope.graph.parameters import size_aliases
 from tilescope.graph.run import Run
 from tilescope.kernel.whole import Kernel, read_kernel
-from tilescope.name_lists import NONE
 from tilescope.symbolic import Expr, ExpressionError, Substitution, parse, variables
 
 Progress: TypeAlias = Callable[[int, int], object]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tilescope.compare.matching import Matching, match, match_entries
 from tilescope.compare.values import VALID_SHAPE, Detail, Text, Values
-from tilescope.diagnostics import InputError, Message, Severity
+from tilescope.diagnostics import NONE, InputError, Message, Severity
 from tilescope.graph import facts
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import LOST, Function, GraphKind, Operation, Tensor, TensorId
@@ -18,7 +18,6 @@ from tilescope.graph.scope import Loop, Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy, Result
 from tilescope.language import N_
-from tilescope.name_lists import NONE
 from tilescope.symbolic import Printer, all_of
 
 _INPUTS, _OUTPUTS, _SUBGRAPH, _LABEL = Message("inputs"), Message("outputs"), Message("subgraph"), Message("label")

@@ -8,11 +8,10 @@ from tilescope.compare.diff import tensor_details
 from tilescope.compare.matching import counterparts, match_entries
 from tilescope.compare.timeline import passes_of
 from tilescope.compare.values import VALID_SHAPE, Detail, Text, Values
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import InputError, Message, Place, some_of
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, Tensor, TensorId
 from tilescope.graph.run import Entry, Run, Stage
-from tilescope.name_lists import some_of
 
 _WRITTEN_BY, _NOTHING = Message("written by"), Message("nothing")
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
-from tilescope.diagnostics import Message
+from tilescope.diagnostics import NONE, Message
 from tilescope.graph.scope import Scope
-from tilescope.name_lists import NONE
 from tilescope.shapes.comparison import Agreement, ValueComparer
 from tilescope.symbolic import Evaluator, Printer, Shape, Simplifier, integer, name_of, variables
 from tilescope.symbolic.terms import subterms

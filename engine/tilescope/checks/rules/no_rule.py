@@ -6,10 +6,9 @@ from dataclasses import replace
 from tilescope.checks.diagnosed import diagnosed
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Check, in_each_site
-from tilescope.diagnostics import Message, Severity
+from tilescope.diagnostics import Message, Severity, some_of
 from tilescope.graph.reach import downstream
 from tilescope.kernel.site import Site
-from tilescope.name_lists import some_of
 
 _LISTED = 8
 _FIX = Message("Register a rule for it with --rules.")

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.suspicions import finding_at
-from tilescope.diagnostics import Message, Place, Plural, Severity
+from tilescope.diagnostics import Message, Place, Plural, Severity, some_of
 from tilescope.kernel.site import Omission, Site
-from tilescope.name_lists import some_of
 
 _LISTED = 8
 _FIXES = {
