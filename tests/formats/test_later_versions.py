@@ -124,3 +124,12 @@ def test_a_run_of_masters_new_front_end_is_known_to_omit_its_loops(tmp_path):
     assert tilescope.load(without_loops(folder)).omits_loops
     (folder / "program.json").unlink()
     assert not tilescope.load(folder).omits_loops
+
+
+@pytest.mark.parametrize("part", ["", "program.json"])
+def test_check_advises_the_older_front_end(tmp_path, cli, part):
+    folder = without_loops(later_run("kept_tail", tmp_path, "master"))
+    status, output, _ = cli("check", folder / part, "--strict")
+    assert status != 0
+    assert ("wrote no loops" in output, "jit(new_ir=False)" in output, "refused" in output) == (True, True, False)
+    assert "undecided" in output.splitlines()[-1]

@@ -74,3 +74,9 @@ def test_an_archive_of_archives_names_them(tmp_path):
         archive.write(SAMPLES / "lost_tail.tar.xz", "lost_tail.tar.xz")
     with pytest.raises(tilescope.InputError, match=r"only other archives.*lost_tail\.tar\.xz\. Open each"):
         tilescope.load(tmp_path / "outer.zip")
+
+
+def test_the_source_beside_a_run_is_found_from_its_pass_folder(tmp_path, cli):
+    shutil.copy(SAMPLES / "kernels.py", tmp_path)
+    folder = next(later_run("lost_tail", tmp_path / "run").rglob("Pass_*_AutoCast"))
+    assert "pypto.reshape(block * -1.0, [8, 64])" in cli("check", folder)[1]

@@ -12,6 +12,8 @@ from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import open_run
 from tilescope.diagnostics import Severity
+from tilescope.formats.io.kernel_source import places_to_look
+from tilescope.formats.runs import enclosing_run
 from tilescope.graph.model import SourceLine, Version
 from tilescope.render import findings as rendering
 from tilescope.render import verdicts
@@ -48,8 +50,7 @@ def exit_status(findings: Findings, *, is_strict: bool) -> int:
 
 def _source_line(source: SourceLine, checked: Path) -> str | None:
     """From the path in the dump or, for a run from another machine, a file of that name beside it."""
-    name = str(source).rpartition(":")[0]
-    for path in (Path(source.file), checked / name, checked.parent / name):
+    for path in places_to_look(source.file, enclosing_run(checked) or checked):
         try:
             if path.suffix == ".py" and path.is_file() and path.stat().st_size < _MAX_SOURCE_BYTES:
                 return linecache.getline(str(path), source.line)

@@ -5,25 +5,23 @@ from collections.abc import Iterator
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Check, Subject
 from tilescope.diagnostics import Message, Place, Severity
-from tilescope.graph.model import Version
 from tilescope.graph.run import PROGRAM
 
 
 def _findings(subject: Subject) -> Iterator[Finding]:
     run, sites = subject.kernel.run, subject.kernel.sites
-    if run.is_single_file or run.program is not None:
+    if (run.is_single_file and not run.omits_loops) or run.program is not None:
         return
-    if run.find_stage(PROGRAM) is None:
+    if run.find_stage(PROGRAM) is None and not run.omits_loops:
         cause = Message(
             "the run is incomplete: it has no program.json, so the compiler refused the kernel or was stopped"
         )
         fix = Message("See the compiler's own message. Without program.json, loops and gaps cannot be judged.")
     else:
         cause = Message("the run is incomplete: the compiler's front end wrote no loops into program.json")
-        is_master = any(site.result.version is Version.MASTER for site in sites)
         fix = Message(
             "Compile the kernel with jit(new_ir=False), which writes them."
-            if is_master
+            if run.omits_loops
             else "Compile the kernel with pypto.frontend.jit, which writes them."
         )
     if not any(site.result.function.operations for site in sites):
