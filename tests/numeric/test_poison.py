@@ -29,14 +29,6 @@ def test_an_operand_that_fills_one_block_broadcasts_its_first_column():
     assert run("ADD", [given(np.ones((2, 3))), block], wanted([2, 3]), brcb_idx=2).data.tolist() == [[11] * 3, [21] * 3]
 
 
-def test_a_column_that_is_stored_as_a_row_is_read_and_written_so():
-    x = given([[1, 2, 3], [4, 5, 6]])
-    sums = run("ROWSUM_COMBINE_AXIS_SINGLE", [x], wanted([1, 2]), axis=1, output_combine_axis=[True, False])
-    assert sums.data.tolist() == [[6, 15]]
-    result = run("SUB_BRC", [x, given(sums.data)], wanted([2, 3]), input_combine_axis=[False, True])
-    assert result.data.tolist() == [[-5, -4, -3], [-11, -10, -9]]
-
-
 def test_only_the_chosen_side_of_a_where_passes_its_poison_on():
     mask, a, b = given([1, 1, 0, 0], "BOOL", poison=[0, 0, 0, 9]), given([1] * 4, poison=[0, 3, 3, 0]), given([2] * 4)
     assert run("WHERE_TT", [mask, a, b], wanted([4])).poison.tolist() == [0, 3, 0, 9]
@@ -121,7 +113,7 @@ def test_filled_padding_is_data():
     ("opcode", "inputs", "attributes", "cause"),
     [
         ("TRIUL", [given([[1]])], {"dyn_scalar": LOST}, "lost the attribute dyn_scalar"),
-        ("WHERE_SS", [given([[1]], "BOOL")], {"vectorscalar": LOST}, "lost the attribute vectorscalar"),
+        ("WHERE_SS", [given([[1]], "BOOL")], {"vectorscalar": LOST}, "two constants of a where"),
         ("ADDS", [given([[1]])], {}, "scalar is missing"),
         ("ADDS", [given([[1]])], {"scalar": "one"}, "must be a number"),
         ("CAST", [given([[1]])], {"mode": 9}, "mode is 9"),

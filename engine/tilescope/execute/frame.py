@@ -200,9 +200,12 @@ class Frame:
         data[held], tags[held] = block.data, 0 if block.poison is None else block.poison
         return Block(data, tags)
 
-    def input(self, port: Port) -> Input:
-        valid = self.valid(port)
-        block = self.read(port, self.tile(port), valid)
+    def input(self, port: Port, reach: Sizes = ()) -> Input:
+        """In a leaf, an operation reads as far as its result `reach`es, and finds there whatever the buffer holds."""
+        sizes = valid = self.valid(port)
+        if self.caller and port.store and reach != valid and len(reach) == len(valid):
+            sizes = tuple(map(max, valid, map(min, reach, self.shape(port))))
+        block = self.read(port, self.tile(port), sizes)
         return Input(block.data, block.poison, valid, self.shape(port), port.dtype, port.tensor.memory)
 
     def hold(self, port: Port, block: Block) -> None:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from tilescope.diagnostics import CannotRunError, Message, Place
 from tilescope.formats.pypto.listings import lost_attributes, with_listing
+from tilescope.formats.pypto.where_constants import with_where_constants
 from tilescope.graph.document import Header
 from tilescope.graph.model import Function, GraphKind
 from tilescope.graph.run import PROGRAM, Entry, Run, Stage
@@ -118,7 +119,7 @@ class Graphs:
         return iter(self.run.memo.get((Graphs, stage.name), index).get(hash, ()))
 
     def _with_listing(self, entry: Entry) -> Function:
-        function = entry.load()
+        function = with_where_constants(entry.load(), self.run.source_lines)
         if not any(lost_attributes(operation, _HELD_ELSEWHERE) for operation in function.operations):
             return function
         twins: list[Entry | None] = [entry]

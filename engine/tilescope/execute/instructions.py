@@ -90,7 +90,8 @@ def _results(frame: Frame, instruction: Instruction, step: Step) -> list[Result]
 
 
 def _compute(frame: Frame, instruction: Instruction) -> Step:
-    step = _step(frame, instruction, [frame.input(port) for port in instruction.inputs])
+    reach = frame.valid(instruction.outputs[0]) if frame.caller else ()
+    step = _step(frame, instruction, [frame.input(port, reach) for port in instruction.inputs])
     results = _results(frame, instruction, step)
     for outside in step.out_of_bounds:
         name, is_write = instruction.inputs[outside.operand].name, isinstance(results[0], Update)

@@ -22,6 +22,7 @@ from tilescope.formats.io.containers import (
     is_listing,
     loose_members,
 )
+from tilescope.formats.io.kernel_source import lines_near
 from tilescope.formats.io.streams import STANDARD_INPUT, is_standard_input, read_file, read_standard_input, reading
 from tilescope.formats.pypto.layout import Position, may_hold_graphs, position_of, run_around
 from tilescope.graph.document import Document
@@ -42,7 +43,12 @@ def open_path(
     """
     if is_standard_input(path):
         return open_bytes(read_standard_input(), name or STANDARD_INPUT, progress)
-    name = name or str(path)
+    lines = partial(lines_near, path, within)
+    runs = _open_path(path, name or str(path), progress, within)
+    return {key: replace(run, source_lines=lines) for key, run in runs.items()}
+
+
+def _open_path(path: Path, name: str, progress: Progress | None, within: Path | None) -> dict[str, Run]:
     with reading(name):
         if top := enclosing_run(path, within):
             return {".": _run_with_choice(top, path.resolve(), name)}

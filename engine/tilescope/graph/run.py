@@ -102,6 +102,8 @@ class Run:
     """The archives inside the folder or archive that was opened. What they hold was not read."""
     memo: Cache = field(default_factory=Cache)
     """Indexes that outlive a choice of pass or function."""
+    source_lines: Callable[[str], Sequence[str] | None] = lambda _file: None
+    """The lines of a source file that an operation names, where it may be read."""
 
     def choose(self, pass_name: str | None = None, function: str | None = None) -> "Run":
         """The same run, with another graph as its default."""

@@ -1,5 +1,6 @@
 """Finds a kernel's source file and reads it as text. It is never run."""
 
+import os
 from collections.abc import Callable, Iterable
 from importlib.util import decode_source
 from pathlib import Path, PureWindowsPath
@@ -43,3 +44,13 @@ def find_source(paths: Iterable[Path], allow: Callable[[str], Path]) -> tuple[Pa
             continue
         return path, source_lines(data, path.name)
     return None
+
+
+def lines_near(opened: Path, within: Path | None, recorded: str) -> list[str] | None:
+    """The source that a dump names, for what was opened at this path. With `within`, only a file under that folder."""
+    paths = (Path(os.path.realpath(path)) for path in places_to_look(recorded, opened))
+    try:
+        found = find_source((path for path in paths if within is None or path.is_relative_to(within)), Path)
+    except (InputError, ValueError):
+        return None
+    return found[1] if found else None

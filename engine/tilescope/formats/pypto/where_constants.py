@@ -18,6 +18,8 @@ _CHOICES = ("input", "other")
 
 def with_where_constants(function: Function, lines_of: Callable[[str], Sequence[str] | None]) -> Function:
     """They stay lost unless the operation's line has one such call, and both are written there or named once."""
+    if all(operation.opcode != "WHERE_SS" for operation in function.operations):
+        return function
 
     @cache
     def parsed(file: str) -> ast.Module | None:

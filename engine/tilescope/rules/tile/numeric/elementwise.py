@@ -78,19 +78,10 @@ _CONSTANT_FIRST = ("REMRS", "SBITWISELEFTSHIFT", "SBITWISERIGHTSHIFT")
 
 
 def operand(step: Step, position: int, sizes: tuple[int, ...]) -> Block:
-    """An input for a result of these sizes, however the compiler has marked that it is one column."""
+    """An input for a result of these sizes. The one that brcb_idx names is a column that fills one block."""
     if step.attributes.get("brcb_idx") == position + 1:
         return step.read_broadcast(position, (*sizes[:-1], min(sizes[-1], 1)))
-    if is_laid_flat(step, "input_combine_axis", position, step.input(position).shape):
-        *outer, rows, _ = sizes
-        return step.read_broadcast(position, (*outer, 1, rows)).moved(lambda row: row.swapaxes(-1, -2))
     return step.read_broadcast(position, sizes)
-
-
-def is_laid_flat(step: Step, marks: str, position: int, shape: tuple[int, ...]) -> bool:
-    """Whether a column is stored as a row. The compiler marks it early, and turns it in its last pass."""
-    marked = step.attributes.get(marks)
-    return isinstance(marked, list | tuple) and any(marked[position : position + 1]) and shape[-1] != 1
 
 
 def spread(data: Array, poison: Array | None, sizes: tuple[int, ...]) -> Block:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from tilescope.inference.opcodes import computes
-from tilescope.rules.tile.numeric.elementwise import is_laid_flat
 from tilescope.rules.tile.numeric.interface import TAG, Array, Block, Step, joined
 from tilescope.rules.tile.numeric.select import chosen
 
@@ -41,10 +40,7 @@ def reduced(join: np.ufunc, source: Block, axis: int) -> Block:
 
 @computes(*_REDUCTIONS)
 def reduce_to_one(step: Step) -> Block:
-    result = reduced(_REDUCTIONS[step.opcode], step.read(), step.axis())
-    if is_laid_flat(step, "output_combine_axis", 0, step.outputs[0].shape):
-        return result.moved(lambda column: column.swapaxes(-1, -2))
-    return result
+    return reduced(_REDUCTIONS[step.opcode], step.read(), step.axis())
 
 
 @computes(*(f"PAIR{kind}" for kind in _JOINS))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tilescope.graph.model import LOST
 from tilescope.inference.opcodes import computes
 from tilescope.rules.tile.numeric.elementwise import operand, spread
 from tilescope.rules.tile.numeric.interface import TAG, Array, Block, NotRunnableError, Sizes, Step, joined
@@ -50,6 +51,11 @@ def _condition(step: Step, sizes: Sizes) -> Block:
 
 
 def _two_constants(step: Step) -> list[float]:
+    if step.attributes.get("vectorscalar") is LOST:
+        raise NotRunnableError(
+            "no dump holds the two constants of a where, and they cannot be read from the kernel's source. "
+            "Put the source file beside the run, and write both as numbers in the call"
+        )
     match step.attribute("vectorscalar"):
         case [int() | float() as first, int() | float() as second]:
             return [first, second]
