@@ -89,7 +89,12 @@ class Frame:
             return self.caller.tile(self._operands[port.argument])
         found = self.tiles.get(port)
         if found is None:
-            if port.store:
+            if port.within:
+                buffer, outer = self.tile(port.within).buffer, port.within.tensor
+                if buffer.memory and (outer.buffer_shape, outer.dtype) != (port.tensor.buffer_shape, port.dtype):
+                    buffer = buffer.memory.buffer(port.kind, self.scalars.shape(port.raw_shape))
+                found = Tile(buffer, self.origin(port))
+            elif port.store:
                 shape = tuple([max(n, 0) for n in self.scalars.shape(port.raw_shape)])
                 found = self.tiles[port] = Tile(self.memory(port.store).buffer(port.kind, shape), self.origin(port))
             else:
@@ -102,7 +107,7 @@ class Frame:
         if instruction.offset is None:
             return tile
         buffer, offset = tile.buffer, self.scalars.shape(instruction.offset)
-        if port.store is None and port.argument is None:
+        if port.is_result:
             if len(offset) != len(tile.origin):
                 raise NotRunnableError("the ranks of its operands, offsets and shapes do not fit together")
             moved = zip(tile.origin, offset, self.origin(port), strict=True)
@@ -210,7 +215,7 @@ class Frame:
 
     def hold(self, port: Port, block: Block) -> None:
         """Make the block the tensor's content. Nothing may write into its arrays later."""
-        if port.store is None and port.argument is None:
+        if port.is_result:
             self.tiles[port] = Tile(Buffer(block.data, block.poison), (0,) * block.data.ndim)
         else:
             tile = self.tile(port)

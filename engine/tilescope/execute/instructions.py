@@ -136,7 +136,7 @@ def _update(frame: Frame, instruction: Instruction, port: Port, update: Update) 
         tile = frame.tiles[source] = Tile(buffer, (0,) * len(shape))
     _update_window(frame, tile, update)
     memory = tile.buffer.memory
-    if port.store is None and port.argument is None:
+    if port.is_result:
         frame.tiles[port] = tile
     elif memory and frame.can_rebind(port) and not any(tile.origin):
         frame.rebind(port, memory)

@@ -48,8 +48,15 @@ class Port:
     raw_shape: Shape = ()
     argument: int | None = None
     """In a leaf, which operand of the call it is. The call's outputs follow its inputs."""
+    within: "Port | None" = None
+    """In a leaf, the operand of the call on whose memory it is a window."""
     is_in_place: bool = False
     """Whether it is another tensor's memory, reshaped or updated in place."""
+
+    @property
+    def is_result(self) -> bool:
+        """Whether it has no memory, and only holds what one operation gives."""
+        return self.store is None and self.argument is None and self.within is None
 
 
 class Action(Enum):

@@ -241,8 +241,10 @@ class _Builder:
         )  # fmt: skip
         writers = function.writers.get(id, ())
         port.is_in_place = any(map(self._is_in_place, writers))
-        if self._is_leaf and id in function.boundary and tensor.memory == GLOBAL_MEMORY:
+        if self._is_leaf and id in function.boundary :
             port.argument = (*function.incasts, *function.outcasts).index(id)
+        elif self._is_leaf and (outer := [t for t in group if t in function.boundary]):
+            port.within, port.raw_shape = self._port(outer[0]), tuple(map(integer, tensor.buffer_shape or ()))
         elif len(group) > 1 or id in function.boundary or len(writers) != 1 or self._writes_a_part(writers[0]):
             port.raw_shape, port.store = self._raw_shape(tensor), self._store(group, port)
         return port

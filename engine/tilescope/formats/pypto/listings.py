@@ -21,16 +21,18 @@ _COMPARISONS = {f"RUNTIME_{name}": Kind[name.upper()] for name in ("Eq", "Ne", "
 
 
 def lost_attributes(operation: Operation, ignored: Collection[str] = ()) -> list[str]:
-    return [name for name, value in operation.attributes.items() if value is LOST and name not in ignored]
+    """JSON has no infinity, so an infinite constant is lost too, as a null."""
+    values = operation.attributes.items()
+    return [name for name, value in values if (value is LOST or value is None) and name not in ignored]
 
 
 def with_listing(function: Function, listing: bytes, ignored: Collection[str] = ()) -> Function:
-    """The function with each lost attribute that the listing gives, as a term or a tuple of terms.
+    """The function with each lost attribute that the listing gives, as a term, a tuple of terms or an infinity.
 
     An attribute stays lost where the listing lacks it, or where it is not made of integers.
     """
     lines = {(int(found[1]), found[2]): found[3] for found in _OPERATION.finditer(listing.decode(errors="replace"))}
-    values: dict[str, Expr | Shape | None] = {}
+    values: dict[str, Expr | Shape | float | None] = {}
 
     def completed(operation: Operation) -> Operation:
         lost = lost_attributes(operation, ignored)
@@ -47,7 +49,9 @@ def with_listing(function: Function, listing: bytes, ignored: Collection[str] = 
     return replace(function, operations=[completed(operation) for operation in function.operations])
 
 
-def _value(text: str, version: Version) -> Expr | Shape | None:
+def _value(text: str, version: Version) -> Expr | Shape | float | None:
+    if text.removeprefix("-") in ("inf", "nan"):
+        return float(text)
     is_list = text.startswith("[")
     try:
         terms = tuple(fold(term, partial(_as_in_json, version), {}) for term in parse_sizes(text))
