@@ -241,7 +241,7 @@ class _Builder:
         )  # fmt: skip
         writers = function.writers.get(id, ())
         port.is_in_place = any(map(self._is_in_place, writers))
-        if self._is_leaf and id in function.boundary :
+        if self._is_leaf and id in function.boundary:
             port.argument = (*function.incasts, *function.outcasts).index(id)
         elif self._is_leaf and (outer := [t for t in group if t in function.boundary]):
             port.within, port.raw_shape = self._port(outer[0]), tuple(map(integer, tensor.buffer_shape or ()))
