@@ -1,4 +1,4 @@
-"""Compare Tilescope's valid shapes with the PyPTO compiler's, and test its checks, on seeded random kernels."""
+"""Test Tilescope's valid shapes, checks and executor on seeded random kernels that the PyPTO compiler compiles."""
 
 import argparse
 import sys
@@ -9,6 +9,7 @@ from conformance.checking import Tally
 from conformance.compiler import DEFAULT_CACHE, Compiled, CompilerMissingError, compile_kernels
 from conformance.generator import generate_suite
 from conformance.report import examine
+from conformance.values import ValueTally
 
 DEFAULT_KERNELS = 360
 PROGRESS_EVERY = 20
@@ -52,14 +53,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except CompilerMissingError as error:
         print(f"{error}. Install conformance/requirements.txt, or run `make conformance`.", file=sys.stderr)
         return 2
-    tally = Tally()
+    tally, values = Tally(), ValueTally()
     for kernel, run in zip(
         kernels, with_progress(compile_kernels(sources, arguments.cache), len(sources)), strict=True
     ):
         if not run.refusal:
             tally.add(kernel, run)
-    failures = [*report.failures(full_size=arguments.kernels >= DEFAULT_KERNELS), *tally.failures()]
-    print(*report.lines(), *tally.lines(), *(f"FAILED: {failure}" for failure in failures), sep="\n")
+            values.add(kernel, run.output)
+    full_size = arguments.kernels >= DEFAULT_KERNELS
+    failures = [*report.failures(full_size), *tally.failures(), *values.failures(full_size)]
+    print(*report.lines(), *tally.lines(), *values.lines(), *(f"FAILED: {failure}" for failure in failures), sep="\n")
     if arguments.write_evidence and not failures:
         EVIDENCE.write_text(report.evidence())
     return 1 if failures else 0

@@ -101,7 +101,9 @@ class _Vocabulary:
         """For a term of a sum, or a result that is not rounded correctly."""
         if values.dtype.kind != "f" or not self.direction:
             return values
-        return values * (1 + self._signs(values.shape) * NOISE_IN_EPSILONS * EPSILONS[dtype])
+        # Noises of one size would often cancel from one step to the next.
+        sizes = self.rng.uniform(0.5, 2, values.shape) * NOISE_IN_EPSILONS * EPSILONS[dtype]
+        return values * (1 + self._signs(values.shape) * sizes)
 
     def bits(self, values: Array, dtype: str) -> Array:
         """The bytes of float32 numbers, read as another type."""
