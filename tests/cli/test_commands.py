@@ -161,6 +161,7 @@ def test_rules_lists_formulas_and_evidence(cli):
     assert listed["ADD", "0.2.0"]["evidence"] == "compared with the compiler"
     assert {row["evidence"] for row in listed.values() if row["version"] == "master"} == {"read from upstream only"}
     assert all(row["formula"] for row in listed.values())
+    assert (listed["ADD", "0.2.0"]["runs"], listed["SHMEM_GET_GM2UB", "0.2.0"]["runs"]) == ("True", "False")
 
 
 def test_a_users_own_rules(cli, tmp_path):

@@ -15,7 +15,7 @@ INTEGER = (DType.I32,)
 # Each table gives PyPTO's text and NumPy's. {a} is the value so far, {b} a block of another input, and {t} their type.
 UNARY = {
     "abs": "abs({a})", "ceil": "np.ceil({a})", "exp": "noisy(np.exp({a}), {t})", "exp2": "noisy(2**{a}, {t})",
-    "expm1": "noisy(np.exp({a}), {t}) - 1", "floor": "np.floor({a})", "log": "noisy(np.log({a}), {t})",
+    "expm1": "noisy(noisy(np.exp({a}), {t}) - 1, {t})", "floor": "np.floor({a})", "log": "noisy(np.log({a}), {t})",
     "log1p": "noisy(np.log(noisy(1 + {a}, {t})), {t})", "lrelu": "noisy(np.maximum({a}, 0.01 * {a}), {t})",
     "neg": "-{a}", "reciprocal": "1 / {a}", "relu": "np.clip({a}, 0, None)", "round": "np.rint({a})",
     "rsqrt": "noisy({a}**-0.5, {t})", "sign": "np.sign({a})", "sqrt": "np.sqrt({a})", "trunc": "np.trunc({a})",

@@ -20,8 +20,13 @@ def run_rules(options: Namespace) -> int:
     elif options.format == "csv":
         write_bytes(as_csv(list(rows[0]), (row.values() for row in rows)).encode())
     else:
-        write_text(aligned(list(rows[0]), [list(row.values()) for row in rows]))
+        columns = sorted(rows[0], key="formula".__eq__)  # It is long, so it goes last.
+        write_text(aligned(columns, [[_worded(row[column]) for column in columns] for row in rows]))
     return 0
+
+
+def _worded(cell: object) -> object:
+    return ("yes" if cell else "no") if isinstance(cell, bool) else cell
 
 
 def _cells(row: RuleRow) -> dict[str, object]:
@@ -33,4 +38,5 @@ def _cells(row: RuleRow) -> dict[str, object]:
         "evidence": row.evidence,
         "operations": row.operations,
         "formula": row.formula,
+        "runs": row.runs,
     }

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from tilescope.graph.model import Version
+from tilescope.inference.opcodes import find_computation
 from tilescope.inference.registry import Rule, all_rules
 from tilescope.language import N_
 
@@ -22,6 +23,11 @@ class RuleRow(NamedTuple):
     operations: int | None
     """How many operations with this opcode the conformance harness compared."""
     formula: str
+
+    @property
+    def runs(self) -> bool:
+        """Whether `tilescope run` can compute it."""
+        return find_computation(self.opcode) is not None
 
 
 def rule_rows() -> list[RuleRow]:

@@ -9,7 +9,9 @@ from tilescope.ui.widgets import safe
 
 
 def show() -> None:
-    frame = pd.DataFrame(rule_rows(), columns=list(RuleRow._fields)).astype({"operations": "Int64"})
+    rows = rule_rows()
+    frame = pd.DataFrame(rows, columns=list(RuleRow._fields)).astype({"operations": "Int64"})
+    frame["runs"] = [row.runs for row in rows]
     tile = frame[frame["dialect"] == "PyPTO"]
     compared = tile[tile["evidence"] == COMPARED]["opcode"].nunique()
     counts = _("{n} PyPTO opcodes, {compared} of them compared with the compiler")
@@ -42,8 +44,9 @@ def show() -> None:
     frame = frame.assign(**{column: frame[column].map(_) for column in ("version", "evidence", "formula")})
     titles = {name: _(name) for name in (N_("opcode"), N_("family"), N_("version"), N_("evidence"), N_("formula"))}
     count = st.column_config.NumberColumn(_("compared"), help=_("Operations compared"))
+    runs = st.column_config.CheckboxColumn(_("runs"), help=_("Whether Tilescope can run it on numbers"))
     searched = frame["opcode"] + " " + frame["family"] + " " + frame["version"] + " " + frame["evidence"]
-    extra = ["version", "evidence", "operations"] if dialect == "PyPTO" else ["evidence"]
+    extra = ["version", "evidence", "operations", "runs"] if dialect == "PyPTO" else ["evidence"]
     with st.container(key="rules", height=500, border=False):
         st.dataframe(
             frame[searched.str.contains(text.strip(), case=False, regex=False)],
@@ -51,5 +54,5 @@ def show() -> None:
             hide_index=True,
             placeholder="",
             column_order=["opcode", "family", *extra, "formula"],
-            column_config={**titles, "operations": count},
+            column_config={**titles, "operations": count, "runs": runs},
         )
