@@ -13,7 +13,7 @@ from tilescope.execute.arrays import converted, sizes_of
 from tilescope.execute.execution import Execution
 from tilescope.execute.frame import Frame
 from tilescope.execute.graphs import Graphs
-from tilescope.execute.instructions import run_function
+from tilescope.execute.instructions import cannot_evaluate, run_function
 from tilescope.execute.machine import Machine, Moment, check_bytes
 from tilescope.execute.memory import Memory
 from tilescope.execute.observing import Executed, Snapshot
@@ -28,7 +28,7 @@ from tilescope.graph.model import GraphKind, TensorId
 from tilescope.graph.run import Run
 from tilescope.graph.scope import Loop
 from tilescope.rules.tile.numeric.interface import Array, NotRunnableError
-from tilescope.symbolic import Expr, ExpressionError
+from tilescope.symbolic import Expr, ExpressionError, variables
 
 Progress = Callable[[int, int], object]
 Observer = Callable[[Executed], object]
@@ -73,6 +73,10 @@ class Executable:
         nodes = _all_nodes(self.structure)
         return [term for node in nodes for term in (*node.conditions, *(node.loop.limits if node.loop else ()))]
 
+    @cached_property
+    def _loop_sizes(self) -> frozenset[Expr]:
+        return frozenset(variables(node.loop.end for node in _all_nodes(self.structure) if node.loop))
+
     def _structure(self) -> list[loops.Node[Header]]:
         run = self.graphs.run
         if run.program:
@@ -111,6 +115,7 @@ class Executable:
         inputs = self._inputs(arrays, parameters, place)
         machine = Machine(self.variables, self.hidden_indices, self.place, exact=self.exact, padding=padding)
         machine.values, machine.observer = sizes_of(inputs, parameters, values, place), observer
+        machine.loop_sizes = self._loop_sizes
         for name, array in inputs.items():
             memory = Memory(array, name, is_borrowed=True)
             memory.writes = []
@@ -127,7 +132,7 @@ class Executable:
                 for header, indices in loops.iterations(self.structure, evaluator, _Turns(progress)):
                     run_function(Frame(machine, self.plans[header.magic], indices))
         except ExpressionError as error:
-            raise CannotRunError(self.place, Message("{cause}", cause=error)) from None
+            raise cannot_evaluate(self.place, error) from None
         return Execution(machine, parameters, inputs, self.pass_name, () if self.exact else self.computed_dtypes)
 
     def _inputs(self, arrays: Mapping[str, Any], parameters: Mapping[str, Parameter], place: Place) -> dict[str, Array]:

@@ -48,7 +48,7 @@ class Execution:
         found = list(self._machine.problems.values())
         for name in self.outputs:
             found += self._poisoned(name)
-        return found + [gap for name in self.outputs if (gap := self._gap(name))]
+        return [*found, *filter(None, map(self._gap, self.outputs)), *self._unread_tails()]
 
     @property
     def ok(self) -> bool:
@@ -143,6 +143,23 @@ class Execution:
         )  # fmt: skip
         element = first_element(mask)
         return Problem(Code.OUTPUT_GAP, message, None, name, element)
+
+    def _unread_tails(self) -> Iterator[Problem]:
+        """An input whose size bounds a loop is meant to be read to its end."""
+        for name, buffer in self._machine.parameters.items():
+            parameter, shape = self.parameters[name], buffer.data.shape
+            reach = buffer.memory.reach if buffer.memory else {}
+            if name in self.outputs or parameter.slot is None or reach.keys() - {shape} or 0 in shape:
+                continue
+            ends = reach.get(shape, (0,) * len(shape))
+            for axis, size in enumerate(parameter.shape or ()):
+                if size in self._machine.loop_sizes and ends[axis] < shape[axis]:
+                    message = Message(
+                        "{first} to {last} on axis {axis} of {name} is never read, although that size bounds a loop",
+                        first=ends[axis], last=shape[axis] - 1, axis=axis, name=name,
+                    )  # fmt: skip
+                    yield Problem(Code.UNREAD_TAIL, message, None, name)
+                    break
 
 
 class _Locations(Sequence[Location]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import prod
+from operator import add
 
 import numpy as np
 
@@ -58,6 +59,8 @@ class Frame:
         if self.caller and self.call:
             if (size := self.plan.sizes.get(term.name)) is not None:
                 return scalars(size)
+            if runtime.is_leaf_size(term) and (size_of := self.plan.operand_sizes.get(term.name)):
+                return self.valid(size_of[0])[size_of[1]]
             if (position := runtime.argument_position(term)) and position <= len(self.call.arguments):
                 return self.caller.scalars(self.call.arguments[position - 1])
             if runtime.is_computed_element(term) and len(term.args) > 2 and term.args[1].constant == 0:
@@ -171,6 +174,9 @@ class Frame:
         else:
             block = self._read_outside(port, tile, sizes, axis, view or self.moment)
         if memory is not None:
+            if memory.writes is not None:
+                ends = map(add, origin, sizes)
+                memory.reach[shape] = tuple(map(max, ends, memory.reach.get(shape, origin)))
             if block.poison is not None and (unwritten := block.poison == UNWRITTEN).any():
                 tag = self.machine.poison(NEVER_WRITTEN, memory.name, self.moment)
                 block.poison = np.where(unwritten, TAG(tag), block.poison)

@@ -57,7 +57,9 @@ class Graphs:
     def headers(self) -> list[Header]:
         """The functions that compute, in the order of the source."""
         if self.run.program:
-            return list({header.magic: header for header, _ in self.run.program.sites()}.values())
+            if headers := {header.magic: header for header, _ in self.run.program.sites()}:
+                return list(headers.values())
+            raise CannotRunError(Place(self.run.name), Message("it holds no tensor graph or tile graph"))
         entries = [entry for entry in self.stage.entries if entry.kind not in _NOT_BODIES]
         if not entries:
             cause = Message("it holds no tensor graph or tile graph")

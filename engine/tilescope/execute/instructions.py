@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from tilescope.diagnostics import CannotRunError, Message
+from tilescope.diagnostics import CannotRunError, Message, Place
 from tilescope.execute.frame import PADDING, Frame
 from tilescope.execute.memory import Buffer, Memory, Tile
 from tilescope.execute.observing import Executed
@@ -26,6 +26,7 @@ from tilescope.rules.tile.numeric.interface import (
     compute,
 )
 from tilescope.symbolic import Expr, ExpressionError
+from tilescope.symbolic.evaluate import UnboundError
 
 
 def run_function(frame: Frame) -> None:
@@ -46,8 +47,13 @@ def run_function(frame: Frame) -> None:
     except NotRunnableError as error:
         raise CannotRunError(frame.plan.function.place(frame.operation), error.message) from None
     except ExpressionError as error:
-        raise CannotRunError(frame.plan.function.place(frame.operation), Message("{cause}", cause=error)) from None
+        raise cannot_evaluate(frame.plan.function.place(frame.operation), error) from None
     frame.close()
+
+
+def cannot_evaluate(place: Place, error: ExpressionError) -> CannotRunError:
+    hint = Message("Give it with --bind. For a dump, open its whole run instead, which has the loops.")
+    return CannotRunError(place, Message("{cause}", cause=error), hint if isinstance(error, UnboundError) else None)
 
 
 def _call(frame: Frame, instruction: Instruction) -> None:

@@ -56,6 +56,8 @@ class Machine:
         self.variables: dict[Slot, Buffer] = {}
         self.values: Mapping[str, int] = {}
         """Sizes and symbols, by name."""
+        self.loop_sizes: frozenset[Expr] = frozenset()
+        """The sizes that bound a loop."""
         self.observer: Callable[[Executed], object] | None = None
         self.problems: dict[object, Problem] = {}
         self._causes: list[tuple[str, object, Moment]] = [("", "", Moment(None, None, {}))] * (UNWRITTEN + 1)

@@ -30,7 +30,7 @@ class Memory:
     It has one poison tag for each `granule` bytes, and none at all until something poisons it.
     """
 
-    __slots__ = ("_buffers", "data", "granule", "is_borrowed", "name", "tags", "writes")
+    __slots__ = ("_buffers", "data", "granule", "is_borrowed", "name", "reach", "tags", "writes")
 
     def __init__(self, data: Array, name: object, *, is_borrowed: bool = False) -> None:
         self.data, self.name, self.granule = np.ascontiguousarray(data).reshape(-1), name, data.itemsize
@@ -39,6 +39,8 @@ class Memory:
         """Whether the array is still the caller's. It is copied before the first write."""
         self.writes: list[Write] | None = None
         """Kept for parameters only."""
+        self.reach: dict[Sizes, Sizes] = {}
+        """For a parameter, by the shape in which it is seen: how far on each axis it has been read."""
         self._buffers: dict[tuple[np.dtype[Any], Sizes], Buffer] = {}
 
     @staticmethod

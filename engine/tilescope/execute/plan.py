@@ -107,6 +107,12 @@ class Plan:
     def outcasts(self) -> list[Port]:
         return [self.ports[tensor] for tensor in dict.fromkeys(self.function.outcasts) if tensor in self.ports]
 
+    @cached_property
+    def operand_sizes(self) -> dict[str, tuple[Port, int]]:
+        """In a leaf, the `sym_…` names that another leaf gave to the axes of a tensor that it passes to this one."""
+        operands = [port for port in self.ports.values() if port.argument is not None]
+        return {f"sym_{port.tensor.id}_dim_{k}": (port, k) for port in operands for k in range(len(port.limit))}
+
     def line(self, operation: Operation) -> tuple[SourceLine | None, bool]:
         """Its line in the kernel, or else that of the nearest operation that has one; and whether it is its own."""
         if own := own_lines([operation]):

@@ -46,7 +46,7 @@ class Planner:
 
     def leaf(self, hash: str) -> Plan:
         if hash not in self._leaves:
-            leaf = with_upright_columns(_checked(self.graphs.leaf(hash)))
+            leaf = with_upright_columns(_checked(storage.with_spills_apart(self.graphs.leaf(hash))))
             self._leaves[hash] = replace(_Builder(self, leaf, leaf.name).plan(), sizes=self._leaf_sizes(leaf))
         return self._leaves[hash]
 

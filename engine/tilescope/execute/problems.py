@@ -42,6 +42,8 @@ class Code(StrEnum):
     POISONED_SCALAR = "poisoned-scalar"
     OUTPUT_GAP = "output-gap"
     """A warning, since a caller can mean a kernel to fill only a part of a tensor."""
+    UNREAD_TAIL = "unread-tail"
+    """A warning too."""
 
 
 class Cause(NamedTuple):
@@ -66,7 +68,7 @@ class Problem:
 
     @property
     def severity(self) -> Severity:
-        return Severity.WARNING if self.code is Code.OUTPUT_GAP else Severity.ERROR
+        return Severity.WARNING if self.code in (Code.OUTPUT_GAP, Code.UNREAD_TAIL) else Severity.ERROR
 
     def __str__(self) -> str:
         return labelled(self.location or "", self.message)

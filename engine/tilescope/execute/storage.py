@@ -1,6 +1,9 @@
 """Which tensors of a function share memory, and which on-chip buffers overwrite each other."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from msgspec import structs
 
 from tilescope.execute.plan import Action, Instruction, Port
 from tilescope.graph.dtypes import GLOBAL_MEMORY
@@ -13,6 +16,20 @@ ALIASING = frozenset({"VIEW", "SLICE", "ASSEMBLE", "CONTRACT", "RESHAPE", "VIEW_
 def raw_of(tensor: Tensor) -> Hashable:
     found = tensor.buffer if tensor.storage is None or tensor.storage == -1 else tensor.storage
     return ("tensor", tensor.id) if found is None else found
+
+
+def with_spills_apart(leaf: Function) -> Function:
+    """The scheduler spills tiles into one raw tensor in global memory, where only their addresses tell them apart."""
+    spills = {
+        id: structs.replace(
+            tensor, memory="WORKSPACE", buffer=f"workspace {tensor.address[0]} {tensor.dtype} {tensor.shape}",
+            buffer_shape=tensor.shape, storage=None,
+        )
+        for id, tensor in leaf.tensors.items()
+        if tensor.memory == GLOBAL_MEMORY and tensor.address and any(tensor.address) and id not in leaf.boundary
+        if tensor.name.startswith("Workspace")
+    }  # fmt: skip
+    return replace(leaf, tensors={**leaf.tensors, **spills}) if spills else leaf
 
 
 def has_address(tensor: Tensor) -> bool:

@@ -38,6 +38,7 @@ _DTYPES = (
 _RELEASE_DTYPES = dict(enumerate(_DTYPES))
 _LATER_DTYPES = _RELEASE_DTYPES | {17: "FP8E4M3", 18: "FP8E5M2", 22: "FP4_E2M1", 23: "FP4_E1M2"}
 _TOKENS, _BOUNDARY, _TENSOR = map(re.compile, (rb'"itokens"', rb'"subgraph_boundary"', rb'"magic"'))
+_OPCODE, _CALL = map(re.compile, (rb'"opcode"', rb'"calleehash"'))
 _ARRAY = msgspec.json.Decoder(list[Any] | None)
 _OBJECT = msgspec.json.Decoder(dict[str, Any] | None)
 
@@ -64,8 +65,9 @@ def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
 
 def _header(record: FunctionRecord, in_program: bool, spelling: Spelling) -> Header:
     kind = _KINDS.get(-1 if record.graphtype is None else record.graphtype, GraphKind.OTHER)
-    # In a finished program every function that computes has been tiled, so the untiled ones only call.
-    if kind is GraphKind.TENSOR and (in_program or record.functype in (KERNEL, _LOOP)):
+    # A program can be written before tiling, and then its functions that compute are tensor graphs too.
+    only_calls = in_program and kind is GraphKind.TENSOR and not _only_computes(record)
+    if kind is GraphKind.TENSOR and (only_calls or record.functype in (KERNEL, _LOOP)):
         kind = GraphKind.CONTROL
     loop, branches = None, {}
     if dynamic := record.dynamic:
@@ -80,6 +82,10 @@ def _header(record: FunctionRecord, in_program: bool, spelling: Spelling) -> Hea
         record.func_magicname, kind, record.funcmagic, str(record.hash), record.parent_funcmagic,
         record.root_func_magic, loop, branches, len(record.operations),
     )  # fmt: skip
+
+
+def _only_computes(record: FunctionRecord) -> bool:
+    return bool(_OPCODE.search(record.operations)) and not _CALL.search(record.operations)
 
 
 def _condition(scalar: list[Any], holds: bool, spelling: Spelling) -> Expr:
