@@ -12,6 +12,7 @@ from tilescope.formats.runs import open_path
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.model import Version
+from tilescope.graph.parameters import variable_aliases
 from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
@@ -110,7 +111,9 @@ def table(result: Result, values: Mapping[str, int] | None = None) -> "pd.DataFr
     from tilescope.render.table import TensorTable, as_frame
     from tilescope.shapes.inspection import Inspection
 
-    return as_frame(TensorTable(Inspection(result), values or {}).rows(), result.shapes)
+    aliases = variable_aliases(result.function)
+    values = {aliases.get(name, name): value for name, value in (values or {}).items()}
+    return as_frame(TensorTable(Inspection(result), values).rows(), result.shapes)
 
 
 def _notebook_html(result: Result) -> str:

@@ -5,37 +5,12 @@ from pathlib import Path
 import pytest
 
 import tilescope
+from blocks import BLOCK, BLOCKS, TAIL, alarms, kernel, load, notes, store
 from graphs import SAMPLES, op, run_of, tile
 from tilescope.checks.findings import Code
 from tilescope.execute.replay.executor import replay
 from tilescope.formats.runs import open_graph
 from tilescope.kernel.whole import read_kernel
-
-TAIL = "min(n - 16*i, 16)"
-BLOCKS = [{"index": "i", "end": "(n + 15) / 16"}]
-BLOCK = tile([16, 8], dtype="FP32")
-
-
-def load(valid=TAIL, source="x", target="v", offset="16*i"):
-    return op("VIEW", source, target, offset=[offset, 0], valid_shape=[valid, 8])
-
-
-def store(source, offset="16*i"):
-    return op("ASSEMBLE", source, "y", offset=[offset, 0])
-
-
-def kernel(*operations, loops=BLOCKS, y="n", **tensors):
-    given = {"x": tile(["n", 8]), "y": tile([y, 8]), "v": BLOCK}
-    return run_of(given | tensors, list(operations), loops=loops, outputs=["y"])
-
-
-def alarms(run, **options):
-    return [(f.code, dict(f.witness)) for f in tilescope.check(run, **options) if f.severity != "note"]
-
-
-def notes(run, **options):
-    return [str(f.message) for f in tilescope.check(run, **options) if f.severity == "note"]
-
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "checks.md").read_text()
 

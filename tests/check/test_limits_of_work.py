@@ -92,7 +92,7 @@ def test_a_chain_deeper_than_pythons_stack_goes_through_every_command(cli, tmp_p
 
 def test_sizes_that_double_at_each_step_go_through_every_command(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(budgets, "CHECK_STEPS", 0)
-    monkeypatch.setattr("tilescope.compare.values._SPARE_TERMS", 0)
+    monkeypatch.setattr("tilescope.compare.values.SPARE_TERMS", 0)
     first, second = doubling(40), doubling(40, TOO_MUCH)
     assert tilescope.infer(opened(first)).shapes["t40"].valid[0].size > 2**30
     paths = saved(tmp_path, first, second)

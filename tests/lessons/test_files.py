@@ -82,6 +82,20 @@ def test_a_mistake_is_named_with_its_place(old, new, said):
     assert said in str(error.value)
 
 
+def test_a_slip_in_a_graph_is_a_warning_and_the_lesson_still_opens():
+    assert read_lesson(VERSION_1.encode(), "mine.toml").warnings == []
+    (warning,) = read_lesson(changed("offset =", "tyle = [6, 2], offset ="), "mine.toml").warnings
+    assert str(warning) == (
+        "mine.toml: line 11, graphs.six, operation 0 (VIEW): VIEW has no attribute tyle, so it has no effect."
+        " Did you mean tile?"
+    )
+
+
+@pytest.mark.parametrize("file", folder.lessons_in(translation.BUILT_IN), ids=lambda file: file.name)
+def test_our_own_lessons_have_no_warning(file):
+    assert file.open().warnings == []
+
+
 def test_a_teachers_lessons_come_first_and_replace_ours(served):
     shutil.copy(translation.BUILT_IN / "2-tail-tile.toml", served)
     (served / "10 尾块.TOML").write_text(VERSION_1, "utf-8")

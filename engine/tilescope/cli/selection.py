@@ -10,14 +10,13 @@ from tilescope import api
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, Version
-from tilescope.graph.parameters import size_aliases
+from tilescope.graph.parameters import variable_aliases
 from tilescope.graph.run import Run
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
 from tilescope.shapes.bindings import read_names, read_values
 from tilescope.shapes.inspection import Inspection
-from tilescope.symbolic import name_of
 
 
 def load_rules(files: Sequence[Path]) -> None:
@@ -55,7 +54,7 @@ def values_and_names(inspections: Sequence[Inspection], options: Namespace) -> t
     known = {variable.name: variable for inspection in inspections for variable in inspection.variables}
     try:
         names = read_names(options.name, known)
-        aliases = {name_of(n): alias for each in inspections for alias, n in size_aliases(each.function).items()}
-        return read_values(options.bind, known, {k: v for k, v in aliases.items() if k in known} | names), names
+        aliases = {alias: name for each in inspections for alias, name in variable_aliases(each.function).items()}
+        return read_values(options.bind, known, names, aliases), names
     except InputError as error:
         raise error.in_file(str(options.path)) from None

@@ -16,7 +16,7 @@ Text: TypeAlias = Message | str
 VALID_SHAPE = Message("valid shape")
 _SIZES = (VALID_SHAPE, "valid_shape", "validshape")
 """The property and the attributes that hold sizes. Others hold numbers, such as offsets."""
-_TERMS_EACH, _SPARE_TERMS = 200, 10_000
+_TERMS_EACH, SPARE_TERMS = 200, 10_000
 """The distinct subterms that each comparison may have, and a reserve for larger ones, which the small ones add to."""
 
 
@@ -45,7 +45,7 @@ class Values:
         self._hidden = {loop.index for loop in loops if loop.runs_once}
         self._simplify, self._print = Simplifier(scope.assumptions), Printer()
         self._comparer = ValueComparer(self._simplify, scope)
-        self._spare_terms = _SPARE_TERMS
+        self._spare_terms = SPARE_TERMS
         self._memo: dict[tuple[Text, Shape | None, Shape | None], Detail | None] = {}
 
     def text(self, shape: Shape | None) -> Text:

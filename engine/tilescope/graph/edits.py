@@ -78,7 +78,7 @@ def _check_tensor(function: Function, tensor: TensorId) -> None:
 
 def _with_operation(function: Function, changed: Operation) -> Function:
     operations = [changed if op.id == changed.id else op for op in function.operations]
-    return replace(function, operations=operations, is_edited=True)
+    return replace(function, operations=operations, edited=function.edited | {changed.id})
 
 
 def _with_valid_shape(function: Function, edit: SetValidShape) -> Function:

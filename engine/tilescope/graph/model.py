@@ -180,7 +180,8 @@ class Function:
     as_written: Callable[[Expr], Expr] = field(default=as_expr, repr=False)
     """Gives a term as the function's file spells it, such as `loop_idx_i` for `i`."""
     provenance: Provenance = Provenance.TYPED
-    is_edited: bool = False
+    edited: frozenset[int] = frozenset()
+    """The operations that have been changed since it was read."""
 
     @property
     def is_dump(self) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tilescope.graph.model import DYNAMIC, Function, Provenance, Tensor, TensorId
-from tilescope.symbolic import Expr, integer, name_of, runtime, variables
+from tilescope.symbolic import Expr, Kind, integer, name_of, runtime, variables
 
 
 class Parameter(NamedTuple):
@@ -44,3 +44,8 @@ def size_aliases(function: Function) -> dict[str, Expr]:
             if not size.has_unknown and own not in variables([size]):
                 aliases[name_of(own)] = size
     return aliases
+
+
+def variable_aliases(function: Function) -> dict[str, str]:
+    """Those of `size_aliases` that can be given a value, by name."""
+    return {alias: name_of(size) for alias, size in size_aliases(function).items() if size.kind is Kind.SYMBOL}

@@ -68,7 +68,7 @@ def infer_function(
         simplify = simplify or Simplifier(scope.assumptions)
         driver = _Driver(scope.specialise(function), policy, version or function.version, simplify, seen)
         order, shapes = driver.run(), driver.shapes()
-        if function.provenance is Provenance.TYPED or function.is_edited:
+        if function.provenance is Provenance.TYPED or function.edited:
             failed = {found.place.operation for found in driver.diagnostics if found.severity is Severity.ERROR}
             driver.diagnostics += validate(driver.function, shapes, failed)
     diagnostics = (*driver.diagnostics, *sure_diagnostics(function, driver.notes))

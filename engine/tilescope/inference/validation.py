@@ -36,6 +36,7 @@ def validate(function: Function, shapes: Mapping[TensorId, Inferred], failed: se
     found = (
         Diagnostic(code, Severity.WARNING, function.place(op), cause, hint)
         for op in function.operations
+        if not function.is_dump or op.id in function.edited
         for code, cause, hint in problems(op)
     )
     return list(islice(found, _MOST))
@@ -76,7 +77,8 @@ def _input_count(op: Operation, opcode: Opcode) -> Iterator[_Found]:
 
 def _misfits(function: Function, op: Operation, static: Callable[[TensorId], StaticShape]) -> Iterator[Message]:
     flow, opcode = flow_of(op), find_opcode(op.opcode)
-    if flow not in _FITS or (reads := reads_of(function, op, static)) is None:
+    # The last passes can turn a column into a row, and say so only in this attribute.
+    if flow not in _FITS or "input_combine_axis" in op.attributes or (reads := reads_of(function, op, static)) is None:
         return
     if flow is not Flow.MATMUL and function.tensors[op.outputs[0]].shape is None and not opcode.has_built_in_rules:
         return  # The result's shape comes from the user's rule.

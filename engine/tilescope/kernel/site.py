@@ -24,7 +24,7 @@ VariableId: TypeAlias = tuple[str, TensorId]
 class Omission(StrEnum):
     """Why an operation that leads to an output is not checked."""
 
-    BAD_INPUT = N_("its operands or attributes are wrong")
+    BAD_INPUT = N_("operands or attributes are wrong")
     NO_RULE = N_("an opcode has no rule")
     UNKNOWN_SIZE = N_("a size is unknown")
     NO_DEPENDENCE = N_("it is not known which elements are read")
@@ -80,18 +80,19 @@ class Site:
     def _dropped(self) -> dict[int, Omission]:
         failed = {found.place.operation for found in self.result.diagnostics if _makes_unusable(found)}
         dropped: dict[int, Omission] = {}
-        guessed: set[TensorId] = set()
+        # Their valid shapes are guesses. A fault that follows from a guess would not be the kernel's.
+        guessed: dict[TensorId, Omission] = {}
         for op in self.live:
-            if op.id in failed:
-                dropped[op.id] = Omission.BAD_INPUT
+            cause = Omission.BAD_INPUT if op.id in failed else None
+            if cause or (guessed and (cause := next((guessed[t] for t in op.inputs if t in guessed), None))):
+                dropped[op.id] = cause
+                guessed |= dict.fromkeys(op.outputs, cause)
             elif not self._sound.issuperset((op.outputs[0], *op.inputs)) or not self._is_placed(op):
                 dropped[op.id] = Omission.UNKNOWN_SIZE if self._has_rule(op) else Omission.NO_RULE
-            elif not guessed.isdisjoint(op.inputs):
-                dropped[op.id] = Omission.NO_RULE
-                guessed.update(op.outputs)
+            elif self._writes_through_alias(op):
+                dropped[op.id] = Omission.NO_DEPENDENCE
             elif not self._has_rule(op) and self._reads_padding(op):
-                # Its outputs are taken to be full. A fault that follows from that guess would not be the kernel's.
-                guessed.update(tensor for tensor in op.outputs if not self.result.function.tensors[tensor].declared)
+                guessed |= {t: Omission.NO_RULE for t in op.outputs if not self.result.function.tensors[t].declared}
         return dropped
 
     def _opaque(self, operation: Operation) -> Omission | None:
@@ -114,6 +115,14 @@ class Site:
     def _reads_padding(self, operation: Operation) -> bool:
         simplify = self.result.simplify
         return any(self.valid(tensor) != simplify.shape(self.limit(tensor)) for tensor in operation.inputs)
+
+    def _writes_through_alias(self, operation: Operation) -> bool:
+        """For a split K, a late pass clears the output through a second tensor, which has the shape of one tile."""
+        function, target = self.result.function, operation.outputs[0]
+        if not operation.attributes.get("is_copy_out") or target in function.boundary:
+            return False
+        buffers = (function.tensors[tensor].buffer for tensor in function.outcasts if tensor in function.tensors)
+        return function.is_dump and function.tensors[target].buffer in buffers
 
     def _is_placed(self, operation: Operation) -> bool:
         return (offset := operation.expressions("offset")) is None or self._is_resolved(offset)

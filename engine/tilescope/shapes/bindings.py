@@ -123,9 +123,14 @@ def read_names(texts: Sequence[str], known: Mapping[str, Variable]) -> dict[str,
     return names
 
 
-def read_values(texts: Sequence[str], known: Mapping[str, Variable], names: Mapping[str, str]) -> dict[str, int]:
+def read_values(
+    texts: Sequence[str],
+    known: Mapping[str, Variable],
+    names: Mapping[str, str],
+    aliases: Mapping[str, str] | None = None,
+) -> dict[str, int]:
     """`x.shape[0]=70` → each variable's value."""
-    long_names = {short: name for name, short in names.items()}
+    long_names = {**(aliases or {}), **{short: name for name, short in names.items()}}
     values = {}
     for text in texts:
         spelling, number = _split(text, "--bind", "x.shape[0]=70")

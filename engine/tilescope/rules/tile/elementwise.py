@@ -82,7 +82,7 @@ declare(
 declare("EXP2", "x -> out | scratch scratch", ELEMENTWISE, Core.VECTOR, _PRECISION)
 declare("AXPY", "a b -> out", ELEMENTWISE, Core.VECTOR, f"{SCALAR} brc_operand:integers brcb_idx")
 declare("CAST", "x -> out | scratch", ELEMENTWISE, Core.VECTOR, "mode:integer satmode:integer")
-declare("ROUND", "x -> out | scratch", ELEMENTWISE, Core.VECTOR, "decimals:integer pow_decimals")
+declare("ROUND", "x -> out | scratch", ELEMENTWISE, Core.VECTOR, "decimals:integer pow_decimals scalar")
 declare("TRIUL", "x -> out", ELEMENTWISE, Core.VECTOR, "dyn_scalar is_upper:flag")
 declare("PRELU", "x slopes -> out | scratch", Dependence(Flow.ALIGNED, _sloped), Core.VECTOR, "axis:integer")
 declare("CMP", "a b -> out | scratch", _COMPARED, Core.VECTOR, _COMPARISON)
