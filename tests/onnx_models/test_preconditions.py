@@ -182,3 +182,28 @@ def test_the_short_form_of_ceil_mode_drops_only_a_window_that_starts_past_the_in
         count = -((kernel - h - before - after) // stride) + 1
         expected = count - ((count - 1) * stride >= h + before)
         assert Evaluator({"h": h})(Window(kernel, stride, 1, before, after).pooled(symbol("h"), ceil=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "assume", "codes", "verdict"),
+    [
+        (f"y = {BAKED}", [], ["needs"], "passed"),
+        (f"y = {BAKED}", ["n == 1"], [], "passed"),
+        (f"y = {BAKED}", ["n == 7"], ["shape-mismatch"], "failed"),
+        (f"t = {BAKED}  y = Reshape(x, by3)", [], ["shape-mismatch", "needs", "needs"], "failed"),
+        ("y = custom.Flat(x, baked)", [], ["needs"], "passed"),
+        (f"y = If{branches('p = ' + BAKED, 'q = Neg(x)')}(data)", [], ["needs"], "passed"),
+        (f"y = If{branches('p = Squeeze(x, l1)', 'q = Neg(x)')}(flag)", [], ["bad-input"], "failed"),
+        (
+            f"go = Constant<value = bool {{0}}>()  y = If{branches('p = Squeeze(x, l1)', 'q = Neg(x)')}(go)",
+            [],
+            [],
+            "passed",
+        ),
+    ],
+)
+def test_check_states_preconditions_and_fails_where_they_cannot_hold(body, assume, codes, verdict):
+    model = built(body)
+    model.graph.output.extend(onnx.ValueInfoProto(name=node.output[0]) for node in model.graph.node)
+    findings = tilescope.check(opened(model), assume=assume)
+    assert ([found.code for found in findings if found.code != "undecided"], findings.verdict) == (codes, verdict)

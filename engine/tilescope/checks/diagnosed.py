@@ -14,5 +14,7 @@ def diagnosed(code: Code, fix: Message, site: Site) -> Iterator[Finding]:
         is_other_error = found.code not in list(Code) and found.severity is Severity.ERROR
         if found.code == code or (code is Code.BAD_INPUT and is_other_error):
             operation = None if found.place.operation is None else function.operation_by_id.get(found.place.operation)
+            if operation and operation.bodies and found.place.within:
+                continue  # The body is a site too, and has the operation itself.
             source, is_own = site.line(operation) if operation else (None, True)
             yield Finding(code, found.message, found.hint or fix, found.place, site.stage, source, is_own)

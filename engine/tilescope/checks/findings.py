@@ -26,6 +26,7 @@ class Code(StrEnum):
     NO_RULE = "no-rule"
     UNKNOWN_ATTRIBUTE = "unknown-attribute"
     SHAPE_MISMATCH = "shape-mismatch"
+    RUNTIMES_DIFFER = "runtimes-differ"
     NO_PRODUCER = "no-producer"
     NO_OUTPUT = "no-output"
     UNUSED_RESULT = "unused-result"

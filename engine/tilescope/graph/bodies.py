@@ -11,6 +11,12 @@ def bodies_in(function: Function) -> list[tuple[Operation, Body]]:
     return [(operation, body) for operation in operations for body in operation.bodies]
 
 
+@once_per_object
+def inner_operations(function: Function) -> int:
+    """At any depth. A local function counts once for each call."""
+    return sum(len(body.function.operations) + inner_operations(body.function) for _, body in bodies_in(function))
+
+
 def body_scopes(model: Function, scope: Scope) -> dict[str, list[Scope]]:
     """By a body's name, one scope for each chain of operations that leads to it."""
     found: dict[str, list[Scope]] = {}

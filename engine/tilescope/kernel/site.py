@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from tilescope.diagnostics import Diagnostic, Message, Severity
+from tilescope.formats.onnx.terms import FUNCTION
 from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, TensorId
 from tilescope.inference import flow
 from tilescope.inference.dependence import Flow, Read
@@ -101,6 +102,8 @@ class Site:
             return Omission.NO_RULE
         if operation.is_call:
             return Omission.CALL
+        if FUNCTION in operation.attributes:
+            return None  # A model's local function is a site of its own.
         if (kind := self.flow(operation)) is Flow.RESHAPE:
             is_dynamic = DYNAMIC in (*self.static(operation.inputs[0]), *self.static(operation.outputs[0]))
             return Omission.NO_DEPENDENCE if is_dynamic and self._reads_padding(operation) else None
@@ -110,7 +113,7 @@ class Site:
         return Omission.NO_DEPENDENCE if is_move or self._reads_padding(operation) else None
 
     def _has_rule(self, operation: Operation) -> bool:
-        return bool(find_opcode(operation.opcode).rules) or operation.is_call
+        return bool(find_opcode(operation.opcode).rules) or operation.is_call or FUNCTION in operation.attributes
 
     def _reads_padding(self, operation: Operation) -> bool:
         simplify = self.result.simplify

@@ -7,10 +7,12 @@ from functools import cached_property, partial
 
 from msgspec import structs
 
+from tilescope.graph.bodies import bodies_in
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Function, GraphKind, Version
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
+from tilescope.inference.bodies import body_results
 from tilescope.inference.context import whole
 from tilescope.inference.dependence import Flow
 from tilescope.inference.driver import infer_function
@@ -151,7 +153,10 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
         return site(function, scopes_of(run, function)[number], late, number) if late and is_tiled else None
 
     functions = [entry.load() for entry in entries]
-    sites = [site(f, scope, stage, k) for f in functions for k, scope in enumerate(scopes_of(run, f))]
+    outermost = functions[:1] if bodies_in(functions[0]) else functions
+    sites = [site(f, scope, stage, k) for f in outermost for k, scope in enumerate(scopes_of(run, f))]
+    for body in body_results(sites[0].result):
+        sites.append(Site(body, "", frozenset(symbol(loop.index) for loop in body.scope.loops), True))
     is_stated = run.is_single_file and not functions[0].is_dump
     has_all = run.program is not None and {h.name for h, _ in run.program.sites()} <= {f.name for f in functions}
     has_all_sites = (is_stated or has_all) and all(found.has_ranges for found in sites)

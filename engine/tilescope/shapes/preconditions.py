@@ -17,6 +17,7 @@ from tilescope.symbolic import (
     any_of,
     apply,
     name_of,
+    simplify,
     variables,
 )
 
@@ -33,26 +34,26 @@ class Precondition(NamedTuple):
 
     @property
     def claim(self) -> Expr:
-        return self.holds if self.guard is ALWAYS else any_of(apply(Kind.NOT, self.guard), self.holds)
+        return self.holds if self.guard is ALWAYS else simplify(any_of(apply(Kind.NOT, self.guard), self.holds))
 
 
 @once_per_object
 def preconditions(result: Result) -> list[Precondition]:
     """In the order of the operations, without those that the others imply."""
-    simplify = result.simplify
+    assuming = result.simplify
     found: dict[tuple[Expr, Expr], Precondition] = {}
     seen = {ALWAYS}
     for needed in requirements(result):
-        if needed.condition.severity is Severity.ERROR and simplify(needed.holds) not in seen:
-            seen.add(simplify(needed.holds))
-            guard = simplify(needed.guard)
-            for holds in plain_parts(simplify, needed.condition.holds) if guard.constant != 0 else ():
+        if needed.condition.severity is Severity.ERROR and assuming(needed.holds) not in seen:
+            seen.add(assuming(needed.holds))
+            guard = assuming(needed.guard)
+            for holds in plain_parts(assuming, needed.condition.holds) if guard.constant != 0 else ():
                 found.setdefault((holds, guard), Precondition(holds, guard, needed.operation))
     kept = list(found.values())
     # A later one is often an earlier one in longer words, so those go first.
     for candidate in reversed(kept[: _MAX_COMPARED * 2]):
         others = [other.claim for other in kept if other is not candidate][:_MAX_COMPARED]
-        if others and implies(others, candidate.claim, simplify.assumptions):
+        if others and implies(others, candidate.claim, assuming.assumptions):
             kept.remove(candidate)
     return kept
 

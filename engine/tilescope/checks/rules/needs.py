@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
+from tilescope.checks import models
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import at_least, equal, less
@@ -21,6 +22,7 @@ _FIX = Message("Make sure that callers keep to it. --assume checks the kernel un
 
 
 def _notes(subject: Subject) -> Iterator[Finding]:
+    yield from models.needed(subject)
     judge, promised = subject.judge, subject.promised
     by_size: dict[Expr, list[Suspicion]] = {}
     for suspicion in promised:

@@ -1,10 +1,12 @@
 """An operation's operands do not fit each other."""
 
+from collections.abc import Iterator
 from functools import partial
 
+from tilescope.checks import models
 from tilescope.checks.diagnosed import diagnosed
-from tilescope.checks.findings import Code
-from tilescope.checks.record import Check, in_each_site
+from tilescope.checks.findings import Code, Finding
+from tilescope.checks.record import Check, Subject, in_each_site
 from tilescope.diagnostics import Message, Severity
 
 _FIX = Message("Correct the static shapes.")
@@ -17,6 +19,12 @@ _EXAMPLE = """\
      {"op": "A_MUL_B", "in": ["a", "b"], "out": ["c"]}]}
 """
 
+
+def _findings(subject: Subject) -> Iterator[Finding]:
+    yield from in_each_site(partial(diagnosed, Code.SHAPE_MISMATCH, _FIX))(subject)
+    yield from models.never_met(subject)
+
+
 CHECK = Check(
     Code.SHAPE_MISMATCH,
     Severity.ERROR,
@@ -26,5 +34,5 @@ CHECK = Check(
         "only a graph that was typed or edited can have this fault."
     ),
     _EXAMPLE,
-    find=in_each_site(partial(diagnosed, Code.SHAPE_MISMATCH, _FIX)),
+    find=_findings,
 )

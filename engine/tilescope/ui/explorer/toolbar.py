@@ -1,10 +1,12 @@
 """The controls around the canvas: where you are, what you can do with the selection, and the colours."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from tilescope.graph.bodies import bodies_in
 from tilescope.graph.folding import structure_of
-from tilescope.graph.model import GraphKind
+from tilescope.graph.model import Body, GraphKind
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.graph.colours import ColourBy
@@ -75,6 +77,10 @@ def _actions(chosen: Chosen, scene: Scene) -> list[Control]:
     actions: list[Control] = [Text(_("Click a node to inspect or trace it."), is_hint=True)]
     if not part.is_top:
         return actions
+    # A merged decoder is one If, which its many inputs and outputs can push out of view.
+    if len(holders := {operation.id for operation, _body in bodies_in(function)}) == 1:
+        subject = Subject(NodeKind.OPERATION, holders.pop())
+        actions += _body_buttons(chosen, subject, navigation.bodies_of(chosen, subject))
     groups = frozenset(node.group for node in scene.nodes.values() if node.group is not None)
     if groups:
         actions.append(Button(_("Collapse all"), partial(navigation.set_collapsed, chosen, part.collapsed | groups)))
@@ -108,9 +114,7 @@ def _node_actions(chosen: Chosen, scene: Scene, subject: Subject) -> list[Contro
     if navigation.call_of(chosen, subject):
         actions.append(Button(_("Open callee"), partial(open_it, subject), _("Or double-click the CALL")))
     elif bodies := navigation.bodies_of(chosen, subject):
-        for body in bodies:
-            title = _("Open {body}").format(body=wording.role_text(body))
-            actions.append(Button(title, partial(navigation.open_body, chosen, subject, body), body.name))
+        actions += _body_buttons(chosen, subject, bodies)
     elif node and beyond(function, scene, subject):
         actions.append(
             Button(_("Follow"), partial(open_it, subject), _("To its writer or reader outside this picture"))
@@ -119,6 +123,11 @@ def _node_actions(chosen: Chosen, scene: Scene, subject: Subject) -> list[Contro
         group = Subject(NodeKind.SUBGRAPH, node.group)
         actions.append(Button(_("Collapse"), partial(open_it, group), _("Or double-click its subgraph's background")))
     return actions
+
+
+def _body_buttons(chosen: Chosen, subject: Subject, bodies: Sequence[Body]) -> list[Control]:
+    titles = {body: _("Open {body}").format(body=wording.role_text(body)) for body in bodies}
+    return [Button(titles[body], partial(navigation.open_body, chosen, subject, body), body.name) for body in bodies]
 
 
 def _colour_picker(chosen: Chosen) -> Select:

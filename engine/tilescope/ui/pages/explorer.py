@@ -7,6 +7,7 @@ import streamlit as st
 from tilescope.checks.blame import findings_by_operation
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph import facts
+from tilescope.graph.bodies import inner_operations
 from tilescope.graph.calls import uses_call_parameters
 from tilescope.graph.census import census
 from tilescope.inference.result import Result
@@ -143,6 +144,8 @@ def _title(chosen: Chosen) -> None:
     }  # fmt: skip
     details = [_(function.kind), *(wording.counted(n, noun) for noun, n in counts.items() if n)]
     details += [f"PyPTO {function.version}"] * function.is_dump
+    if inner := inner_operations(function):
+        details.append(_("{operations} in its bodies").format(operations=wording.counted(inner, "operation")))
     safe.heading(chosen.source.title, " · ".join(details))
     if chosen.scope.call:
         call = wording.call_text(chosen.inspection)
