@@ -192,8 +192,8 @@ def test_the_short_form_of_ceil_mode_drops_only_a_window_that_starts_past_the_in
         (f"y = {BAKED}", ["n == 7"], ["shape-mismatch"], "failed"),
         (f"t = {BAKED}  y = Reshape(x, by3)", [], ["shape-mismatch", "needs", "needs"], "failed"),
         ("y = custom.Flat(x, baked)", [], ["needs"], "passed"),
-        (f"y = If{branches('p = ' + BAKED, 'q = Neg(x)')}(data)", [], ["needs"], "passed"),
-        (f"y = If{branches('p = Squeeze(x, l1)', 'q = Neg(x)')}(flag)", [], ["bad-input"], "failed"),
+        (f"y = If{branches('p = ' + BAKED, 'q = Neg(x)')}(data)", [], ["needs"], "undecided"),
+        (f"y = If{branches('p = Squeeze(x, l1)', 'q = Neg(x)')}(flag)", [], ["bad-input"], "undecided"),
         (
             f"go = Constant<value = bool {{0}}>()  y = If{branches('p = Squeeze(x, l1)', 'q = Neg(x)')}(go)",
             [],

@@ -156,7 +156,8 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
     outermost = functions[:1] if bodies_in(functions[0]) else functions
     sites = [site(f, scope, stage, k) for f in outermost for k, scope in enumerate(scopes_of(run, f))]
     for body in body_results(sites[0].result):
-        sites.append(Site(body, "", frozenset(symbol(loop.index) for loop in body.scope.loops), True))
+        if all(condition.constant != 0 for condition in body.scope.conditions):  # Not a branch that never runs.
+            sites.append(Site(body, "", frozenset(symbol(loop.index) for loop in body.scope.loops), True))
     is_stated = run.is_single_file and not functions[0].is_dump
     has_all = run.program is not None and {h.name for h, _ in run.program.sites()} <= {f.name for f in functions}
     has_all_sites = (is_stated or has_all) and all(found.has_ranges for found in sites)
