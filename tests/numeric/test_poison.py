@@ -58,6 +58,13 @@ def test_the_left_factor_says_how_long_k_is():
     assert (run("A_MUL_B", [long, short], wanted([3, 2])).poison == PADDING + 1).all()
 
 
+def test_a_piece_of_a_split_k_does_not_add_the_tensor_that_collects_the_pieces():
+    factors, collected = [given([[2]]), given([[3]])], given([[100]], poison=[[5]])
+    first = run("A_MUL_B", [*factors, collected], wanted([1, 1]), gm_acc=True)
+    second = run("A_MULACC_B", [*factors, given(first.data), collected], wanted([1, 1]), gm_acc=True)
+    assert (second.data.tolist(), second.poison) == ([[12]], None)
+
+
 def test_a_gather_takes_only_the_poison_that_its_indices_name():
     table = given([[1], [2], [3]], shape=(4, 1), poison=[[0], [5], [0]])
     result = run("GATHER", [table, given([0, 2, 1, 3], "INT32")], wanted([4, 1]), axis=0)

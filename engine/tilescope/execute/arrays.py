@@ -1,5 +1,6 @@
 """Checks the caller's arrays against a kernel's parameters, and converts them to the declared dtypes."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,26 @@ from tilescope.execute.variables import Parameter
 from tilescope.rules.tile.numeric.interface import Array
 from tilescope.rules.tile.numeric.rounding import is_float, storage_type
 from tilescope.symbolic import Evaluator, Kind, name_of, runtime
+
+_UNNAMED = "INCAST_SYMBOL"
+
+
+def with_unnamed(arrays: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> dict[str, Any]:
+    """A dump loses the name of a parameter that is passed to `var`, say. It gets the one spare array that fits."""
+    spare = {name: tuple(getattr(array, "shape", ())) for name, array in arrays.items() if name not in parameters}
+    fitting = {
+        name: [given for given, shape in spare.items() if _has_shape(parameter, shape)]
+        for name, parameter in parameters.items()
+        if name.startswith(_UNNAMED) and name not in arrays
+    }
+    claims = Counter(given for found in fitting.values() for given in found)
+    matched = {name: arrays[found[0]] for name, found in fitting.items() if len(found) == 1 == claims[found[0]]}
+    return {**arrays, **matched}
+
+
+def _has_shape(parameter: Parameter, shape: tuple[int, ...]) -> bool:
+    sizes = parameter.shape or ()
+    return len(sizes) == len(shape) and all(size.constant in (None, n) for size, n in zip(sizes, shape, strict=True))
 
 
 def is_numeric(array: Array) -> bool:

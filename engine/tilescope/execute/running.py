@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tilescope.diagnostics import InputError, Message, Place, listed
+from tilescope.execute.arrays import with_unnamed
 from tilescope.execute.executable import Executable, Progress
 from tilescope.execute.execution import Execution
 from tilescope.execute.variables import terms_of
@@ -20,7 +21,8 @@ def run_kernel(
     place: Place | None = None,
 ) -> Execution:
     """With no `inputs`, all are seeded. Otherwise only an output can be missing, and it is made just large enough."""
-    parameters, arrays, values = executable.parameters, inputs or {}, bound
+    parameters, values = executable.parameters, bound
+    arrays = with_unnamed(inputs or {}, parameters)
     missing = [name for name in parameters if name not in arrays and parameters[name].values is None]
     needed = [name for name in missing if parameters[name].is_read]
     if inputs is not None and needed:

@@ -39,7 +39,7 @@ from tilescope.symbolic import ExpressionError, Shape, Simplifier, minimum
 
 _MAX_HINTS = 50
 _ALWAYS_WRITTEN = frozenset({"COPY_OUT", "ASSEMBLE"})
-_WRITTEN_IN_PIECES = _ALWAYS_WRITTEN | {"CONTRACT", "TRANSPOSE_MOVEOUT"}
+_WRITTEN_IN_PIECES = _ALWAYS_WRITTEN | {"CONTRACT", "ATOMIC_RMW", "TRANSPOSE_MOVEOUT"}
 
 _INPUT, _KEPT = Origin.INPUT, Origin.KEPT
 _BY_RULE = Origin.RULE, None

@@ -11,7 +11,7 @@ from tilescope.symbolic import Expr, ExpressionError, Shape, integer, runtime
 
 _LOST_TEXT = "Unsupported type"
 _NO_MEMORY = len(MEMORIES)
-_WINDOWS = {"VIEW", "SLICE", "VIEW_TYPE", "ASSEMBLE", "ASSEMBLE_SSA", "CONTRACT"}
+_WINDOWS = {"VIEW", "SLICE", "VIEW_TYPE", "ASSEMBLE", "ASSEMBLE_SSA", "CONTRACT", "ATOMIC_RMW"}
 _SPECIFIED, _PARAMETER = 1, 2
 
 
@@ -28,6 +28,8 @@ def named(opcode: str, values: Mapping[str, Any]) -> dict[str, object]:
         attributes["axes" if name == "shape" and opcode.startswith("TRANSPOSE") else name] = (
             LOST if value == _LOST_TEXT else value
         )
+    if opcode == "ATOMIC_RMW" and attributes.get("rmw_mode") == 0:
+        attributes["atomic_add"] = True  # As on the copy that replaces it.
     return attributes
 
 

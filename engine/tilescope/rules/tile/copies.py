@@ -23,7 +23,7 @@ declare(
     "L1_TO_L0A L1_TO_L0B L1_TO_L0At L1_TO_L0Bt L1_TO_L0A_SCALE L1_TO_L0B_SCALE L1_TO_BT FIX_COPY_IN_QUANT_PRE",
     "source -> tile", WINDOW, Core.NEITHER, f"{COPY} {LOAD_L0} fix_buffer_addr_space",
 )  # fmt: skip
-declare("ASSEMBLE CONTRACT", "tile -> target", PLACE, Core.NEITHER, STORE)
+declare("ASSEMBLE CONTRACT ATOMIC_RMW", "tile -> target", PLACE, Core.NEITHER, STORE)
 declare("COPY_OUT L0C_COPY_L1 L0C_COPY_UB UB_COPY_L1", "tile scales? -> target", PLACE, Core.NEITHER, STORE)
 declare("UB_COPY_ND2NZ", "x -> out", ALIGNED, Core.NEITHER, COPY)
 declare(
@@ -132,7 +132,7 @@ def derived_target(op: RuleContext, tile: Shape) -> RuleResult:
 
 
 @rule("ASSEMBLE")
-@rule("CONTRACT", version="master")
+@rule("CONTRACT", "ATOMIC_RMW", version="master")
 def assemble(op: RuleContext) -> RuleResult:
     """out[d] = max(out[d] so far, in[d] + offset[d] if in[d] != 0 else 0), by the offset's constant part"""
     tile = op.valid(0)

@@ -11,7 +11,7 @@ _SCALE_TYPES = ("UINT64", "INT64")
 _TF32_DROPPED_BITS = 13
 _TF32_MASK = np.uint32(0xFFFFFFFF >> _TF32_DROPPED_BITS << _TF32_DROPPED_BITS)
 _MX_GROUP = 32
-_TRANSPOSING_COPY = 3
+TRANSPOSING_COPY = 3
 
 
 def _transposed(block: Block) -> Block:
@@ -66,7 +66,7 @@ def _with_group_scales(step: Step, factor: Block, position: int, k_is_first: boo
 
 def _scaled_factors(step: Step, a: Block, b: Block, positions: list[int]) -> tuple[Block, Block]:
     left, right = positions
-    turns_left, turns_right = (step.integer(f"scale_{side}_copy_in_mode", 0) == _TRANSPOSING_COPY for side in "ab")
+    turns_left, turns_right = (step.integer(f"scale_{side}_copy_in_mode", 0) == TRANSPOSING_COPY for side in "ab")
     return (
         _with_group_scales(step, a, left, k_is_first=turns_left),
         _transposed(_with_group_scales(step, _transposed(b), right, k_is_first=not turns_right)),
@@ -96,6 +96,9 @@ def leave_accumulator(step: Step, result: Block, scales: Block | None = None) ->
 def matmul(step: Step) -> Block:
     """The other inputs are added to the product: an accumulator, or a row of bias. Scales are known by their dtype."""
     a, b, others = _factors(step)
+    if step.flag("gm_acc"):
+        # The pieces of K are summed in global memory. That tensor is an input only so that it is cleared first.
+        others = others[: step.opcode in ACCUMULATING]
     if groups := [position for position in others if step.inputs[position].dtype == "FP8E8M0"]:
         a, b = _scaled_factors(step, a, b, groups)
     result, scales = product(a, b), None

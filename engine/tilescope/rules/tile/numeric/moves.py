@@ -9,7 +9,7 @@ import numpy as np
 
 from tilescope.inference.opcodes import computes
 from tilescope.rules.tile.numeric.interface import Array, Block, NotRunnableError, Sizes, Step
-from tilescope.rules.tile.numeric.matmul import leave_accumulator
+from tilescope.rules.tile.numeric.matmul import TRANSPOSING_COPY, leave_accumulator
 from tilescope.rules.tile.numeric.rounding import rounded, storage_type
 
 
@@ -25,6 +25,8 @@ class Motion(Enum):
 
 
 def _same_order(step: Step) -> Sizes | None:
+    if len(step.outputs[0].shape) == 3 and step.attributes.get("copy_in_mode") == TRANSPOSING_COPY:
+        return 1, 0, 2  # The scales of a scaled matmul lie in pairs.
     return _last_two_swapped(step) if step.flag("l1_to_l0_transpose") else None
 
 
@@ -60,6 +62,10 @@ def _swapped(rank: int, first: int, second: int) -> Sizes:
 
 def _last_two_swapped(step: Step) -> Sizes:
     return _swapped(len(step.outputs[0].shape), -2, -1)
+
+
+def _only_adding(step: Step) -> None:
+    step.choice("rmw_mode", {0: None})
 
 
 def _named_axes_swapped(step: Step) -> Sizes:
@@ -111,6 +117,8 @@ computes(
     "ASSEMBLE", "ASSEMBLE_SSA", "CONTRACT", "COPY_OUT", "UB_COPY_OUT", "L0C_COPY_OUT", "L1_COPY_OUT",
     "RESHAPE_COPY_OUT", "L0C_RESHAPE_COPY_OUT",
 )(Move(Motion.PLACE))  # fmt: skip
+computes("ATOMIC_RMW")(Move(Motion.PLACE, _only_adding))
+computes("L1_COPY_IN_A_SCALE", "L1_COPY_IN_B_SCALE", "L1_TO_L0A_SCALE", "L1_TO_L0B_SCALE")(Move(Motion.TAKE))
 computes("TRANSPOSE_MOVEOUT")(Move(Motion.PLACE, _named_axes_swapped))
 computes("L0C_COPY_L1", "L0C_COPY_UB", "UB_COPY_L1")(Move(Motion.EITHER))
 computes("RESHAPE", "VIEW_TYPE")(Move(Motion.RELABEL))
