@@ -36,11 +36,11 @@ class Moment(NamedTuple):
     call: int | None = None
 
 
-def check_bytes(count: int, name: object, place: Place) -> None:
-    if count > MAX_BYTES:
+def check_bytes(count: int, name: object, place: Place, limit: int | None = None) -> None:
+    if count > (limit := limit or MAX_BYTES):
         cause = Message(
             "with {name}, the tensors would take {size:,.1f} GiB, and the limit is {limit} GiB",
-            name=name, size=count / 2**30, limit=MAX_BYTES // 2**30,
+            name=name, size=count / 2**30, limit=limit // 2**30,
         )  # fmt: skip
         raise InputError(place, cause, Message("Run it at smaller sizes."))
 

@@ -30,7 +30,7 @@ class Memory:
     It has one poison tag for each `granule` bytes, and none at all until something poisons it.
     """
 
-    __slots__ = ("_buffers", "data", "granule", "is_borrowed", "name", "reach", "tags", "writes")
+    __slots__ = ("__weakref__", "_buffers", "data", "granule", "is_borrowed", "name", "reach", "tags", "writes")
 
     def __init__(self, data: Array, name: object, *, is_borrowed: bool = False) -> None:
         self.data, self.name, self.granule = np.ascontiguousarray(data).reshape(-1), name, data.itemsize
@@ -87,7 +87,7 @@ class Memory:
 class Buffer:
     """An array and its poison: a result that never changes, or a `Memory` in one shape and dtype."""
 
-    __slots__ = ("data", "memory", "tags")
+    __slots__ = ("__weakref__", "data", "memory", "tags")
 
     def __init__(self, data: Array, tags: Array | None = None, memory: Memory | None = None) -> None:
         self.data, self.memory = data, memory

@@ -99,6 +99,11 @@ class Executed:
         is_part = position == 0 and instruction.action is Action.PLACE
         return self._window(instruction.outputs[position], instruction.inputs[0] if is_part else None)
 
+    def window(self, tensor: TensorId) -> Window:
+        """All of one of the operation's inputs or outputs."""
+        ports = *self._instruction.outputs, *self._instruction.inputs
+        return self._window(next(port for port in ports if port.tensor.id == tensor), None)
+
     def _window(self, port: Port, moved: Port | None) -> Window:
         frame, axes = self._frame, self.axes
         tile, valid = (

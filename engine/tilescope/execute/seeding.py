@@ -46,8 +46,9 @@ def kernel_of(executable: Executable) -> Kernel:
 
 
 def seeded_inputs(
-    executable: Executable, bound: Mapping[str, int] = {}, seed: int = 0, given: Mapping[str, Any] = {}
-) -> Inputs:
+    executable: Executable, bound: Mapping[str, int] = {}, seed: int = 0, given: Mapping[str, Any] = {},
+    max_bytes: int | None = None,
+) -> Inputs:  # fmt: skip
     """An array for each parameter that `given` lacks. The same seed gives the same arrays.
 
     `bound` can be a finding's witness. An output that is not read starts as zeros.
@@ -67,7 +68,7 @@ def seeded_inputs(
             continue
         shape = _shape(parameter, values)
         width = storage_type(parameter.dtype or "BOOL", executable.exact).itemsize
-        check_bytes(total := total + prod(shape) * width, name, place)
+        check_bytes(total := total + prod(shape) * width, name, place, max_bytes)
         # Each array has its own stream, so that a change to one size leaves the other arrays as they are.
         random = np.random.default_rng([seed, crc32(name.encode(errors="replace"))])
         if name in found.elements:
