@@ -1,0 +1,1 @@
+"""Looks inside a run on numbers: the tensors of one iteration, and what made an element."""

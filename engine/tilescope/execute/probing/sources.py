@@ -1,0 +1,63 @@
+"""Which elements of its inputs one operation read, for some elements of its results.
+
+A numeric function carries poison from each element that it reads to each result that depends on it, and the largest
+tag stays. So with positions as the tags, it reports the last position that each result read, and with reversed
+positions the first. This follows a gather's real indices and a mask's real choices, and needs no rule for each opcode.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import structs
+
+from tilescope.inference.opcodes import find_computation
+from tilescope.rules.tile.numeric.interface import TAG, Array, Result, Step, compute
+
+
+def results_of(step: Step, position: int | None = None, tags: Array | None = None) -> list[Result]:
+    """With these tags on one input, and no other poison."""
+    inputs = [structs.replace(source, poison=tags if k == position else None) for k, source in enumerate(step.inputs)]
+    function = find_computation(step.opcode)
+    assert function is not None
+    return compute(function, structs.replace(step, inputs=inputs, out_of_bounds=[]))
+
+
+def elements_read(step: Step, position: int, needed: Sequence[Array]) -> Array:
+    """True for each element of an input that lies between the first and the last one that a needed result read."""
+    shape = step.inputs[position].data.shape
+    mask = np.zeros(shape, bool)
+    if not mask.size:
+        return mask
+
+    def carried(tags: Array, axis: int = 0) -> Array:
+        spread = tags.astype(TAG).reshape([-1 if d == axis else 1 for d in range(len(shape))])
+        results = results_of(step, position, np.broadcast_to(spread, shape))
+        parts = [_tags(result, wanted) for result, wanted in zip(results, needed, strict=False)]
+        return np.concatenate(parts).astype(np.int64)
+
+    is_read = carried(np.ones(1)) != 0
+    if not is_read.any():
+        return mask
+    firsts, ends = [], []
+    for axis, n in enumerate(shape):
+        ends.append(carried(np.arange(1, n + 1), axis)[is_read] if n > 1 else np.ones(is_read.sum(), np.int64))
+        firsts.append(n - carried(np.arange(n, 0, -1), axis)[is_read] if n > 1 else ends[-1] - 1)
+    _fill(mask, firsts, ends)
+    return mask
+
+
+def _tags(result: Result, needed: Array) -> Array:
+    if result.poison is not None and result.poison.size == needed.size:
+        return result.poison.reshape(needed.shape)[needed]
+    tags: Array = np.broadcast_to(TAG(0) if result.poison is None else result.poison, needed.shape)[needed]
+    return tags
+
+
+def _fill(mask: Array, firsts: Sequence[Array], ends: Sequence[Array]) -> None:
+    if all((end - first == 1).all() for first, end in zip(firsts, ends, strict=True)):
+        mask[tuple(firsts)] = True
+        return
+    corners = np.ravel_multi_index(tuple(firsts), mask.shape) * mask.size
+    _, distinct = np.unique(corners + np.ravel_multi_index(tuple(end - 1 for end in ends), mask.shape), True)
+    for k in distinct.tolist():
+        mask[tuple(slice(first[k], end[k]) for first, end in zip(firsts, ends, strict=True))] = True
