@@ -9,8 +9,8 @@ from msgspec import structs
 
 from tilescope.diagnostics import CannotRunError, InputError, Message, Severity
 from tilescope.execute import schedule, storage
-from tilescope.execute.columns import with_upright_columns
 from tilescope.execute.graphs import Graphs
+from tilescope.execute.leaves import as_generated
 from tilescope.execute.plan import Action, Instruction, Plan, Port, Store
 from tilescope.execute.variables import UPDATED_INPUT, Variables, slots_of, terms_of, whole_shape
 from tilescope.graph.calls import scopes_of
@@ -46,7 +46,7 @@ class Planner:
 
     def leaf(self, hash: str) -> Plan:
         if hash not in self._leaves:
-            leaf = with_upright_columns(_checked(storage.with_spills_apart(self.graphs.leaf(hash))))
+            leaf = as_generated(_checked(storage.with_spills_apart(self.graphs.leaf(hash))))
             self._leaves[hash] = replace(_Builder(self, leaf, leaf.name).plan(), sizes=self._leaf_sizes(leaf))
         return self._leaves[hash]
 
