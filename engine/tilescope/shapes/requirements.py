@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tilescope.caching import once_per_object
+from tilescope.caching import Cache, once_per_object
 from tilescope.diagnostics import Diagnostic, Message, Place, Severity
 from tilescope.graph.model import Operation, TensorId
 from tilescope.inference.notes import inside, never_runs, unmet, with_terms
@@ -83,6 +83,16 @@ class Failures(NamedTuple):
 
 def failures(result: Result, evaluate: Evaluator) -> Failures:
     """A requirement on a size that has no value counts as met."""
+    return _last_failures(result).get(tuple(evaluate.values.items()), lambda: _failures(result, evaluate))
+
+
+@once_per_object
+def _last_failures(_result: Result) -> Cache:
+    """Each of a graph's bodies asks for the graph's failures."""
+    return Cache(1)
+
+
+def _failures(result: Result, evaluate: Evaluator) -> Failures:
     unmet_by: dict[int, list[Requirement]] = {}
     for needed in requirements(result):
         if evaluate.attempt(needed.holds) == 0:
