@@ -172,8 +172,8 @@ def test_a_folded_graph_and_a_file_that_is_refused(reader):
 
 def test_pages_that_do_not_fit_in_the_bar(reader):
     """Streamlit puts them under "3 more". Any page shows that button for a moment, until the bar has been measured."""
-    reader.page.set_viewport_size({"width": 800, "height": 768})
-    reader.open("rules", "[data-testid=stTopNavSection]")
+    reader.page.set_viewport_size({"width": 900, "height": 768})
+    reader.open("health", says("Bytes moved"))
     more = reader.page.get_by_test_id("stTopNavSection")
     assert more.evaluate("button => getComputedStyle(button, '::after').content") == f'"{chinese("More pages")}"'
     box = more.bounding_box()

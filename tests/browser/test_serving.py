@@ -176,4 +176,4 @@ def test_the_app_works_without_the_internals_of_streamlit(page, start_server, ca
         expect(page.get_by_role("button", name="演示")).to_be_visible()
         page.goto("about:blank")
     log = capfd.readouterr().err
-    assert (log.count("uploaded files stay in memory"), "Traceback" in log) == (1, False)
+    assert (log.count("closed graphs stay in memory"), "Traceback" in log) == (1, False), log

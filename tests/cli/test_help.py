@@ -35,7 +35,7 @@ def desk(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [pytest.param(c, marks=[pytest.mark.slow] * (c == "serve")) for c in COMMANDS])
 def test_the_examples_of_each_command_run(command, cli, serve_without_listening, capsys, desk, monkeypatch):
     monkeypatch.chdir(desk)
     run = serve_without_listening if command == "serve" else cli
