@@ -4,6 +4,7 @@ It goes through the loops without any arithmetic on tiles. A size that bounds a 
 leaves a partial tile. Any other size is made just large enough for the accesses.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,7 +19,7 @@ from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.shapes.bindings import free_variables
 from tilescope.shapes.defaults import default_values
-from tilescope.symbolic import Expr, Kind, name_of, runtime, variables
+from tilescope.symbolic import Evaluator, Expr, name_of, product, runtime, variables
 from tilescope.symbolic.evaluate import element_name
 from tilescope.symbolic.terms import subterms
 
@@ -27,6 +28,7 @@ UNCONSTRAINED_SIZE = 37
 MAX_TURNS = 1_000_000
 _SITES_SAMPLED = 8
 _LARGEST_OFFSET = 7
+_INNER_SIZE = 2
 _ATTEMPTS = 10
 
 
@@ -67,8 +69,8 @@ class Fit:
 class _Reach:
     """What one pass through the loops touched."""
 
-    last: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """By size: the start and the end of the access that reaches furthest."""
+    last: dict[Expr, tuple[int, int]] = field(default_factory=dict)
+    """By a tensor's size: the start and the end of the access that reaches furthest."""
     too_large: set[str] = field(default_factory=set)
     """The integer tensors whose elements led outside a tensor that cannot grow."""
 
@@ -92,9 +94,53 @@ def fit(kernel: Kernel, bound: Mapping[str, int], seed: int) -> Fit:
         reach = _Walk(kernel, fixed, {}, elements, seed).reach()
     # Where a fixed size ends inside a tensor's last tile, the kernel most likely expects the two to be equal.
     sizes = [value for name, value in fixed.items() if name in free or ".shape[" in name]
-    guesses = {name: next((n for n in sizes if start < n <= end), end) for name, (start, end) in reach.last.items()}
-    reach = _Walk(kernel, fixed, guesses, elements, seed).reach()
-    return Fit({name: end for name, (_start, end) in reach.last.items()} | fixed, elements)
+    guesses = {limit: next((n for n in sizes if start < n <= end), end) for limit, (start, end) in reach.last.items()}
+    reach = _Walk(kernel, fixed, _least_sizes(guesses, fixed), elements, seed).reach()
+    least = _least_sizes({limit: end for limit, (_start, end) in reach.last.items()}, fixed)
+    return Fit(_with_equal_counts(kernel, least, fixed), elements)
+
+
+def _value(term: Expr, values: Mapping[str, int]) -> int:
+    return (
+        Evaluator({name_of(size): UNCONSTRAINED_SIZE for size in variables([term])} | dict(values)).attempt(term) or 0
+    )
+
+
+def _growable(term: Expr, fixed: Mapping[str, int]) -> list[str]:
+    terms = variables([term])
+    return [name for name in map(name_of, terms) if name not in fixed] if all(map(is_size, terms)) else []
+
+
+def _least(term: Expr, name: str, values: Mapping[str, int], target: int) -> int:
+    """The least value of one size at which the term reaches the target. It is AMPLE if there is none."""
+    return bisect_left(range(AMPLE), target, lo=1, key=lambda n: _value(term, {**values, name: n}))
+
+
+def _least_sizes(ends: Mapping[Expr, int], fixed: Mapping[str, int]) -> dict[str, int]:
+    """After a reshape in place, a tensor's size is a product of the kernel's sizes. Only its first factor grows."""
+    values = dict(fixed)
+    for limit, end in sorted(ends.items(), key=lambda item: item[0].size):
+        name, *others = _growable(limit, fixed)
+        values = dict.fromkeys(others, _INNER_SIZE) | values
+        if (least := _least(limit, name, values, end)) < AMPLE:
+            values[name] = max(values.get(name, 1), least)
+    return values
+
+
+def _with_equal_counts(kernel: Kernel, least: Mapping[str, int], fixed: Mapping[str, int]) -> dict[str, int]:
+    """A reshape between dynamic shapes needs as many elements on both sides, so one side grows to match the other."""
+    values = dict(least)
+    reshapes = [(site, op) for site in kernel.sites for op in site.operations if op.opcode == "RESHAPE"]
+    for site, op in reshapes * 2:
+        counts = [product(site.limit(tensor)) for tensor in (op.inputs[0], op.outputs[0])]
+        # A side that no access has sized follows the other one. Otherwise the smaller side does.
+        counts.sort(key=lambda count: (set(_growable(count, fixed)) <= values.keys(), _value(count, values)))
+        target = _value(counts[1], values)
+        for name in _growable(counts[0], fixed) if _value(counts[0], values) != target else ():
+            if _value(counts[0], {**values, name: (size := _least(counts[0], name, values, target))}) == target:
+                values[name] = size
+                break
+    return values
 
 
 def _is_index(kernel: Kernel, name: str) -> bool:
@@ -154,6 +200,7 @@ class _Walk:
     ) -> None:  # fmt: skip
         self._kernel, self._fixed, self._guesses, self._elements = kernel, fixed, guesses, elements
         self._random, self._reach, self._turns = np.random.default_rng(seed), _Reach(), count(1)
+        self._can_grow: dict[Expr, bool] = {}
 
     def reach(self) -> _Reach:
         nodes = loops.nodes_of_scopes((site, site.result.scope) for site in self._kernel.sites)
@@ -191,8 +238,8 @@ class _Walk:
 
     def _touch(self, limit: Expr, start: int, end: int) -> bool:
         """Whether the limit is a size that can grow to hold the access."""
-        if limit.kind not in (Kind.SYMBOL, Kind.CALL) or not is_size(limit) or (name := name_of(limit)) in self._fixed:
-            return False
-        if self._reach.last.get(name, (0, 0))[1] < end < AMPLE:
-            self._reach.last[name] = start, end
-        return True
+        if limit not in self._can_grow:
+            self._can_grow[limit] = bool(_growable(limit, self._fixed))
+        if self._can_grow[limit] and self._reach.last.get(limit, (0, 0))[1] < end < AMPLE:
+            self._reach.last[limit] = start, end
+        return self._can_grow[limit]

@@ -109,7 +109,9 @@ class _Builder:
         self._operations = self._ordered()
         self._callees = {op.id: planner.leaf(str(op.attributes.get("callee"))) for op in self._operations if op.is_call
                          and function.kind is GraphKind.ROOT}  # fmt: skip
-        self._groups = storage.shared_memory(function, self._operations, self._links())
+        self._aliases = {operation.id: operation for operation in self._reshapes_into_outcasts()}
+        links = [*self._links(), *((op.inputs[0], op.outputs[0]) for op in self._aliases.values())]
+        self._groups = storage.shared_memory(function, self._operations, links)
 
     def plan(self) -> Plan:
         self._refuse_unknown_opcodes()
@@ -159,6 +161,20 @@ class _Builder:
                     if source is not None and target is not None and max(source, target) < len(actual):
                         yield actual[source], actual[target]
 
+    def _reshapes_into_outcasts(self) -> Iterator[Operation]:
+        """After `y[:] = reshape(t, inplace=True)`, what any iteration assembles into `t` is written into `y`."""
+        function = self._function
+        for reshape in self._operations if not self._is_leaf else ():
+            if reshape.opcode != "RESHAPE" or not reshape.inputs or not self._is_in_place(reshape):
+                continue
+            if any(map(self._places, function.writers.get(reshape.inputs[0], ()))):
+                result = function.tensors[reshape.outputs[0]]
+                yield reshape
+                for reader in function.readers.get(result.id, ()):
+                    target = function.tensors[reader.outputs[0]]
+                    if reader.opcode == "ASSEMBLE" and target.id in function.outcasts and target.shape == result.shape:
+                        yield reader
+
     def _refuse_unknown_opcodes(self) -> None:
         unknown = [op for op in self._operations if op.id not in self._callees and not find_computation(op.opcode)]
         if unknown:
@@ -204,7 +220,7 @@ class _Builder:
 
     def _action(self, operation: Operation, motion: Motion) -> Action:
         source, target = (self._function.tensors[t] for t in (operation.inputs[0], operation.outputs[0]))
-        if storage.is_alias(self._function, operation):
+        if storage.is_alias(self._function, operation) or operation.id in self._aliases:
             return Action.NOTHING
         if self._is_leaf and operation.opcode in storage.ALIASING and source.memory == target.memory == GLOBAL_MEMORY:
             return Action.NOTHING
