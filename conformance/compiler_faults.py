@@ -12,6 +12,7 @@ from unittest import mock
 from msgspec import structs
 
 from tilescope.execute.graphs import Graphs
+from tilescope.graph.dtypes import GLOBAL_MEMORY
 from tilescope.graph.model import Function, Operation, Tensor
 
 
@@ -25,10 +26,12 @@ def _ends(function: Function, operation: Operation) -> tuple[Tensor, Tensor]:
 
 
 def _widens_k(function: Function, operation: Operation) -> bool:
-    if operation.opcode != "VIEW" or all(other.opcode != "REDUCE_ACC" for other in function.operations):
+    """The front end cuts K with views, which carry the matmul's own line."""
+    if operation.opcode != "VIEW":
         return False
     source, piece = _ends(function, operation)
-    is_factor = any(reader.opcode == "A_MUL_B" for reader in function.readers.get(piece.id, ()))
+    readers = function.readers.get(piece.id, ())
+    is_factor = any(reader.opcode == "A_MUL_B" and reader.source == operation.source for reader in readers)
     sizes = zip(source.declared or (), piece.declared or (), strict=False)
     return is_factor and any(whole.constant is None and part.constant is not None for whole, part in sizes)
 
@@ -39,7 +42,7 @@ def _joins_at_two_offsets(function: Function, operation: Operation) -> bool:
     tile, target = _ends(function, operation)
     offset = operation.expressions("static_offset") or operation.expressions("offset") or ()
     place = tuple(start + (at.constant or 0) for start, at in zip(target.offset, offset, strict=False))
-    return tile.buffer == target.buffer and len(place) == len(tile.offset) and place != tile.offset
+    return tile.memory == GLOBAL_MEMORY and tile.buffer == target.buffer and place != tile.offset
 
 
 def _copies_to_the_corner(function: Function, operation: Operation) -> bool:
@@ -58,9 +61,8 @@ def _reshapes_from_the_corner(function: Function, operation: Operation) -> bool:
 
 
 def _outgrows_its_buffer(function: Function, operation: Operation) -> bool:
-    if operation.opcode not in ("CMP", "CMPS"):
+    if not operation.inputs or (tile := function.tensors[operation.inputs[0]]).memory != "UB":
         return False
-    tile, _ = _ends(function, operation)
     sizes = zip(tile.offset, tile.unpadded or (), tile.buffer_shape or (), strict=False)
     return any(start + size > room for start, size, room in sizes)
 
@@ -82,10 +84,10 @@ IN_LEAVES = (
     CompilerFault("tiles that are viewed as another dtype are all copied to one place", _copies_to_the_corner),
     CompilerFault("a tile lies at two different offsets in one buffer", _joins_at_two_offsets),
     CompilerFault("a reshape of a window loses the window's offset", _reshapes_from_the_corner),
-    CompilerFault("padding for a comparison makes a buffer too small", _outgrows_its_buffer),
+    CompilerFault("padding for a comparison or a PReLU makes a buffer too small", _outgrows_its_buffer),
     CompilerFault("a scatter into a window loses the window's offset", _scatters_at_the_corner),
 )
-VIEWS_IN_LEAVES = "a view in a leaf gets a wrong valid shape"
+SHAPES_IN_LEAVES = "a leaf gets other valid shapes than its tile graph had"
 """Recognised by an experiment: the numbers are right under `shapes_of_the_tile_graph`."""
 
 

@@ -17,6 +17,7 @@ from tilescope.graph.model import Function, GraphKind
 
 TENSOR, LAST = "tensor", "last"
 GRAPHS = (TENSOR, LAST)
+CANNOT_RUN = "it cannot be run: "
 LEAST_COMPARED = 0.9
 """The share of the written elements that a full run must compare."""
 
@@ -33,12 +34,12 @@ def calls_of(kernel: Kernel) -> list[Call]:
 
 
 def disagreement(run: tilescope.Run, graph: str, calls: list[Call]) -> str:
-    """The first thing that is wrong, or an empty text."""
+    """The first thing that is wrong, or an empty text. A graph that cannot be run is wrong too."""
     for call in calls:
         try:
             execution = tilescope.run(run, call.arguments, pass_name=None if graph == TENSOR else graph)
         except tilescope.InputError as error:
-            return str(error)
+            return f"{CANNOT_RUN}{error}"
         if not execution.ok:
             return f"with {call.name}: {execution.problems[0]}"
         for name, wanted in call.expected.items():
@@ -63,7 +64,7 @@ def compiler_fault(run: tilescope.Run, graph: str, calls: list[Call]) -> str | N
         return None
     with compiler_faults.shapes_of_the_tile_graph():
         if not disagreement(run, graph, calls):
-            return compiler_faults.VIEWS_IN_LEAVES
+            return compiler_faults.SHAPES_IN_LEAVES
     return compiler_faults.found_in(_functions(run, LAST), compiler_faults.IN_LEAVES)
 
 
@@ -84,7 +85,8 @@ class ValueTally:
         run, calls = tilescope.load(output), calls_of(kernel)
         if kernel.fault:
             self.planted += 1
-            if not any(disagreement(run, graph, calls) for graph in GRAPHS):
+            found = (disagreement(run, graph, calls) for graph in GRAPHS)
+            if not any(wrong and not wrong.startswith(CANNOT_RUN) for wrong in found):
                 self.hidden.append(f"{output}: {kernel.fault}")
             return
         self.correct += 1

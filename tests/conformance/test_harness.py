@@ -77,7 +77,8 @@ def test_whole_tiles_cannot_catch_an_echo_and_a_full_size_run_fails_for_it(tmp_p
 
 @pytest.mark.parametrize(("last", "status", "text"), [(COLUMN, 0, "3 of 3"), (ROWS, 1, "tensor 2 (ROWSUM_SINGLE)")])
 def test_the_command_fails_on_one_disagreement(tmp_path, capsys, monkeypatch, last, status, text):
-    # Two dumps are no whole run, which `check` would report. Its own verdict is tested in test_checking.py.
+    # Two dumps are no whole run. The other two verdicts are tested in test_checking.py and test_values.py.
+    monkeypatch.setattr("conformance.values.ValueTally.add", lambda *_: None)
     monkeypatch.setattr("tilescope.check", lambda run: [])
     cached_run(tmp_path, (ROWS, ROWS, COLUMN), (ROWS, ROWS, last))
     assert main(["--kernels", "1", "--cache", str(tmp_path)]) == status

@@ -114,3 +114,11 @@ def test_each_group_of_channels_is_padded_and_restored():
     assert blocked[0, 1, 1, 0, 0].tolist() == [*array[0, 1, 3:, 0, 0], 0, 0, 0, 0, 0]
     back = run("NDC1HWC02NCDHW", [given(blocked)], wanted(array.shape), group=2, transdata_offset=(0,) * 14)
     assert np.array_equal(back.data, array)
+
+
+@pytest.mark.parametrize("opcode", ["L1_COPY_IN_A_SCALE", "L1_COPY_IN_B_SCALE", "L1_TO_L0A_SCALE", "L1_TO_L0B_SCALE"])
+def test_scales_keep_their_pairs_when_a_copy_turns_them(opcode):
+    scales = 2.0 ** np.arange(12).reshape(2, 3, 2)
+    for mode, expected in ((1, scales), (3, scales.swapaxes(0, 1))):
+        moved = run(opcode, [given(scales, "FP8E8M0")], wanted(expected.shape, "FP8E8M0"), copy_in_mode=mode)
+        assert np.array_equal(moved.data.astype(float), expected)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from tilescope.diagnostics import CannotRunError, Message, Place
 from tilescope.formats.pypto.listings import lost_attributes, with_listing
+from tilescope.formats.pypto.placed_offsets import with_placed_offsets
 from tilescope.formats.pypto.where_constants import with_where_constants
 from tilescope.graph.document import Header
 from tilescope.graph.model import Function, GraphKind
@@ -120,8 +121,13 @@ class Graphs:
 
         return iter(self.run.memo.get((Graphs, stage.name), index).get(hash, ()))
 
+    def _before_copies(self) -> Iterator[Function]:
+        stage = self.run.find_stage("Before_GenerateMoveOp", "Begin_TileGraph")
+        return (entry.load() for entry in (stage.entries if stage else ()))
+
     def _with_listing(self, entry: Entry) -> Function:
         function = with_where_constants(entry.load(), self.run.source_lines)
+        function = with_placed_offsets(function, self._before_copies)
         if not any(lost_attributes(operation, _HELD_ELSEWHERE) for operation in function.operations):
             return function
         twins: list[Entry | None] = [entry]
