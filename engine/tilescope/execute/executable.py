@@ -18,7 +18,8 @@ from tilescope.execute.machine import Machine, Moment, check_bytes
 from tilescope.execute.memory import Memory
 from tilescope.execute.observing import Executed, Snapshot
 from tilescope.execute.plan import Plan
-from tilescope.execute.planning import DEFAULT_DTYPE, Planner
+from tilescope.execute.planning import Planner
+from tilescope.execute.ports import DEFAULT_DTYPE
 from tilescope.execute.scalars import Scalars
 from tilescope.execute.variables import Parameter, Variables, find_variables
 from tilescope.graph.calls import scopes_of

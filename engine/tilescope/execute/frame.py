@@ -117,6 +117,9 @@ class Frame:
             return Tile(buffer, tuple([at + by - start for at, by, start in moved]), tile.view)
         if instruction.raw_shape and buffer.memory is not None:
             shape = self.scalars.shape(instruction.raw_shape)
+            if self.caller is None and shape == port.limit != buffer.data.shape and len(shape) == len(offset):
+                # A copy that a pass has just inserted takes its operand for a raw tensor, until the next pass.
+                return Tile(buffer, tuple(map(add, tile.origin, offset)))
             is_whole = self.caller is not None or prod(shape) == buffer.data.size
             if shape != buffer.data.shape and len(shape) == len(offset) and is_whole and min(shape) >= 0:
                 buffer = buffer.memory.buffer(buffer.data.dtype, shape)

@@ -9,8 +9,9 @@ from tilescope.formats.pypto.listings import lost_attributes, with_listing
 from tilescope.formats.pypto.placed_offsets import with_placed_offsets
 from tilescope.formats.pypto.where_constants import with_where_constants
 from tilescope.graph.document import Header
-from tilescope.graph.model import Function, GraphKind
+from tilescope.graph.model import Function, GraphKind, StaticShape
 from tilescope.graph.run import PROGRAM, Entry, Run, Stage
+from tilescope.symbolic import Shape
 
 LAST = "last"
 _EARLIEST = ("tensor", "Before_RemoveRedundantReshape")
@@ -96,6 +97,15 @@ class Graphs:
                     slots = {own: early.slots.get(own) or early.slots.get(twin, ()) for own, twin in sides}
                     return replace(root, slots=slots)
         return self._missing(f"{header.name}_ROOT").load()
+
+    def tiled_loads(self, header: Header) -> list[tuple[Shape, StaticShape]]:
+        """The valid shape and the size of each tile that the function loads into UB, where the run has its tiles."""
+        entry = _named(self.run.find_stage(*_SHAPES_INFERRED), header.name)
+        if entry is None:
+            return []
+        function = entry.load()
+        tiles = (function.tensors.get(t) for op in function.operations if op.opcode == "COPY_IN" for t in op.outputs)
+        return list({(t.declared, t.shape) for t in tiles if t and t.memory == "UB" and t.declared and t.shape})
 
     def leaf(self, hash: str) -> Function:
         stages = filter(None, (self.stage, self.run.find_stage(PROGRAM)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import prod
+from operator import gt
 
 import numpy as np
 
@@ -168,6 +169,10 @@ def _view(frame: Frame, instruction: Instruction) -> None:
     source, target = instruction.inputs[0], instruction.outputs[0]
     buffer, origin, view = frame.addressed(instruction, source)
     memory = buffer.memory
+    if any(map(gt, frame.scalars.shape(target.valid), target.limit)):
+        # Cutting a view into several tiles limits each of them, so only the tile graph can say whether this is harmful.
+        if any(any(map(gt, frame.scalars.shape(valid), tile)) for valid, tile in frame.plan.tiled_loads):
+            _check_tile(frame, target, frame.valid(target))
     is_whole = not any(origin) and frame.shape(target) == buffer.data.shape
     if instruction.feeds_placement and memory is not None and not memory.is_borrowed and not is_whole:
         _take(frame, instruction)

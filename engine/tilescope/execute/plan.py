@@ -1,6 +1,6 @@
 """A function, prepared once so that each iteration only evaluates scalars and moves numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -102,6 +102,12 @@ class Plan:
     ports: Mapping[TensorId, Port]
     sizes: Mapping[str, Expr] = field(default_factory=dict)
     """In a leaf, what each `sym_…` stands for."""
+    find_tiled_loads: Callable[[], list[tuple[Shape, Sizes]]] = list
+
+    @cached_property
+    def tiled_loads(self) -> list[tuple[Shape, Sizes]]:
+        """In a tensor graph: the valid shape and the size of each tile that its tile graph loads."""
+        return self.find_tiled_loads()
 
     @cached_property
     def outcasts(self) -> list[Port]:

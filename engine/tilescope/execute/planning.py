@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import prod
+from functools import partial
 
 from msgspec import structs
 
@@ -11,23 +11,21 @@ from tilescope.diagnostics import CannotRunError, InputError, Message, Severity
 from tilescope.execute import schedule, storage
 from tilescope.execute.graphs import Graphs
 from tilescope.execute.leaves import as_generated
-from tilescope.execute.plan import Action, Instruction, Plan, Port, Store
-from tilescope.execute.variables import UPDATED_INPUT, Variables, slots_of, terms_of, whole_shape
+from tilescope.execute.plan import Action, Instruction, Plan, Port
+from tilescope.execute.ports import Ports, is_in_place, places
+from tilescope.execute.variables import UPDATED_INPUT, Variables, slots_of, terms_of
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.document import Header
 from tilescope.graph.dtypes import GLOBAL_MEMORY
-from tilescope.graph.facts import INT64_MAX
-from tilescope.graph.model import DYNAMIC, Function, GraphKind, Operation, Tensor, TensorId, Version
+from tilescope.graph.model import DYNAMIC, Function, GraphKind, Operation, TensorId, Version
 from tilescope.inference.driver import infer_function
 from tilescope.inference.opcodes import find_computation
 from tilescope.inference.result import Policy
 from tilescope.rules.tile.numeric.interface import NotRunnableError, Step, Target
 from tilescope.rules.tile.numeric.moves import Motion, Move
-from tilescope.rules.tile.numeric.rounding import storage_type
-from tilescope.symbolic import Expr, Shape, integer, runtime, variables
+from tilescope.symbolic import Expr, runtime, variables
 from tilescope.symbolic.terms import subterms
 
-DEFAULT_DTYPE = "FP32"
 _VIEWS = ("VIEW", "SLICE")
 
 
@@ -42,7 +40,10 @@ class Planner:
         function = _checked(self.graphs.body(header))
         if not self.graphs.has_final_shapes:
             function = self.with_shapes(function)
-        return _Builder(self, function, header.name).plan()
+        plan = _Builder(self, function, header.name).plan()
+        if function.kind is GraphKind.TENSOR:
+            plan.find_tiled_loads = partial(self.graphs.tiled_loads, header)
+        return plan
 
     def leaf(self, hash: str) -> Plan:
         if hash not in self._leaves:
@@ -101,17 +102,16 @@ def _checked(function: Function) -> Function:
 
 class _Builder:
     def __init__(self, planner: Planner, function: Function, name: str) -> None:
-        self._planner, self._function, self._name = planner, function, name
+        self._planner, self._function = planner, function
         self._is_leaf = function.kind is GraphKind.LEAF
         self._is_scheduled = self._is_leaf and any(map(storage.has_address, function.tensors.values()))
-        self._ports: dict[TensorId, Port] = {}
-        self._stores: dict[int, Store] = {}
         self._operations = self._ordered()
         self._callees = {op.id: planner.leaf(str(op.attributes.get("callee"))) for op in self._operations if op.is_call
                          and function.kind is GraphKind.ROOT}  # fmt: skip
         self._aliases = {operation.id: operation for operation in self._reshapes_into_outcasts()}
         links = [*self._links(), *((op.inputs[0], op.outputs[0]) for op in self._aliases.values())]
-        self._groups = storage.shared_memory(function, self._operations, links)
+        groups = storage.shared_memory(function, self._operations, links)
+        self._port = Ports(function, name, groups, planner.variables, planner.exact)
 
     def plan(self) -> Plan:
         self._refuse_unknown_opcodes()
@@ -128,7 +128,7 @@ class _Builder:
         last_users = {port: step for step in instructions for port in step.inputs if not port.store}
         for port, instruction in last_users.items():
             instruction.releases.append(port)
-        return Plan(self._function, instructions, self._ports)
+        return Plan(self._function, instructions, self._port.by_tensor)
 
     def _ordered(self) -> list[Operation]:
         function = self._function
@@ -165,9 +165,9 @@ class _Builder:
         """After `y[:] = reshape(t, inplace=True)`, what any iteration assembles into `t` is written into `y`."""
         function = self._function
         for reshape in self._operations if not self._is_leaf else ():
-            if reshape.opcode != "RESHAPE" or not reshape.inputs or not self._is_in_place(reshape):
+            if reshape.opcode != "RESHAPE" or not reshape.inputs or not is_in_place(function, reshape):
                 continue
-            if any(map(self._places, function.writers.get(reshape.inputs[0], ()))):
+            if any(places(function, writer) for writer in function.writers.get(reshape.inputs[0], ())):
                 result = function.tensors[reshape.outputs[0]]
                 yield reshape
                 for reader in function.readers.get(result.id, ()):
@@ -216,7 +216,7 @@ class _Builder:
                 is_alias = source.tensor.memory == target.tensor.memory and not self._is_leaf
                 found.action = Action.VIEW if is_alias else Action.TAKE
         readers = self._function.readers.get(target.tensor.id, ())
-        found.feeds_placement = found.action is Action.VIEW and any(map(self._places, readers))
+        found.feeds_placement = found.action is Action.VIEW and any(places(self._function, op) for op in readers)
 
     def _action(self, operation: Operation, motion: Motion) -> Action:
         source, target = (self._function.tensors[t] for t in (operation.inputs[0], operation.outputs[0]))
@@ -226,91 +226,7 @@ class _Builder:
             return Action.NOTHING
         if motion is Motion.RELABEL:
             return Action.RELABEL
-        return Action.PLACE if self._places(operation) else Action.TAKE
-
-    def _places(self, operation: Operation) -> bool:
-        move = find_computation(operation.opcode)
-        if not isinstance(move, Move) or not operation.inputs or not operation.outputs:
-            return False
-        if move.motion is not Motion.EITHER:
-            return move.motion is Motion.PLACE
-        source, target = (self._function.tensors[t].shape or () for t in (operation.inputs[0], operation.outputs[0]))
-        return source != target and all(a <= b for a, b in zip(source, target, strict=False))
-
-    def _port(self, id: TensorId) -> Port:
-        if id in self._ports:
-            return self._ports[id]
-        function, tensor = self._function, self._function.tensors[id]
-        if tensor.shape is None:
-            raise NotRunnableError("the rank of tensor {id} is unknown", id=id)
-        dtype, shape, group = tensor.dtype or DEFAULT_DTYPE, self._whole_shape(tensor), self._groups[id]
-        valid = tensor.declared if tensor.declared and len(tensor.declared) == len(shape) else shape
-        if function.kind is GraphKind.ROOT and any(map(runtime.is_call_parameter, variables(valid))):
-            valid = shape
-        origin = tensor.dynamic_offset or tuple(map(integer, tensor.offset))
-        # Memory that is seen as two dtypes must hold the real bytes of both.
-        is_exact = self._planner.exact and (len(group) == 1 or self._has_one_dtype(group))
-        port = self._ports[id] = Port(
-            tensor, _name(tensor), dtype, storage_type(dtype, is_exact), shape, valid,
-            tuple(INT64_MAX if n == DYNAMIC else n for n in tensor.shape),
-            origin if len(origin) == len(shape) and any(at.constant != 0 for at in origin) else None,
-        )  # fmt: skip
-        writers = function.writers.get(id, ())
-        port.is_in_place = any(map(self._is_in_place, writers))
-        if self._is_leaf and id in function.boundary:
-            port.argument = (*function.incasts, *function.outcasts).index(id)
-        elif self._is_leaf and (outer := [t for t in group if t in function.boundary]):
-            port.within, port.raw_shape = self._port(outer[0]), tuple(map(integer, tensor.buffer_shape or ()))
-        elif len(group) > 1 or id in function.boundary or len(writers) != 1 or self._writes_a_part(writers[0]):
-            port.raw_shape, port.store = self._raw_shape(tensor), self._store(group, port)
-        return port
-
-    def _is_in_place(self, writer: Operation) -> bool:
-        """Tiling drops the attribute, but only a reshape in place can have a dynamic size."""
-        is_dynamic = DYNAMIC in (self._function.tensors[writer.outputs[0]].shape or ())
-        is_reshape = writer.opcode == "RESHAPE" and (is_dynamic or bool(writer.attributes.get("is_inplace")))
-        return is_reshape or writer.opcode in UPDATED_INPUT
-
-    def _has_one_dtype(self, group: Sequence[TensorId]) -> bool:
-        return all(self._function.tensors[t].dtype == self._function.tensors[group[0]].dtype for t in group)
-
-    def _writes_a_part(self, writer: Operation) -> bool:
-        return writer.is_call or writer.opcode == "L0C_COPY_OUT_CONV" or self._places(writer)
-
-    def _whole_shape(self, tensor: Tensor) -> Shape:
-        """Later passes change what an outcast declares, so its dynamic sizes are those of the tensor graph."""
-        if tensor.id in self._function.boundary and not self._is_leaf:
-            early = self._planner.variables.shapes.get((self._name, slots_of(self._function, tensor.id)[0]))
-            if early and len(early) == len(tensor.shape or ()):
-                return whole_shape(tensor, early)
-        return whole_shape(tensor)
-
-    def _raw_shape(self, tensor: Tensor) -> Shape:
-        own, raw = tensor.shape or (), tensor.buffer_shape
-        if raw is None or len(raw) != len(own):
-            raw = own
-        if DYNAMIC not in raw:
-            return tuple(map(integer, raw))
-        group = (self._function.tensors[t] for t in self._groups[tensor.id])
-        wholes = sorted((t for t in group if t.shape == raw), key=lambda t: t.id not in self._function.boundary)
-        sizes = self._whole_shape(wholes[0] if wholes else tensor)
-        return tuple(size if n == DYNAMIC else integer(n) for n, size in zip(raw, sizes, strict=True))
-
-    def _store(self, group: list[TensorId], port: Port) -> Store:
-        if id(group) not in self._stores:
-            function = self._function
-            tensors = [function.tensors[t] for t in group]
-            incasts, outcasts = (
-                tuple(slot for t in group if t in side and not self._is_leaf for slot in slots_of(function, t))
-                for side in (function.incasts, function.outcasts)
-            )
-            largest = max(tensors, key=lambda t: (t.id in function.boundary, _bytes(t)))
-            is_replaced = any((self._name, slot) in self._planner.variables.replaced for slot in outcasts)
-            kind = port.kind if self._has_one_dtype(group) else storage_type(largest.dtype)
-            self._stores[id(group)] = Store(
-                _name(largest), self._raw_shape(largest), kind, incasts, outcasts, is_replaced
-            )
-        return self._stores[id(group)]
+        return Action.PLACE if places(self._function, operation) else Action.TAKE
 
     def _pair_repeated_operands(self, instructions: Sequence[Instruction]) -> None:
         """A leaf lists a tensor once for each copy of it, and another call can pass a different tensor to each."""
@@ -335,13 +251,3 @@ class _Builder:
 
 def _converts(operation: Operation) -> bool:
     return bool(operation.attributes.get("relu_type") or operation.attributes.get("scale_value"))
-
-
-def _bytes(tensor: Tensor) -> int:
-    return abs(prod(tensor.buffer_shape or tensor.shape or ())) * storage_type(tensor.dtype or DEFAULT_DTYPE).itemsize
-
-
-def _name(tensor: Tensor) -> object:
-    if tensor.has_own_name:
-        return tensor.name
-    return tensor.id if isinstance(tensor.id, str) else Message("tensor {id}", id=tensor.id)
