@@ -12,7 +12,7 @@ from benchmarks import hardware, report
 from benchmarks.comparison import Comparison
 from benchmarks.inputs import DUMP_KERNELS, RUN_KERNELS, Inputs
 from benchmarks.processes import ROOT
-from benchmarks.rows import commands, interaction, loading, pictures, transformer
+from benchmarks.rows import commands, execution, interaction, loading, pictures, transformer
 from benchmarks.running import names_of, run_rows
 from benchmarks.sampling import Sampler
 
@@ -26,6 +26,7 @@ ROWS: dict[str, Callable[[Inputs, Sampler], Iterator[Comparison]]] = {
     **{f"scale-{name}": partial(commands.scaling, name) for name in ("infer", "check", "diff", "report")},
     "interaction": interaction.interaction,
     **{f"run-{name}": partial(commands.whole_run, name) for name in RUN_KERNELS},
+    "execute": execution.attention,
     "start": commands.start_up,
 }
 

@@ -36,3 +36,23 @@ def stages(*heights: int) -> str:
     outputs = "".join(f", y{k}: {_ROWS}" for k in range(len(heights)))
     calls = "".join(f'    stage(x, w, y{k}, {rows}, {_DEPTH}, "stage{k}")\n' for k, rows in enumerate(heights))
     return f"{_HEAD}\ndef kernel(x: {_ROWS}, w: Tensor([64, 64], DT_FP16){outputs}):\n{calls}"
+
+
+ATTENTION = """\
+import pypto
+from pypto import DT_FP16, DT_FP32, DYNAMIC, Tensor
+
+
+def kernel(q: Tensor([DYNAMIC, 64], DT_FP16), k: Tensor([256, 64], DT_FP16), v: Tensor([256, 64], DT_FP16),
+           y: Tensor([DYNAMIC, 64], DT_FP32)):
+    pypto.set_vec_tile_shapes(32, 256)
+    pypto.set_cube_tile_shapes([64, 64], [64, 64], [64, 64])
+    height = q.shape[0]
+    for i in pypto.loop((height + 127) // 128, name="blocks", idx_name="i"):
+        block = pypto.view(q, [128, 64], [128 * i, 0], valid_shape=[(height - 128 * i).min(128), 64])
+        scores = pypto.matmul(block, k, DT_FP32, b_trans=True) * 0.125
+        powers = pypto.exp(scores - pypto.amax(scores, -1, True))
+        weights = pypto.cast(powers / pypto.sum(powers, -1, True), DT_FP16)
+        y.assemble(pypto.matmul(weights, v, DT_FP32), [128 * i, 0])
+"""
+"""Blocks of 128 queries against 256 keys."""

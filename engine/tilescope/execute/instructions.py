@@ -26,7 +26,7 @@ from tilescope.rules.tile.numeric.interface import (
     Update,
     compute,
 )
-from tilescope.symbolic import Expr, ExpressionError
+from tilescope.symbolic import Expr, ExpressionError, Shape
 from tilescope.symbolic.evaluate import UnboundError
 
 
@@ -169,16 +169,19 @@ def _view(frame: Frame, instruction: Instruction) -> None:
     source, target = instruction.inputs[0], instruction.outputs[0]
     buffer, origin, view = frame.addressed(instruction, source)
     memory = buffer.memory
-    if any(map(gt, frame.scalars.shape(target.valid), target.limit)):
-        # Cutting a view into several tiles limits each of them, so only the tile graph can say whether this is harmful.
-        if any(any(map(gt, frame.scalars.shape(valid), tile)) for valid, tile in frame.plan.tiled_loads):
-            _check_tile(frame, target, frame.valid(target))
+    # Cutting a view into several tiles limits each of them, so only the tile graph can say whether this is harmful.
+    if _exceeds(frame, target.valid, target.limit) and any(_exceeds(frame, *load) for load in frame.plan.tiled_loads):
+        _check_tile(frame, target, frame.valid(target))
     is_whole = not any(origin) and frame.shape(target) == buffer.data.shape
     if instruction.feeds_placement and memory is not None and not memory.is_borrowed and not is_whole:
         _take(frame, instruction)
     else:
         has_line = instruction.operation.source is not None
         frame.tiles[target] = Tile(buffer, origin, frame.moment if has_line or view is None else view)
+
+
+def _exceeds(frame: Frame, valid: Shape, tile: Sizes) -> bool:
+    return any(map(gt, frame.scalars.shape(valid), tile))
 
 
 def _with_rank(sizes: Sizes, rank: int) -> Sizes:

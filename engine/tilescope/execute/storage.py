@@ -39,7 +39,11 @@ def has_address(tensor: Tensor) -> bool:
 def is_alias(function: Function, operation: Operation) -> bool:
     if operation.opcode not in ALIASING or not operation.inputs or not operation.outputs:
         return False
-    return raw_of(function.tensors[operation.inputs[0]]) == raw_of(function.tensors[operation.outputs[0]])
+    source, target = function.tensors[operation.inputs[0]], function.tensors[operation.outputs[0]]
+    # ReplaceTensor gives a reshaped window its whole source's memory, and only the next pass works out where in it.
+    is_window = any(source.offset) or any(target.offset)
+    is_unfinished = operation.opcode == "RESHAPE" and function.kind is GraphKind.TILE and is_window
+    return raw_of(source) == raw_of(target) and not is_unfinished
 
 
 def shared_memory(
