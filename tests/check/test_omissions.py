@@ -28,6 +28,7 @@ def faults(run):
         ("renames_its_output", "no-output", "y = pypto.abs(x)"),
         ("forgets_the_roots", "unused-result", "roots = pypto.sqrt(block)"),
         ("scales_by_nothing", "no-producer", "* scales"),
+        ("never_starts_its_sum", "no-producer", "total + "),
     ],
 )
 def test_an_omission_is_found_at_its_line(name, code, text):
@@ -36,7 +37,7 @@ def test_an_omission_is_found_at_its_line(name, code, text):
     assert text in (RUNS / "kernels.py").read_text().splitlines()[finding.source.line - 1]
 
 
-@pytest.mark.parametrize("name", ["one_branch_uses_it", "three_products", "split_k"])
+@pytest.mark.parametrize("name", ["one_branch_uses_it", "computes_a_width", "three_products", "split_k"])
 @pytest.mark.parametrize("pass_name", [None, "4", "25", "26"])
 def test_a_correct_kernel_is_not_blamed(name, pass_name):
     findings = tilescope.check(compiled(name, pass_name=pass_name))

@@ -73,6 +73,7 @@ SCHEDULING = parse_attributes("""
     l1_reuse_subgraph_count loop_axes loop_group loop_group_start loop_group_end dyn_loop_axes dyn_loop_group
     dyn_loop_group_start dyn_loop_group_end gm_tensor_param_idx_in_call gm_tensor_param_idx_in_call_func
     remain_redundant_op_flag reduce_copy_pre_subgraph_id workspace_base_offset write_conflict same_in_out is_conv
-    static_valid_shape sub_block_idx split_mn requires_boundary_copy is_global_input attr emuop get_tensor_data_index
+    static_valid_shape sub_block_idx split_mn requires_boundary_copy is_global_input attr
+    op_emuop_opc op_emuop_get_tensor_data_index
 """)
 """The compiler's passes can put these on any operation. They change neither its shapes nor its values."""

@@ -10,6 +10,7 @@ from msgspec import structs
 from tilescope.graph.bodies import bodies_in
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Function, GraphKind, Version
+from tilescope.graph.reach import downstream
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
 from tilescope.inference.bodies import body_results
@@ -21,6 +22,7 @@ from tilescope.inference.result import Policy
 from tilescope.kernel.site import Move, Site, VariableId
 from tilescope.symbolic import Expr, Kind, runtime, simplify, symbol, variables
 
+_EXTRACTION = "op_emuop_get_tensor_data_index"
 _NOT_BODIES = (GraphKind.CONTROL, GraphKind.ROOT, GraphKind.LEAF)
 
 
@@ -98,12 +100,21 @@ class Kernel:
         if variable not in self.writes:
             return Use.INPUT
         if variable not in self.reads:
-            return Use.OUTPUT
+            # The kernel reads such a local tensor only by element, as `m[0]`.
+            return Use.SCRATCH if self.is_local(variable) else Use.OUTPUT
         return Use.SCRATCH if self.is_local(variable) and self.is_complete else Use.UPDATED
 
     def is_local(self, variable: VariableId) -> bool:
         """Whether it is surely the kernel's own, and so holds nothing when the kernel starts."""
-        return bool(self.run.parameters and self.run.parameters.is_local(variable[1]))
+        return variable in self._extracted or bool(self.run.parameters and self.run.parameters.is_local(variable[1]))
+
+    @cached_property
+    def _extracted(self) -> set[VariableId | None]:
+        """The front end copies each element that the kernel reads from a computed tensor into a tensor of its own."""
+        copies = (
+            (s, op) for s in self.sites for op in s.live if _EXTRACTION in op.attributes and op.opcode == "ASSEMBLE"
+        )
+        return {site.variable(t) for site, op in copies for t in downstream(site.result.function, op.outputs[:1])}
 
     def must_be_filled(self, variable: VariableId) -> bool:
         """Whether it is an output that is put together from tiles."""

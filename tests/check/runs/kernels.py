@@ -46,3 +46,20 @@ def split_k(a: Tensor([DYNAMIC, 64], DT_INT8), b: Tensor([64, 32], DT_INT8), y: 
     pypto.set_cube_tile_shapes([32, 32], [32, 32], [32, 32], enable_split_k=True)
     for i in pypto.loop((a.shape[0] + 31) // 32, name="blocks", idx_name="i"):
         y.assemble(pypto.matmul(pypto.view(a, [32, 64], [32 * i, 0]), b, DT_INT32), [32 * i, 0])
+
+
+def never_starts_its_sum(x: Tensor([DYNAMIC, 32], DT_FP32), y: Tensor([1, 32], DT_FP32)):
+    pypto.set_vec_tile_shapes(8, 32)
+    total = pypto.tensor([1, 32], DT_FP32, "total")
+    for i in pypto.loop((x.shape[0] + 7) // 8, name="blocks", idx_name="i"):
+        total[:] = total + pypto.sum(pypto.view(x, [8, 32], [8 * i, 0]), 0, True)
+        if pypto.is_loop_end(i):
+            y[:] = total * 1.0
+
+
+def computes_a_width(x: Tensor([4, 32], DT_FP32), widths: Tensor([8], DT_INT32), y: Tensor([4, 32], DT_FP32)):
+    pypto.set_vec_tile_shapes(8)
+    wider = widths + 1
+    for i in pypto.loop(4, name="rows", idx_name="i"):
+        pypto.set_vec_tile_shapes(8, 32)
+        y.assemble(pypto.view(x, [1, 32], [i, 0], valid_shape=[1, wider[0].max(32).min(32)]) * 2.0, [i, 0])

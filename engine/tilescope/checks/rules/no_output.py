@@ -9,6 +9,11 @@ from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import Provenance
 
 _IN_KERNEL = Message("Write the result with y[:] = … or y.assemble(…). A plain y = … only names a new tensor.")
+_RESHAPED = Message(
+    "A write into an in-place reshape of an output is lost. Write a tensor of your own, and then reshape it into the "
+    "output, as in y[:] = pypto.reshape(…, inplace=True)."
+)
+_EMPTY = Message("Its graph holds no operation. A plain copy such as y[:] = x needs one, as in y[:] = x + 0.")
 _IN_GRAPH = Message("Let an operation write it, or take it out of the graph's outputs.")
 
 
@@ -23,7 +28,10 @@ def _findings(subject: Subject) -> Iterator[Finding]:
     if kernel.writes_nothing:
         site = kernel.sites[-1]
         last = next((op for op in reversed(site.result.order) if op.source), None)
-        yield finding_at(site, last, None, Code.NO_OUTPUT, Message("the kernel writes no output"), _IN_KERNEL)
+        operations = [op for each in kernel.sites for op in each.result.order]
+        is_reshaped = any(op.attributes.get("is_inplace") for op in operations)
+        fix = _RESHAPED if is_reshaped else _IN_KERNEL if operations else _EMPTY
+        yield finding_at(site, last, None, Code.NO_OUTPUT, Message("the kernel writes no output"), fix)
 
 
 _EXAMPLE = """\

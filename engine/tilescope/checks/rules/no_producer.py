@@ -1,15 +1,19 @@
 """A tensor is read, and nothing writes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.suspicions import finding_at
 from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import GraphKind, Operation, TensorId
+from tilescope.graph.reach import consumers
 from tilescope.inference.dependence import Flow
-from tilescope.kernel.site import Site
+from tilescope.kernel.site import Move, Site
 from tilescope.kernel.whole import Kernel
+
+_FILL_IT = Message("Give it a value before it is read, for example with pypto.full.")
+_START_IT = Message("Give it a first value before the loop, or in a branch for pypto.is_loop_begin.")
 
 
 def _findings(subject: Subject) -> Iterator[Finding]:
@@ -30,10 +34,28 @@ def _in_one_function(site: Site) -> Iterator[Finding]:
 def _in_all_functions(kernel: Kernel) -> Iterator[Finding]:
     """To the function that reads it, a local tensor looks like an input."""
     for variable, moves in kernel.reads.items() if kernel.is_complete else ():
-        if kernel.is_local(variable) and variable not in kernel.writes:
-            site, move = moves[0]
-            fix = Message("Give it a value before it is read, for example with pypto.full.")
-            yield _finding(site, _first_user(site, move.operation), move.tensor, fix)
+        if not kernel.is_local(variable):
+            continue
+        site, move = moves[0]
+        reader = _first_user(site, move.operation)
+        if variable not in kernel.writes:
+            yield _finding(site, reader, move.tensor, _FILL_IT)
+        elif all(_updates(writer, write, moves) for writer, write in kernel.writes[variable]):
+            cause = "{opcode} reads {name} before anything has written it"
+            message = Message(cause, opcode=reader.opcode, name=site.name(move.tensor))
+            yield finding_at(site, reader, move.tensor, Code.NO_PRODUCER, message, _START_IT)
+
+
+def _updates(site: Site, write: Move, reads: Sequence[tuple[Site, Move]]) -> bool:
+    """Whether a write surely needs the tensor's earlier value, as `total[:] = total + part` does."""
+    for reader, read in reads:
+        if reader is site and read.tensor != write.tensor and all(size.constant for size in read.size):
+            later = set(consumers(site.result.function, read.operation))
+            flows = {site.flow(op) for op in site.operations if op.id in later}
+            # A mask or a scatter can replace the earlier value.
+            if write.operation.id in later and flows.isdisjoint((Flow.CHOICE, Flow.SCATTER, Flow.UNKNOWN)):
+                return True
+    return False
 
 
 def _first_user(site: Site, read: Operation) -> Operation:
