@@ -103,7 +103,7 @@ class _Vocabulary:
             return values
         # Noises of one size would often cancel from one step to the next.
         sizes = self.rng.uniform(0.5, 2, values.shape) * NOISE_IN_EPSILONS * EPSILONS[dtype]
-        return values * (1 + self._signs(values.shape) * sizes)
+        return np.asarray(values * (1 + self._signs(values.shape) * sizes))
 
     def bits(self, values: Array, dtype: str) -> Array:
         """The bytes of float32 numbers, read as another type."""

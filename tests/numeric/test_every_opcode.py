@@ -1,5 +1,6 @@
 """Each numeric function against a plain formula, against its own poison, and against the opcode's dependence map."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -20,7 +21,8 @@ every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.opcode
 
 def test_every_opcode_that_computes_is_tested_and_declared():
     named_elsewhere = set(re.findall(r'"(\w+)"', "".join(p.read_text() for p in Path(__file__).parent.glob("*.py"))))
-    computing = {name: record for name, record in LOADED.items() if record.compute}
+    computing = {name: record for name, record in LOADED.items() if inspect.isfunction(record.compute)}
+    assert len(computing) > 150  # The moves are objects, and are tested with the executor.
     assert set(computing) - {case.opcode for case in CASES} - named_elsewhere == set()
     assert [name for name, record in computing.items() if not (record.operands and record.rules)] == []
 
