@@ -163,10 +163,12 @@ def test_a_run_has_passes_and_a_leaf_has_calls(app):
     expect(app.get_by_test_id("stSidebar")).to_contain_text("0 <= i < (x.shape[0] + 47) / 48")
 
 
-def test_the_rules_page(app):
+def test_the_rules_page(app, cli):
+    listed = [line for line in cli("rules")[1].splitlines() if "TANH" in line and "read from upstream only" in line]
+    assert len(listed) >= 2
     app.get_by_role("link", name="Rules").click()
     enter(app.get_by_placeholder("Filter by opcode"), "TANH")
-    expect(cells(app, "read from upstream only")).to_have_count(2)
+    expect(cells(app, "read from upstream only")).to_have_count(len(listed))
     expect(app.get_by_test_id("stDataFrame")).to_be_in_viewport(ratio=0.99)
     assert app.get_by_test_id("stDataFrame").bounding_box()["height"] > 400
 
