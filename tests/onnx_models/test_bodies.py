@@ -1,6 +1,7 @@
 """If, Loop, Scan and local functions."""
 
 import json
+import random
 
 import onnx
 import pytest
@@ -17,7 +18,9 @@ from tilescope.formats.runs import open_graph
 from tilescope.graph.callees import find_body, way_to
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.search import search
+from tilescope.inference.bodies import body_results
 from tilescope.inference.result import Origin
+from tilescope.shapes.inspection import Inspection
 
 INPUTS = "float[n, 4] x, float[m, 4] z, bool flag, int64 trips"
 PRELUDE = constants(i0=0, i1=1, i3=3, l0=[0], l1=[1], f0=0.0) + (
@@ -203,3 +206,29 @@ def test_the_deepest_nesting_that_is_allowed_is_inferred():
     functions = "".join(map(local, [*steps, "F31 (a) => (b) { b = Relu(a) }"]))
     run = opened(model_of("float[n] x", "y = custom.F0(x)", functions=functions))
     assert shapes(tilescope.infer(run, function="F31"))["b"] == "[n]"
+
+
+def test_a_branch_opens_at_the_sizes_of_the_main_graph_and_with_its_own_switch():
+    run = opened(built(f"y = If{branches('p = Neg(x)', 'q = Neg(z)')}(flag)"))
+    main, branch = (Inspection(tilescope.infer(run, function=name)).defaults for name in ("test", "else_branch"))
+    assert branch == main | {"flag[0]": 0}
+    assert main["flag[0]"] == 1
+
+
+def test_random_damage_gives_a_result_or_a_clear_error():
+    scan = "Scan<num_scan_inputs = 1, body = step (u) => (r) { r = custom.Either(u, flag) }>"
+    model = built(f"t = {GROWING}(rows, go, x)  v = custom.Cut(t, l0, l1)  y = {scan}(v)")
+    rng, whole, opened_count = random.Random(0), model.SerializeToString(), 0
+    for _ in range(200):
+        data = bytearray(whole)
+        data[rng.randrange(1, len(data))] = rng.choice([0, 1, 2, 255, rng.randrange(256)])
+        try:
+            result = tilescope.infer(open_graph(bytes(data), "m.onnx"))
+        except InputError:
+            continue
+        opened_count += 1
+        for each in (result, *body_results(result)):
+            assert [
+                str(found) for found in Inspection(each).at({"n": 2}).result.errors if found.code == "bad-rule"
+            ] == []
+    assert opened_count > 40

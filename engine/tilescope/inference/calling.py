@@ -1,20 +1,16 @@
 """Calls a rule, and turns the short forms that it may return into one outcome for each output."""
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from tilescope.diagnostics import Message
-from tilescope.graph.model import Elements
 from tilescope.inference.context import Output, RuleContext, RuleError, is_shape
 from tilescope.inference.registry import Rule
 from tilescope.symbolic import Expr, Shape, as_expr
 
 
-class Outcome(Struct, frozen=True, gc=False):
+class Outcome(Output, frozen=True, gc=False):
+    """An output whose shape has been checked."""
+
     shape: Shape | None
-    dtype: str = ""
-    kept: Message | None = None
-    format: str = ""
-    values: Elements | None = None
 
 
 _SEQUENCES = (list, tuple)
@@ -23,6 +19,8 @@ _OUTPUTS = (list, tuple, Output)
 
 def call_rule(rule: Rule, context: RuleContext) -> list[Outcome]:
     result = rule.function(context)
+    if type(result) is list and result and type(result[0]) is Outcome:
+        return result
     if is_shape(result):
         return [Outcome(result)] * len(context.outputs)
     if isinstance(result, _SEQUENCES) and result and isinstance(result[0], _OUTPUTS):

@@ -219,7 +219,7 @@ class _Driver:
         for tensor in operation.outputs if len(operation.outputs) < 2 else dict.fromkeys(operation.outputs):
             if (failure or tensor not in origins) and tensor in operands:
                 self._fall_back(tensor, *(failure or _NO_RESULT))
-            if tensor in self.function.stated and failure is not _RULE_FAILED:
+            if (failure is _NO_RULE or operation.id in self.notes) and tensor in self.function.stated:
                 self._take_stated(operation, tensor, has_rule=failure is not _NO_RULE)
             if tensor in self._writes_left:
                 self._writes_left[tensor] -= 1

@@ -6,7 +6,7 @@ from itertools import count
 from tilescope.graph import facts
 from tilescope.graph.model import DYNAMIC, GraphKind, StaticShape
 from tilescope.inference.result import Result
-from tilescope.shapes.bindings import Role, Variable
+from tilescope.shapes.bindings import Role, Variable, free_variables
 from tilescope.shapes.iterations import Iterations, Span
 from tilescope.shapes.preconditions import meeting
 from tilescope.symbolic import Evaluator, Kind, Shape, name_of, variables
@@ -23,7 +23,9 @@ _FIRST_LENGTH, _LENGTH_STEP = 70, 14
 
 def default_values(result: Result, free: Sequence[Variable]) -> dict[str, int]:
     if result.function.kind is GraphKind.MODEL:
-        return meeting(result, _distinct_sizes(free))
+        # A body opens at the sizes of the graph around it, where it runs at those.
+        outer = default_values(result.caller, free_variables(result.caller)) if result.caller else {}
+        return meeting(result, {name: outer.get(name, value) for name, value in _distinct_sizes(free).items()})
     tiles = _sampled_tiles(result)
     iterations = Iterations(result.scope)
     candidates = _candidate_sizes(tiles, iterations)

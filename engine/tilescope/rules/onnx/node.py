@@ -10,6 +10,7 @@ from tilescope.diagnostics import Message, Severity
 from tilescope.formats.io.limits import MAX_RANK
 from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.model import Elements
+from tilescope.inference.calling import Outcome
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
 from tilescope.inference.notes import stated
 from tilescope.inference.registry import rule
@@ -184,7 +185,7 @@ OnnxRule: TypeAlias = Callable[[Node], Result | list[Result]]
 
 
 @once_per_object
-def _answers(_simplifier: Simplifier) -> dict[Hashable, tuple[list[Output], Notes | None]]:
+def _answers(_simplifier: Simplifier) -> dict[Hashable, tuple[list[Outcome], Notes | None]]:
     """A model's layers ask the same questions again and again. An answer holds under one simplifier's assumptions."""
     return {}
 
@@ -194,12 +195,12 @@ def operator(*names: str, domain: str = DOMAIN) -> Callable[[OnnxRule], OnnxRule
 
     def register(function: OnnxRule) -> OnnxRule:
         @wraps(function)
-        def infer(op: RuleContext) -> list[Output]:
+        def infer(op: RuleContext) -> list[Outcome]:
             known = _answers(op.simplify)
             if (answer := known.get(question := _question(op))) is None:
                 answer = _answer(op, function)
                 # Each node's unknown sizes are its own.
-                if not any(size.has_unknown for output in answer[0] for size in map(as_expr, output.shape or ())):
+                if not any(size.has_unknown for output in answer[0] for size in output.shape or ()):
                     known[question] = answer
             outputs, op.notes = answer
             return outputs
@@ -212,11 +213,13 @@ def operator(*names: str, domain: str = DOMAIN) -> Callable[[OnnxRule], OnnxRule
 
 def _question(op: RuleContext) -> Hashable:
     """All that a rule can see."""
-    attributes = [item for item in op.attributes.items() if item[0] != NODE]
-    return op.opcode, repr(attributes), len(op.outputs), *[(x.valid, x.dtype, x.values) for x in op.inputs]
+    attributes = {**op.attributes, NODE: None}
+    # Most nodes have only the reader's two attributes, and `repr` is slow.
+    spelled = opset if len(attributes) == 2 and type(opset := attributes.get(OPSET)) is int else repr(attributes)
+    return op.opcode, spelled, len(op.outputs), *[(x.valid, x.dtype, x.values) for x in op.inputs]
 
 
-def _answer(op: RuleContext, function: OnnxRule) -> tuple[list[Output], Notes | None]:
+def _answer(op: RuleContext, function: OnnxRule) -> tuple[list[Outcome], Notes | None]:
     node = Node(op)
     with recording() as conditions:
         try:
@@ -226,7 +229,7 @@ def _answer(op: RuleContext, function: OnnxRule) -> tuple[list[Output], Notes | 
     return outputs, Notes(conditions, node.visits) if conditions or node.visits else None
 
 
-def _outputs(op: RuleContext, result: Result | list[Result]) -> list[Output]:
+def _outputs(op: RuleContext, result: Result | list[Result]) -> list[Outcome]:
     omitted = op.integers(OMITTED_OUTPUTS, [])
     results = [item for k, item in enumerate(result if isinstance(result, list) else [result]) if k not in omitted]
     if len(op.outputs) > len(results):
@@ -234,7 +237,7 @@ def _outputs(op: RuleContext, result: Result | list[Result]) -> list[Output]:
     return [_finished(op, item) for item in results[: len(op.outputs)]]
 
 
-def _finished(op: RuleContext, result: Result) -> Output:
+def _finished(op: RuleContext, result: Result) -> Outcome:
     """Simplified at each step, so that a size which comes back to `batch` is `batch` to the next rule."""
     output = result if isinstance(result, Output) else Output(result)
     if (shape := output.shape) is not None:
@@ -244,4 +247,4 @@ def _finished(op: RuleContext, result: Result) -> Output:
         if any((size.constant or 0) < 0 for size in shape):
             raise RuleError("its result would have the shape {shape}", shape=geometry.listed(shape))
     dtype = output.dtype or (op.inputs[0].dtype if op.inputs and not output.kept else "")
-    return Output(shape, dtype, output.kept, values=output.values)
+    return Outcome(shape, dtype, output.kept, values=output.values)
