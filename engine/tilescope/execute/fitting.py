@@ -15,6 +15,7 @@ import numpy as np
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.execute import loops
 from tilescope.execute.scalars import Scalars
+from tilescope.graph.scope import Loop
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.shapes.bindings import free_variables
@@ -164,7 +165,23 @@ def _defaults(kernel: Kernel) -> dict[str, int]:
         free = free_variables(site.result)
         if any(variable.name not in found for variable in free):
             found = default_values(site.result, free) | found
-    return found
+    # Nested loops multiply, so no value is larger than its own loop needs.
+    needed: dict[str, int] = {}
+    for loop in {loop for site in kernel.sites for loop in site.result.scope.loops}:
+        if len(terms := variables(loop.limits)) == 1 and (enough := _enough_for(loop, name := name_of(terms[0]))):
+            needed[name] = max(needed.get(name, 0), enough)
+    return {name: min(value, needed.get(name, value)) for name, value in found.items()}
+
+
+def _enough_for(loop: Loop, name: str) -> int | None:
+    """A value at which the loop ends in a partial third block. If it is unrolled, every shorter body runs after it."""
+    turns = (loop.end - loop.begin + loop.step - 1) // loop.step
+    wanted = 3 if loop.unroll == 1 else 1
+    first, later = _least(turns, name, {}, wanted), _least(turns, name, {}, wanted + 1)
+    if later == AMPLE or first == later:
+        return None
+    block = (later - first) // loop.unroll
+    return later - block + block * 3 // 8
 
 
 def _elements(kernel: Kernel, defaults: Mapping[str, int], bound: Mapping[str, int]) -> dict[str, Elements]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import prod
 from operator import add
 
@@ -24,6 +25,8 @@ PADDING = N_("it reads the padding of {name}")
 NEVER_WRITTEN = N_("it reads a part of {name} that nothing has written")
 OUTSIDE = N_("it reads outside {name}")
 
+_argument_position = lru_cache(maxsize=2**14)(runtime.argument_position)
+
 
 class Frame:
     __slots__ = (
@@ -41,7 +44,7 @@ class Frame:
         self.machine, self.plan, self.indices, self.caller, self.call = machine, plan, indices, caller, call
         self._operands = [*call.inputs, *call.outputs] if call else []
         self.operation: Operation | None = None
-        self.scalars = Scalars(self._look_up)
+        self.scalars = Scalars(self._look_up, plan.constant_shapes)
         self.tiles: dict[Port, Tile] = {}
         self.memories: dict[Store, Memory] = {}
 
@@ -61,7 +64,7 @@ class Frame:
                 return scalars(size)
             if runtime.is_leaf_size(term) and (size_of := self.plan.operand_sizes.get(term.name)):
                 return self.valid(size_of[0])[size_of[1]]
-            if (position := runtime.argument_position(term)) and position <= len(self.call.arguments):
+            if (position := _argument_position(term)) and position <= len(self.call.arguments):
                 return self.caller.scalars(self.call.arguments[position - 1])
             if runtime.is_computed_element(term) and len(term.args) > 2 and term.args[1].constant == 0:
                 # Another call of this leaf can read another scalar, which it passes as that incast.
@@ -74,10 +77,9 @@ class Frame:
         if port.argument is not None and self.caller:
             return self.caller.valid(self._operands[port.argument])
         sizes = self.scalars.shape(port.valid)
-        for n, most in zip(sizes, port.limit, strict=True):
-            if n < 0 or n > most:
-                return tuple([min(max(n, 0), most) for n, most in zip(sizes, port.limit, strict=True)])
-        return sizes
+        if sizes == port.limit:
+            return sizes
+        return tuple([0 if n < 0 else most if n > most else n for n, most in zip(sizes, port.limit, strict=True)])
 
     def shape(self, port: Port) -> Sizes:
         if port.argument is not None and self.caller:
@@ -167,6 +169,8 @@ class Frame:
         """A window at the tile's origin. It is smaller than `sizes` where a computed tile ends before that."""
         buffer, origin, view = tile
         memory, shape = buffer.memory, buffer.data.shape
+        if memory is None and buffer.tags is None and shape == sizes and not any(origin) and buffer.data.size:
+            return Block(buffer.data)
         if not len(origin) == len(sizes) == len(shape):
             raise NotRunnableError("the ranks of its operands, offsets and shapes do not fit together")
         axis = axis_outside(origin, sizes, shape)

@@ -110,6 +110,13 @@ class Plan:
         return self.find_tiled_loads()
 
     @cached_property
+    def constant_shapes(self) -> dict[Shape, Sizes]:
+        shapes = {shape for port in self.ports.values() for shape in (port.shape, port.valid, port.raw_shape)}
+        shapes.update(filter(None, (instruction.offset for instruction in self.instructions)))
+        numbers = {shape: tuple(n for size in shape if (n := size.constant) is not None) for shape in shapes}
+        return {shape: sizes for shape, sizes in numbers.items() if len(sizes) == len(shape)}
+
+    @cached_property
     def outcasts(self) -> list[Port]:
         return [self.ports[tensor] for tensor in dict.fromkeys(self.function.outcasts) if tensor in self.ports]
 

@@ -1,6 +1,6 @@
 """The values of a graph's symbolic scalars in one iteration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from tilescope.symbolic import Expr, Shape, runtime
@@ -20,13 +20,18 @@ class Scalars:
 
     __slots__ = ("_look_up", "_shapes", "_values")
 
-    def __init__(self, look_up: Callable[[Expr, "Scalars"], int]) -> None:
+    def __init__(self, look_up: Callable[[Expr, "Scalars"], int], known: Mapping[Shape, tuple[int, ...]] = {}) -> None:
         self._look_up = look_up
         self._values: dict[Expr, int] = {}
-        self._shapes: dict[Shape, tuple[int, ...]] = {}
+        self._shapes = dict(known)
 
     def __call__(self, term: Expr) -> int:
-        return fold(term, self._visit, self._values, _operands) if term.constant is None else term.constant
+        if (value := term.constant) is not None or (value := self._values.get(term)) is not None:
+            return value
+        if _operands(term):
+            return fold(term, self._visit, self._values, _operands)
+        value = self._values[term] = self._look_up(term, self)
+        return value
 
     def shape(self, shape: Shape) -> tuple[int, ...]:
         found = self._shapes.get(shape)
