@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test test-all lint pytest test-lowest lock dist messages fuzz bench conformance models
+.PHONY: run test test-all lint pytest test-lowest lock dist messages fuzz bench compiler conformance models
 
 run: .venv/app.installed
 	$(BIN)/tilescope serve $(ARGS)
@@ -43,6 +43,9 @@ fuzz: .venv/dev.installed
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+# The compiler and torch, for the tests that need them.
+compiler: .venv-conformance/installed
 
 conformance: .venv-conformance/installed
 	.venv-conformance/bin/python -m conformance $(ARGS)

@@ -1,6 +1,7 @@
 """Test Tilescope's valid shapes, checks and executor on seeded random kernels that the PyPTO compiler compiles."""
 
 import argparse
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from conformance.checking import Tally
 from conformance.compiler import DEFAULT_CACHE, Compiled, CompilerMissingError, compile_kernels
 from conformance.generator import generate_suite
 from conformance.report import examine
+from conformance.suite import run_suite
 from conformance.values import ValueTally
 
 DEFAULT_KERNELS = 360
@@ -31,7 +33,15 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--jobs", type=positive, default=1, metavar="J", help="compilations at a time")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="where compiled runs are kept")
     parser.add_argument("--write-evidence", action="store_true", help="record the compared opcodes, if the run passes")
+    suite = parser.add_argument_group("a folder of tests, in place of the random kernels")
+    suite.add_argument("--suite", type=Path, metavar="DIR", help="run each test function as `tilescope run` does")
+    suite.add_argument("--check", action="store_true", help="check each one, and do not run it")
+    suite.add_argument("--spoil", action="store_true", help="run each passed test again, with a wrong numeric function")
+    suite.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="the tests whose FILE::NAME has it")
+    suite.add_argument("--timeout", type=positive, default=900, metavar="SECONDS", help="for each test")
     arguments = parser.parse_args(argv)
+    if arguments.suite and not arguments.suite.exists():
+        parser.error(f"there is no folder {arguments.suite}")
     if arguments.write_evidence and arguments.kernels < DEFAULT_KERNELS:
         parser.error(f"--write-evidence needs at least {DEFAULT_KERNELS} kernels")
     return arguments
@@ -46,6 +56,10 @@ def with_progress(runs: Iterable[Compiled], total: int) -> Iterator[Compiled]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse_arguments(argv)
+    if arguments.suite:
+        return run_suite(
+            arguments.suite, arguments.timeout, arguments.only, checks=arguments.check, spoils=arguments.spoil
+        )
     kernels = generate_suite(arguments.kernels, arguments.seed)
     sources = [kernel.source for kernel in kernels]
     try:

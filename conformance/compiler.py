@@ -1,21 +1,24 @@
-"""Compile kernels with PyPTO, one process for each, and cache the runs on disk."""
+"""Compile kernels with PyPTO, and cache the runs on disk."""
 
 import hashlib
-import multiprocessing
-import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from conformance.worker import compile_file
+from tilescope.compile.interpreter import COMPILER_VERSION as COMPILER_VERSION
+from tilescope.compile.interpreter import Interpreter
+from tilescope.compile.session import Job, Session, run_source
+from tilescope.compile.source import Dumps, Source
 
-COMPILER_VERSION = "0.2.0"
 DEFAULT_CACHE = Path("build/conformance")
 TIMEOUT_SECONDS = 120.0
+DUMPED = Dumps(("RemoveRedundantReshape", "ExpandFunction", "InferDynShape", "SubgraphToFunction", "CodegenPreproc"))
 KEPT_FILES = (
     "program.json",
     "*/*_TensorGraph.json",
@@ -69,16 +72,29 @@ def compile_kernels(
     sources: Iterable[str], cache: Path = DEFAULT_CACHE, jobs: int = 1, timeout: float = TIMEOUT_SECONDS
 ) -> Iterator[Compiled]:
     """Yield the run of each source, in order. Only a source that is not in the cache needs the compiler."""
-    # The compiler keeps global state, so each kernel gets a fork of a server that has paid for the imports.
-    multiprocessing.set_forkserver_preload(["torch", "pypto"])
-    ordered = list(sources)
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        runs = {source: pool.submit(_cached, source, cache, timeout) for source in dict.fromkeys(ordered)}
-        for source in ordered:
-            yield runs[source].result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    ordered, own = list(sources), threading.local()
+
+    def interpreter() -> Interpreter:
+        """One for each thread, started when it is first needed."""
+        if not hasattr(own, "interpreter"):
+            own.interpreter = resources.enter_context(Interpreter())
+        started: Interpreter = own.interpreter
+        return started
+
+    with ExitStack() as resources:
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            runs = {each: pool.submit(_cached, each, cache, timeout, interpreter) for each in dict.fromkeys(ordered)}
+            for source in ordered:
+                yield runs[source].result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def compile_file(interpreter: Interpreter, file: Path, scratch: Path, dumps: Dumps, timeout: float) -> Session:
+    """Compile the plain function `kernel` of a file, which `worker.py` calls."""
+    source = Source(Path(__file__).with_name("worker.py"), arguments=(str(file),))
+    return run_source(interpreter, Job(source, dumps, timeout), scratch)
 
 
 def cache_entry(source: str, cache: Path = DEFAULT_CACHE) -> Compiled:
@@ -86,14 +102,14 @@ def cache_entry(source: str, cache: Path = DEFAULT_CACHE) -> Compiled:
     return Compiled(cache.resolve() / hashlib.sha256(f"{COMPILER_VERSION}\n{source}".encode()).hexdigest()[:16])
 
 
-def _cached(source: str, cache: Path, timeout: float) -> Compiled:
+def _cached(source: str, cache: Path, timeout: float, interpreter: Callable[[], Interpreter]) -> Compiled:
     entry = cache_entry(source, cache)
     if not entry.verdict.exists() or (entry.refusal or "").startswith("timed out"):
         _require_compiler()
         shutil.rmtree(entry.folder, ignore_errors=True)
         entry.folder.mkdir(parents=True)
         entry.source.write_text(source)
-        entry.verdict.write_text(_compile(entry, timeout))
+        entry.verdict.write_text(_compile(entry, timeout, interpreter()))
     return entry
 
 
@@ -108,25 +124,17 @@ def _require_compiler() -> None:
         raise CompilerMissingError(f"pypto is {found}, not {COMPILER_VERSION}")
 
 
-def _compile(entry: Compiled, timeout: float) -> str:
+def _compile(entry: Compiled, timeout: float, interpreter: Interpreter) -> str:
     """Fill `entry.output`, and return the reason for a refusal or an empty string."""
-    log = entry.folder / "compiler.log"
     with tempfile.TemporaryDirectory() as scratch:
-        context = multiprocessing.get_context("forkserver")
-        process = context.Process(target=compile_file, args=(entry.source, Path(scratch), log))
-        process.start()
-        process.join(timeout)
-        if process.is_alive():
-            process.kill()
-            process.join()
-            return f"timed out after {timeout:g} s"
-        for run in Path(scratch).glob("output/*"):
-            _keep(run, entry.output)
-    if process.exitcode == 0 and entry.pairs() and (entry.output / "program.json").exists():
-        return ""
-    # The compiler gives an error code on one line, and the reason on the next. Later errors come from unwinding.
-    errors = re.findall(r"\w*Error: (?:Errcode: .*\n)?.*", log.read_text(errors="replace"))
-    return " ".join(errors[0].split())[:300] if errors else f"exit status {process.exitcode}, with no complete run"
+        session = compile_file(interpreter, entry.source, Path(scratch), DUMPED, timeout)
+        for kernel in session.kernels:
+            _keep(kernel.folder, entry.output)
+    if session.has_timed_out:
+        return f"timed out after {timeout:g} s"
+    if problems := session.problems:
+        return str(problems[0].message)
+    return "" if entry.pairs() and (entry.output / "program.json").exists() else "the compiler left no complete run"
 
 
 def _keep(run: Path, output: Path) -> None:

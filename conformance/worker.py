@@ -1,11 +1,9 @@
-"""Run the compiler on one kernel file. The only module that needs `pypto` and `torch`."""
+"""Calls the plain function `kernel` of a file, with tensors that fit its annotations. Tilescope runs this script."""
 
 import importlib
 import inspect
-import os
-import resource
 import runpy
-from pathlib import Path
+import sys
 from typing import Any
 
 # The compiler wants real tensors, but a dynamic axis stays symbolic whatever its size is.
@@ -25,26 +23,10 @@ TORCH_DTYPES = {
 }
 
 
-def compile_file(source: Path, scratch: Path, log: Path, only_pass: str = "") -> None:
-    """Compile the function `kernel` of `source` into `scratch/output`. This uses up the calling process.
-
-    Every pass writes its dumps, unless `only_pass` names one.
-    """
-    with log.open("w") as stream:
-        os.dup2(stream.fileno(), 1)
-        os.dup2(stream.fileno(), 2)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    os.chdir(scratch)
-    pypto = importlib.import_module("pypto")
-    kernel = runpy.run_path(str(source))["kernel"]
+def call_kernel(file: str) -> None:
+    kernel = runpy.run_path(file)["kernel"]
     arguments = [_argument(parameter.annotation) for parameter in inspect.signature(kernel).parameters.values()]
-    if only_pass:
-        pypto.set_pass_config("PVC2_OOO", only_pass, pypto.PassConfigKey.KEY_DUMP_GRAPH, True)
-    pypto.frontend.jit(
-        runtime_options={"run_mode": pypto.RunMode.SIM},
-        debug_options={} if only_pass else {"compile_debug_mode": 1},
-        host_options={"compile_stage": pypto.CompStage.EXECUTE_GRAPH},
-    )(kernel)(*arguments)
+    importlib.import_module("pypto").frontend.jit(kernel)(*arguments)
 
 
 def _argument(annotation: Any) -> Any:
@@ -52,3 +34,7 @@ def _argument(annotation: Any) -> Any:
     declared = annotation.status_shape or annotation.shape
     shape = [size if isinstance(size, int) and size > 0 else DYNAMIC_AXIS_SIZE for size in declared]
     return torch.ones(shape, dtype=getattr(torch, TORCH_DTYPES[annotation.dtype.name]))
+
+
+if __name__ == "__main__":
+    call_kernel(sys.argv[1])

@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -16,9 +17,9 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Every test that drives a browser is slow. This runs before `-m` chooses."""
+    """Every test that drives a browser or the compiler is slow. This runs before `-m` chooses."""
     for item in items:
-        if "browser" in item.fixturenames:
+        if {"browser", "compiler_python"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -29,6 +30,15 @@ def shared():
     if not (folder / "corpus").is_dir():
         pytest.skip("the corpus is not in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def compiler_python():
+    """A Python that has pypto and torch: the one that COMPILER_PYTHON names, or that of `make compiler`."""
+    python = Path(os.environ.get("COMPILER_PYTHON") or Path(__file__).parents[1] / ".venv-conformance/bin/python")
+    if not python.exists():
+        (pytest.fail if os.environ.get("REQUIRE_COMPILER") else pytest.skip)("the compiler is missing: `make compiler`")
+    return str(python)
 
 
 @pytest.fixture

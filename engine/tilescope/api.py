@@ -63,7 +63,7 @@ def chosen_call(scopes: list[Scope], call: int, place: Place) -> Scope:
     return scopes[call - 1]
 
 
-def chosen_run_name(runs: dict[str, Run], wanted: str | None, path: str) -> str:
+def chosen_run_name(runs: Mapping[str, object], wanted: str | None, path: str) -> str:
     names = [wanted] if wanted in runs else [name for name in runs if (wanted or "").casefold() in name.casefold()]
     if len(names) != 1:
         cause = Message("it holds {count} runs" if names else "no run matches {run}", run=wanted, count=len(names))

@@ -12,7 +12,7 @@ def require(package: str) -> None:
     """Raises InputError, with the command that installs the package, where it is missing."""
     if find_spec(package) is None:
         cause = Message("this needs the package {package}, which is not installed", package=package)
-        raise InputError(Place(), cause, Message("Install it with: {command}", command=_install_command(package)))
+        raise InputError(Place(), cause, Message("Install it with: {command}", command=install_command(package)))
 
 
 @contextmanager
@@ -28,18 +28,16 @@ def explaining_the_solver() -> Iterator[None]:
             raise
         from importlib.metadata import version
 
-        command = _install_command(
-            "--force-reinstall", "--no-binary", "z3-solver", f"z3-solver=={version('z3-solver')}"
-        )
+        command = install_command("--force-reinstall", "--no-binary", "z3-solver", f"z3-solver=={version('z3-solver')}")
         cause = Message("the solver z3 cannot load its library here. On Arm Linux, its wheel needs glibc 2.34")
         hint = Message("Build it for this machine, with a C++ compiler: {command}", command=command)
         raise InputError(Place(), cause, hint) from error
 
 
-def _install_command(*arguments: str) -> str:
+def install_command(*arguments: str, python: str = sys.executable) -> str:
     """It names the package and not `tilescope[…]`, since a registry's `tilescope` would be someone else's."""
-    if find_spec("pip"):
-        words = [sys.executable, "-m", "pip", "install", *arguments]
+    if python != sys.executable or find_spec("pip"):
+        words = [python, "-m", "pip", "install", *arguments]
     else:  # The environments that uv makes have no pip.
-        words = ["uv", "pip", "install", "--python", sys.executable, *arguments]
+        words = ["uv", "pip", "install", "--python", python, *arguments]
     return " ".join(f'"{word}"' if " " in word else word for word in words)

@@ -21,7 +21,7 @@ def test_each_code_has_its_record_and_its_row_in_the_manual(code):
     assert re.search(rf"^\| `{code}` \| {code.severity} \|", MANUAL, re.MULTILINE)
 
 
-@pytest.mark.parametrize("code", [code for code in Code if code != Code.INCOMPLETE_RUN])
+@pytest.mark.parametrize("code", [code for code in Code if code.check.example.startswith(" {")])
 def test_a_checks_example_fails_and_its_fix_does_not(code):
     example = code.check.example
 

@@ -30,6 +30,8 @@ class Code(StrEnum):
     NO_PRODUCER = "no-producer"
     NO_OUTPUT = "no-output"
     UNUSED_RESULT = "unused-result"
+    UNUSED_PARAMETER = "unused-parameter"
+    DROPPED_VALID_SHAPE = "dropped-valid-shape"
     SIZE_OVERFLOW = "size-overflow"
     TILE_TOO_LARGE = "tile-too-large"
     UNALIGNED = "unaligned"

@@ -63,6 +63,8 @@ class Suspicion:
     """For an overrun, a tensor's size and how far the access reaches."""
     untouched: Untouched | None = None
     """What a replay can confirm when there are too many iterations to run them all."""
+    loop: str | None = None
+    """The index of the loop whose count is at fault. The finding gets that loop's line, where the run records it."""
     doubt: Message | None = None
     """Why it is only undecided, and no fault, where its condition holds."""
 

@@ -87,6 +87,9 @@ class Triage:
         finding = finding_at(
             suspicion.site, suspicion.operation, suspicion.tensor, suspicion.code, message, suspicion.fix
         )
+        record = self._judge.kernel.run.record
+        if record and suspicion.loop and (line := record.line_of_loop(suspicion.loop, finding.source)):
+            finding = replace(finding, source=line, is_own_line=True)
         known = self._faults.get(cause)
         if not known or sum(witness.values()) < sum(known[1].witness.values()):
             self._faults[cause] = suspicion, replace(finding, witness=witness, picture=confirmation.picture)

@@ -4,9 +4,11 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from tilescope.cli.arguments import build_parser
 from tilescope.cli.output import BAD_INPUT, tell
+from tilescope.cli.source_arguments import parse_arguments
 from tilescope.diagnostics import InputError
 from tilescope.extras import explaining_the_solver
 from tilescope.interrupts import INTERRUPTED, end_start_up
@@ -24,8 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         end_start_up()
-        options = build_parser().parse_args(arguments)
-        with explaining_the_solver():
+        options = parse_arguments(build_parser(), sys.argv[1:] if arguments is None else arguments)
+        with explaining_the_solver(), ExitStack() as options.resources:
             status: int = options.command(options)
     except InputError as error:
         tell(error.diagnostic)

@@ -11,11 +11,12 @@ from tilescope.cli.examples import examples_of, first_examples
 from tilescope.cli.op_arguments import add_op_arguments
 from tilescope.cli.output import BAD_INPUT, say, write_text
 from tilescope.cli.run_arguments import add_run_arguments
+from tilescope.cli.source_arguments import add_source_arguments
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
 from tilescope.inference.result import Policy
 
-_GRAPH = "a dump, one of our graphs, or a compiler output folder or its zip or tar; - reads standard input"
+_GRAPH = "FILE.py[::test], a dump, one of our graphs, or an output folder or its zip or tar; - reads standard input"
 
 
 class _Parser(ArgumentParser):
@@ -68,6 +69,7 @@ def _add_choice_of_graph(parser: ArgumentParser) -> None:
         " (default: after InferDynShape)",
     )
     parser.add_argument("--function", metavar="NAME", help="a function's name, or a part that only it has")
+    add_source_arguments(parser)
 
 
 def _add_rules(parser: ArgumentParser) -> None:
@@ -186,6 +188,7 @@ def build_parser() -> ArgumentParser:
 
     run = add("run", "compute a kernel on numbers, with no NPU, as any one pass left it")
     add_run_arguments(run)
+    add_source_arguments(run)
     _add_rules(run)
 
     report = add("report", "summarise a graph's operations, memory use and padding")

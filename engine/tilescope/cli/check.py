@@ -10,13 +10,15 @@ from tilescope.checks.verdict import Findings, Verdict
 from tilescope.cli.explain import codes_named, explanation
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
-from tilescope.cli.selection import open_run
+from tilescope.cli.selection import open_run, source_of
 from tilescope.diagnostics import Severity
 from tilescope.formats.io.kernel_source import places_to_look
 from tilescope.formats.runs import enclosing_run
 from tilescope.graph.model import SourceLine, Version
+from tilescope.graph.run import Run
 from tilescope.render import findings as rendering
 from tilescope.render import verdicts
+from tilescope.render.text import aligned
 
 JSON_VERSION = 1
 _STRICT_STATUSES = {Verdict.PASSED: 0, Verdict.FAILED: 1, Verdict.UNDECIDED: 3}
@@ -30,14 +32,28 @@ def run_check(options: Namespace) -> int:
         return 0
     selected, ignored = codes_named(options.select, "--select") or set(Code), codes_named(options.ignore, "--ignore")
     version = Version(options.pypto_version) if options.pypto_version else None
+    source, by_kernel = source_of(options.path, options), dict[str, Findings]()
     with progress("Checking") as report:
-        findings = check_run(open_run(options), options.assume, options.chip, version, report).only(selected - ignored)
+
+        def check(run: Run) -> Findings:
+            chosen = run.choose(options.pass_name, options.function)
+            return check_run(chosen, options.assume, options.chip, version, report).only(selected - ignored)
+
+        if source:
+            from tilescope.cli.sources import check_source
+
+            by_kernel, findings = check_source(source, options, check)
+        else:
+            findings = check(open_run(options))
     if options.format == "json":
-        write_json({"version": JSON_VERSION, **verdicts.as_json(findings)})
+        kernels = [{"name": name, **verdicts.as_json(found)} for name, found in by_kernel.items()]
+        write_json({"version": JSON_VERSION, **verdicts.as_json(findings), **({"kernels": kernels} if source else {})})
     else:
         texts = [rendering.as_text(finding, lambda line: _source_line(line, options.path)) for finding in findings]
+        if len(by_kernel) > 1:
+            texts.append(aligned(("kernel", "verdict"), [(name, found.verdict) for name, found in by_kernel.items()]))
         write_text("\n\n".join([*texts, f"{rendering.summary(findings)}\n{verdicts.as_line(findings)}"]))
-    return exit_status(findings, is_strict=options.strict)
+    return exit_status(findings, is_strict=options.strict or source is not None)
 
 
 def exit_status(findings: Findings, *, is_strict: bool) -> int:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from tilescope import api
 from tilescope.cli.output import write_json, write_text
 from tilescope.cli.progress import progress
-from tilescope.cli.selection import load_rules
+from tilescope.cli.selection import load_rules, open_runs
 from tilescope.compare.diff import diff_runs
 from tilescope.compare.timeline import pass_around
-from tilescope.formats.runs import open_path
 from tilescope.graph.run import Run
 from tilescope.inference.result import Policy
 from tilescope.render.diff import changes as rendering
@@ -31,7 +30,9 @@ def run_diff(options: Namespace) -> int:
 
 def _sides(options: Namespace) -> list[Run]:
     paths = [options.a, options.b or options.a]
-    opened = {path: open_path(path) for path in dict.fromkeys(paths)}
+    passes = [options.pass_a or options.pass_name, options.pass_b or options.pass_name]
+    folders = dict(zip(paths, ("a", "b"), strict=True)) if paths[0] != paths[1] else {paths[0]: ""}
+    opened = {path: open_runs(path, options, passes, side=folder) for path, folder in folders.items()}
     sides = []
     for side, path in zip("ab", paths, strict=True):
         own = {name: getattr(options, f"{name}_{side}") for name in ("run", "pass", "function")}

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from tilescope import api
 from tilescope.cli.output import write_text
 from tilescope.cli.progress import progress
+from tilescope.cli.selection import open_runs
+from tilescope.compile.source import ALL_PASSES
 from tilescope.diagnostics import InputError
-from tilescope.formats.runs import open_path
 from tilescope.graph.run import Run
 from tilescope.render.text import aligned
 
@@ -20,7 +21,7 @@ def run_listing(options: Namespace) -> int:
 
 
 def _tables(options: Namespace) -> list[str]:
-    runs = open_path(options.path)
+    runs = open_runs(options.path, options, [options.pass_name], ALL_PASSES)
     if len(runs) > 1 and not options.run:
         table = aligned(("run", "passes"), [(name, len(run.stages)) for name, run in runs.items()])
         return [table, *_unopened(runs.values())]

@@ -7,7 +7,7 @@ from pathlib import Path
 from tilescope.cli.output import say, tell, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.saving import save
-from tilescope.cli.selection import open_run
+from tilescope.cli.selection import load_rules, open_run, source_of
 from tilescope.diagnostics import CannotRunError, Message, Place, listed
 from tilescope.execute.comparison import compare
 from tilescope.execute.executable import Executable
@@ -21,6 +21,11 @@ CANNOT_RUN = 3
 
 
 def run_run(options: Namespace) -> int:
+    if source := source_of(options.path, options):
+        from tilescope.cli.run_source import run_source
+
+        load_rules(options.rules)
+        return run_source(source, options)
     inputs, expected = _read(options.inputs), _read(options.expect)
     try:
         with progress("Running") as report:

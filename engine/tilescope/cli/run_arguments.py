@@ -20,7 +20,7 @@ def _tolerance(text: str) -> float:
 
 
 def add_run_arguments(parser: ArgumentParser) -> None:
-    text = "a compiler output folder or its zip or tar, a dump, or one of our graphs"
+    text = "FILE.py[::test], a compiler output folder or its zip or tar, a dump, or one of our graphs"
     parser.add_argument("path", type=Path, metavar="RUN", help=text)
     parser.set_defaults(function=None)
     parser.add_argument("--run", metavar="NAME", help="which run, where the path holds several")

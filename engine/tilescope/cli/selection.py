@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilescope import api
+from tilescope.compile.source import MAIN_PASSES, Dumps, Source, source_named
 from tilescope.diagnostics import InputError, Message, Place
+from tilescope.formats.runs import open_path
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, Version
 from tilescope.graph.parameters import variable_aliases
@@ -35,7 +37,23 @@ def load_rules(files: Sequence[Path]) -> None:
 
 def open_run(options: Namespace) -> Run:
     load_rules(options.rules)
-    return api.load(options.path, run=options.run, pass_name=options.pass_name, function=options.function)
+    runs = open_runs(options.path, options, [options.pass_name])
+    return runs[api.chosen_run_name(runs, options.run, str(options.path))].choose(options.pass_name, options.function)
+
+
+def source_of(path: Path, options: Namespace) -> Source | None:
+    return source_named(path, options.file_arguments)
+
+
+def open_runs(
+    path: Path, options: Namespace, pass_names: list[str | None], default: Dumps = MAIN_PASSES, side: str = ""
+) -> dict[str, Run]:
+    """The runs at a path. A Python file is run, and gives one for each kernel that it calls."""
+    if (source := source_of(path, options)) is None:
+        return open_path(path)
+    from tilescope.cli.sources import compiled_runs, wanted_dumps
+
+    return compiled_runs(source, options, wanted_dumps(options, pass_names, default), pass_names, side)
 
 
 def inspect(function: Function, scope: Scope, options: Namespace) -> Inspection:

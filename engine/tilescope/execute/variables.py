@@ -1,7 +1,7 @@
 """The tensors that pass between a kernel's functions, and which of them are its parameters."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from tilescope.graph.model import DYNAMIC, Elements, Function, GraphKind, Operation, Tensor, TensorId
@@ -79,6 +79,9 @@ def find_variables(
         _note_outcasts(function, found)
     candidates = list(_candidates(functions, set(found.computed.values())))
     candidates = [p for p in candidates if not (stated and p.slot is not None and stated.is_local(p.slot))]
+    if stated and stated.names:
+        candidates = [replace(p, name=stated.names[p.slot]) for p in candidates if isinstance(p.slot, int)]
+        named.update(p.name for p in candidates)
     certain = [p for p in candidates if p.name in named or p.is_read != p.is_written or not isinstance(p.slot, int)]
     # The compiler numbers the parameters before the kernel's own tensors.
     last = max((p.slot for p in certain if isinstance(p.slot, int)), default=-1)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -25,7 +25,9 @@ from tilescope.formats.io.containers import (
 from tilescope.formats.io.kernel_source import lines_near
 from tilescope.formats.io.streams import STANDARD_INPUT, is_standard_input, read_file, read_standard_input, reading
 from tilescope.formats.pypto.layout import Position, may_hold_graphs, position_of, run_around
+from tilescope.formats.record import read_record
 from tilescope.graph.document import Document
+from tilescope.graph.record import RECORD_FILE, Record
 from tilescope.graph.run import PROGRAM, Entry, Run, Stage, entries_of, some_names
 
 OPEN_ALONE = Message("Open each of them by itself.")
@@ -76,7 +78,8 @@ def _run_with_choice(top: Path, part: Path, name: str) -> Run:
     if not chosen:
         raise InputError(Place(), Message("it holds no compiler run and no JSON file"), _NEEDS_DEBUG_MODE)
     unopened = _archives(member for member in members if inside in member.path.parents)
-    run = Run(name, _stages(files, _Library(name, members)), unopened=unopened)
+    library = _Library(name, members)
+    run = Run(name, _stages(files, library), unopened=unopened, read_record=library.record(PurePosixPath()))
     if not any(member.path.parent == inside for _at, member in files):  # It is a strategy, or all of them.
         return run
     last = max(chosen, key=lambda at: (at.kind is None, at.order))
@@ -108,9 +111,10 @@ def open_graph(data: bytes, name: str) -> Run:
 class _Library:
     """Reads equal files once, and forgets the oldest when it holds too much."""
 
-    def __init__(self, name: str, members: Iterable[Member]) -> None:
+    def __init__(self, name: str, members: list[Member]) -> None:
         self._name = name
         self._listings = {_stem(member.path): member for member in members if is_listing(member.path)}
+        self._records = {member.path.parent: member for member in members if member.path.name == RECORD_FILE}
         self._digests: dict[PurePosixPath, bytes] = {}
         self._documents: dict[bytes, Document] = {}
         self._cached_bytes = 0
@@ -133,6 +137,9 @@ class _Library:
             return None
         with self._lock, reading(f"{self._name.rstrip('/')}/{found.path}"):
             return found.read()
+
+    def record(self, run: PurePosixPath) -> Callable[[], Record] | None:
+        return partial(read_record, self._records[run], self._name) if run in self._records else None
 
     def _make_room(self) -> None:
         while self._cached_bytes > _CACHED_BYTES:
@@ -160,11 +167,12 @@ def _runs(members: list[Member], name: str) -> dict[str, Run]:
             name if len(by_run) == 1 else f"{name}/{folder}",
             _stages(files, library),
             unopened=shared + _archives(archives.get(folder, ())),
+            read_record=library.record(folder),
         )
         for folder, files in sorted(by_run.items())
     }
     for member in () if runs else sorted(members, key=lambda member: member.path):
-        if is_json(member.path):
+        if is_json(member.path) and member.path.name != RECORD_FILE:
             stage = Stage("file", partial(entries_of, partial(library.read, member)))
             runs[str(member.path)] = Run(f"{name}/{member.path}", [stage], is_single_file=True, unopened=shared)
     if runs:

@@ -1,5 +1,6 @@
 """The tensors that a kernel's caller passes, as far as its reader can tell."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from tilescope.graph.model import DYNAMIC, Function, Provenance, Tensor, TensorId
@@ -21,8 +22,16 @@ class Parameters(NamedTuple):
     """In the order of the kernel's signature. A dump omits one that is unused, or read only by element as `x[i]`."""
     first_local_slot: int | None = None
     """Tensors from this slot on are surely the kernel's own. Some below it may be too, and are then in `tensors`."""
+    names: Mapping[int, str] = {}
+    """Of all parameters, by slot, where the run has a record of the kernel's signature."""
+
+    def with_signature(self, names: Mapping[int, str]) -> "Parameters":
+        tensors = tuple(each._replace(name=names[each.slot or 0]) for each in self.tensors if each.slot in names)
+        return self._replace(tensors=tensors, names=names) if names else self
 
     def is_local(self, slot: TensorId) -> bool:
+        if self.names and isinstance(slot, int):
+            return slot not in self.names
         return self.first_local_slot is not None and isinstance(slot, int) and slot >= self.first_local_slot
 
 

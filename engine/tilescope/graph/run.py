@@ -12,6 +12,7 @@ from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind
 from tilescope.graph.parameters import Parameters
 from tilescope.graph.program import Program
+from tilescope.graph.record import Record
 
 PROGRAM = "program"
 _NICKNAMES = {
@@ -100,6 +101,7 @@ class Run:
     is_single_file: bool = False
     unopened: tuple[str, ...] = ()
     """The archives inside the folder or archive that was opened. What they hold was not read."""
+    read_record: Callable[[], Record] | None = None
     memo: Cache = field(default_factory=Cache)
     """Indexes that outlive a choice of pass or function."""
     source_lines: Callable[[str], Sequence[str] | None] = lambda _file: None
@@ -167,13 +169,19 @@ class Run:
         document = None if self.program else self._program_document()
         return document is not None and document.omits_loops
 
+    @property
+    def record(self) -> Record | None:
+        """The kernel's calls, in a run that Tilescope compiled from a Python file."""
+        return self.memo.get(Record, self.read_record) if self.read_record else None
+
     def _program_document(self) -> Document | None:
         stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)
         return stage.entries[0].read() if stage else None
 
     def _read_parameters(self) -> Parameters | None:
         document = self._program_document()
-        return document.parameters if document else None
+        found = document.parameters if document else None
+        return found.with_signature(self.record.slots) if found and self.record else found
 
     def _read_program(self) -> Program | None:
         document = self._program_document()

@@ -12,7 +12,7 @@ from tilescope.execute.replay.events import Happening
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.whole import Use
-from tilescope.symbolic import Evaluator, Expr, all_of, auxiliary
+from tilescope.symbolic import Evaluator, Expr, all_of, auxiliary, simplify, variables
 
 _READ_TAIL = Message("Round the loop's count up, as in (n + tile - 1) // tile, and give the last block a valid shape.")
 
@@ -44,9 +44,10 @@ def _unread_tail(moves: Sequence[tuple[Site, Move]], axis: int, size: Expr, *, h
         cause = "no iteration reads position {last} on axis {axis} of {name}, although that size bounds a loop"
         return Message(cause, last=value.attempt(size - 1), axis=axis, name=site.name(move.tensor))
 
+    counted = [loop.index for loop in site.result.scope.loops if size in variables(map(simplify, loop.limits))]
     return Suspicion(
         Code.UNREAD_TAIL, site, move.operation, move.tensor, condition, describe, _READ_TAIL,
-        covers=covers, is_global=True, untouched=Untouched(moves, {axis: size - 1}),
+        covers=covers, is_global=True, untouched=Untouched(moves, {axis: size - 1}), loop=next(iter(counted), None),
     )  # fmt: skip
 
 
