@@ -23,7 +23,7 @@ _REPORT_EVERY = 200
 
 class Contribution(NamedTuple):
     event: Event
-    count: int
+    elements: int
     """How many elements of its result are used."""
 
 
@@ -149,7 +149,7 @@ class _Walk:
             return
         self._counts[event] = int(mask.sum())
         for position, scales in enumerate(event.reads[1:], 1):
-            columns = mask.reshape(-1, mask.shape[-1]).any(0)
+            columns = np.asarray(mask.reshape(-1, mask.shape[-1]).any(0))
             self._read(event, position, columns.reshape((1,) * (len(scales.shape) - 1) + (-1,)))
         if event.axes and len(event.axes) == mask.ndim:
             mask = mask.transpose(np.argsort(event.axes))

@@ -44,6 +44,11 @@ def effect_of(run: Run, finding: Finding, report: Report | None = None) -> Effec
             "No output depends on the elements that are never read. No right number can be known, since the graph "
             "does not say what should be done with them."
         )
+    elif finding.code is Code.EXCEEDS_TILE:
+        story = Message(
+            "The extra elements land in whatever lies beside the tile on the chip. The run does not model that, and "
+            "stops at the tile's end. So neither the wrong number nor the right one can be known."
+        )
     elif problem := next((problem for problem in execution.problems if problem.code.value == finding.code), None):
         story = Message(
             "The run confirms it: {problem}. What the chip then does is not modelled, so there is no wrong number to "

@@ -19,7 +19,10 @@ def from_data_alone(experiment: Experiment, name: str, element: Sizes, report: R
     execution = experiment.execute(None, report, without_padding(experiment.executable))
     if execution.poison(name)[element]:
         return None
-    reason = Message("The right number comes from a second run, whose reductions skip all that holds no data.")
+    reason = Message(
+        "The right number comes from a second run, whose reductions skip all that holds no data. It assumes that the "
+        "kernel has no other mistake."
+    )
     return Reference(float(execution.outputs[name][element]), reason)
 
 

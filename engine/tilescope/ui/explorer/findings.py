@@ -8,6 +8,7 @@ from tilescope import api
 from tilescope.checks.findings import Finding
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.diagnostics import InputError, Severity
+from tilescope.explain.effects import can_have_effect
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import SourceLine
 from tilescope.language import _
@@ -94,6 +95,8 @@ def _card(chosen: Chosen, finding: Finding, number: int) -> None:
             if finding.place.operation is not None:
                 st.button(_("Show"), key=f"show_{number}", on_click=reveal, args=(chosen, finding))
         safe.notice(finding.severity, finding.message)
+        if can_have_effect(finding):
+            _effect(chosen, finding, number)
         if finding.severity is not Severity.NOTE or finding.place.operation is None:
             safe.fields({_("witness"): wording.values_text(finding.witness, chosen.source.names)})
             safe.caption(finding.fix)
@@ -103,6 +106,15 @@ def _card(chosen: Chosen, finding: Finding, number: int) -> None:
             alt = safe.html_text(_("The replay of this finding"))
             st.html(f'<img alt="{alt}" src="data:image/svg+xml;base64,{svg}">')
         _explanation(finding)
+
+
+def _effect(chosen: Chosen, finding: Finding, number: int) -> None:
+    key = chosen.name.whole_run.key("effect", number, finding.code, finding.place.operation)
+    if st.toggle(_("Show its effect on the numbers"), key=key, persist_state="session"):
+        # The executor is loaded only once numbers are asked for.
+        from tilescope.ui.values import effect
+
+        effect.show(chosen, finding)
 
 
 def line_text(source: SourceLine | None, *, is_near: bool) -> str:

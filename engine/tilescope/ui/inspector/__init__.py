@@ -1,4 +1,4 @@
-"""The inspector: five views of the selected node. Each returns the nodes that it wants lit on the canvas."""
+"""The inspector: six views of the selected node. Each returns the nodes that it wants lit on the canvas."""
 
 from importlib.resources import files
 
@@ -13,12 +13,21 @@ from tilescope.ui.inspector import details, memory, source, tile, what_if, why
 from tilescope.ui.inspector.selection import Lit, Selection, selection_of
 from tilescope.ui.widgets import safe
 
+
+def _values(selection: Selection) -> Lit:
+    """The executor is loaded only once numbers are asked for."""
+    from tilescope.ui.values import inspector
+
+    return inspector.show(selection)
+
+
 _STYLE = (files(__name__) / "page.css").read_text("utf-8")
 _VIEWS = {
     N_("Details"): details.show,
     N_("Source"): source.show,
     N_("Why this shape?"): why.show,
     N_("Tile"): tile.show,
+    N_("Values"): _values,
     N_("What if"): what_if.show,
 }
 

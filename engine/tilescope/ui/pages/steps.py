@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from tilescope.explain.stepping import Stepping
-from tilescope.language import _
+from tilescope.language import N_, _
 from tilescope.render import wording
 from tilescope.render.graph.scene import NodeKind, Subject, operation_of
 from tilescope.render.stepping import table_html
@@ -70,8 +70,18 @@ def show() -> None:
         stepper.show(chosen.name.key("steps"), walk.position, len(walk.stepping.operations), walk.go)
         with st.container(key="rule", border=True, gap="xsmall"):
             _rule(walk, table)
+        panel = st.segmented_control(
+            _("Panel"), (N_("Shapes"), N_("Values")), default="Shapes", required=True, format_func=_,
+            key="steps_panel", label_visibility="collapsed", persist_state="session",
+        )  # fmt: skip
         with st.container(key="panel", height=500, border=False):
-            sheet.show("filling", _TABLE_STYLE + table_html(walk.stepping, table, walk.position), {"go": walk.go})
+            if panel == "Shapes":
+                sheet.show("filling", _TABLE_STYLE + table_html(walk.stepping, table, walk.position), {"go": walk.go})
+            else:
+                # The executor is loaded only once numbers are asked for.
+                from tilescope.ui.values import steps
+
+                steps.show(chosen, table, walk.stepping.operation(walk.position))
     link.write(replace(chosen, focus=Focus()), {"step": walk.position or None})
 
 

@@ -1,0 +1,1 @@
+"""Numbers as pictures and text: heat maps, traces and the effects of findings."""

@@ -1,0 +1,105 @@
+"""The menu that uploads inputs and an expected result, and sets the seed, the padding and the tolerances."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from tilescope.diagnostics import InputError, listed, sentences
+from tilescope.execute.probing.experiment import MAX_BYTES, Experiment, Settings
+from tilescope.formats.io.npz import read_npz
+from tilescope.language import _
+from tilescope.render import wording
+from tilescope.render.table import TensorTable
+from tilescope.ui.explorer.choice import Chosen
+from tilescope.ui.values.workbench import Upload, Workbench, workbench_of
+from tilescope.ui.widgets import safe, uploads
+
+_LARGEST_SEED = 2**32 - 1
+
+
+def menu(chosen: Chosen, table: TensorTable) -> None:
+    workbench = workbench_of(chosen)
+    with st.popover(_("Inputs")), st.container(key="values_menu", gap="xsmall", width=430):
+        uploads.file(_("Inputs: an .npz file with an array for each parameter"), "values_inputs",
+                     partial(_take_inputs, chosen, table))  # fmt: skip
+        _uploaded(workbench, "inputs")
+        uploads.file(_("Expected result: an .npz file with an array for each output"), "values_expected",
+                     partial(_take_expected, chosen))  # fmt: skip
+        _uploaded(workbench, "expected")
+        if workbench.refusal:
+            safe.diagnostic(workbench.refusal)
+        _settings(chosen, workbench)
+
+
+def _uploaded(workbench: Workbench, kind: str) -> None:
+    def remove() -> None:
+        setattr(workbench, kind, None)
+        workbench.refusal = None
+
+    if upload := getattr(workbench, kind):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            safe.fields({upload.name: listed(upload.arrays)})
+            st.button(_("Remove"), key=f"values_remove_{kind}", on_click=remove)
+
+
+def _take_inputs(chosen: Chosen, table: TensorTable, name: str, content: bytes) -> None:
+    """A file that does not fit the kernel is refused, and the one before it stays."""
+    workbench = workbench_of(chosen)
+    try:
+        upload = Upload(name, read_npz(content, name, MAX_BYTES))
+        experiment = Experiment(chosen.graph, {}, upload.arrays, workbench.settings)
+    except InputError as error:
+        workbench.refusal = replace(error.diagnostic, place=error.diagnostic.place._replace(file=name))
+        return
+    workbench.inputs, workbench.refusal = upload, None
+    chosen.source.values.update(experiment.differing(table.bound))
+
+
+def _take_expected(chosen: Chosen, name: str, content: bytes) -> None:
+    workbench = workbench_of(chosen)
+    try:
+        workbench.expected, workbench.refusal = Upload(name, read_npz(content, name, MAX_BYTES)), None
+    except InputError as error:
+        workbench.refusal = error.diagnostic
+
+
+def _settings(chosen: Chosen, workbench: Workbench) -> None:
+    def key(name: str) -> str:
+        return chosen.name.whole_run.key("values", name)
+
+    def remember() -> None:
+        state = st.session_state
+        workbench.settings = Settings(*(state[key(name)] for name in Settings._fields))
+        workbench.rtol, workbench.atol = state[key("rtol")], state[key("atol")]
+
+    for name, value in (workbench.settings._asdict() | {"rtol": workbench.rtol, "atol": workbench.atol}).items():
+        st.session_state[key(name)] = value
+    with st.container(horizontal=True, wrap=False):
+        st.number_input(_("Seed"), 0, _LARGEST_SEED, key=key("seed"), on_change=remember)
+        st.number_input(_("Padding holds"), step=1.0, format="%g", key=key("padding"), on_change=remember)
+    with st.container(horizontal=True, wrap=False):
+        for name, title in (("rtol", _("Relative tolerance")), ("atol", _("Absolute tolerance"))):
+            st.number_input(
+                title, 0.0, value=None, format="%g", placeholder=_("by dtype"), key=key(name), on_change=remember
+            )
+    st.toggle(_("Compute in float64"), key=key("exact"), on_change=remember)
+
+
+def origin(chosen: Chosen, table: TensorTable, experiment: Experiment) -> None:
+    """Says where the numbers come from, and offers the arrays' sizes where the sidebar has others."""
+    upload, seed = workbench_of(chosen).inputs, experiment.settings.seed
+    if not upload:
+        safe.caption(_("The inputs are random numbers, from seed {seed}.").format(seed=seed))
+        return
+    text = _("The inputs are from {file}.").format(file=upload.name)
+    missing = _("It has no {names}, so random numbers stand in.").format(names=listed(experiment.seeded))
+    if experiment.seeded:
+        safe.notice("warning", sentences(text, missing))
+    else:
+        safe.caption(text)
+    if differing := experiment.differing(table.bound):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            sizes = wording.values_text(differing, chosen.source.names)
+            safe.notice("warning", _("The numbers are at {values}, as the arrays say.").format(values=sizes))
+            st.button(_("Use these sizes"), key="values_sizes", on_click=chosen.source.values.update, args=(differing,))
