@@ -14,12 +14,12 @@ from tilescope.execute.executable import Executable, Observer
 from tilescope.execute.execution import Execution
 from tilescope.execute.machine import check_bytes
 from tilescope.execute.observing import Executed
-from tilescope.execute.seeding import seeded_inputs
+from tilescope.execute.seeding import kernel_of, seeded_inputs
 from tilescope.graph.model import TensorId
 from tilescope.graph.run import Run
 from tilescope.rules.tile.numeric.interface import Array
 from tilescope.rules.tile.numeric.rounding import storage_type
-from tilescope.symbolic import Evaluator, ExpressionError, parse, runtime
+from tilescope.symbolic import Evaluator, ExpressionError, name_of, parse, runtime
 
 MAX_BYTES = 2**30
 MAX_SECONDS = 60
@@ -47,6 +47,14 @@ def prepared(run: Run, *, exact: bool = False, dead: tuple[str, TensorId] | None
     return run.memo.get(prepared, lambda: Cache(_PREPARED)).get(
         (run.chosen_pass, exact, dead), lambda: Executable(replace(run, chosen_function=None), exact=exact, kept=kept)
     )
+
+
+def without_following_sizes(run: Run, defaults: Mapping[str, int]) -> dict[str, int]:
+    """Leaves out the sizes that bound no loop, such as most outputs'. They are better fitted to the others."""
+    kernel = kernel_of(prepared(run))
+    following = {name_of(term) for term in kernel.variables if runtime.sized_tensor(term)}
+    following -= set(map(name_of, kernel.free_sizes))
+    return {name: n for name, n in defaults.items() if name not in following}
 
 
 class Experiment:

@@ -18,7 +18,10 @@ def effect_html(effect: Effect, names: Mapping[str, str]) -> str:
         element, sizes = element_text(effect.tensor, effect.element), wording.values_text(effect.sizes, names)
         right = effect.right.number if effect.right else None
         parts += [
-            block("ts-caption", span(phrases(element, sizes))),
+            block(
+                "ts-caption",
+                span(_("{element}, at {sizes}").format(element=element, sizes=sizes) if sizes else element),
+            ),
             block(
                 "ts-pair",
                 _number("ts-wrong-number", _("✗ The kernel gives"), number_text(effect.wrong)),
@@ -43,9 +46,7 @@ def _reduction(reduction: Reduction) -> list[str]:
         text = _("Padding wins the maximum.") if "MAX" in opcode else _("Padding wins the minimum.")
     else:
         text = _("Padding enters the sum.") if "SUM" in opcode else _("Padding enters the reduction.")
-    count = _("{data:,} of its {total:,} numbers hold data").format(
-        data=is_poisoned.count(False), total=len(is_poisoned)
-    )
+    count = _("data in {data:,} of its {total:,} numbers").format(data=is_poisoned.count(False), total=len(is_poisoned))
     # The cells that are shown lie around the place where the data ends.
     first = max(min(is_poisoned.index(True) - _CELLS // 2, len(is_poisoned) - _CELLS), 0)
     shown = range(first, min(first + _CELLS, len(is_poisoned)))

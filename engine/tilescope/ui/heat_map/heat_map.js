@@ -222,7 +222,7 @@ class HeatMap {
     const { pen, cell, data } = this;
     const [[top, bottom], [left, right]] = [this.visible(0), this.visible(1)];
     const hatched = Object.fromEntries(Object.keys(HATCHED).map((mark) => [mark, new Path2D()]));
-    const [grid, rim, texts, columns] = [new Path2D(), new Path2D(), [], this.counts[1]];
+    const [grid, rim, texts, alarms, columns] = [new Path2D(), new Path2D(), [], [], this.counts[1]];
     for (let row = top; row < bottom; row++) {
       let runStart = left;
       for (let column = left; column < right; column++) {
@@ -230,10 +230,11 @@ class HeatMap {
         const [bits, x, y] = [this.marks[index], this.place(column, 1), this.place(row, 0)];
         if (column + 1 === right || (this.marks[index + 1] & MARK) !== (bits & MARK)) {
           hatched[bits & MARK]?.rect(this.place(runStart, 1), y, (column + 1 - runStart) * cell[1], cell[0]);
+          if ((bits & MARK) > PADDING) alarms.push([index, this.place(runStart, 1), y, (column + 1 - runStart) * cell[1]]);
           runStart = column + 1;
         }
-        if (bits & TILE_ABOVE && !(cell[0] < 3 && this.marks[index - columns] & TILE_ABOVE)) grid.rect(x, y - 0.5, cell[1], 1);
-        if (bits & TILE_LEFT && !(cell[1] < 3 && this.marks[index - 1] & TILE_LEFT)) grid.rect(x - 0.5, y, 1, cell[0]);
+        if (bits & TILE_ABOVE && !(cell[0] < 3 && this.marks[index - columns] & TILE_ABOVE)) grid.rect(x, Math.round(y) - 1, cell[1], 1.5);
+        if (bits & TILE_LEFT && !(cell[1] < 3 && this.marks[index - 1] & TILE_LEFT)) grid.rect(Math.round(x) - 1, y, 1.5, cell[0]);
         if (bits & LIT) {
           if (!(this.marks[index - columns] & LIT)) rim.rect(x, y - 1, cell[1], 2);
           if (!(this.marks[index + columns] & LIT)) rim.rect(x, y + cell[0] - 1, cell[1], 2);
@@ -243,8 +244,15 @@ class HeatMap {
         if (this.showsNumbers && (bits & MARK) !== PADDING) texts.push([index, x + cell[1] / 2, y + cell[0] / 2 + 0.5]);
       }
     }
+    // A marked cell that is thinner than a line must not vanish, under the grid or between pixels.
+    const isThin = Math.min(...cell) < 3;
+    if (isThin) this.fill(grid, this.ink);
+    for (const [index, x, y, width] of isThin ? alarms : []) {
+      pen.fillStyle = css(this.colour(index));
+      pen.fillRect(Math.min(x, this.room[1] - 3), Math.min(y, this.room[0] - 3), Math.max(width, 3), Math.max(cell[0], 3));
+    }
     for (const [mark, area] of Object.entries(hatched)) this.fill(area, this.hatching(HATCHED[mark]));
-    this.fill(grid, this.ink);
+    if (!isThin) this.fill(grid, this.ink);
     this.fill(rim, BOX_COLOUR);
     pen.textAlign = "center";
     for (const [index, x, y] of texts) {

@@ -90,7 +90,9 @@ def origin(chosen: Chosen, table: TensorTable, experiment: Experiment) -> None:
     """Says where the numbers come from, and offers the arrays' sizes where the sidebar has others."""
     upload, seed = workbench_of(chosen).inputs, experiment.settings.seed
     if not upload:
-        safe.caption(_("The inputs are random numbers, from seed {seed}.").format(seed=seed))
+        fitted = wording.values_text(experiment.differing(table.bound), chosen.source.names)
+        text = _("The inputs are random numbers, from seed {seed}.").format(seed=seed)
+        safe.caption(sentences(text, fitted and _("To fit the kernel, {values}.").format(values=fitted)))
         return
     text = _("The inputs are from {file}.").format(file=upload.name)
     missing = _("It has no {names}, so random numbers stand in.").format(names=listed(experiment.seeded))

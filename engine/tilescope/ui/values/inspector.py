@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from tilescope.diagnostics import InputError, Message, Place, labelled, sentences
+from tilescope.diagnostics import InputError, Message, Place, labelled, phrases, sentences
 from tilescope.execute.comparison import Comparison, compare
 from tilescope.execute.execution import Execution
 from tilescope.execute.probing.experiment import Experiment
 from tilescope.execute.probing.tracing import Trace, trace_output, trace_tensor
 from tilescope.graph.model import TensorId
 from tilescope.language import N_, _
+from tilescope.render import wording
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.values import maps, text
 from tilescope.render.values.heat_map import HeatMap, Mark
@@ -155,7 +156,8 @@ def _element(execution: Execution, picture: HeatMap, name: str, element: Sizes) 
         safe.heading(title, _("is padding: nothing computes it"))
         return
     writer = execution.writer(name, element) if name else None
-    detail = _("written by {writer}").format(writer=writer) if writer else _("never written") if name else ""
+    place = writer and phrases(writer.line, wording.values_text(writer.iteration, {}))
+    detail = place if writer else _("never written") if name else ""
     safe.heading(f"{title} = {text.number_text(picture.values[element])}", detail)
     if picture.marks[Mark.POISON][element]:
         cause = execution.cause(name, element) if name else None
@@ -176,6 +178,9 @@ def _trace(selection: Selection, execution: Execution, trace: Trace, subject: Ha
     safe.caption(_("By these operations, the last one first:"))
 
     def select(operation: int) -> None:
+        events = (found.event for found in reversed(trace.contributions) if found.event.operation.id == operation)
+        if event := next((event for event in events if event.function.name == function.name), None):
+            chosen.source.values.update(event.location.iteration)
         navigation.reveal(chosen, Subject(NodeKind.OPERATION, operation))
 
     sheet.show("values_operations", text.operations_html(trace, function.name), {"operation": select})

@@ -10,7 +10,7 @@ import streamlit as st
 from tilescope.caching import Cache
 from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.execute.probing.capture import Capture, Visit, capture
-from tilescope.execute.probing.experiment import USUAL, Experiment, Report, Settings
+from tilescope.execute.probing.experiment import USUAL, Experiment, Report, Settings, without_following_sizes
 from tilescope.graph.model import TensorId
 from tilescope.language import _
 from tilescope.render.table import TensorTable
@@ -108,13 +108,14 @@ def experiment_of(chosen: Chosen, table: TensorTable) -> Experiment:
     """At the sidebar's sizes. Raises InputError."""
     workbench, indices = workbench_of(chosen), {loop.index for loop in chosen.scope.loops}
     bound = {name: n for name, n in table.bound.items() if name not in indices}
+    typed = {name: n for name, n in bound.items() if name in chosen.source.values}
 
     def prepare(_report: Report) -> Experiment:
         memory().results.clear()
         given = workbench.inputs.arrays if workbench.inputs else {}
-        return Experiment(chosen.graph, bound, given, workbench.settings)
+        return Experiment(chosen.graph, without_following_sizes(chosen.graph, bound) | typed, given, workbench.settings)
 
-    key = chosen.run, chosen.name.stage, workbench.inputs, workbench.settings, *bound.items()
+    key = chosen.run, chosen.name.stage, workbench.inputs, workbench.settings, *bound.items(), *typed
     return once(memory().experiments, key, prepare)
 
 
