@@ -186,6 +186,13 @@ def test_a_graph_saved_without_its_bodies_says_so():
     assert str(again.shapes["y"].reason) == "its body was not saved with this graph"
 
 
+def test_names_in_a_function_need_not_be_utf8():
+    functions = local("Part (AAAA, from, to, axes) => (BBBB) { BBBB = Slice(AAAA, from, to, axes) }")
+    data = model_of("float[n, 4] x", constants(a=[0], b=[1]) + "y = custom.Part(x, a, b)", functions=functions)
+    data = data.SerializeToString().replace(b"AAAA", "输入".encode("gbk")).replace(b"BBBB", "输出".encode("gbk"))
+    assert shapes(tilescope.infer(open_graph(data, "m.onnx")))["y"] == "[1, 4]"
+
+
 def doubling(levels):
     steps = [f"F{k} (a) => (c) {{ b = custom.F{k + 1}(a)  c = custom.F{k + 1}(b) }}" for k in range(levels)]
     return "".join(map(local, [*steps, f"F{levels} (a) => (b) {{ b = Relu(a) }}"]))

@@ -43,7 +43,7 @@ def never_met(subject: Subject) -> Iterator[Finding]:
 
 def _follows(result: Result, given: Sequence[Expr], claim: Expr | None) -> bool:
     """With no claim, whether the given conditions contradict each other."""
-    return implies(given, claim or integer(0), result.scope.assumptions)
+    return implies(tuple(given), claim or integer(0), result.scope.assumptions)
 
 
 def _is_entered_by_data(body: Result) -> bool:

@@ -113,7 +113,7 @@ def _as_text(table: TensorTable) -> str:
     for tensor, row in zip(result.shapes, table.rows(), strict=True):
         note = "" if _is_routine(inspection, tensor) else row.note
         shown = cells(row) | {"share": wording.share_text(row.share), "note": note}
-        shown["declared"] = "same" if row.declared == row.inferred else row.declared
+        shown["declared"] = "same" if row.declared and row.declared == row.inferred else row.declared
         rows.append(list(shown.values()))
     return "\n".join([*map(printable, lines), aligned(list(COLUMNS), rows)])
 

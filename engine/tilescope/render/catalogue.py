@@ -44,6 +44,8 @@ def _row(opcode: str, rule: Rule, compared: dict[str, int]) -> RuleRow:
     package, _, family = module.removeprefix(_BUILT_IN).partition(".")
     if package != "tile":
         evidence = N_("read from the ONNX specification") if package == "onnx" else READ_ONLY
+        if family.startswith("microsoft"):
+            evidence = N_("read from onnxruntime's schema")
         return RuleRow(opcode, package.upper(), family, "", evidence, None, rule.formula)
     # Only 0.2.0 can be run, so a formula of a later version alone has never met a compiler.
     count = compared.get(opcode) if rule.version in (None, Version.RELEASE) else None

@@ -1,18 +1,30 @@
 """Rewrites a condition on sizes as a person would state it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import gcd
 
+from tilescope.caching import Cache, once_per_object
 from tilescope.symbolic import Assumptions, Expr, Kind, Simplifier, all_of, any_of, apply, sums, variables
 
 SOLVER_MS = 50
+_MAX_REWRITTEN = 200
+"""Conditions in one model. Each can take a few calls to the solver."""
 _MAX_EXPANDED_SIZE = 24
 """Of a min or max that is split into its cases."""
 
 
 def plain_parts(simplify: Simplifier, holds: Expr) -> list[Expr]:
     """Conditions that together equal this one. None is left where it always holds."""
-    return [part for part in _parts(Kind.AND, _plain(simplify, holds)) if not part.constant]
+    known = _rewritten(simplify)
+    plain = known.get(holds, lambda: _plain(simplify, holds) if len(known) <= _MAX_REWRITTEN else simplify(holds))
+    return [part for part in _parts(Kind.AND, plain) if not part.constant]
+
+
+@once_per_object
+def _rewritten(_simplify: Simplifier) -> Cache:
+    """The calls of a local function share their simplifier, and most of their conditions."""
+    return Cache()
 
 
 def _parts(kind: Kind, term: Expr) -> Sequence[Expr]:
@@ -49,12 +61,13 @@ def _weakest(simplify: Simplifier, holds: Expr) -> Expr:
     options, known = list(_parts(Kind.OR, holds)), simplify.assumptions
     for option in options[::-1]:
         others = [other for other in options if other is not option]
-        if others and implies([option], any_of(*others), known):
+        if others and implies((option,), any_of(*others), known):
             options.remove(option)
     return simplify(any_of(*options))
 
 
-def implies(given: Sequence[Expr], claim: Expr, known: Assumptions) -> bool:
+@lru_cache(maxsize=256)
+def implies(given: tuple[Expr, ...], claim: Expr, known: Assumptions) -> bool:
     """False where the solver cannot show it quickly."""
     from tilescope.symbolic.solve import Verdict, find
 

@@ -53,7 +53,7 @@ def preconditions(result: Result) -> list[Precondition]:
     # A later one is often an earlier one in longer words, so those go first.
     for candidate in reversed(kept[: _MAX_COMPARED * 2]):
         others = [other.claim for other in kept if other is not candidate][:_MAX_COMPARED]
-        if others and implies(others, candidate.claim, assuming.assumptions):
+        if others and implies(tuple(others), candidate.claim, assuming.assumptions):
             kept.remove(candidate)
     return kept
 

@@ -48,7 +48,9 @@ def _tensor(table: TensorTable, tensor: TensorId) -> None:
             _("inferred"): row.inferred,
             _("value"): table.value_line(tensor).removeprefix("= "),
             _("raw text"): _raw_text(inspection.function, written),
-            _("declared"): _("the same") if row.declared == row.inferred else row.declared or _("none"),
+            _("declared"): _("the same")
+            if row.declared and row.declared == row.inferred
+            else row.declared or _("none"),
             _("derived"): _("the same")
             if comparison.derived == found.valid
             else table.printer.shape(comparison.derived),
