@@ -18,7 +18,7 @@ from tilescope.compile.checking import check_session, run_to_the_end
 from tilescope.compile.computing import Computer
 from tilescope.compile.interpreter import Interpreter
 from tilescope.compile.session import Compute, Job, Session, run_source
-from tilescope.compile.source import MAIN_PASSES, TENSOR_GRAPHS, Source
+from tilescope.compile.source import MAIN_PASSES, TO_COMPUTE, Source
 from tilescope.diagnostics import InputError, Severity
 from tilescope.inference.opcodes import Core, find_computation, find_opcode, set_parts, temporary_opcodes
 from tilescope.rules.tile.numeric.interface import Block, Update
@@ -93,7 +93,7 @@ class Suite:
 
     def _run(self, source: Source, scratch: Path) -> tuple[Result, Session]:
         computer = Computer(deadline=monotonic() + self._timeout)
-        session = self._session(Job(source, TENSOR_GRAPHS, self._timeout), computer, scratch)
+        session = self._session(Job(source, TO_COMPUTE, self._timeout), computer, scratch)
         if doubt := session.doubt(source):
             return Result(source, UNDECIDED, str(doubt)), session
         if session.status:

@@ -8,6 +8,7 @@ import pytest
 from conformance.suite import NO_KERNEL, NOTICED, PASSED, SEVERAL_DEVICES, Suite, find_tests
 from sources import DOUBLE, LOSES_TAIL, write_source
 from tilescope.compile.computing import Computer
+from tilescope.compile.source import TO_COMPUTE
 
 BEHAVIOURS = {
     "a move copies": """
@@ -38,6 +39,15 @@ BEHAVIOURS = {
         graph.replay()
         graph.replay()
         assert (z == 31).all()
+    """,
+    "a chain of BF16 operations rounds once": """
+        @pypto.frontend.jit
+        def chain(x: T([8, 32], pypto.DT_BF16), y: T([8, 32], pypto.DT_BF16)):
+            pypto.set_vec_tile_shapes(8, 32)
+            y[:] = (x + 512.0) - 512.0
+        x, y = torch.ones(8, 32).bfloat16(), torch.zeros(8, 32).bfloat16()
+        chain(x, y)
+        assert (y == 1).all()
     """,
     "one tensor can be input and output": """
         x = torch.ones(19, 64)
@@ -85,7 +95,7 @@ BEHAVIOURS = {
 
 @pytest.mark.parametrize("behaviour", BEHAVIOURS)
 def test_the_device_is_stood_in_for(compiled, behaviour):
-    session = compiled(DOUBLE, BEHAVIOURS[behaviour], compute=Computer())
+    session = compiled(DOUBLE, BEHAVIOURS[behaviour], dumps=TO_COMPUTE, compute=Computer())
     assert (session.problems, session.status) == ([], 0)
 
 

@@ -7,7 +7,7 @@ from tilescope.cli import sources
 from tilescope.cli.output import say
 from tilescope.compile.computing import Computer
 from tilescope.compile.session import CPU_NOTE, Job
-from tilescope.compile.source import ALL_PASSES, TENSOR_GRAPHS, Source
+from tilescope.compile.source import ALL_PASSES, TO_COMPUTE, Source
 from tilescope.diagnostics import InputError, Message, Place, Severity
 from tilescope.execute.problems import Problem
 
@@ -27,9 +27,9 @@ def run_source(source: Source, options: Namespace) -> int:
     def note(problem: Problem) -> None:
         problems.setdefault((problem.code, problem.location and problem.location.source, problem.tensor), problem)
 
-    dumps = sources.wanted_dumps(options, [options.pass_name], TENSOR_GRAPHS)
+    dumps = sources.wanted_dumps(options, [options.pass_name], TO_COMPUTE)
     if options.pass_name and not dumps.stops_early:
-        dumps = ALL_PASSES  # A misspelt pass must not cost a second run of the file, with its output.
+        dumps = ALL_PASSES  # To ask for more passes later would run the file, and print its output, a second time.
     computer = Computer(options.pass_name, monotonic() + options.timeout, note, exact=options.exact)
     session = sources.execute(Job(source, dumps, options.timeout, shows_output=True), options, computer)
     sources.keep(session, options)

@@ -10,6 +10,7 @@ from tilescope.checks.verdict import Checked, Findings, LeftOut
 from tilescope.compile import refusals
 from tilescope.compile.refusals import Problem
 from tilescope.compile.session import Compute, Job, Kernel, Session
+from tilescope.compile.source import COMPUTED_PASS
 from tilescope.diagnostics import InputError, Message, Place, Plural
 from tilescope.graph.run import Run
 
@@ -34,7 +35,8 @@ def run_to_the_end(job: Job, run: Callable[[Job, Compute | None], Session]) -> S
         return session
     from tilescope.compile.computing import Computer
 
-    again = run(job, Computer(deadline=monotonic() + job.timeout))
+    passes = job.dumps.passes and (*job.dumps.passes, COMPUTED_PASS)
+    again = run(job._replace(dumps=job.dumps._replace(passes=passes)), Computer(deadline=monotonic() + job.timeout))
     return again if len(again.called) >= len(session.called) else session
 
 

@@ -11,10 +11,12 @@ from tilescope.caching import Cache
 from tilescope.compile.events import Called, Passed, Reply
 from tilescope.compile.refusals import Problem
 from tilescope.compile.session import Kernel
+from tilescope.compile.source import COMPUTED_PASS
 from tilescope.diagnostics import CannotRunError, InputError, Message, Place
 from tilescope.execute import problems
 from tilescope.execute.executable import Executable
 from tilescope.graph.record import Parameter
+from tilescope.graph.run import Run
 from tilescope.rules.tile.numeric.interface import Array, NotRunnableError
 from tilescope.rules.tile.numeric.rounding import storage_type
 
@@ -56,9 +58,7 @@ class Computer:
 
     def _compute(self, kernel: Kernel, call: Called) -> tuple[int, ...]:
         """Returns the positions of the arguments whose files it wrote."""
-        executable = self._prepared.get(
-            kernel, lambda: Executable(kernel.run.choose(self._pass_name), exact=self._exact)
-        )
+        executable = self._prepared.get(kernel, lambda: self._prepare(kernel.run))
         names = [parameter.name for parameter in kernel.record.parameters]
         arrays = {
             parameter.name: _array(parameter, argument, Path(file))
@@ -68,11 +68,16 @@ class Computer:
             cause = Message("it reads {name}, which is not one of its parameters", name=unknown[0])
             raise CannotRunError(Place(), cause)
         execution = executable.run(arrays, progress=self._check_time, place=Place(kernel.record.kernel))
-        for problem in execution.problems if self._on_problem else ():
-            self._on_problem(problem)  # type: ignore[misc]
+        if self._on_problem:
+            for problem in execution.problems:
+                self._on_problem(problem)
         for name, output in execution.outputs.items():
             output.astype(arrays[name].dtype, copy=False).tofile(call.files[names.index(name)])
         return tuple(map(names.index, execution.outputs))
+
+    def _prepare(self, run: Run) -> Executable:
+        default = COMPUTED_PASS if run.find_stage(COMPUTED_PASS) else None
+        return Executable(run.choose(self._pass_name or default), exact=self._exact)
 
     def _check_time(self, *_: int) -> None:
         if monotonic() > self._deadline:

@@ -18,7 +18,7 @@ from tilescope.compile.checking import check_kernel
 from tilescope.compile.computing import Computer
 from tilescope.compile.interpreter import unusable
 from tilescope.compile.session import CPU_NOTE, Kernel, Session
-from tilescope.compile.source import MAIN_PASSES
+from tilescope.compile.source import TO_CHECK_AND_COMPUTE
 from tilescope.diagnostics import Severity
 from tilescope.render.findings import as_text
 
@@ -40,7 +40,7 @@ class Plugin:
         child.import_compiler()
         from tilescope.compile.child.interception import intercept
 
-        intercept(self._answer, self._session.scratch, MAIN_PASSES._asdict(), computes=True)
+        intercept(self._answer, self._session.scratch, TO_CHECK_AND_COMPUTE._asdict(), computes=True)
 
     def _answer(self, event: child.Event) -> child.Event:
         reply: child.Event = msgspec.to_builtins(self._session.handle(msgspec.convert(event, events.JobEvent)))

@@ -57,6 +57,10 @@ _FIRST_PASS = "RemoveRedundantReshape"
 _MAIN = (_FIRST_PASS, "InferDynShape")
 TENSOR_GRAPHS = Dumps((_FIRST_PASS,), stops_early=True)
 MAIN_PASSES = Dumps(_MAIN)
+COMPUTED_PASS = "AutoCast"
+"""From here on a chain of BF16 operations is in FP32, as on the device. Tests' tolerances count on that."""
+TO_COMPUTE = Dumps((_FIRST_PASS, COMPUTED_PASS), stops_early=True)
+TO_CHECK_AND_COMPUTE = Dumps((*_MAIN, COMPUTED_PASS))
 ALL_PASSES = Dumps(None)
 
 
