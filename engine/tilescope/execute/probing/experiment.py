@@ -8,16 +8,17 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from tilescope.caching import Cache
-from tilescope.diagnostics import InputError, Message, listed
-from tilescope.execute.arrays import sizes_of
+from tilescope.diagnostics import CannotRunError, InputError, Message, Place, listed
+from tilescope.execute.arrays import converted, sizes_of
 from tilescope.execute.executable import Executable, Observer
 from tilescope.execute.execution import Execution
 from tilescope.execute.machine import check_bytes
 from tilescope.execute.observing import Executed
 from tilescope.execute.seeding import kernel_of, seeded_inputs
+from tilescope.execute.variables import Parameter
 from tilescope.graph.model import TensorId
 from tilescope.graph.run import Run
-from tilescope.rules.tile.numeric.interface import Array
+from tilescope.rules.tile.numeric.interface import Array, NotRunnableError
 from tilescope.rules.tile.numeric.rounding import storage_type
 from tilescope.symbolic import Evaluator, ExpressionError, name_of, parse, runtime
 
@@ -69,15 +70,26 @@ class Experiment:
         self.run, self.settings = run, settings
         self.executable = executable = prepared(run, exact=settings.exact)
         parameters = {**executable.variables.doubtful, **executable.parameters}
-        if unknown := [name for name in given if name not in parameters]:
+        self.ignored = [name for name in given if name not in parameters]
+        """A dump does not name a parameter that the kernel never uses, so such an array is no error."""
+        if given and len(self.ignored) == len(given):
             hint = Message("The kernel's parameters are: {names}", names=listed(executable.parameters))
-            cause = Message("the kernel has no parameter {names}", names=listed(unknown))
+            cause = Message("the kernel has no parameter {names}", names=listed(given))
             raise InputError(executable.place, cause, hint)
+        given = {name: self._converted(given[name], p) for name, p in parameters.items() if name in given}
         bound = {name: n for name, n in bound.items() if not self._is_decided(name, given)}
         self._refuse_large(bound)
         self.arrays, self.values = seeded_inputs(executable, bound, settings.seed, given, MAX_BYTES)
         self.seeded = [name for name in self.arrays if name not in given and parameters[name].is_read]
         self._finished: Execution | None = None
+
+    def _converted(self, array: Any, parameter: Parameter) -> Array:
+        """Once, and not in each run."""
+        place = self.executable.place
+        try:
+            return converted(array, parameter, place, exact=self.settings.exact)
+        except NotRunnableError as error:
+            raise CannotRunError(place._replace(tensor=parameter.name), error.message) from None
 
     def _is_decided(self, name: str, given: Mapping[str, Any]) -> bool:
         """Whether a given array has this size or this element."""
@@ -97,9 +109,15 @@ class Experiment:
         self, observer: Observer | None = None, report: Report | None = None, executable: Executable | None = None
     ) -> Execution:
         """Runs it again, or runs a variant of it on the same inputs."""
-        clock = _Clock(self.executable, observer, report)
+        clock = Clock(self.executable.place, report)
+
+        def observe(executed: Executed) -> None:
+            if observer:
+                observer(executed)
+            clock.tick()
+
         execution = (executable or self.executable).run(
-            self.arrays, self.values, padding=self.settings.padding, observer=clock.tick, progress=clock.turn
+            self.arrays, self.values, padding=self.settings.padding, observer=observe, progress=clock.advance
         )
         if executable in (None, self.executable):
             self._finished = self._finished or execution
@@ -130,18 +148,18 @@ def _element(name: str, arrays: Mapping[str, Array], evaluate: Evaluator) -> int
         return None
 
 
-class _Clock:
-    def __init__(self, executable: Executable, observer: Observer | None, report: Report | None) -> None:
-        self._place, self._observer, self._report = executable.place, observer, report
+class Clock:
+    """Ends a piece of work at the limit on time, and reports its progress until then."""
+
+    def __init__(self, place: Place, report: Report | None) -> None:
+        self._place, self._report = place, report
         self._start = self._reported = monotonic()
         self._done = 0.0
 
-    def turn(self, done: int, total: int) -> None:
+    def advance(self, done: int, total: int) -> None:
         self._done = done / total
 
-    def tick(self, executed: Executed) -> None:
-        if self._observer:
-            self._observer(executed)
+    def tick(self) -> None:
         if (now := monotonic()) - self._start > MAX_SECONDS:
             cause = Message("the run was stopped at the limit of {limit} seconds", limit=MAX_SECONDS)
             hint = Message("Choose smaller sizes, or use `tilescope run`, which has no limit on time.")

@@ -35,13 +35,14 @@ def elements_read(step: Step, position: int, needed: Sequence[Array]) -> Array:
         parts = [_tags(result, wanted) for result, wanted in zip(results, needed, strict=False)]
         return np.concatenate(parts).astype(np.int64)
 
-    is_read = carried(np.ones(1)) != 0
+    long_axes = [axis for axis, n in enumerate(shape) if n > 1]
+    lasts = {axis: carried(np.arange(1, shape[axis] + 1), axis) for axis in long_axes}
+    is_read = (lasts[long_axes[0]] if long_axes else carried(np.ones(1))) != 0
     if not is_read.any():
         return mask
-    firsts, ends = [], []
-    for axis, n in enumerate(shape):
-        ends.append(carried(np.arange(1, n + 1), axis)[is_read] if n > 1 else np.ones(is_read.sum(), np.int64))
-        firsts.append(n - carried(np.arange(n, 0, -1), axis)[is_read] if n > 1 else ends[-1] - 1)
+    ones = np.ones(is_read.sum(), np.int64)
+    ends = [lasts[axis][is_read] if n > 1 else ones for axis, n in enumerate(shape)]
+    firsts = [n - carried(np.arange(n, 0, -1), axis)[is_read] if n > 1 else ones - 1 for axis, n in enumerate(shape)]
     _fill(mask, firsts, ends)
     return mask
 

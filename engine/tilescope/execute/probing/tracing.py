@@ -10,15 +10,13 @@ import numpy as np
 from tilescope.execute.memory import overlap
 from tilescope.execute.observing import Executed
 from tilescope.execute.probing.capture import Visit, executable_for
-from tilescope.execute.probing.experiment import Experiment, Report
+from tilescope.execute.probing.experiment import Clock, Experiment, Report
 from tilescope.execute.probing.sources import elements_read, results_of
 from tilescope.execute.probing.tape import Event, Span, Tape
 from tilescope.graph.model import TensorId
 from tilescope.inference.dependence import Flow
 from tilescope.inference.flow import flow_of, overwrites
 from tilescope.rules.tile.numeric.interface import Array, Result, Sizes, Step, Update
-
-_REPORT_EVERY = 200
 
 
 class Contribution(NamedTuple):
@@ -57,7 +55,7 @@ def trace_output(experiment: Experiment, name: str, element: Sizes, report: Repo
     inputs = experiment.execute(tape.observe, report).inputs
     walk, shape = _Walk(), inputs[name].shape
     walk.add(Span(tape.parameters.setdefault(name, -1), shape, element, (1,) * len(shape)), np.True_)
-    return walk.back(tape, len(tape.events), inputs, report)
+    return walk.back(tape, len(tape.events), inputs, Clock(experiment.executable.place, report))
 
 
 def trace_tensor(
@@ -83,7 +81,7 @@ def trace_tensor(
     if all(at < n for at, n in zip(element, span.sizes, strict=False)):
         walk.add(span._replace(origin=origin, sizes=(1,) * len(origin)), np.True_)
         walk.use_view(tape.events[end - 1] if written and tape.events[end - 1].is_view else None, 1)
-    return walk.back(tape, end, inputs, report)
+    return walk.back(tape, end, inputs, Clock(experiment.executable.place, report))
 
 
 class _Walk:
@@ -94,15 +92,15 @@ class _Walk:
         self._counts: dict[Event, int] = {}
         self._mixture: Mixture | None = None
 
-    def back(self, tape: Tape, end: int, inputs: Mapping[str, Array], report: Report | None) -> Trace:
+    def back(self, tape: Tape, end: int, inputs: Mapping[str, Array], clock: Clock) -> Trace:
         for done, event in enumerate(reversed(tape.events[:end])):
             if not event.is_view and any(span.memory in self._needed for span in event.writes):
                 if event.step is None:
                     self._undo_move(event)
                 else:
                     self._undo_computation(event, event.step)
-            if report and done % _REPORT_EVERY == _REPORT_EVERY - 1:
-                report(done / end)
+                clock.advance(done, end)
+                clock.tick()
         masks = {name: self._whole(memory, inputs[name].shape) for name, memory in tape.parameters.items()
                  if memory in self._needed}  # fmt: skip
         return Trace(

@@ -96,6 +96,8 @@ def origin(chosen: Chosen, table: TensorTable, experiment: Experiment) -> None:
         return
     text = _("The inputs are from {file}.").format(file=upload.name)
     missing = _("It has no {names}, so random numbers stand in.").format(names=listed(experiment.seeded))
+    if experiment.ignored:
+        text = sentences(text, _("The kernel does not use {names}.").format(names=listed(experiment.ignored)))
     if experiment.seeded:
         safe.notice("warning", sentences(text, missing))
     else:
