@@ -88,6 +88,19 @@ class Kernel:
         return frozenset(free - self.indices)
 
     @cached_property
+    def counts(self) -> frozenset[Expr]:
+        """Sizes and values that count elements or iterations, and that place no tile."""
+        moves = [move for site in self.sites for move in (*site.windows.values(), *site.placements)]
+        ends = [loop.end for site in self.sites for loop in site.result.scope.loops]
+        counts = variables([*(n for move in moves for n in move.size), *ends])
+        return frozenset(counts) - frozenset(variables(at for move in moves for at in move.offset))
+
+    @cached_property
+    def lengths(self) -> frozenset[Expr]:
+        """The `counts` that are read from a tensor."""
+        return frozenset(filter(runtime.indexed_tensor, self.counts))
+
+    @cached_property
     def writes(self) -> dict[VariableId, list[tuple[Site, Move]]]:
         moves = ((site, move) for site in self.sites for found in site.writes.values() for move in found)
         return _by_variable(moves)

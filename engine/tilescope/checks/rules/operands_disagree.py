@@ -60,5 +60,6 @@ CHECK = Check(
         "static size of 1 is broadcast."
     ),
     _EXAMPLE,
+    is_about_tails=True,
     suspect=in_each_site(_suspicions),
 )

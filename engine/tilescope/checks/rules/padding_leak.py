@@ -266,6 +266,7 @@ CHECK = Check(
         "that a later view or a where drops is no fault."
     ),
     _EXAMPLE,
+    is_about_tails=True,
     suspect=_suspicions,
     shows_as=Happening.LEAK,
 )

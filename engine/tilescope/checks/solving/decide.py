@@ -6,7 +6,7 @@ whatever the other sizes and the values read from tensors are.
 
 from collections.abc import Hashable, Mapping, Sequence
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import z3
@@ -20,6 +20,8 @@ from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.symbolic import Evaluator, Expr, all_of, integer, is_auxiliary, name_of, variables
 from tilescope.symbolic.solve import UndecidedError
+
+_TILES = [2**power for power in range(3, 13)]
 
 
 class Outcome(Enum):
@@ -85,7 +87,10 @@ class Judge:
         scope = () if suspicion.is_global else site.result.scope.assumptions.conditions
         # Tiles and unrolled bodies ask the same again and again. What a cover means is not in the claim.
         loops = site.result.scope.loops
-        question = (suspicion if suspicion.covers else (claim, scope, loops, suspicion.room)), with_witness
+        question = (
+            (suspicion if suspicion.covers else (suspicion.code, claim, scope, loops, suspicion.room)),
+            with_witness,
+        )
         if question not in self._decisions:
             try:
                 self._solver.pay_for(
@@ -106,6 +111,8 @@ class Judge:
         unavoidable = (
             self._unavoidable(question, suspicion) if self._depends_on_promise(claim, site) else question.formula
         )
+        if unavoidable is None and suspicion.code.check.is_about_tails:
+            question, unavoidable = self._at_a_short_length(question, suspicion)
         if unavoidable is None:
             return Decision(Outcome.PROMISED)
         return Decision(Outcome.FAULT, self._smallest_witness(question, unavoidable) if least else {})
@@ -139,6 +146,24 @@ class Judge:
         always = z3.And(formula, z3.ForAll(self._solver.numbers(promised), kept))
         return None if self._solver.solve(always) is None else always
 
+    def _at_a_short_length(self, question: _Question, suspicion: Suspicion) -> tuple[_Question, Any]:
+        """The same, with one length that varies freely. It counts if a longer length of whole tiles has no fault.
+
+        Otherwise the length only has to be small enough, or equal to another, and any caller expects that.
+        """
+        for length in (term for term in question.promised if term in self.kernel.lengths):
+            freed = question._replace(
+                formula=z3.And(question.formula, self._solver.truth(at_least(length, 1))),
+                free=[*question.free, length],
+                promised=[term for term in question.promised if term is not length],
+            )
+            if self._can_happen(freed) and (unavoidable := self._unavoidable(freed, suspicion)) is not None:
+                least = self._solver.least(unavoidable, [length])[length]
+                for longer in sorted({(least // tile + 1) * tile for tile in _TILES}):
+                    if self._solver.solve(z3.And(unavoidable, self._solver.pinned({length: longer}))) is None:
+                        return freed, unavoidable
+        return question, None
+
     def _smallest_witness(self, question: _Question, unavoidable: Any) -> dict[Expr, int]:
         """The least sizes, and at those the first iteration, the least promised values and the first position."""
         values = self._solver.least(unavoidable, question.free)
@@ -164,7 +189,8 @@ class Judge:
     def _allowed(self, promised: list[Expr]) -> Any:
         """What the caller may pass."""
         facts = [fact for fact in self.kernel.facts if not self._indices.intersection(variables([fact]))]
-        lengths = [at_least(term, 1) for term in promised if term in self._lengths]
+        # A caller who passes a length of 0 avoids every fault, and gets nothing.
+        lengths = [at_least(term, 1) for term in promised if term in self.kernel.counts]
         return self._solver.formula([*facts, *lengths], promised, only_given=True)
 
     def _depends_on_promise(self, claim: Expr, site: Site) -> bool:
@@ -186,14 +212,6 @@ class Judge:
             choices.insert(0, all_of(*(equal(term, AMPLE if is_size(term) else 1) for term in promised)))
         bounded = [less(term, AMPLE >> 10) for term in free]
         return any(self._solver.solve(z3.And(body, self._solver.truth(each, *bounded))) is None for each in choices)
-
-    @cached_property
-    def _lengths(self) -> frozenset[Expr]:
-        """Values that count elements or iterations. A caller who passes 0 avoids every fault, and gets nothing."""
-        sites = self.kernel.sites
-        moves = [move for site in sites for move in (*site.windows.values(), *site.placements)]
-        counts = [n for move in moves for n in move.size] + [loop.end for s in sites for loop in s.result.scope.loops]
-        return frozenset(variables(counts)) - frozenset(variables(at for move in moves for at in move.offset))
 
 
 def _is_cured_by_room(suspicion: Suspicion, promised: Sequence[Expr]) -> bool:
