@@ -142,7 +142,8 @@ class Step(Struct, gc=False):
 
     def attribute(self, name: str, default: object = None) -> Any:
         value = self.attributes.get(name, default)
-        if value is LOST:
+        # A dump writes an infinite constant as null.
+        if value is LOST or (value is None and name in self.attributes):
             raise NotRunnableError("the dump has lost the attribute {name}, and no listing gives it", name=name)
         if value is None:
             raise NotRunnableError("the attribute {name} is missing", name=name)
