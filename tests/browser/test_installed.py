@@ -61,7 +61,8 @@ def test_the_wheel(tmp_path, page, start_server):
     home = Home(tmp_path)
     home.run(find_uv_bin(), "build", "--out-dir", "dist", ROOT)  # An sdist, and the wheel from that.
     (wheel,) = tmp_path.glob("dist/*.whl")
-    assert all(name.startswith(("tilescope/", "tilescope-")) for name in zipfile.ZipFile(wheel).namelist())
+    ours = ("tilescope/", "tilescope-", "pytest_tilescope.py")
+    assert [name for name in zipfile.ZipFile(wheel).namelist() if not name.startswith(ours)] == []
     home.install(wheel, "pip")
     assert home.package_files() >= tracked_files("ls-files")
     shutil.copytree(ROOT / "sample_graphs", tmp_path, dirs_exist_ok=True)
