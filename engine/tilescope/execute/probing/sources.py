@@ -14,6 +14,22 @@ from tilescope.inference.opcodes import find_computation
 from tilescope.rules.tile.numeric.interface import TAG, Array, Result, Step, compute
 
 
+_FIRST_INDEX = {
+    "SCATTER": 1,
+    "SCATTER_ELEMENT": 1,
+    "INDEX_OUTCAST": 1,
+    "INDEX_ADD": 2,
+    "INDEX_ADD_UB": 2,
+    "INDEX_PUT": 2,
+}
+
+
+def _says_where_to_write(step: Step, position: int) -> bool:
+    """Any of such indices could have named the element, so all of them count."""
+    first = _FIRST_INDEX.get(step.opcode)
+    return first is not None and (position >= first if step.opcode == "INDEX_PUT" else position == first)
+
+
 def results_of(step: Step, position: int | None = None, tags: Array | None = None) -> list[Result]:
     """With these tags on one input, and no other poison."""
     inputs = [structs.replace(source, poison=tags if k == position else None) for k, source in enumerate(step.inputs)]
@@ -26,8 +42,8 @@ def elements_read(step: Step, position: int, needed: Sequence[Array]) -> Array:
     """True for each element of an input that lies between the first and the last one that a needed result read."""
     shape = step.inputs[position].data.shape
     mask = np.zeros(shape, bool)
-    if not mask.size:
-        return mask
+    if not mask.size or _says_where_to_write(step, position):
+        return ~mask
 
     def carried(tags: Array, axis: int = 0) -> Array:
         spread = tags.astype(TAG).reshape([-1 if d == axis else 1 for d in range(len(shape))])
