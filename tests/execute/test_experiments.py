@@ -43,7 +43,9 @@ def test_past_the_limit_only_the_wanted_tensor_is_kept(run, monkeypatch):
 def test_a_tensor_that_no_output_needs_has_numbers_too(run):
     function, experiment = run.function, Experiment(run, {"x.shape[0]": 5})
     dead = next(t for t in function.writers if t not in function.readers and t not in function.outcasts)
-    assert not capture(experiment, Visit(function.name), dead).snapshots[dead].valid_part.poison.any()
+    assert capturing.is_dead(experiment, function.name, dead)
+    found = capture(experiment, Visit(function.name), dead).snapshots[dead]
+    assert np.array_equal(found.values[:5], experiment.arrays["x"] / 2)
 
 
 def test_each_call_of_a_leaf_has_its_own_numbers(run):

@@ -63,6 +63,7 @@ def numbers(*shape):
         lambda: one("ROWSUMLINE", {"a": numbers(3, 4)}, [1, 4], axis=0),
         lambda: one("CUM_SUM", {"a": numbers(3, 4)}, [3, 4], axis=1),
         lambda: one("A_MUL_B", {"a": numbers(3, 4), "b": numbers(4, 2)}, [3, 2]),
+        lambda: one("PRELU", {"a": -numbers(3, 4), "b": numbers(4)}, [3, 4], axis=1),
         lambda: one("RESHAPE", {"a": numbers(3, 4)}, [2, 6]),
         lambda: one("PERMUTE", {"a": numbers(2, 3, 4)}, [3, 4, 2], perm=[1, 2, 0]),
         lambda: one("VIEW", {"a": numbers(4, 4)}, [2, 2], offset=[1, 2]),
@@ -89,6 +90,13 @@ def test_a_later_write_hides_an_earlier_one():
     tensors = {"a": tile([4]), "b": tile([2]), "y": tile([4])}
     run = run_of(tensors, [op("ASSEMBLE", "a", "y", offset=[0]), op("ASSEMBLE", "b", "y", offset=[2])])
     assert [used(trace_output(Experiment(run, {}), "y", (k,))) for k in (1, 3)] == [{"a": [[1]]}, {"b": [[1]]}]
+
+
+def test_a_scatter_is_followed_to_the_value_that_landed_there():
+    given = {"a": numbers(4, 1), "at": np.array([[3], [1]]), "b": numbers(2, 1)}
+    experiment, indices = one("SCATTER", given, [4, 1], axis=0), [[0, 0], [1, 0]]
+    assert used(trace_output(experiment, "y", (1, 0))) == {"at": indices, "b": [[1, 0]]}
+    assert used(trace_output(experiment, "y", (0, 0))) == {"at": indices, "a": [[0, 0]]}
 
 
 def test_a_tensor_inside_the_graph_is_traced_in_the_chosen_iteration():

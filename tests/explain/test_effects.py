@@ -34,7 +34,11 @@ def looped(operations, end="(n + 3) / 4", y=("n", 2), **tensors):
 
 @pytest.mark.parametrize(("opcode", "wrong"), [("ROWSUMLINE", lambda x: x + 27), ("ROWMINLINE", lambda _: -9)])
 def test_a_leak_is_shown_with_a_number_that_changes_the_result(opcode, wrong):
-    leak = [op("MULS", "rows", "t", scalar=1.0), op(opcode, "t", "r", axis=0), op("ASSEMBLE", "r", "y", offset=["i", 0])]
+    leak = [
+        op("MULS", "rows", "t", scalar=1.0),
+        op(opcode, "t", "r", axis=0),
+        op("ASSEMBLE", "r", "y", offset=["i", 0]),
+    ]
     found, arrays = effect(looped(leak, y=("(n + 3) / 4", 2), t=tile([4, 2], "4; 2")))
     assert (found.right.number, found.wrong) == (arrays["x"][0, 0], wrong(arrays["x"][0, 0]))
 
@@ -60,9 +64,10 @@ def test_a_write_outside_names_the_element_that_does_not_exist():
 
 
 def test_a_collision_shows_both_numbers():
-    found, arrays = effect(looped([op("ASSEMBLE", "rows", "y", offset=["3*i", 0])]), "write-collision")
-    assert (found.element, found.wrong, found.right.number) == ((3, 0), arrays["x"][4, 0], None)
-    assert f"replaces {arrays['x'][3, 0]:.6g}" in str(found.story)
+    writes = [op("ASSEMBLE", "x", "y", offset=[0]), op("ASSEMBLE", "x", "y", offset=[3])]
+    found, arrays = effect(run_of({"x": tile([4]), "y": tile([7])}, writes), "write-collision")
+    assert (found.element, found.wrong, found.right.number) == ((3,), arrays["x"][0], None)
+    assert f"puts {arrays['x'][3]:.6g} there" in str(found.story)
 
 
 def test_a_name_stays_text():

@@ -3,13 +3,16 @@
 import re
 from html import unescape
 
+import numpy as np
 import pytest
 from babel.messages.pofile import read_po
 
 from teaching import course, course_messages, texts_of
 from tilescope import language
+from tilescope.inference.opcodes import computes, set_parts, temporary_opcodes
 from tilescope.lessons import glossary, pictures, prose, translation
 from tilescope.lessons.pictures.figure import Cover
+from tilescope.rules.tile.numeric.interface import Block
 
 FOREIGN = [name for name in language.LANGUAGES if name != language.ENGLISH]
 
@@ -93,6 +96,20 @@ def test_the_sums_are_those_of_the_numbers_in_the_grid(n):
     assert cells(careless, "plain") == cells(careful, "right") == column_sums(cells(careless, "data"))
     assert cells(careless, "wrong" if n % 4 else "right") == column_sums(cells(careless, "data|leak"))
     assert cells(careful, "padding") == cells(careless, "leak")
+
+
+def test_the_sums_come_from_running_the_lessons_own_graph():
+    slide = course()["reductions"].slides[2]
+    before = drawn(slide, n=9)
+    with temporary_opcodes():
+        computes("ABS")(lambda step: Block(np.ones(step.outputs[0].valid)))
+        slide.example.run.memo.clear()
+        assert re.findall(r'<td class="ts-wrong">(\d+)', drawn(slide, n=9)) == ["12", "12"]
+        # A lesson's graph need not be one that can be run.
+        set_parts("ABS", compute=None)
+        slide.example.run.memo.clear()
+        assert drawn(slide, n=9).count("ts-leak") == before.count("ts-leak")
+    slide.example.run.memo.clear()
 
 
 def test_numbers_in_the_text_follow_the_sliders_and_other_text_stays_text():

@@ -44,6 +44,8 @@ class Window(NamedTuple):
     """The shape in which the operand sees the whole memory, in row-major order."""
     origin: Sizes
     valid: Sizes
+    width: int
+    """The bytes of one element. Tensors of several dtypes can share a memory."""
 
 
 class Executed:
@@ -115,7 +117,8 @@ class Executed:
             valid = tuple(valid[axes[axis] if is_placed else axes.index(axis)] for axis in range(len(axes)))
         memory = tile.buffer.memory
         parameter = str(memory.name) if memory and memory.writes is not None else ""
-        return Window(memory or tile.buffer, parameter, tile.buffer.data.shape, tile.origin, valid)
+        data = tile.buffer.data
+        return Window(memory or tile.buffer, parameter, data.shape, tile.origin, valid, data.itemsize)
 
     def snapshot(self, tensor: TensorId) -> Snapshot:
         """Of one of the operation's inputs or outputs."""

@@ -52,10 +52,15 @@ class Capture:
         return self.location is None or tensor in self.snapshots or tensor in self.parameters
 
 
+def is_dead(experiment: Experiment, function: str, tensor: TensorId) -> bool:
+    """Whether no output needs the tensor."""
+    return tensor not in _plan(experiment.executable, function).ports
+
+
 def executable_for(experiment: Experiment, function: str, tensor: TensorId) -> Executable:
     """One that computes the tensor, even if no output needs it."""
     executable = experiment.executable
-    if tensor not in _plan(executable, function).ports:
+    if is_dead(experiment, function, tensor):
         executable = prepared(experiment.run, exact=experiment.settings.exact, dead=(function, tensor))
     if tensor not in _plan(executable, function).ports:
         raise CannotRunError(executable.place, Message("no operation that runs reads or writes this tensor"))

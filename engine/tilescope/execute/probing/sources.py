@@ -13,7 +13,6 @@ from msgspec import structs
 from tilescope.inference.opcodes import find_computation
 from tilescope.rules.tile.numeric.interface import TAG, Array, Result, Step, compute
 
-
 _FIRST_INDEX = {
     "SCATTER": 1,
     "SCATTER_ELEMENT": 1,

@@ -22,6 +22,8 @@ from tilescope.rules.tile.numeric.rounding import is_float
 
 MAX_EVENTS = 200_000
 _LARGEST_COPIED = 2**20
+_CHOOSING = ("PRELU", "PAIRARGMAX", "PAIRARGMIN")
+"""Their floating-point inputs decide which other elements they read."""
 _BLIND_TO_NUMBERS = (Flow.ELEMENTWISE, Flow.MATMUL, Flow.REDUCE, Flow.RESHAPE, Flow.EXPAND, Flow.SCAN)
 
 
@@ -32,6 +34,7 @@ class Span(NamedTuple):
     shape: Sizes
     origin: Sizes
     sizes: Sizes
+    width: int
 
 
 @dataclass(eq=False, slots=True)
@@ -58,6 +61,8 @@ class Tape:
         self.events: list[Event] = []
         self.parameters: dict[str, int] = {}
         """The number of each parameter's memory."""
+        self.granules: dict[int, int] = {}
+        """For each memory, the bytes of the narrowest dtype in which it is seen."""
         self._numbers: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self._unused = count()
         self._writers: dict[tuple[str, TensorId], Event] = {}
@@ -86,20 +91,22 @@ class Tape:
     def span(self, window: Window) -> Span:
         if (number := self._numbers.get(window.memory)) is None:
             number = self._numbers[window.memory] = next(self._unused)
+        self.granules[number] = min(self.granules.get(number, window.width), window.width)
         if window.parameter:
             self.parameters[window.parameter] = number
         # A copy can leave out leading axes of size 1, on either side.
         rank = len(window.origin)
         sizes = ((1,) * rank + window.valid)[len(window.valid) :] if 0 not in window.valid else (0,) * rank
-        return Span(number, window.shape, window.origin, sizes)
+        return Span(number, window.shape, window.origin, sizes, window.width)
 
 
 def _light(step: Step, operation: Operation) -> Step:
     flow = flow_of(operation)
+    is_choosing = flow is Flow.SORT or operation.opcode in _CHOOSING
 
     def light(source: Input) -> Input:
         data, poison = source.data, source.poison
-        is_telling = flow is Flow.SORT or (flow not in _BLIND_TO_NUMBERS and not is_float(source.dtype))
+        is_telling = is_choosing or (flow not in _BLIND_TO_NUMBERS and not is_float(source.dtype))
         if not is_telling and (poison is None or flow is not Flow.REDUCE):
             return structs.replace(source, data=np.broadcast_to(np.ones((), data.dtype), data.shape), poison=None)
         if data.size > _LARGEST_COPIED:

@@ -13,6 +13,7 @@ from tilescope.execute.probing.capture import Visit, executable_for
 from tilescope.execute.probing.experiment import Clock, Experiment, Report
 from tilescope.execute.probing.sources import elements_read, results_of
 from tilescope.execute.probing.tape import Event, Span, Tape
+from tilescope.execute.variables import UPDATED_INPUT
 from tilescope.graph.model import TensorId
 from tilescope.inference.dependence import Flow
 from tilescope.inference.flow import flow_of, overwrites
@@ -53,9 +54,9 @@ def trace_output(experiment: Experiment, name: str, element: Sizes, report: Repo
     """Of a parameter, as the whole run leaves it."""
     tape = Tape()
     inputs = experiment.execute(tape.observe, report).inputs
-    walk, shape = _Walk(), inputs[name].shape
-    walk.add(Span(tape.parameters.setdefault(name, -1), shape, element, (1,) * len(shape)), np.True_)
-    return walk.back(tape, len(tape.events), inputs, Clock(experiment.executable.place, report))
+    walk, whole = _Walk(tape), _whole_span(tape.parameters.setdefault(name, -1), inputs[name])
+    walk.add(whole._replace(origin=element, sizes=(1,) * len(element)), np.True_)
+    return walk.back(len(tape.events), inputs, Clock(experiment.executable.place, report))
 
 
 def trace_tensor(
@@ -76,23 +77,33 @@ def trace_tensor(
     written = [start for start in starts if tensor in tape.events[start[0] - 1].operation.outputs]
     if not starts:
         return Trace()
-    walk, (end, span) = _Walk(), (written or starts)[-1]
+    walk, (end, span) = _Walk(tape), (written or starts)[-1]
     origin = tuple(at + by for at, by in zip(span.origin, element, strict=False))
     if all(at < n for at, n in zip(element, span.sizes, strict=False)):
         walk.add(span._replace(origin=origin, sizes=(1,) * len(origin)), np.True_)
         walk.use_view(tape.events[end - 1] if written and tape.events[end - 1].is_view else None, 1)
-    return walk.back(tape, end, inputs, Clock(experiment.executable.place, report))
+    return walk.back(end, inputs, Clock(experiment.executable.place, report))
+
+
+def _whole_span(memory: int, array: Array) -> Span:
+    return Span(memory, array.shape, (0,) * array.ndim, array.shape, array.itemsize)
+
+
+def _any_part(parts: Array) -> Array:
+    return parts[..., 0] if parts.shape[-1] == 1 else np.asarray(parts.any(-1))
 
 
 class _Walk:
     """Keeps, for each memory, the elements whose writers are still to be found."""
 
-    def __init__(self) -> None:
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
         self._needed: dict[int, Array] = {}
         self._counts: dict[Event, int] = {}
         self._mixture: Mixture | None = None
 
-    def back(self, tape: Tape, end: int, inputs: Mapping[str, Array], clock: Clock) -> Trace:
+    def back(self, end: int, inputs: Mapping[str, Array], clock: Clock) -> Trace:
+        tape = self._tape
         for done, event in enumerate(reversed(tape.events[:end])):
             if not event.is_view and any(span.memory in self._needed for span in event.writes):
                 if event.step is None:
@@ -101,7 +112,7 @@ class _Walk:
                     self._undo_computation(event, event.step)
                 clock.advance(done, end)
                 clock.tick()
-        masks = {name: self._whole(memory, inputs[name].shape) for name, memory in tape.parameters.items()
+        masks = {name: self._take(_whole_span(memory, inputs[name])) for name, memory in tape.parameters.items()
                  if memory in self._needed}  # fmt: skip
         return Trace(
             {name: masks[name] for name in inputs if name in masks and masks[name].any()},
@@ -109,24 +120,26 @@ class _Walk:
             self._mixture,
         )
 
-    def _whole(self, memory: int, shape: Sizes) -> Array:
-        flat, count = self._needed.get(memory), prod(shape)
+    def _whole(self, span: Span) -> Array:
+        """The span's whole memory, with one more axis for the parts of an element."""
+        shape = (*span.shape, span.width // self._tape.granules.get(span.memory, span.width))
+        flat, count = self._needed.get(span.memory), prod(shape)
         if flat is None or flat.size < count:
-            grown = self._needed[memory] = np.zeros(count, bool)
+            grown = self._needed[span.memory] = np.zeros(count, bool)
             if flat is not None:
                 grown[: flat.size] = flat
-        return self._needed[memory][:count].reshape(shape)
+        return self._needed[span.memory][:count].reshape(shape)
 
     def add(self, span: Span, mask: Array | np.bool_) -> None:
         there, here = overlap(span.origin, span.sizes, span.shape)
-        self._whole(span.memory, span.shape)[there] |= np.broadcast_to(mask, span.sizes)[here]
+        self._whole(span)[there] |= np.broadcast_to(mask, span.sizes)[(*here, None)]
 
     def _take(self, span: Span, *, clears: bool = True) -> Array:
         """The needed elements of a window. After a write that replaces them, no earlier write matters."""
         mask = np.zeros(span.sizes, bool)
         if span.memory in self._needed and len(span.sizes) == len(span.shape):
-            (there, here), whole = overlap(span.origin, span.sizes, span.shape), self._whole(span.memory, span.shape)
-            mask[here] = whole[there]
+            (there, here), whole = overlap(span.origin, span.sizes, span.shape), self._whole(span)
+            mask[here] = _any_part(whole[there])
             if clears:
                 whole[there] = False
         return mask
@@ -155,7 +168,7 @@ class _Walk:
         self._read(event, 0, mask.reshape(sizes) if mask.size == prod(sizes) else np.ones(sizes, bool))
 
     def _undo_computation(self, event: Event, step: Step) -> None:
-        if not any(self._take(span, clears=False).any() for span in event.writes):
+        if step.opcode not in UPDATED_INPUT and not any(self._take(span, clears=False).any() for span in event.writes):
             return
         results = results_of(step)
         masks = [self._take_result(span, result) for span, result in zip(event.writes, results, strict=False)]
@@ -176,8 +189,8 @@ class _Walk:
     def _take_result(self, span: Span, result: Result) -> Array:
         if not isinstance(result, Update):
             return self._take(span._replace(sizes=result.data.shape))
-        window = self._whole(span.memory, span.shape)[tuple(slice(at, None) for at in span.origin)]
-        mask: Array = window[result.index].copy()
+        window = self._whole(span)[tuple(slice(at, None) for at in span.origin)]
+        mask = _any_part(window[result.index]).copy()
         if not result.adds:
             window[result.index] = False
         return mask

@@ -1,5 +1,7 @@
 """The effect of a write that leaves its tensor, or that replaces the number of another write."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tilescope.checks.findings import Code, Finding
@@ -23,6 +25,7 @@ class _Watcher:
     def __init__(self, finding: Finding) -> None:
         self._finding = finding
         self.effect: Effect | None = None
+        self._indices: Mapping[str, int] = {}
         self._written: dict[tuple[object, Sizes], tuple[Array, Array, Array]] = {}
         """For each memory: which elements were written, which by the finding's operation, and with what."""
 
@@ -31,8 +34,11 @@ class _Watcher:
             return
         place, operation, window = self._finding.place, executed.operation, executed.output_window()
         is_own = (executed.function.name, operation.id) == (place.function, place.operation)
-        if not is_own and (self._finding.code is Code.WRITE_OUTSIDE or not window.parameter):
+        if not is_own and (self._finding.code is Code.WRITE_OUTSIDE or executed.function.name != place.function):
             return
+        if executed.indices != self._indices:
+            # Writes of different iterations are ordered, and do not collide.
+            self._indices, self._written = executed.indices, {}
         numbers = executed.snapshot(operation.inputs[0]).valid_part.data
         numbers = numbers.transpose(executed.axes) if executed.axes else numbers
         if numbers.ndim == len(window.shape):
@@ -70,7 +76,7 @@ class _Watcher:
             return None
         at = first_element(collides)
         story = Message(
-            "{location}: it replaces {earlier:.6g}, which an earlier write had put there.",
+            "{location}: another write puts {earlier:.6g} there. On the chip either of the two can come last.",
             location=executed.location, earlier=float(earlier[_shifted(at, window)]),
         )  # fmt: skip
         unknown = Message("No right number can be known: the graph does not say which of the two writes is meant.")

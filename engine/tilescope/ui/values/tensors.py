@@ -4,13 +4,14 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from tilescope.diagnostics import Message
-from tilescope.execute.probing.capture import Visit
+from tilescope.execute.probing.capture import Visit, is_dead
 from tilescope.execute.probing.experiment import Experiment
 from tilescope.graph.model import TensorId
 from tilescope.language import _
 from tilescope.render.values import maps
 from tilescope.render.values.heat_map import HeatMap
 from tilescope.ui.values import workbench
+from tilescope.ui.widgets import safe
 
 NOT_RUN = Message("With these inputs the graph does not run in this iteration, so the tensor has no numbers.")
 
@@ -36,6 +37,8 @@ def tensor_map(
     captured = workbench.capture_of(experiment, visit, tensor)
     if captured.location is None:
         return None
+    if is_dead(experiment, visit.function, tensor):
+        safe.notice("note", _("No output uses {name}, so its numbers do not matter.").format(name=title))
     name = captured.parameters.get(tensor, "")
     heat_map = parameter_map(experiment, name) if name else maps.of_snapshot(title, captured.snapshots[tensor])
     accesses = captured.accesses.get(tensor, [])
