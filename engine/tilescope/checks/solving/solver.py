@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import z3
 
@@ -16,6 +16,16 @@ from tilescope.symbolic.terms import subterms
 
 AMPLE = 2**40
 _MAX_GUESSES = 16
+
+
+class _Claims(NamedTuple):
+    """Three forms of one cover."""
+
+    exact: Any
+    guessed: Any
+    """At its guesses only."""
+    witnessed: Any
+    """With new constants in place of its quantifiers. It serves where the cover must hold, and is much quicker."""
 
 
 class Solver:
@@ -44,9 +54,9 @@ class Solver:
 
     def with_covers(self, plain: Any, covers: Mapping[Expr, Cover]) -> tuple[Any, Any]:
         """The formula with its covers spelled out, and a weaker one that the guesses alone can rule out."""
-        parts = [(self._z3.number(name), *self._cover(cover)) for name, cover in covers.items()]
-        body = z3.substitute(plain, *((name, z3.If(z3.Or(exact, guessed), 1, 0)) for name, exact, guessed in parts))
-        ties = [z3.And(z3.Implies(guessed, name == 1), z3.Implies(name != 0, exact)) for name, exact, guessed in parts]
+        parts = [(self._z3.number(name), self._cover(cover)) for name, cover in covers.items()]
+        body = z3.substitute(plain, *((name, z3.If(z3.Or(c.exact, c.guessed), 1, 0)) for name, c in parts))
+        ties = [z3.And(z3.Implies(c.guessed, name == 1), z3.Implies(name != 0, c.witnessed)) for name, c in parts]
         return body, z3.And(plain, *ties)
 
     def pay_for(self, terms: Iterable[Expr]) -> None:
@@ -88,9 +98,8 @@ class Solver:
                 best, high = model, model.eval(total, True).as_long()
         return self._z3.values(best, terms)
 
-    def _cover(self, cover: Cover) -> tuple[Any, Any]:
-        """The claim, and the same at its guesses only."""
-        exact, guessed = [], []
+    def _cover(self, cover: Cover) -> _Claims:
+        exact, guessed, witnessed = [], [], []
         for case, guesses in cover.cases:
             unknowns = set(variables([case])) - self._kernel.free_sizes
             facts = [fact for fact in self._kernel.facts if unknowns.intersection(variables([fact]))]
@@ -99,7 +108,9 @@ class Solver:
             formula = self.formula([case, *facts], own, only_given=True)
             exact.append(z3.Exists(self.numbers(own), formula) if own else formula)
             guessed += self._instances(formula, own, guesses)
-        return z3.Or(*exact, self._z3.context), z3.Or(*guessed, self._z3.context)
+            fresh = [(number, z3.FreshInt(ctx=self._z3.context)) for number in self.numbers(own)]
+            witnessed.append(z3.substitute(formula, *fresh))
+        return _Claims(*(z3.Or(*cases, self._z3.context) for cases in (exact, guessed, witnessed)))
 
     def _instances(self, formula: Any, own: list[Expr], guesses: Sequence[tuple[Expr, Sequence[Expr]]]) -> list[Any]:
         """The formula at the guesses. Whatever is then left of its own variables is ample, or else 1."""
