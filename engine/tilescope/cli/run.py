@@ -9,6 +9,7 @@ from tilescope.cli.progress import progress
 from tilescope.cli.saving import save
 from tilescope.cli.selection import load_rules, open_run, source_of
 from tilescope.diagnostics import CannotRunError, Message, Place, listed
+from tilescope.execute.arrays import with_unnamed
 from tilescope.execute.comparison import compare
 from tilescope.execute.executable import Executable
 from tilescope.execute.machine import MAX_BYTES
@@ -36,7 +37,7 @@ def run_run(options: Namespace) -> int:
     except CannotRunError as error:
         tell(error.diagnostic)
         return CANNOT_RUN
-    if unused := [name for name in inputs or () if name not in execution.inputs]:
+    if unused := [name for name in with_unnamed(inputs or {}, executable.parameters) if name not in execution.inputs]:
         say(f"warning: {options.inputs}: {Message('the kernel does not use {names}', names=listed(unused))}")
     if options.save:
         # Seeded inputs are saved too, so that the same result can be computed elsewhere.

@@ -25,7 +25,8 @@ def with_unnamed(arrays: Mapping[str, Any], parameters: Mapping[str, Parameter])
     }
     claims = Counter(given for found in fitting.values() for given in found)
     matched = {name: arrays[found[0]] for name, found in fitting.items() if len(found) == 1 == claims[found[0]]}
-    return {**arrays, **matched}
+    taken = {fitting[name][0] for name in matched}
+    return {name: array for name, array in arrays.items() if name not in taken} | matched
 
 
 def _has_shape(parameter: Parameter, shape: tuple[int, ...]) -> bool:

@@ -134,6 +134,9 @@ class Executable:
                     run_function(Frame(machine, self.plans[header.magic], indices))
         except ExpressionError as error:
             raise cannot_evaluate(self.place, error) from None
+        except MemoryError:
+            cause = Message("this machine has too little memory for its tensors")
+            raise InputError(self.place, cause, Message("Run it at smaller sizes.")) from None
         return Execution(machine, parameters, inputs, self.pass_name, () if self.exact else self.computed_dtypes)
 
     def _inputs(self, arrays: Mapping[str, Any], parameters: Mapping[str, Parameter], place: Place) -> dict[str, Array]:

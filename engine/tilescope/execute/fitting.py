@@ -94,7 +94,9 @@ def fit(kernel: Kernel, bound: Mapping[str, int], seed: int) -> Fit:
         elements = {name: _fresh(found) for name, found in first.items()}
         reach = _Walk(kernel, fixed, {}, elements, seed).reach()
     # Where a fixed size ends inside a tensor's last tile, the kernel most likely expects the two to be equal.
-    sizes = [value for name, value in fixed.items() if name in free or ".shape[" in name]
+    # A size that a loop counts one by one has no tiles.
+    counts = {name_of(loop.end) for site in kernel.sites for loop in site.result.scope.loops if loop.step.constant == 1}
+    sizes = [value for name, value in fixed.items() if (name in free or ".shape[" in name) and name not in counts]
     guesses = {limit: next((n for n in sizes if start < n <= end), end) for limit, (start, end) in reach.last.items()}
     reach = _Walk(kernel, fixed, _least_sizes(guesses, fixed), elements, seed).reach()
     least = _least_sizes({limit: end for limit, (_start, end) in reach.last.items()}, fixed)
@@ -165,12 +167,12 @@ def _defaults(kernel: Kernel) -> dict[str, int]:
         free = free_variables(site.result)
         if any(variable.name not in found for variable in free):
             found = default_values(site.result, free) | found
-    # Nested loops multiply, so no value is larger than its own loop needs.
+    # Nested loops multiply, so no value is larger than its own loop needs. Nor does a loop run only once.
     needed: dict[str, int] = {}
     for loop in {loop for site in kernel.sites for loop in site.result.scope.loops}:
         if len(terms := variables(loop.limits)) == 1 and (enough := _enough_for(loop, name := name_of(terms[0]))):
             needed[name] = max(needed.get(name, 0), enough)
-    return {name: min(value, needed.get(name, value)) for name, value in found.items()}
+    return found | {name: most for name, most in needed.items() if not most // 2 < found.get(name, 0) <= most}
 
 
 def _enough_for(loop: Loop, name: str) -> int | None:

@@ -132,7 +132,7 @@ class Graphs:
         return iter(self.run.memo.get((Graphs, stage.name), index).get(hash, ()))
 
     def _before_copies(self) -> Iterator[Function]:
-        stage = self.run.find_stage("Before_GenerateMoveOp", "Begin_TileGraph")
+        stage = self.run.find_stage("Before_GenerateMoveOp", "After_IntraSubgraphAdapter", "Begin_TileGraph")
         return (entry.load() for entry in (stage.entries if stage else ()))
 
     def _with_listing(self, entry: Entry) -> Function:

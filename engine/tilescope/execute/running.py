@@ -33,7 +33,7 @@ def run_kernel(
     if inputs is None or missing:
         from tilescope.execute.seeding import seeded_inputs
 
-        seeded, symbols = seeded_inputs(executable, bound, seed, arrays)
+        seeded, symbols = seeded_inputs(executable, bound, seed, arrays, place=place)
         wanted = seeded if inputs is None else {name: seeded[name] for name in missing}
         arrays, values = {**wanted, **arrays}, symbols | dict(bound)
     return executable.run(arrays, values, progress=progress, place=place)

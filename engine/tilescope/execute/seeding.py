@@ -8,6 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
+from tilescope.diagnostics import Place
 from tilescope.execute.arrays import as_array, sizes_of
 from tilescope.execute.executable import Executable, stated_array
 from tilescope.execute.fitting import UNCONSTRAINED_SIZE, Elements, fit
@@ -47,28 +48,29 @@ def kernel_of(executable: Executable) -> Kernel:
 
 def seeded_inputs(
     executable: Executable, bound: Mapping[str, int] = {}, seed: int = 0, given: Mapping[str, Any] = {},
-    max_bytes: int | None = None,
+    max_bytes: int | None = None, place: Place | None = None,
 ) -> Inputs:  # fmt: skip
     """An array for each parameter that `given` lacks. The same seed gives the same arrays.
 
     `bound` can be a finding's witness. An output that is not read starts as zeros.
     """
-    kernel, place = kernel_of(executable), executable.place
+    kernel, place = kernel_of(executable), place or executable.place
     parameters = {**executable.variables.doubtful, **executable.parameters}
     arrays = {name: stated_array(p) for name, p in parameters.items() if p.values is not None}
     arrays |= {name: as_array(given[name], name, place, p.dtype) for name, p in parameters.items() if name in given}
     known = sizes_of(arrays, parameters, bound, place) | dict(_given_elements(kernel, arrays))
+    # Fitting goes through every loop, so sizes that are too large already are refused before it.
+    least = dict.fromkeys(map(name_of, _sizes(kernel, parameters)), 1) | known
+    _check_bytes(executable, {name: p for name, p in parameters.items() if name not in arrays}, least, max_bytes)
     found = fit(kernel, known, seed)
     values = dict.fromkeys(map(name_of, _sizes(kernel, parameters)), UNCONSTRAINED_SIZE) | found.sizes
     evaluate = Evaluator(values)
     limits, positive = _index_limits(kernel, evaluate), _positive_slots(kernel, parameters)
-    total = 0
+    _check_bytes(executable, {name: p for name, p in parameters.items() if name not in arrays}, values, max_bytes)
     for name, parameter in parameters.items():
         if name in arrays:
             continue
         shape = _shape(parameter, values)
-        width = storage_type(parameter.dtype or "BOOL", executable.exact).itemsize
-        check_bytes(total := total + prod(shape) * width, name, place, max_bytes)
         # Each array has its own stream, so that a change to one size leaves the other arrays as they are.
         random = np.random.default_rng([seed, crc32(name.encode(errors="replace"))])
         if name in found.elements:
@@ -79,6 +81,15 @@ def seeded_inputs(
             arrays[name] = _data(parameter.dtype, shape, limits.get(parameter.slot), parameter.slot in positive, random)
     from_arrays = sizes_of(arrays, parameters, {}, place)
     return Inputs(arrays, {name: n for name, n in values.items() if name not in from_arrays and name.isidentifier()})
+
+
+def _check_bytes(
+    executable: Executable, parameters: Mapping[str, Parameter], values: Mapping[str, int], limit: int | None
+) -> None:
+    total = 0
+    for name, parameter in parameters.items():
+        total += prod(_shape(parameter, values)) * storage_type(parameter.dtype or "BOOL", executable.exact).itemsize
+        check_bytes(total, name, executable.place, limit)
 
 
 def _given_elements(kernel: Kernel, arrays: Mapping[str, Array]) -> Iterator[tuple[str, int]]:
