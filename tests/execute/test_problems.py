@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from graphs import op, run_of
 
 import tilescope
+from graphs import op, run_of
 from tilescope.execute.executable import Executable
 from tilescope.execute.seeding import seeded_inputs
 
@@ -160,3 +160,19 @@ def test_seeded_numbers_stay_in_the_domain_of_a_logarithm_and_follow_the_seed():
 def test_bound_elements_are_in_the_seeded_inputs(kernel):
     execution = tilescope.run(kernel("ragged_sums"), bind={"counts.shape[0]": 3, "counts[g]": 17, "counts[1]": 2})
     assert (execution.inputs["counts"].tolist(), execution.problems) == ([17, 2, 17], [])
+
+
+def test_a_size_of_minus_one_is_that_of_the_array():
+    run = blocks(view(), store(), loops=[{"index": "i", "end": 2}], x={"shape": [-1, 2]}, y={"shape": [-1, 2]})
+    execution = tilescope.run(run, {"x": np.ones((6, 2)), "y": np.zeros((6, 2))})
+    assert (execution.problems, execution.outputs["y"].sum()) == ([], 12)
+
+
+def test_a_kernel_that_writes_nothing_says_so():
+    run = run_of({"x": {"shape": [2]}}, [op("EXP", "x", "e")], outputs=[])
+    assert list(map(str, tilescope.run(run).problems)) == ["the kernel writes no output"]
+
+
+def test_a_division_by_zero_is_named():
+    with pytest.raises(tilescope.CannotRunError, match="division by zero"):
+        tilescope.run(blocks(view(), store(), loops=[{"index": "i", "end": "n / (n - n)"}]))

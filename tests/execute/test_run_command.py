@@ -4,9 +4,9 @@ import zipfile
 import ml_dtypes
 import numpy as np
 import pytest
-from graphs import SAMPLES
 
 import tilescope
+from graphs import SAMPLES
 
 X = np.random.default_rng(0).standard_normal((100, 64))
 
@@ -146,3 +146,18 @@ def test_a_single_dump_needs_its_loop_index(cli):
 def test_a_misspelt_binding_is_refused(cli, kernels):
     status, _out, err = cli("run", kernels / "three_tiles", "--bind", "z.shape[0]=4")
     assert (status, "has no size or index z.shape[0]" in err) == (2, True)
+
+
+def test_an_expected_output_that_the_kernel_never_writes_differs(cli, kernels, npz):
+    given, wanted = npz("in.npz", x=X, z=np.zeros(3)), npz("want.npz", x=X, y=np.exp(X / 2), z=np.ones(3))
+    status, out, _err = cli("run", kernels / "three_tiles", "--inputs", given, "--expect", wanted)
+    assert (status, out.count("error[differs]")) == (1, 1)
+    assert "3 of 3 elements of z differ" in out
+    assert "3 of them were never written" in out
+
+
+def test_a_misspelt_attribute_of_our_own_graph_is_named(cli, tmp_path):
+    graph = (SAMPLES / "tail_tile.json").read_text().replace('"axis": 1', '"axis": 1, "axes": 0')
+    (tmp_path / "graph.json").write_text(graph)
+    status, _out, err = cli("run", tmp_path / "graph.json")
+    assert (status, "has no attribute axes" in err) == (0, True)

@@ -4,12 +4,11 @@ from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
-from tilescope.cli.output import say, tell, write_json, write_text
+from tilescope.cli.output import say, tell, tell_all, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.saving import save
 from tilescope.cli.selection import load_rules, open_run, source_of
 from tilescope.diagnostics import CannotRunError, Message, Place, listed
-from tilescope.execute.arrays import with_unnamed
 from tilescope.execute.comparison import compare
 from tilescope.execute.executable import Executable
 from tilescope.execute.machine import MAX_BYTES
@@ -37,7 +36,8 @@ def run_run(options: Namespace) -> int:
     except CannotRunError as error:
         tell(error.diagnostic)
         return CANNOT_RUN
-    if unused := [name for name in with_unnamed(inputs or {}, executable.parameters) if name not in execution.inputs]:
+    tell_all(executable.warnings)
+    if unused := execution.unused:
         say(f"warning: {options.inputs}: {Message('the kernel does not use {names}', names=listed(unused))}")
     if options.save:
         # Seeded inputs are saved too, so that the same result can be computed elsewhere.

@@ -12,7 +12,7 @@ from tilescope.execute.execution import NO_WRITER, Execution
 from tilescope.execute.problems import Location
 from tilescope.execute.regions import Phrases, first_element, region_of, runs_of
 from tilescope.rules.tile.numeric.interface import Array
-from tilescope.rules.tile.numeric.rounding import is_float
+from tilescope.rules.tile.numeric.rounding import is_float, rounded
 
 RELATIVE_TOLERANCES = {
     "DOUBLE": 1e-9, "FP32": 1e-4, "FP16": 4e-3, "BF16": 3e-2, "FP8": 0.25, "FP8E4M3": 0.25, "FP8E5M2": 0.5,
@@ -75,29 +75,41 @@ def compare(
     """
     place = place or Place()
     hint = Message("The kernel's outputs are: {names}", names=listed(execution.outputs))
-    names = [name for name in expected if name in execution.outputs]
-    if unknown := [name for name in expected if name not in execution.outputs and name not in execution.inputs]:
+    arrays = execution.unused | execution.inputs | execution.outputs
+    if unknown := [name for name in expected if name not in arrays]:
         raise InputError(place, Message("the kernel has no output {names}", names=listed(unknown)), hint)
-    if not names:
-        raise InputError(place, Message("it holds no array for an output"), hint)
     found = []
-    for name in names:
-        want, got = as_array(expected[name], name, place, execution.parameters[name].dtype), execution.outputs[name]
+    for name in expected:
+        dtype = execution.parameters[name].dtype if name in execution.inputs else ""
+        want, got = as_array(expected[name], name, place, dtype), as_array(arrays[name], name, place)
         if want.shape != got.shape:
             cause = Message(
                 "{name} has the shape {found}, and must have the shape [{wanted}]",
                 name=name, found=list(want.shape), wanted=", ".join(map(str, got.shape)),
             )  # fmt: skip
             raise InputError(place, cause)
-        found.append(_compared(execution, name, want, _tolerance(execution, name, want, rtol, atol)))
+        tolerance = _tolerance(execution, dtype, want, rtol, atol)
+        if name in execution.outputs:
+            found.append(_compared(execution, name, want, tolerance))
+        elif (differs := differences(got, _as_held(want, dtype), tolerance)).any():
+            # The kernel was expected to change this array, and never writes it.
+            count, where = int(differs.sum()), region_of(differs)
+            found.append(Comparison(name, got, want, differs, tolerance, first_element(differs), where, (), count))
+    if not found:
+        raise InputError(place, Message("it holds no array for an output"), hint)
     return found
 
 
-def _tolerance(execution: Execution, name: str, want: Array, rtol: float | None, atol: float | None) -> Tolerance:
+def _as_held(want: Array, dtype: str) -> Array:
+    """An input was rounded to its dtype before the run."""
+    with np.errstate(all="ignore"):
+        return rounded(want, dtype) if is_float(dtype) else want
+
+
+def _tolerance(execution: Execution, dtype: str, want: Array, rtol: float | None, atol: float | None) -> Tolerance:
     if rtol is None:
         dtypes = [*execution.rounded_to, _BY_NUMPY_NAME.get(want.dtype.name, "DOUBLE")]
-        is_rounded = is_float(execution.parameters[name].dtype)
-        rtol = max(RELATIVE_TOLERANCES.get(dtype, 0.0) for dtype in dtypes) if is_rounded else 0.0
+        rtol = max(RELATIVE_TOLERANCES.get(each, 0.0) for each in dtypes) if is_float(dtype) else 0.0
     if atol is None:
         magnitudes = np.abs(want.astype(np.float64))
         atol = rtol * float(finite.mean()) if (finite := magnitudes[np.isfinite(magnitudes)]).size else 0.0

@@ -51,6 +51,7 @@ class Executable:
         planner = Planner(self.graphs, self.variables, exact, kept)
         with collector_paused():
             self.plans: dict[int, Plan] = {header.magic: planner.body(header) for header in self.graphs.headers}
+        self.warnings = planner.warnings
         self.hidden_indices = frozenset(n.loop.index for n in _all_nodes(self.structure) if n.loop and n.loop.runs_once)
 
     @property
@@ -137,7 +138,9 @@ class Executable:
         except MemoryError:
             cause = Message("this machine has too little memory for its tensors")
             raise InputError(self.place, cause, Message("Run it at smaller sizes.")) from None
-        return Execution(machine, parameters, inputs, self.pass_name, () if self.exact else self.computed_dtypes)
+        execution = Execution(machine, parameters, inputs, self.pass_name, () if self.exact else self.computed_dtypes)
+        execution.unused = {name: array for name, array in arrays.items() if name not in inputs}
+        return execution
 
     def _inputs(self, arrays: Mapping[str, Any], parameters: Mapping[str, Parameter], place: Place) -> dict[str, Array]:
         stated = {name: stated_array(p) for name, p in parameters.items() if p.values is not None}

@@ -34,6 +34,8 @@ class Execution:
         """The dtypes to which its operations round."""
         self.inputs = dict(inputs)
         """Each parameter as it was before the run, in its declared dtype."""
+        self.unused: dict[str, Any] = {}
+        """The arrays that were given, and that the kernel neither reads nor writes."""
         self.sizes = dict(machine.values)
         self.outputs: dict[str, Array] = {
             name: buffer.data
@@ -46,6 +48,8 @@ class Execution:
     def problems(self) -> list[Problem]:
         """Errors first."""
         found = list(self._machine.problems.values())
+        if not self.outputs:
+            found.append(Problem(Code.OUTPUT_GAP, Message("the kernel writes no output"), None))
         for name in self.outputs:
             found += self._poisoned(name)
         return [*found, *filter(None, map(self._gap, self.outputs)), *self._unread_tails()]

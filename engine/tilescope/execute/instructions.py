@@ -35,9 +35,7 @@ def run_function(frame: Frame) -> None:
     try:
         for instruction in frame.plan.instructions:
             frame.operation = instruction.operation
-            step = _ACTIONS[instruction.action](frame, instruction)
-            for written, victim in instruction.overwrites:
-                overwrite(frame, written, victim)
+            step = _perform(frame, instruction)
             if observer:
                 observer(Executed(frame, instruction, step))
             for port in instruction.releases:
@@ -52,14 +50,25 @@ def run_function(frame: Frame) -> None:
     frame.close()
 
 
+def _perform(frame: Frame, instruction: Instruction) -> Step | None:
+    if instruction.callee:
+        run_function(Frame(frame.machine, instruction.callee, frame.indices, frame, instruction))
+        return None
+    try:
+        step = _ACTIONS[instruction.action](frame, instruction)
+        for written, victim in instruction.overwrites:
+            overwrite(frame, written, victim)
+    except ExpressionError:
+        raise
+    except (ValueError, IndexError) as error:
+        # A damaged graph can hold any shapes, and NumPy says best what does not fit.
+        raise NotRunnableError("its operands do not fit together: {cause}", cause=str(error).strip()) from error
+    return step
+
+
 def cannot_evaluate(place: Place, error: ExpressionError) -> CannotRunError:
     hint = Message("Give it with --bind. For a dump, open its whole run instead, which has the loops.")
     return CannotRunError(place, Message("{cause}", cause=error), hint if isinstance(error, UnboundError) else None)
-
-
-def _call(frame: Frame, instruction: Instruction) -> None:
-    assert instruction.callee is not None
-    run_function(Frame(frame.machine, instruction.callee, frame.indices, frame, instruction))
 
 
 def _step(frame: Frame, instruction: Instruction, inputs: list[Input]) -> Step:
@@ -272,6 +281,5 @@ _ACTIONS: dict[Action, Callable[[Frame, Instruction], Step | None]] = {
     Action.TAKE: _take,
     Action.PLACE: _place,
     Action.RELABEL: _relabel,
-    Action.CALL: _call,
     Action.NOTHING: lambda _frame, _instruction: None,
 }

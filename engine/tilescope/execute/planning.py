@@ -7,13 +7,13 @@ from functools import partial
 
 from msgspec import structs
 
-from tilescope.diagnostics import CannotRunError, InputError, Message, Severity
+from tilescope.diagnostics import CannotRunError, Diagnostic, InputError, Message, Severity
 from tilescope.execute import schedule, storage
 from tilescope.execute.graphs import Graphs
 from tilescope.execute.leaves import as_generated
 from tilescope.execute.plan import Action, Instruction, Plan, Port
 from tilescope.execute.ports import Ports, is_in_place, places
-from tilescope.execute.variables import UPDATED_INPUT, Variables, slots_of, terms_of
+from tilescope.execute.variables import UPDATED_INPUT, Variables, slots_of, terms_of, whole_shape
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.document import Header
 from tilescope.graph.dtypes import GLOBAL_MEMORY
@@ -34,6 +34,8 @@ class Planner:
 
     def __init__(self, graphs: Graphs, found: Variables, exact: bool, kept: Mapping[str, Collection[TensorId]]) -> None:
         self.graphs, self.variables, self.exact, self.kept = graphs, found, exact, kept
+        self.warnings: list[Diagnostic] = []
+        """About one of our own graphs, such as a misspelt attribute."""
         self._leaves: dict[str, Plan] = {}
 
     def body(self, header: Header) -> Plan:
@@ -55,17 +57,21 @@ class Planner:
         """With the valid shapes that will run: 0.2.0 overwrites what its front end declared, and later ones do not."""
         is_overwritten = function.kind is not GraphKind.OTHER and function.version is Version.RELEASE
         scopes = scopes_of(self.graphs.run, function)
+        if function.kind is GraphKind.OTHER:
+            function = _with_sizes_of_arrays(function)
         scope = scopes[0] if len(scopes) == 1 else replace(scopes[0], loops=(), conditions=())
         result = infer_function(function, scope, Policy.OVERWRITE if is_overwritten else Policy.KEEP)
-        for error in result.errors if function.kind is GraphKind.OTHER else ():
-            raise InputError(error.place, error.message, error.hint)
+        for found in result.diagnostics if function.kind is GraphKind.OTHER else ():
+            if found.severity is Severity.ERROR:
+                raise InputError(found.place, found.message, found.hint)
+            self.warnings.append(found)
         tensors = {}
         for tensor in function.tensors.values():
-            found = result.shapes[tensor.id]
+            shapes = result.shapes[tensor.id]
             # The size of a whole tensor is not what one iteration writes of it.
-            is_whole = DYNAMIC in (found.static or ()) and tensor.declared is not None
-            valid = tensor.declared if is_whole else found.valid
-            tensors[tensor.id] = structs.replace(tensor, shape=found.static, declared=valid, dtype=found.dtype)
+            is_whole = DYNAMIC in (shapes.static or ()) and tensor.declared is not None
+            valid = tensor.declared if is_whole else shapes.valid
+            tensors[tensor.id] = structs.replace(tensor, shape=shapes.static, declared=valid, dtype=shapes.dtype)
         for operation in result.order:
             given = next((tensors[t].dtype for t in operation.inputs if t in tensors), "")
             for output in operation.outputs:
@@ -87,6 +93,17 @@ class Planner:
                     if not any(term.name.startswith(f"sym_{tensor}_") for term in variables([size])):
                         sizes[f"sym_{tensor}_dim_{axis}"] = size
         return sizes
+
+
+def _with_sizes_of_arrays(function: Function) -> Function:
+    """In one of our graphs, a parameter's size of -1 is that of its array."""
+    tensors = dict(function.tensors)
+    for id in function.boundary.keys() & tensors.keys():
+        sizes = tensors[id].declared or whole_shape(tensors[id])
+        if any(size.has_unknown for size in sizes):
+            named = (runtime.size_of(str(id), axis) if size.has_unknown else size for axis, size in enumerate(sizes))
+            tensors[id] = structs.replace(tensors[id], declared=tuple(named))
+    return replace(function, tensors=tensors)
 
 
 def _checked(function: Function) -> Function:

@@ -12,6 +12,7 @@ from tilescope.diagnostics import Place
 from tilescope.execute.arrays import as_array, sizes_of
 from tilescope.execute.executable import Executable, stated_array
 from tilescope.execute.fitting import UNCONSTRAINED_SIZE, Elements, fit
+from tilescope.execute.instructions import cannot_evaluate
 from tilescope.execute.machine import check_bytes
 from tilescope.execute.variables import UPDATED_INPUT, Parameter, Slot, slots_of
 from tilescope.graph.model import Function, Operation, TensorId
@@ -19,7 +20,7 @@ from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, read_kernel
 from tilescope.rules.tile.numeric.interface import Array, Sizes
 from tilescope.rules.tile.numeric.rounding import is_float, storage_type
-from tilescope.symbolic import Evaluator, name_of, runtime, variables
+from tilescope.symbolic import Evaluator, ExpressionError, name_of, runtime, variables
 from tilescope.symbolic.evaluate import element_name
 
 _NEEDS_POSITIVE = frozenset({"LN", "SQRT", "RSQRT", "POW", "POWS", "LOG1P", "LOG2", "LOG10"})
@@ -62,7 +63,10 @@ def seeded_inputs(
     # Fitting goes through every loop, so sizes that are too large already are refused before it.
     least = dict.fromkeys(map(name_of, _sizes(kernel, parameters)), 1) | known
     _check_bytes(executable, {name: p for name, p in parameters.items() if name not in arrays}, least, max_bytes)
-    found = fit(kernel, known, seed)
+    try:
+        found = fit(kernel, known, seed)
+    except ExpressionError as error:
+        raise cannot_evaluate(executable.place, error) from None
     values = dict.fromkeys(map(name_of, _sizes(kernel, parameters)), UNCONSTRAINED_SIZE) | found.sizes
     evaluate = Evaluator(values)
     limits, positive = _index_limits(kernel, evaluate), _positive_slots(kernel, parameters)

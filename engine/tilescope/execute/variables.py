@@ -104,7 +104,9 @@ def _candidates(functions: Sequence[Function], excluded: set[Slot]) -> Iterator[
             for tensor in (function.tensors[id] for id in ids if id in function.tensors):
                 used.update(slots := slots_of(function, tensor.id))
                 tensors.setdefault(min(slots), (tensor, whole_shape(tensor)))
-    for slot in sorted(tensors.keys() - excluded, key=lambda slot: slot if isinstance(slot, int) else 0):
+    for slot in sorted(
+        (slot for slot in tensors if slot not in excluded), key=lambda s: s if isinstance(s, int) else 0
+    ):
         tensor, shape = tensors[slot]
         name = tensor.name or (tensor.id if isinstance(tensor.id, str) else f"tensor_{slot}")
         yield Parameter(name, shape, tensor.dtype, slot, slot in read, slot in written, tensor.values)
