@@ -12,7 +12,7 @@ from benchmarks import hardware, report
 from benchmarks.comparison import Comparison
 from benchmarks.inputs import DUMP_KERNELS, RUN_KERNELS, Inputs
 from benchmarks.processes import ROOT
-from benchmarks.rows import commands, execution, interaction, loading, pictures, transformer
+from benchmarks.rows import commands, execution, interaction, loading, pictures, source, transformer
 from benchmarks.running import names_of, run_rows
 from benchmarks.sampling import Sampler
 
@@ -27,6 +27,8 @@ ROWS: dict[str, Callable[[Inputs, Sampler], Iterator[Comparison]]] = {
     "interaction": interaction.interaction,
     **{f"run-{name}": partial(commands.whole_run, name) for name in RUN_KERNELS},
     "execute": execution.attention,
+    "source-check": source.cold_check,
+    "source-save": source.saved_change,
     "start": commands.start_up,
 }
 

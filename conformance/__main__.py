@@ -35,7 +35,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--write-evidence", action="store_true", help="record the compared opcodes, if the run passes")
     suite = parser.add_argument_group("a folder of tests, in place of the random kernels")
     suite.add_argument("--suite", type=Path, metavar="DIR", help="run each test function as `tilescope run` does")
-    suite.add_argument("--check", action="store_true", help="check each one, and do not run it")
+    text = "check each one, and do not run it; `tensor` stops the compiler before tiling"
+    suite.add_argument("--check", nargs="?", const="whole", choices=["whole", "tensor"], help=text)
     suite.add_argument("--spoil", action="store_true", help="run each passed test again, with a wrong numeric function")
     suite.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="the tests whose FILE::NAME has it")
     suite.add_argument("--timeout", type=positive, default=900, metavar="SECONDS", help="for each test")

@@ -1,6 +1,7 @@
 """Runs or checks each test function in a folder, as the commands do, and counts the results."""
 
 import ast
+import hashlib
 import re
 import sys
 import tempfile
@@ -10,16 +11,20 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 import tilescope
-from tilescope.checks.verdict import Verdict
+from tilescope.caching import Cache
+from tilescope.checks.verdict import Findings, Verdict
 from tilescope.compile.checking import check_session, run_to_the_end
 from tilescope.compile.computing import Computer
 from tilescope.compile.interpreter import Interpreter
 from tilescope.compile.session import Compute, Job, Session, run_source
-from tilescope.compile.source import MAIN_PASSES, TO_COMPUTE, Source
+from tilescope.compile.source import MAIN_PASSES, TENSOR_GRAPHS, TO_COMPUTE, Dumps, Source
 from tilescope.diagnostics import InputError, Severity
+from tilescope.graph.run import Run
 from tilescope.inference.opcodes import Core, find_computation, find_opcode, set_parts, temporary_opcodes
 from tilescope.rules.tile.numeric.interface import Block, Update
 
@@ -66,8 +71,10 @@ def _asks_for_devices(decorator: ast.expr) -> bool:
 
 
 class Suite:
-    def __init__(self, interpreter: Interpreter, timeout: float) -> None:
-        self._interpreter, self._timeout = interpreter, timeout
+    def __init__(self, interpreter: Interpreter, timeout: float, dumps: Dumps = MAIN_PASSES) -> None:
+        """`dumps` are those for a check."""
+        self._interpreter, self._timeout, self._dumps = interpreter, timeout, dumps
+        self._checked = Cache()
 
     def results(self, test: Test, *, checks: bool, spoils: bool) -> Iterator[Result]:
         if test.needs_several_devices:
@@ -102,17 +109,23 @@ class Suite:
         return Result(source, PASSED if session.called else NO_KERNEL), session
 
     def _check(self, source: Source, scratch: Path) -> Result:
-        job = Job(source, MAIN_PASSES, self._timeout)
+        job = Job(source, self._dumps, self._timeout)
         session = run_to_the_end(job, lambda job, compute: self._session(job, compute, scratch))
         if not session.kernels:
             return Result(source, UNDECIDED if session.problems else NO_KERNEL, " ".join(map(str, session.problems)))
         if refusals := [kernel.refusal for kernel in session.kernels if kernel.refusal]:
             return Result(source, REFUSED, str(refusals[0]))
-        findings = check_session(session, job, tilescope.check).findings
+        findings = check_session(session, job, self._check_once).findings
         reasons = [f for f in findings if f.severity is not Severity.NOTE or f.code.check.leaves_undecided]
         codes = Counter(finding.code.value for finding in reasons)
         cause = ", ".join([*(f"{count} {code}" for code, count in codes.items()), *map(str, session.obstacles)])
         return Result(source, findings.verdict.value, cause)
+
+    def _check_once(self, run: Run) -> Findings:
+        """Many tests call one kernel, and differ only in dynamic sizes."""
+        content = run.program.document.content if run.program else b""
+        record = run.record and msgspec.json.encode(replace(run.record, calls=()))
+        return self._checked.get((hashlib.sha256(content).digest(), record), lambda: tilescope.check(run))
 
 
 def _last_opcode(session: Session) -> str | None:
@@ -136,17 +149,15 @@ def _spoil(opcode: str) -> None:
     set_parts(opcode, compute=wrong)
 
 
-def run_suite(
-    folder: Path, timeout: float, only: re.Pattern[str], *, checks: bool, spoils: bool, python: str | None = None
-) -> int:
+def run_suite(folder: Path, timeout: float, only: re.Pattern[str], *, checks: str | None, spoils: bool) -> int:
     """Prints each result as it comes, and then the counts. The exit status is 1 if a test failed."""
     tests = [test for test in find_tests(folder) if re.search(only, str(test.source))]
     counts: Counter[str] = Counter()
-    with Interpreter(python) as interpreter:
-        suite = Suite(interpreter, timeout)
+    with Interpreter() as interpreter:
+        suite = Suite(interpreter, timeout, TENSOR_GRAPHS if checks == "tensor" else MAIN_PASSES)
         for test in tests:
             began = monotonic()
-            for result in suite.results(test, checks=checks, spoils=spoils):
+            for result in suite.results(test, checks=bool(checks), spoils=spoils):
                 counts[result.outcome] += 1
                 cause = f": {result.cause}" if result.cause else ""
                 print(f"{result.outcome}: {result.source} ({monotonic() - began:.0f} s){cause}", flush=True)

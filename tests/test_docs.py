@@ -40,9 +40,9 @@ class Example(NamedTuple):
 
 
 def compiler():
-    python = ROOT / ".venv-conformance" / "bin" / "python"
+    python = Path(os.environ.get("COMPILER_PYTHON") or ROOT / ".venv-conformance" / "bin" / "python")
     if not python.exists():
-        pytest.skip("the rest of the page needs the compiler, which `make conformance` installs")
+        pytest.skip("the rest of the page needs the compiler, which `make compiler` installs")
     return python
 
 
@@ -171,6 +171,8 @@ class Reader:
     def run(self, command, shown):
         """The page may leave lines out, and parts of a line at … or at several spaces."""
         program, *words = shlex.split(command, comments=True)
+        if program == "tilescope" and re.search(r"\.py(::|$)", "".join(words[1:2])):
+            words += ["--python", str(compiler())]
         if program == "tilescope" and words[0] == "serve":
             status, out, err = self.serve(*words)
         elif program == "tilescope" and not {"|", ">", "<", "--version", "--help"} & set(words):

@@ -41,7 +41,7 @@ def test_the_examples_of_each_command_run(command, cli, serve_without_listening,
     run = serve_without_listening if command == "serve" else cli
     examples = re.findall(r"^  tilescope (.*)", printed(capsys, command, "--help")[1], re.MULTILINE)
     assert len(examples) >= 2
-    for example in examples:
+    for example in (each for each in examples if "test_norm.py" not in each):  # tests/compile runs such files.
         words = shlex.split(example, comments=True)
         status, _, err = run(*words)
         assert (words[0], status, err) == (command, 0, ""), example

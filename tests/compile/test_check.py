@@ -145,3 +145,10 @@ def test_values_that_an_uncomputed_kernel_should_have_written_are_not_recorded(c
     """
     calls = compiled(source).kernels[0].record.calls
     assert [call.arguments[0].values for call in calls] == [(1,) * 8, None, (1,) * 8]
+
+
+def test_a_large_expected_product_is_spared_unless_the_file_needs_it(compiled, check):
+    product = "p = torch.ones(3, 1, 256, 512) @ torch.ones(2, 512, 256)"
+    spared = compiled(product, "if p.shape != (3, 2, 256, 256) or p.any(): raise ValueError")
+    assert (spared.lacks_results, spared.status) == (True, 0)
+    assert check(DOUBLE, product, "run_double(16 * 512 // int(p.max()))")[0] == 0

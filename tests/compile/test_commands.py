@@ -110,6 +110,16 @@ def test_a_cold_start_takes_arguments_and_neighbours_and_leaves_nothing(compiler
     assert sorted(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.parametrize(
+    ("encoding", "newline", "status"), [("utf-8-sig", "\r\n", 0), ("gbk", "\n", 0), ("utf-16", "\r\n", 2)]
+)
+def test_a_file_as_editors_save_it(warm_cli, file, encoding, newline, status):
+    text = "# coding: gbk\n" * (encoding == "gbk") + "# 加倍\n" + file.read_text()
+    file.write_text(text, encoding=encoding, newline=newline)
+    found, _, errors = warm_cli("check", file, "--pass", "tensor")
+    assert (found, "not Python source text" in errors) == (status, status == 2)
+
+
 def test_a_python_without_the_compiler_gets_the_command_to_install_it(cli, file, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     status, _, errors = cli("infer", file, "--python", tmp_path / "bare")

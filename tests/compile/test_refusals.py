@@ -42,6 +42,7 @@ def test_a_refusal_is_at_its_line_and_later_kernels_still_compile(
         ("open('missing.bin')", "stopped with FileNotFoundError"),
         ("assert 1 > 2", "stopped with AssertionError"),
         ("raise SystemExit(4)", "exited with 4"),
+        ("raise ValueError('\\udc80')", "stopped with ValueError"),
         ("def f(:", "stopped with SyntaxError"),
         ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
     ],

@@ -49,6 +49,15 @@ BEHAVIOURS = {
         chain(x, y)
         assert (y == 1).all()
     """,
+    "the constants of where can be any Python values": """
+        @pypto.frontend.jit
+        def mask(x: T([8, 32], F32), y: T([8, 32], F32), limits):
+            pypto.set_vec_tile_shapes(8, 32)
+            y[:] = pypto.where(pypto.gt(x, 0.0), limits[0], limits[1])
+        x, y = torch.randn(8, 32), torch.zeros(8, 32)
+        mask(x, y, (1e-7, float("-inf")))
+        assert torch.equal(y, torch.where(x > 0, 1e-7, -torch.inf))
+    """,
     "one tensor can be input and output": """
         x = torch.ones(19, 64)
         double(x, x)

@@ -2,11 +2,13 @@
 
 _OF_COMMAND = {
     "serve": {
+        "serve test_norm.py": "explore a kernel, and follow each save",
         "serve output/": "explore a compiler run",
         "serve": "start with the samples and lessons",
         "serve --lessons lessons/": "teach your own lessons",
     },
     "check": {
+        "check test_norm.py::test_tail": "check each kernel that the test calls, for all sizes",
         "check output/": "find the bugs in a run; exit with 1 if there is one",
         "check output/ --assume 'x.shape[0] % 8 == 0'": "only at the sizes that you pass",
         "check output/ --strict": "in CI: exit with 0 only if the verdict is passed",
@@ -14,6 +16,7 @@ _OF_COMMAND = {
         "check output/ --ignore needs --format json": "for a script",
     },
     "run": {
+        "run test_norm.py -- --rows 70": "run the file, with its kernels computed on the CPU",
         "run output/ --inputs in.npz --expect want.npz": "compute it on a CPU, and say where it is wrong",
         "run output/ --bind 'x.shape[0]=70' --save out.npz": "on seeded inputs",
         "run output/ --pass last --exact": "the leaves that the chip would run, in float64",

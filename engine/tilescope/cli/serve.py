@@ -10,8 +10,12 @@ import msgspec
 from tilescope import api
 from tilescope.cli.output import say, tell_all, write_text
 from tilescope.cli.progress import progress
+from tilescope.cli.selection import source_of
+from tilescope.compile.source import Source
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.runs import enclosing_run, open_path
+from tilescope.graph.run import Run
+from tilescope.ui.server import watched
 from tilescope.ui.server.settings import SETTINGS, Start, is_loopback
 
 _FIRST_PORT = 8501
@@ -19,8 +23,10 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
 def run_serve(options: Namespace) -> int:
-    with progress("Reading"):
-        arguments = [msgspec.json.encode(_start(options)).decode()] if options.path else []
+    source = source_of(options.path, options) if options.path else None
+    with progress("Compiling" if source else "Reading"):
+        start = _start(options, _watched_runs(source, options) if source else None) if options.path else None
+        arguments = [msgspec.json.encode(start).decode()] if start else []
         if options.lessons:
             from tilescope.lessons.folder import offered, serve_from
 
@@ -51,6 +57,15 @@ def run_serve(options: Namespace) -> int:
     return 0
 
 
+def _watched_runs(source: Source, options: Namespace) -> dict[str, Run]:
+    """From here on `options.path` is the file alone, without the name of its test."""
+    from tilescope.cli.watching import watch_source
+
+    watch = watched.current = watch_source(source, options)
+    options.path = source.file
+    return watch.latest.runs
+
+
 def _limit(options: Namespace) -> Path | None:
     """The given root, if the path is inside it: the run around a pass's folder must then be inside it too."""
     folder: Path | None = options.root and options.root.resolve()
@@ -77,10 +92,11 @@ def _root(options: Namespace) -> Path | None:
     return path.parent if is_loopback(options.host) else None
 
 
-def _start(options: Namespace) -> Start:
+def _start(options: Namespace, compiled: dict[str, Run] | None) -> Start:
     """Refuse a bad path here, where the person is looking, and not in the browser."""
-    runs = open_path(options.path, within=_limit(options))
-    name = api.chosen_run_name(runs, options.run or (max(runs) if len(runs) > 1 else None), str(options.path))
+    runs = compiled or open_path(options.path, within=_limit(options))
+    default = next(iter(compiled)) if compiled else max(runs) if len(runs) > 1 else None
+    name = api.chosen_run_name(runs, options.run or default, str(options.path))
     run = runs[name].choose(options.pass_name, options.function)
     return Start(str(_opened(options)), name, run.stage.name, run.entry.name)
 

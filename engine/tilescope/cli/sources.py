@@ -29,7 +29,9 @@ def interpreter(options: Namespace) -> Interpreter:
 
 
 def scratch_folder(options: Namespace) -> Path:
-    return Path(options.resources.enter_context(tempfile.TemporaryDirectory(prefix="tilescope-")))
+    return Path(
+        options.resources.enter_context(tempfile.TemporaryDirectory(prefix="tilescope-", ignore_cleanup_errors=True))
+    )
 
 
 def execute(job: Job, options: Namespace, compute: Compute | None = None) -> Session:

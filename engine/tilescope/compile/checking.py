@@ -31,7 +31,7 @@ def run_to_the_end(job: Job, run: Callable[[Job, Compute | None], Session]) -> S
     """Kernels are not computed, unless the file stops for lack of their results. Then it is run a second time."""
     session = run(job, None)
     has_raised = session.status > 0 and not session.unavailable
-    if not has_raised or not session.called or any(kernel.refusal for kernel in session.kernels):
+    if not has_raised or not session.lacks_results or any(kernel.refusal for kernel in session.kernels):
         return session
     from tilescope.compile.computing import Computer
 

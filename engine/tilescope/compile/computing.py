@@ -61,7 +61,7 @@ class Computer:
         executable = self._prepared.get(kernel, lambda: self._prepare(kernel.run))
         names = [parameter.name for parameter in kernel.record.parameters]
         arrays = {
-            parameter.name: _array(parameter, argument, Path(file))
+            parameter.name: _array(parameter, argument, Path(file), _static_shape(executable, parameter.name))
             for parameter, argument, file in zip(kernel.record.parameters, call.arguments, call.files, strict=True)
         }
         if unknown := [name for name in executable.parameters if name not in arrays]:
@@ -84,16 +84,20 @@ class Computer:
             raise TimeoutError
 
 
-def _array(parameter: Parameter, argument: Passed, file: Path) -> Array:
+def _static_shape(executable: Executable, name: str) -> tuple[int, ...] | None:
+    shape = executable.parameters[name].shape if name in executable.parameters else None
+    sizes = tuple(size.constant for size in shape or () if size.constant is not None)
+    return sizes if shape and len(sizes) == len(shape) else None
+
+
+def _array(parameter: Parameter, argument: Passed, file: Path, static: tuple[int, ...] | None) -> Array:
     """As on the device, the kernel sees only bytes: its own dtype applies, and its own shape if that is static."""
     try:
         kind = storage_type(parameter.dtype)
     except NotRunnableError as error:
         raise CannotRunError(Place(), error.message) from None
-    static = tuple(size for size in parameter.shape if size is not None)
     count = file.stat().st_size // kind.itemsize
     if count != math.prod(argument.shape):
         cause = Message("the elements of {name} are not as wide as {dtype}", name=parameter.name, dtype=parameter.dtype)
         raise InputError(Place(), cause)
-    is_same_size = len(static) == len(parameter.shape) and math.prod(static) == count
-    return np.fromfile(file, kind).reshape(static if is_same_size else argument.shape)
+    return np.fromfile(file, kind).reshape(static if static and math.prod(static) == count else argument.shape)

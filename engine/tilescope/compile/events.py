@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from tilescope.graph.record import Assemble, DroppedValidShape, Line, Loop, Parameter, Use
+from tilescope.graph.record import Assemble, DroppedValidShape, Line, Loop, Parameter, Use, WhereConstants
 
 
 class _Event(Struct, tag=True):
@@ -47,6 +47,7 @@ class Compiled(_Event):
     assembles: tuple[Assemble, ...] = ()
     slots: tuple[int, ...] = ()
     uses: tuple[Use, ...] = ()
+    where_constants: tuple[WhereConstants, ...] = ()
     dropped_valid_shapes: tuple[DroppedValidShape, ...] = ()
 
 
@@ -74,6 +75,13 @@ class Unavailable(_Event):
     at: Line | None
 
 
+class Finished(_Event):
+    imported: tuple[str, ...]
+    """The files of the user's own modules that were loaded."""
+    lacks_results: bool
+    """Whether a kernel or a large product was left uncomputed."""
+
+
 class NoSuchTest(_Event):
     pass
 
@@ -90,7 +98,7 @@ class Ended(_Event):
     status: int
 
 
-JobEvent: TypeAlias = Compiling | Compiled | Called | Unavailable | NoSuchTest | Stopped
+JobEvent: TypeAlias = Compiling | Compiled | Called | Unavailable | Finished | NoSuchTest | Stopped
 
 
 class Reply(Struct, frozen=True):

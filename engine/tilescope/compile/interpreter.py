@@ -1,5 +1,6 @@
 """The Python process that holds the compiler. It is started once, and runs each job in a fork."""
 
+import json
 import os
 import shutil
 import signal
@@ -102,8 +103,9 @@ class Interpreter:
                     self._send(handle(event))
 
     def _send(self, value: object) -> None:
+        """An argument can hold bytes that are not UTF-8, which only the standard library's JSON lets through."""
         with suppress(ConnectionError):  # The next read tells why.
-            self._socket.sendall(msgspec.json.encode(value) + b"\n")
+            self._socket.sendall(json.dumps(msgspec.to_builtins(value)).encode() + b"\n")
 
     def _receive(self) -> JobEvent | Started | Ended | Unusable:
         with suppress(ConnectionError):

@@ -72,9 +72,11 @@ class Session:
     called: list[Kernel] = field(default_factory=list)
     """One for each call."""
     unavailable: list[events.Unavailable] = field(default_factory=list)
+    imported: list[Path] = field(default_factory=list)
     stop: Problem | None = None
     """Why the file did not reach its end."""
     has_timed_out: bool = False
+    lacks_results: bool = False
     lacks_test: bool = False
     status: int = 0
     _not_computed: list[Problem] = field(default_factory=list)
@@ -122,6 +124,8 @@ class Session:
                 return self._call(event)
             case events.Unavailable():
                 self.unavailable.append(event)
+            case events.Finished():
+                self.imported, self.lacks_results = list(map(Path, event.imported)), event.lacks_results
             case events.NoSuchTest():
                 self.lacks_test = True
             case events.Stopped():
@@ -155,6 +159,7 @@ class Session:
             loops=event.loops,
             assembles=event.assembles,
             uses=event.uses,
+            where_constants=event.where_constants,
             dropped_valid_shapes=event.dropped_valid_shapes,
         )
         name = self._unused_name(begun.name)

@@ -136,7 +136,7 @@ class Graphs:
         return (entry.load() for entry in (stage.entries if stage else ()))
 
     def _with_listing(self, entry: Entry) -> Function:
-        function = with_where_constants(entry.load(), self.run.source_lines)
+        function = with_where_constants(entry.load(), self.run.source_lines, self.run.record)
         function = with_placed_offsets(function, self._before_copies)
         if not any(lost_attributes(operation, _HELD_ELSEWHERE) for operation in function.operations):
             return function

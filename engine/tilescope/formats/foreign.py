@@ -38,7 +38,7 @@ _KINDS: list[tuple[str, Message, Message]] = [
     (
         r".*\.(py|ipynb)",
         Message("Python source"),
-        Message("Run the kernel with compile_debug_mode set to 1, and open the output folder."),
+        Message("Only a .py file that is named on the command line is run, as in `tilescope serve FILE.py`."),
     ),
     (r".*\.onnx[._]data", Message("the weights of an ONNX model"), Message("Open the .onnx file beside it.")),
     (

@@ -11,6 +11,7 @@ from tilescope.graph.model import SourceLine
 RECORD_FILE = "tilescope-calls.json"
 RECORD_VERSION = 1
 
+_Number = Annotated[str, Meta(pattern=r"^-?(inf|nan|\d+(\.\d+)?(e[+-]\d+)?)$")]
 _Size = Annotated[int, Meta(ge=0)]
 
 
@@ -70,6 +71,13 @@ class Use(Struct, frozen=True):
     how: Literal["element", "shape"]
 
 
+class WhereConstants(Struct, frozen=True):
+    """The two numbers of `where(mask, 1.0, 0.0)`, which no dump holds. They are text, since JSON has no infinity."""
+
+    at: Line
+    values: tuple[_Number, _Number]
+
+
 class DroppedValidShape(Struct, frozen=True):
     """An in-place reshape was given a valid shape, which the compiler ignores."""
 
@@ -88,6 +96,7 @@ class Record(Struct, frozen=True, kw_only=True):
     loops: tuple[Loop, ...] = ()
     assembles: tuple[Assemble, ...] = ()
     uses: tuple[Use, ...] = ()
+    where_constants: tuple[WhereConstants, ...] = ()
     dropped_valid_shapes: tuple[DroppedValidShape, ...] = ()
 
     @property
@@ -95,6 +104,11 @@ class Record(Struct, frozen=True, kw_only=True):
         """Each parameter's name. Empty unless every slot is known."""
         known = {each.slot: each.name for each in self.parameters if each.slot is not None}
         return known if len(known) == len(self.parameters) else {}
+
+    def constants_of_where(self, line: SourceLine) -> list[float] | None:
+        """None unless the line has exactly one pair."""
+        pairs = [each.values for each in self.where_constants if each.at.source == line]
+        return list(map(float, pairs[0])) if len(pairs) == 1 else None
 
     def line_of_loop(self, index: str, inside: SourceLine | None) -> SourceLine | None:
         """Several loops can have one index's name. Then it is the nearest above `inside`, a line of its body."""

@@ -10,7 +10,7 @@ import streamlit as st
 from tilescope.diagnostics import InputError
 from tilescope.extras import explaining_the_solver
 from tilescope.language import N_, _
-from tilescope.ui.explorer import welcome
+from tilescope.ui.explorer import saves, welcome
 from tilescope.ui.server import housekeeping, streamlit_internals
 from tilescope.ui.state import page_switch, reader, trial
 from tilescope.ui.widgets import safe, streamlit_words
@@ -66,6 +66,7 @@ def main() -> None:
     welcome.show(is_home=not page.url_path)
     try:
         with trial.watching(), explaining_the_solver():
+            saves.follow(with_sidebar=not is_bare)
             page.run()
     except InputError as error:
         safe.diagnostic(error.diagnostic)

@@ -24,7 +24,7 @@ class _Channel:
         self._lock = threading.Lock()
 
     def send(self, event: Event) -> None:
-        self.socket.sendall(json.dumps(event).encode() + b"\n")
+        self.socket.sendall(json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n")
 
     def receive(self) -> Event:
         line = self._lines.readline()

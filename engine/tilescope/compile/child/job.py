@@ -8,16 +8,17 @@ import inspect
 import os
 import signal
 import sys
+import threading
 import traceback
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from . import Ask, Event
-from .comparisons import GUARD, Guard, guarded
+from .comparisons import GUARD, Guard, LargeProducts, guarded
 from .forks import send_output_to, write_stack_on_crash
 from .interception import intercept
-from .lines import as_event, last_users_line
+from .lines import as_event, is_users, last_users_line
 from .unavailable import CannotRun
 
 _PYTEST_MARKS = {"parametrize", "usefixtures", "xfail"}
@@ -37,8 +38,16 @@ def run_job(job: Event, ask: Ask) -> int:
     if job["is_quiet"]:
         send_output_to(scratch / "output.log")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    kernels = intercept(ask, scratch, job["dumps"], job["computes"])
-    guard = None if job["computes"] else Guard(lambda: kernels.are_results_missing)
+    try:
+        kernels = intercept(ask, scratch, job["dumps"], job["computes"])
+    except AttributeError as error:  # This version of PyPTO or torch lacks something that is taken over.
+        ask({"type": "Unusable", "reason": str(error)})
+        return 1
+    products, guard = LargeProducts(), None
+    if not job["computes"]:
+        products.__enter__()
+        guard = Guard(lambda: not kernels.is_compiling and (kernels.has_skipped or products.has_skipped))
+    loaded_before = set(sys.modules)
     sys.argv = [str(file), *job["arguments"]]
     try:
         if job["test"]:
@@ -68,7 +77,12 @@ def run_job(job: Event, ask: Ask) -> int:
         _print_traceback(error)
         return 1
     finally:
+        for thread in threading.enumerate():
+            if not thread.daemon and thread is not threading.current_thread():
+                thread.join()
         atexit._run_exitfuncs()
+        imported = _own_files(set(sys.modules) - loaded_before)
+        ask({"type": "Finished", "imported": imported, "lacks_results": kernels.has_skipped or products.has_skipped})
     return 0
 
 
@@ -110,6 +124,11 @@ def _needs_pytest(target: Any, module: ModuleType) -> bool:
 def _has_automatic_fixtures(file: Path) -> bool:
     files = [file, *(folder / "conftest.py" for folder in file.parents)]
     return any(b"autouse" in each.read_bytes() for each in files if each.is_file())
+
+
+def _own_files(modules: set[str]) -> list[str]:
+    files = [getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in modules]
+    return [file for file in files if isinstance(file, str) and is_users(file) and "site-packages" not in file]
 
 
 def _stopped(error: BaseException, file: Path) -> Event:

@@ -21,6 +21,8 @@ from .compiler import Compiler
 from .lines import Line, Tracer, as_event
 from .unavailable import CannotRun, Placeholder
 
+_CHECKS_ARGUMENTS = 3
+"""The `runtime_debug_mode` in which PyPTO compares the tensors with their annotations."""
 _MAX_RECORDED_ELEMENTS = 4096
 _INTEGERS = {
     "INT8": ctypes.c_int8, "INT16": ctypes.c_int16, "INT32": ctypes.c_int32, "INT64": ctypes.c_int64,
@@ -56,12 +58,12 @@ class Kernels:
         self._described: list[object] = []
         """Kept alive, because a signature can hold their addresses."""
         self._last_function: _Compiled | None = None
-        self._has_skipped_a_call = False
+        self.has_skipped = False
+        """Whether a kernel was called and not computed."""
 
     @property
-    def are_results_missing(self) -> bool:
-        """Whether a comparison that fails now may do so only because a kernel was not computed."""
-        return self._has_skipped_a_call and not self._compiler.is_busy
+    def is_compiling(self) -> bool:
+        return self._compiler.is_busy
 
     def install(self) -> None:
         self.tracer.install()
@@ -81,7 +83,7 @@ class Kernels:
         tensors, values, declared = kernel._parse_call_args(arguments, named)
         kernel.kwargs = values
         kernel._ensure_debug_options()
-        if kernel._debug_options["runtime_debug_mode"] == pypto.frontend.parser.entry.DebugMode.CHECKATTR:
+        if kernel._debug_options["runtime_debug_mode"] == _CHECKS_ARGUMENTS:
             kernel._check_input_defs_match_tensors(tensors, declared)
         converted = [_converted(tensor, declaration) for tensor, declaration in zip(tensors, declared)]
         compiled = self._compiled(kernel, values, converted, declared)
@@ -99,7 +101,7 @@ class Kernels:
             [(_annotated_shape(declaration), declaration.status_dtype) for declaration in declared],
         ]
         signature = (function.__code__, kernel._get_compilation_cache_key(values), repr((parameters, described)))
-        if signature not in self._by_signature or not kernel._use_cache:
+        if signature not in self._by_signature or not getattr(kernel, "_use_cache", True):
             self._described.append(described)
             plain = {name: repr(value)[:200] for name, value in values.items()}
             number = self._begin(function.__name__, _definition(function), parameters, plain)
@@ -165,7 +167,7 @@ class Kernels:
     def _launch(self, compiled: _Compiled, arguments: list[_Argument], line: Line | None) -> list[int]:
         """Returns the positions of the arguments that the kernel wrote."""
         __tracebackhide__ = True
-        self._has_skipped_a_call = not self._computes
+        self.has_skipped = not self._computes
         if compiled.error:
             if self._computes:
                 raise compiled.error

@@ -23,6 +23,7 @@ from . import Event
 
 Line = tuple[str, int]
 
+_NOTES = ("loops", "assembles", "slots", "uses", "where_constants", "dropped_valid_shapes")
 _PARSER = f"{Path(inspect.getfile(Parser)).parent}/"
 _LIBRARIES = tuple(f"{Path(file).parent}/" for file in (pypto.__file__, torch.__file__, __file__))
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + "/"
@@ -57,7 +58,7 @@ class Tracer:
 
     def begin(self) -> None:
         self.failed_at = None
-        self.notes = {"loops": [], "assembles": [], "dropped_valid_shapes": [], "slots": [], "uses": []}
+        self.notes = {kind: [] for kind in _NOTES}
 
     def line(self) -> Line | None:
         """The innermost line of the user's that is running."""
@@ -73,10 +74,11 @@ class Tracer:
 
     def install(self) -> None:
         _wrap(Parser, "visit", self._visit)
-        _wrap(pypto_impl, "SetLocation", self._set_location)
+        _wrap(pypto_impl, "SetSpan" if hasattr(pypto_impl, "SetSpan") else "SetLocation", self._set_location)
         _wrap(pypto_impl, "Assemble", self._assemble)
         _wrap(pypto_impl, "RecordLoopFunc", self._loop)
         _wrap(pypto_impl, "RecordFunc", self._function)
+        _wrap(pypto_impl, "Where", self._where)
         _wrap(pypto_impl, "GetTensorData", self._element)
         for module, name in ((pypto_impl, "DeviceInit"), (pypto_impl, "Reset"), (pypto.runtime, "_device_init")):
             _wrap(module, name, self._reset)
@@ -140,6 +142,12 @@ class Tracer:
         if is_users(sys._getframe(1).f_code.co_filename):
             self._use(tensor.base(), "shape")
         return getter(tensor)
+
+    def _where(self, where: Callable[..., Any], condition: Any, *choices: Any) -> Any:
+        if all(isinstance(choice, pypto_impl.Element) for choice in choices):
+            numbers = [each._get_float_data() if each._is_float() else each._get_signed_data() for each in choices]
+            self._note("where_constants", values=list(map(repr, numbers)))
+        return where(condition, *choices)
 
     def _loop(self, record: Callable[..., Any], name: str, kind: object, index: str, *rest: object) -> Any:
         self._note("loops", name=name, index=index)

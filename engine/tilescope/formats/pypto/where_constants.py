@@ -11,13 +11,16 @@ from functools import cache
 from msgspec import structs
 
 from tilescope.graph.model import LOST, Function, Operation
+from tilescope.graph.record import Record
 
 _ATTRIBUTE = "vectorscalar"
 _CHOICES = ("input", "other")
 
 
-def with_where_constants(function: Function, lines_of: Callable[[str], Sequence[str] | None]) -> Function:
-    """They stay lost unless the operation's line has one such call, and both are written there or named once."""
+def with_where_constants(
+    function: Function, lines_of: Callable[[str], Sequence[str] | None], record: Record | None = None
+) -> Function:
+    """They come from the record, or from a line with one such call at which both are written or named once."""
     if all(operation.opcode != "WHERE_SS" for operation in function.operations):
         return function
 
@@ -31,8 +34,9 @@ def with_where_constants(function: Function, lines_of: Callable[[str], Sequence[
     def completed(operation: Operation) -> Operation:
         if operation.opcode != "WHERE_SS" or operation.attributes.get(_ATTRIBUTE) is not LOST or not operation.source:
             return operation
-        module = parsed(operation.source.file)
-        found = _constants(module, operation.source.line) if module else None
+        found = record.constants_of_where(operation.source) if record else None
+        if found is None and (module := parsed(operation.source.file)):
+            found = _constants(module, operation.source.line)
         return (
             structs.replace(operation, attributes={**operation.attributes, _ATTRIBUTE: found}) if found else operation
         )

@@ -26,6 +26,7 @@ from tilescope.ui.widgets import safe
 
 T = TypeVar("T")
 
+_CHOICES = ("run", "pass", "function", "call")
 _POLICY_HELP = N_("""When a rule's result replaces the valid shape that the file declares.
 
 - **keep**: only where there is none, and for COPY_OUT and ASSEMBLE, as in PyPTO 9.1.0 and master.
@@ -134,6 +135,13 @@ def show_graph(name: GraphName) -> None:
         choose_call(name)
 
 
+def forget_choices(source: Source) -> None:
+    """The choices are positions in lists, and the source's runs are about to change."""
+    prefixes = tuple(GraphName(source.number).key(purpose).partition("[")[0] for purpose in _CHOICES)
+    for key in [key for key in st.session_state if str(key).startswith(prefixes)]:
+        del st.session_state[key]
+
+
 def choose_call(name: GraphName) -> None:
     st.session_state[_call_key(name)] = name.call
 
@@ -185,7 +193,8 @@ def pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T
         return options[0]
     titles = list(map(title, options))
     # Set on every run: a browser that missed the first one, as by changing pages early, would send back 0.
-    st.session_state[key] = st.session_state.get(key, options.index(default))
+    position = st.session_state.get(key, len(options))
+    st.session_state[key] = position if position < len(options) else options.index(default)
     return options[
         st.selectbox(label, range(len(titles)), format_func=titles.__getitem__, key=key, persist_state="session")
     ]

@@ -21,7 +21,7 @@ from tilescope.language import _
 from tilescope.render.graph.colours import ColourBy
 from tilescope.render.graph.part import Part
 from tilescope.render.graph.scene import Subject
-from tilescope.ui.server import housekeeping, run_cache
+from tilescope.ui.server import housekeeping, run_cache, watched
 from tilescope.ui.server.settings import Start
 from tilescope.ui.state.graph_name import GraphName, is_key_of
 
@@ -168,11 +168,14 @@ class Session:
             if source.owns(key):
                 del st.session_state[key]
         self.edit_errors = {key: error for key, error in self.edit_errors.items() if not source.owns(key)}
-        for cache in (self.inspections, self.findings, self.views):
-            cache.clear()
+        self.forget_results()
         for forget in self.on_close:
             forget(source)
         housekeeping.collect_soon()
+
+    def forget_results(self) -> None:
+        for cache in (self.inspections, self.findings, self.views):
+            cache.clear()
 
     def _make_room(self, kept: Source) -> None:
         opened = [source for source in self.sources if source.path or not (source.sample or source.start)]
@@ -184,11 +187,23 @@ class Session:
             self.notify(text.format(title=oldest.title, limit=MAX_OPENED))
 
 
+def start_in(runs: dict[str, Run], wanted: Start | None) -> Start | None:
+    """After a save, the file may no longer have the kernel or the pass that the server started on."""
+    if wanted is None or (wanted.run in runs and runs[wanted.run].find_stage(wanted.stage)):
+        return wanted
+    name, run = next(iter(runs.items()))
+    return Start(wanted.path, name, run.stage.name, run.entry.name)
+
+
 def _first_sources() -> list[Source]:
     sources = [Source(Message(one.title), partial(run_cache.fixed, one.path, one.file), one) for one in samples()]
     if Path(sys.argv[0]).name == "script.py" and len(sys.argv) > 1:
         start = msgspec.json.decode(sys.argv[1], type=Start)
         path, name = Path(start.path), STANDARD_INPUT
+        if watch := watched.current:
+            runs = watch.latest.runs
+            own = Source(path.name, lambda: runs, start=start_in(runs, start))
+            return [own, *(replace(source, jobs=run_cache.fixed_jobs) for source in sources)]
         if not is_standard_input(path):
             path = Path(os.path.abspath(path))  # noqa: PTH100  (a link keeps its own name)
             name = path.name
