@@ -23,12 +23,13 @@ import tempfile
 
 import pypto
 import torch
+from pypto import DT_FP32, DYNAMIC, Tensor
 
 
 @pypto.frontend.jit(
     runtime_options={{"run_mode": pypto.RunMode.SIM}}, host_options={{"compile_stage": pypto.CompStage.EXECUTE_GRAPH}}
 )
-def normalise(x: pypto.Tensor([pypto.DYNAMIC, 256], pypto.DT_FP32), y: pypto.Tensor([pypto.DYNAMIC, 256], pypto.DT_FP32)):
+def normalise(x: Tensor([DYNAMIC, 256], DT_FP32), y: Tensor([DYNAMIC, 256], DT_FP32)):
     rows = x.shape[0]
     pypto.set_vec_tile_shapes(8, 128)
     for i in pypto.loop((rows + 15) // 16, idx_name="i"):

@@ -6,8 +6,10 @@ import tomllib
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import tilescope
 from graphs import SAMPLES
 from tilescope.cli import main
 from tilescope.cli.arguments import build_parser
@@ -32,6 +34,9 @@ def desk(tmp_path_factory):
     (folder / "my_rules.py").write_text("import tilescope\n")
     (folder / "cases.jsonl").write_text('{"op": "Relu", "inputs": [{"shape": [2]}]}\n')
     shutil.copytree(files("tilescope.lessons") / "course", folder / "lessons")
+    seeded = tilescope.run(tilescope.load(folder / "output"))
+    np.savez(folder / "in.npz", **seeded.inputs)
+    np.savez(folder / "want.npz", **seeded.outputs)
     return folder
 
 

@@ -74,6 +74,8 @@ def _run(function: Any, name: str, arguments: Any, named: dict[str, Any]) -> Any
     __tracebackhide__ = True
     if name in ("to", "cpu") and isinstance(arguments[0], torch.Tensor):
         return _move(function, arguments, named)
+    if name == "topk" and "sorted" in named:
+        named = {**named, "sorted": True}  # Any order is allowed, and tests count on the NPU's, which is sorted.
     device = named.get("device")
     if _is_npu(device):
         named = {**named, "device": "cpu"}
