@@ -34,8 +34,9 @@ def explaining_the_solver() -> Iterator[None]:
         raise InputError(Place(), cause, hint) from error
 
 
-def install_command(*arguments: str, python: str = sys.executable) -> str:
+def install_command(*arguments: str, python: str | None = None) -> str:
     """It names the package and not `tilescope[…]`, since a registry's `tilescope` would be someone else's."""
+    python = python or sys.executable
     if python != sys.executable or find_spec("pip"):
         words = [python, "-m", "pip", "install", *arguments]
     else:  # The environments that uv makes have no pip.

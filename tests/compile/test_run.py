@@ -84,7 +84,7 @@ BEHAVIOURS = {
         assert (data[2] == 3).all()
     """,
     "operators": """
-        assert torch.topk(torch.arange(100.0).npu(), 50, sorted=False)[1].tolist() == list(range(99, 49, -1))
+        assert torch.topk((torch.arange(99) % 3).npu(), 33, sorted=False).indices.tolist() == list(range(2, 99, 3))
         x = torch.tensor([[1.0, -2.0, 0.5, 4.0]])
         quantised, scale = torch_npu.npu_dynamic_quant(x * 127)
         assert quantised.tolist() == [[32, -64, 16, 127]] and scale.tolist() == [4]

@@ -74,8 +74,8 @@ def _run(function: Any, name: str, arguments: Any, named: dict[str, Any]) -> Any
     __tracebackhide__ = True
     if name in ("to", "cpu") and isinstance(arguments[0], torch.Tensor):
         return _move(function, arguments, named)
-    if name == "topk" and "sorted" in named:
-        named = {**named, "sorted": True}  # Any order is allowed, and tests count on the NPU's, which is sorted.
+    if name == "topk" and arguments and format_of(arguments[0]) and "out" not in named:
+        return on_device(_topk(*arguments, **named))
     device = named.get("device")
     if _is_npu(device):
         named = {**named, "device": "cpu"}
@@ -107,3 +107,10 @@ def _move(function: Any, arguments: Any, named: dict[str, Any]) -> Any:
     if is_on_device != was_on_device:
         result = result.clone(memory_format=torch.contiguous_format if is_on_device else torch.preserve_format)
     return on_device(result) if is_on_device else result
+
+
+def _topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    """torch allows any order. Tests count on the NPU's, which is always sorted, with equal elements in their order."""
+    return torch.return_types.topk(
+        [part.narrow(dim, 0, k).clone() for part in input.sort(stable=True, dim=dim, descending=largest)]
+    )
