@@ -107,7 +107,7 @@ class _Vocabulary:
 
     def bits(self, values: Array, dtype: str) -> Array:
         """The bytes of float32 numbers, read as another type."""
-        return np.ascontiguousarray(values, np.float32).view(TYPES[dtype]).astype(np.float64)
+        return np.asarray(np.ascontiguousarray(values, np.float32).view(TYPES[dtype]), np.float64)
 
 
 def shift(count: Array) -> Array:
