@@ -161,3 +161,10 @@ def test_a_leaf_runs_in_its_scheduled_order(damaged):
 def test_a_pass_that_lacks_a_function_cannot_run(kernels):
     with pytest.raises(tilescope.CannotRunError, match="has no graph for the function"):
         tilescope.run(tilescope.load(kernels / "kept_tail"), pass_name="LoopUnroll")
+
+
+def test_seeded_sizes_reach_each_unrolled_body_and_are_no_larger_than_that_needs(kernel):
+    execution = tilescope.run(kernel("two_loops"))
+    _numbers, writes = execution.writers("y")
+    assert len({write.place.function for write in writes}) == 2
+    assert 16 < len(execution.inputs["x"]) < 32

@@ -20,7 +20,7 @@ from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.shapes.bindings import free_variables
 from tilescope.shapes.defaults import default_values
-from tilescope.symbolic import Evaluator, Expr, name_of, product, runtime, variables
+from tilescope.symbolic import Evaluator, Expr, Kind, name_of, product, runtime, variables
 from tilescope.symbolic.evaluate import element_name
 from tilescope.symbolic.terms import subterms
 
@@ -30,6 +30,7 @@ MAX_TURNS = 1_000_000
 _SITES_SAMPLED = 8
 _LARGEST_OFFSET = 7
 _INNER_SIZE = 2
+_LARGEST_DEFAULT = 2**17
 _ATTEMPTS = 10
 
 
@@ -78,9 +79,10 @@ class _Reach:
 
 def fit(kernel: Kernel, bound: Mapping[str, int], seed: int) -> Fit:
     """`bound` holds sizes and elements that are given, as `x.shape[0]`, `lengths[2]` or `lengths[i]` for all."""
-    defaults = _defaults(kernel)
+    bound = {name: value for name, value in bound.items() if not _is_index(kernel, name)}
+    defaults = _defaults(kernel, bound)
     free = {name_of(term): defaults.get(name_of(term), UNCONSTRAINED_SIZE) for term in kernel.free_sizes}
-    fixed = free | {name: value for name, value in bound.items() if not _is_index(kernel, name)}
+    fixed = free | bound
     first = elements = _elements(kernel, defaults, bound)
     for _ in range(_ATTEMPTS):
         reach = _Walk(kernel, fixed, {}, elements, seed).reach()
@@ -160,7 +162,7 @@ def _halved(elements: Elements) -> Elements:
     return smaller
 
 
-def _defaults(kernel: Kernel) -> dict[str, int]:
+def _defaults(kernel: Kernel, bound: Mapping[str, int]) -> dict[str, int]:
     """The values that the app shows first. Inner loops know the tiles best, so their sites come first."""
     found: dict[str, int] = {}
     for site in sorted(kernel.sites, key=lambda site: -len(site.result.scope.loops))[:_SITES_SAMPLED]:
@@ -168,20 +170,38 @@ def _defaults(kernel: Kernel) -> dict[str, int]:
         if any(variable.name not in found for variable in free):
             found = default_values(site.result, free) | found
     # Nested loops multiply, so no value is larger than its own loop needs. Nor does a loop run only once.
-    needed: dict[str, int] = {}
-    for loop in {loop for site in kernel.sites for loop in site.result.scope.loops}:
-        if len(terms := variables(loop.limits)) == 1 and (enough := _enough_for(loop, name := name_of(terms[0]))):
-            needed[name] = max(needed.get(name, 0), enough)
-    return found | {name: most for name, most in needed.items() if not most // 2 < found.get(name, 0) <= most}
+    known = {loop.index: 0 for site in kernel.sites for loop in site.result.scope.loops} | dict(bound)
+    for depth in range(max((len(site.result.scope.loops) for site in kernel.sites), default=0)):
+        needed: dict[str, int] = {}
+        for loop in dict.fromkeys(loop for site in kernel.sites for loop in site.result.scope.loops[depth : depth + 1]):
+            if loop.begin.constant is None and any(term.kind is Kind.MOD for term in subterms([loop.begin])):
+                continue  # It runs what an unrolled loop left over, which does not grow with the size.
+            names = [name for name in map(name_of, variables(loop.limits)) if name not in known]
+            known |= dict.fromkeys(names[1:], _INNER_SIZE)
+            if names and (enough := _enough_for(loop, names[0], known, _is_divided(kernel, names[0]))):
+                needed[names[0]] = max(needed.get(names[0], 0), enough)
+        for name, most in needed.items():
+            is_near = most // 2 < found.get(name, 0) <= most and not _is_divided(kernel, name)
+            known[name] = found[name] if is_near else most
+    return found | known
 
 
-def _enough_for(loop: Loop, name: str) -> int | None:
+def _is_divided(kernel: Kernel, name: str) -> bool:
+    """Whether a loop's limit divides this size by another one, as `tokens / batch` does."""
+    limits = {limit for site in kernel.sites for loop in site.result.scope.loops for limit in loop.limits}
+    quotients = (term for term in subterms(limits) if term.kind is Kind.DIV and term.args[1].constant is None)
+    return any(name_of(term.args[0]) == name for term in quotients)
+
+
+def _enough_for(loop: Loop, name: str, known: Mapping[str, int], is_divided: bool) -> int | None:
     """A value at which the loop ends in a partial third block. If it is unrolled, every shorter body runs after it."""
     turns = (loop.end - loop.begin + loop.step - 1) // loop.step
-    wanted = 3 if loop.unroll == 1 else 1
-    first, later = _least(turns, name, {}, wanted), _least(turns, name, {}, wanted + 1)
-    if later == AMPLE or first == later:
+    wanted = 1 if loop.unroll > 1 else 2 if is_divided else 3
+    first, later = _least(turns, name, known, wanted), _least(turns, name, known, wanted + 1)
+    if first == later or first > _LARGEST_DEFAULT:
         return None
+    if later > 2 * _LARGEST_DEFAULT or is_divided:
+        return first
     block = (later - first) // loop.unroll
     return later - block + block * 3 // 8
 
