@@ -91,17 +91,17 @@ def test_padding_wins_the_maximum_in_both_languages(quiet, server):
     expect(quiet.locator(".ts-right-number b")).to_have_text(re.compile(r"^-?0\.\d+$"))
     expect(quiet.locator(".ts-cell.ts-stale")).to_have_text(["9"] * 7)
     expect(quiet.locator(".ts-effect")).to_contain_text("Padding wins the maximum.")
-    quiet.get_by_text("简体中文").click()
+    quiet.get_by_role("button", name="简体中文").click()
     expect(quiet.locator(".ts-effect")).to_contain_text("填充成了最大值。")
 
 
-def test_steps_shows_what_each_step_reads_and_writes(quiet, server):
-    quiet.goto(f"{server}/steps?sample=tail_tile.json&step=2")
-    quiet.get_by_text("Values", exact=True).click()
-    panel = quiet.locator(".st-key-panel")
+def test_steps_shows_what_each_step_reads_and_writes(page, server):
+    page.goto(f"{server}/steps?sample=tail_tile.json&step=2")
+    page.get_by_text("Values", exact=True).click()
+    panel = page.locator(".st-key-panel")
     expect(panel.locator(".ts-heading b")).to_have_text(["writes powers", "reads rows"])
     expect(panel.locator(".legend").first).to_contain_text("padding")
-    quiet.get_by_role("button", name="Next").click()
+    page.get_by_role("button", name="Next").click()
     expect(panel.locator(".ts-heading b")).to_have_text(["writes sums", "reads powers"])
-    choose(quiet, "Graph", "An opcode with no rule")
+    choose(page, "Graph", "An opcode with no rule")
     expect(panel).to_contain_text("There are no numbers to show.")
