@@ -8,6 +8,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from graphs import op, tile
+from tilescope.execute.probing.experiment import Experiment
 from tilescope.formats import runs
 from tilescope.graph.scope import Scope
 from tilescope.render.graph.scene import NodeKind, Subject
@@ -74,6 +75,18 @@ def select(app, operation):
     )
     focus.selected = Subject(NodeKind.OPERATION, operation)
     assert not app.run().exception
+
+
+def test_a_kernel_runs_only_when_numbers_are_asked_for_and_once_for_all_its_tensors(monkeypatch):
+    executions, execute = [], Experiment.execute
+    monkeypatch.setattr(Experiment, "execute", lambda *a, **k: executions.append(1) or execute(*a, **k))
+    app = opened((CHAIN[0], CHAIN[1][:3]))
+    select(app, 0)
+    assert not executions
+    app.session_state["inspector_view"] = "Values"
+    for operation in range(3):
+        select(app, operation)
+    assert executions == [1]
 
 
 @pytest.mark.parametrize("view", ["overview", "whole"])

@@ -51,8 +51,8 @@ def effect_of(run: Run, finding: Finding, report: Report | None = None) -> Effec
         )
     elif problem := next((problem for problem in execution.problems if problem.code.value == finding.code), None):
         story = Message(
-            "The run confirms it: {problem}. What the chip then does is not modelled, so there is no wrong number to "
-            "show, and no right one.",
+            "The run confirms it: {problem}. At these sizes no number of an output depends on that, so there is no "
+            "wrong number to show. On the chip, an access outside a tensor can still stop the kernel.",
             problem=problem,
         )
     else:

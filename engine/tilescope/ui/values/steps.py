@@ -9,6 +9,7 @@ from tilescope.graph.model import Operation, TensorId
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.table import TensorTable
+from tilescope.render.values.heat_map import HeatMap
 from tilescope.ui import heat_map
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.values import inputs, tensors, workbench
@@ -34,12 +35,21 @@ def show(chosen: Chosen, table: TensorTable, operation: Operation | None) -> Non
             if drawn is None:
                 safe.caption(tensors.NOT_RUN)
                 break
-            is_final = drawn.heat_map.tiles is not None
-            safe.heading(role.format(name=title), _("as the whole run leaves it") if is_final else "")
+            safe.heading(role.format(name=title), _remark(drawn.heat_map, table, tensor))
             heat_map.show(f"steps_map_{number}", drawn.heat_map, (chosen.name, tensor), height=90)
         inputs.origin(chosen, table, experiment)
     except InputError as error:
         safe.notice("warning", _("There are no numbers to show. {cause}").format(cause=error.diagnostic))
+
+
+def _remark(drawn: HeatMap, table: TensorTable, tensor: TensorId) -> str:
+    if drawn.tiles is not None:
+        return _("as the whole run leaves it")
+    # The steps derive their shapes, and the run takes those that the compiler would.
+    derived = table.evaluate.shape(table.inspection.result.shapes[tensor].valid) if table.runs else None
+    if drawn.valid and derived and drawn.valid != tuple(derived):
+        return _("runs with the valid shape {valid}").format(valid=wording.sizes_text(drawn.valid))
+    return ""
 
 
 def _title(chosen: Chosen, tensor: TensorId) -> str:
