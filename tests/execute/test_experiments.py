@@ -72,6 +72,13 @@ def test_a_default_size_does_not_make_a_correct_kernel_look_wrong():
     assert (experiment.arrays["y"].shape, experiment.execution().problems) == ((3, 64), [])
 
 
+def test_one_iteration_of_a_single_dump_is_not_blamed_for_a_gap(run):
+    alone = Experiment(tilescope.load(SAMPLES / "rms_norm.json"), {"x.shape[0]": 38, "y.shape[0]": 38, "i": 2})
+    assert (alone.is_one_iteration, alone.problems()) == (True, [])
+    whole = Experiment(run, {"x.shape[0]": 38, "y.shape[0]": 40})
+    assert [problem.code for problem in whole.problems()] == ["output-gap"]
+
+
 @pytest.mark.parametrize(
     ("bound", "given", "cause"),
     [

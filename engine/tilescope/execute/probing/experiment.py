@@ -14,12 +14,14 @@ from tilescope.execute.executable import Executable, Observer
 from tilescope.execute.execution import Execution
 from tilescope.execute.machine import check_bytes
 from tilescope.execute.observing import Executed
+from tilescope.execute.problems import Code, Problem
 from tilescope.execute.seeding import kernel_of, seeded_inputs
 from tilescope.execute.variables import Parameter
 from tilescope.graph.model import TensorId
 from tilescope.graph.run import Run
 from tilescope.rules.tile.numeric.interface import Array, NotRunnableError
 from tilescope.rules.tile.numeric.rounding import storage_type
+from tilescope.shapes.bindings import Role, free_variables
 from tilescope.symbolic import Evaluator, ExpressionError, name_of, parse, runtime
 
 MAX_BYTES = 2**30
@@ -126,6 +128,18 @@ class Experiment:
     def execution(self, report: Report | None = None) -> Execution:
         """The result, from any run that has ended."""
         return self._finished or self.execute(report=report)
+
+    @cached_property
+    def is_one_iteration(self) -> bool:
+        """Whether the graph came without its loops, so that only the iteration in `bound` runs."""
+        sites = kernel_of(self.executable).sites
+        return any(variable.role is Role.INDEX for site in sites if not site.result.scope.has_ranges
+                   for variable in free_variables(site.result))  # fmt: skip
+
+    def problems(self, report: Report | None = None) -> list[Problem]:
+        """One iteration is not meant to fill an output."""
+        problems = self.execution(report).problems
+        return [found for found in problems if found.code is not Code.OUTPUT_GAP or not self.is_one_iteration]
 
     @cached_property
     def sizes(self) -> dict[str, int]:

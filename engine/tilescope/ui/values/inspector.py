@@ -129,7 +129,7 @@ def _values(selection: Selection, experiment: Experiment, shown: _Shown, switch:
             _element(execution, drawn.heat_map, name, element)
             lit = _trace(selection, execution, trace, (subject, element))
     inputs.origin(chosen, table, experiment)
-    _problems(execution)
+    _problems(experiment)
     return lit
 
 
@@ -188,6 +188,8 @@ def _trace(selection: Selection, execution: Execution, trace: Trace, subject: Ha
     return nodes((op.id for op in here), (tensor for op in here for tensor in (*op.inputs, *op.outputs)))
 
 
-def _problems(execution: Execution) -> None:
-    for problem in workbench.result("problems", lambda _report: execution.problems)[:_PROBLEMS]:
+def _problems(experiment: Experiment) -> None:
+    if experiment.is_one_iteration:
+        safe.caption(_("This graph has no loops, so only one iteration runs. A whole run has them."))
+    for problem in workbench.result("problems", experiment.problems)[:_PROBLEMS]:
         safe.notice(problem.severity, problem)
