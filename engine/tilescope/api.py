@@ -76,11 +76,12 @@ def check(run: Run, *, assume: Sequence[str] = (), chip: str = DEFAULT_CHIP, ver
     """Find valid-shape faults in a whole run. `assume` holds facts such as "x.shape[0] % 32 == 0".
 
     The result is a list of findings, errors first. Its `verdict` is passed, failed or undecided, and its `checked`
-    says what was looked at. An empty list always has the verdict passed.
+    says what was looked at. An empty list always has the verdict passed. Ignore comments in the kernel's source apply.
     """
     from tilescope.checks.checker import check_run
+    from tilescope.checks.ignores import apply_ignores
 
-    return check_run(run, assume, chip, Version(version) if version else None)
+    return apply_ignores(check_run(run, assume, chip, Version(version) if version else None), run)
 
 
 def run(

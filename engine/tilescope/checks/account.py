@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.verdict import Checked, LeftOut
 from tilescope.diagnostics import Message, Plural
-from tilescope.graph.model import GraphKind
+from tilescope.graph.model import GraphKind, SourceLine
 from tilescope.kernel.site import Omission, Site
+from tilescope.kernel.source_lines import own_lines
 from tilescope.kernel.whole import Kernel
 
 
@@ -23,6 +24,12 @@ def account_of(kernel: Kernel, findings: Sequence[Finding], function: str | None
         sum(len(site.live) for site in sites) - omitted,
         tuple(found for found in left_out if found.number),
     )
+
+
+def source_lines_of(kernel: Kernel) -> set[SourceLine]:
+    record = kernel.run.record
+    lines = {line for site in kernel.sites for line in own_lines(site.result.function.operations).values()}
+    return lines | {record.at.source} if record and record.at else lines
 
 
 def _operations(sites: Sequence[Site]) -> Iterator[LeftOut]:

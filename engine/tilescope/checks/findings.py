@@ -48,6 +48,7 @@ class Code(StrEnum):
     DECLARED_DIFFERS = "declared-differs"
     OUTPUT_GAP = "output-gap"
     UNREAD_TAIL = "unread-tail"
+    UNUSED_IGNORE = "unused-ignore"
     UNDECIDED = "undecided"
     NEEDS = "needs"
 

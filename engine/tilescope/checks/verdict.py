@@ -1,11 +1,13 @@
 """The verdict in which a check ends, and the account of what it did and did not look at."""
 
 from collections.abc import Collection, Iterable
+from copy import copy
 from enum import StrEnum
 from typing import NamedTuple
 
 from tilescope.checks.findings import Code, Finding
 from tilescope.diagnostics import Message, Plural, Severity
+from tilescope.graph.model import SourceLine
 from tilescope.language import N_
 
 
@@ -35,9 +37,13 @@ class Checked(NamedTuple):
 class Findings(list[Finding]):
     """A check's findings, errors first, with its `verdict` and what was `checked`."""
 
-    def __init__(self, findings: Iterable[Finding], checked: Checked) -> None:
+    def __init__(self, findings: Iterable[Finding], checked: Checked, lines: Iterable[SourceLine] = ()) -> None:
         super().__init__(findings)
         self.checked = checked
+        self.lines = frozenset(lines)
+        """The source lines of the kernel that was checked."""
+        self.needed_ignores = frozenset[tuple[SourceLine | None, Message]]()
+        """The comments that hid a finding, each as the place and the message of the warning that it does not get."""
 
     @property
     def verdict(self) -> Verdict:
@@ -48,9 +54,26 @@ class Findings(list[Finding]):
 
     def only(self, codes: Collection[Code]) -> "Findings":
         """Those with these codes. A finding that says that something was not checked always stays."""
-        kept = [found for found in self if found.code in codes or found.code.check.leaves_undecided]
-        if not (hidden := len(self) - len(kept)):
+        hidden = [found for found in self if found.code not in codes]
+        text = Plural("{n:,} finding that the options hide", "{n:,} findings that the options hide", len(hidden))
+        return self.without(hidden, "hidden-findings", text)
+
+    def without(self, hidden: Iterable[Finding], kind: str, text: Plural) -> "Findings":
+        """Every way to hide a finding goes through here, so each is counted, and none hides what was not checked.
+
+        `text` is given the number of those that were really hidden.
+        """
+        gone = {id(found) for found in hidden if not found.code.check.leaves_undecided}
+        if not gone:
             return self
-        text = Plural("{n:,} finding that the options hide", "{n:,} findings that the options hide", hidden)
-        left_out = (*self.checked.left_out, LeftOut("hidden-findings", hidden, text))
-        return Findings(kept, self.checked._replace(left_out=left_out))
+        text = copy(text)
+        text.count, text.arguments = len(gone), {**text.arguments, "n": len(gone)}
+        rest = self.with_findings(found for found in self if id(found) not in gone)
+        rest.checked = self.checked._replace(left_out=(*self.checked.left_out, LeftOut(kind, len(gone), text)))
+        return rest
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Findings":
+        """The same check, with these findings instead."""
+        other = copy(self)
+        other[:] = findings
+        return other

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tilescope.checks.checker import check_run
 from tilescope.checks.findings import Code
+from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.cli.explain import codes_named, explanation
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
@@ -37,7 +38,8 @@ def run_check(options: Namespace) -> int:
 
         def check(run: Run) -> Findings:
             chosen = run.choose(options.pass_name, options.function)
-            return check_run(chosen, options.assume, options.chip, version, report).only(selected - ignored)
+            findings = check_run(chosen, options.assume, options.chip, version, report)
+            return apply_ignores(findings, chosen).only(selected - ignored)
 
         if source:
             from tilescope.cli.sources import check_source

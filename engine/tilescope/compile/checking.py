@@ -6,6 +6,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from tilescope.checks.findings import Code, Finding
+from tilescope.checks.ignores import IGNORED, sharing_ignores
 from tilescope.checks.verdict import Checked, Findings, LeftOut
 from tilescope.compile import refusals
 from tilescope.compile.refusals import Problem
@@ -41,7 +42,7 @@ def run_to_the_end(job: Job, run: Callable[[Job, Compute | None], Session]) -> S
 
 
 def check_session(session: Session, job: Job, check: Check, kernels: Iterable[Kernel] | None = None) -> Outcome:
-    by_kernel = {kernel.name: check_kernel(kernel, check) for kernel in (kernels or session.kernels)}
+    by_kernel = sharing_ignores({kernel.name: check_kernel(kernel, check) for kernel in (kernels or session.kernels)})
     problems = session.obstacles or ([] if session.kernels else [refusals.no_calls(job.source)])
     own = [_finding(Code.UNDECIDED, problem, session.name, _LATER_KERNELS) for problem in problems]
     distinct: dict[object, Finding] = {}
@@ -59,7 +60,8 @@ def check_session(session: Session, job: Job, check: Check, kernels: Iterable[Ke
         sum(account.operations for account in accounts),
         tuple(left_out),
     )
-    return Outcome(by_kernel, Findings(distinct.values(), checked))
+    lines = {line for findings in by_kernel.values() for line in findings.lines}
+    return Outcome(by_kernel, Findings(distinct.values(), checked, lines))
 
 
 def check_kernel(kernel: Kernel, check: Check) -> Findings:
@@ -67,12 +69,16 @@ def check_kernel(kernel: Kernel, check: Check) -> Findings:
     if kernel.refusal is None:
         return check(kernel.run)
     try:
-        causes = [finding for finding in check(kernel.run) if finding.code in _EXPLAIN_A_REFUSAL]
+        found = check(kernel.run)
+        causes = [finding for finding in found if finding.code in _EXPLAIN_A_REFUSAL]
+        ignored = [each for each in found.checked.left_out if each.kind == IGNORED]
     except InputError:  # The compiler can refuse a kernel before it dumps anything.
-        causes = []
+        causes, ignored = [], []
     refusal = _finding(Code.INCOMPLETE_RUN, kernel.refusal, kernel.label, _MEND_AND_REPEAT)
     text = Plural("{n:,} kernel that did not compile", "{n:,} kernels that did not compile", 1)
-    return Findings([*causes, refusal], Checked(kernel.label, "", 0, 0, (LeftOut("refused-kernels", 1, text),)))
+    return Findings(
+        [*causes, refusal], Checked(kernel.label, "", 0, 0, (LeftOut("refused-kernels", 1, text), *ignored))
+    )
 
 
 def identity(finding: Finding) -> object:

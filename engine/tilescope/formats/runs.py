@@ -44,9 +44,10 @@ def open_path(
     outside `within`.
     """
     if is_standard_input(path):
-        return open_bytes(read_standard_input(), name or STANDARD_INPUT, progress)
-    lines = partial(lines_near, path, within)
-    runs = _open_path(path, name or str(path), progress, within)
+        runs = open_bytes(read_standard_input(), name or STANDARD_INPUT, progress)
+    else:
+        runs = _open_path(path, name or str(path), progress, within)
+    lines = partial(lines_near, enclosing_run(path, within) or path, within)
     return {key: replace(run, source_lines=lines) for key, run in runs.items()}
 
 

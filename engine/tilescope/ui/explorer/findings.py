@@ -1,21 +1,24 @@
 """The checker's findings. Choosing one selects its node and sets its witness sizes."""
 
 import base64
+from functools import partial
 
 import streamlit as st
 
-from tilescope import api
 from tilescope.checks.findings import Finding
+from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.diagnostics import InputError, Severity
 from tilescope.explain.effects import can_have_effect
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
-from tilescope.graph.model import SourceLine
+from tilescope.graph.model import SourceLine, Version
+from tilescope.graph.run import Run
 from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import verdicts, wording
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.symbolic.parsing import half_width
+from tilescope.ui.explorer import kernel_text
 from tilescope.ui.explorer.choice import Chosen, go_to
 from tilescope.ui.state import navigation, session
 from tilescope.ui.widgets import safe
@@ -38,9 +41,19 @@ def findings_of(chosen: Chosen) -> Findings:
     facts = tuple(filter(None, map(str.strip, typed.split(";"))))
     chip, version = st.session_state.get("chip", DEFAULT_CHIP), st.session_state.get("version")
     with st.spinner(_("Checking…")):
-        return session.current().findings.get(
-            (chosen.run, facts, chip, version), lambda: api.check(chosen.run, assume=facts, chip=chip, version=version)
+        found = session.current().findings.get(
+            (chosen.run, facts, chip, version), lambda: before_ignores(chosen.run, facts, chip, version)
         )
+    return apply_ignores(found, chosen.run, partial(kernel_text.lines_of, chosen.source))
+
+
+def before_ignores(
+    run: Run, facts: tuple[str, ...] = (), chip: str = DEFAULT_CHIP, version: str | None = None
+) -> Findings:
+    """The part that is kept. The comments are read each time, since the source can be edited or uploaded."""
+    from tilescope.checks.checker import check_run
+
+    return check_run(run, facts, chip, Version(version) if version else None)
 
 
 def show(chosen: Chosen) -> None:

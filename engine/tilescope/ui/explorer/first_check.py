@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from tilescope import api
 from tilescope.checks.verdict import Findings
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.run import Run
 from tilescope.language import _
 from tilescope.ui.explorer.choice import Chosen
-from tilescope.ui.explorer.findings import findings_of
+from tilescope.ui.explorer.findings import before_ignores, findings_of
 from tilescope.ui.server.background import POLL_SECONDS, Job
 from tilescope.ui.state import session
 
@@ -42,7 +41,7 @@ def findings_title(chosen: Chosen, panel_key: str) -> str:
 
 
 def _check(run: Run) -> Iterator[Findings]:
-    yield api.check(run)
+    yield before_ignores(run)
 
 
 @st.fragment(run_every=POLL_SECONDS)

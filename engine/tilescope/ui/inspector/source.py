@@ -8,15 +8,14 @@ from textwrap import shorten
 import streamlit as st
 
 from tilescope.diagnostics import InputError
-from tilescope.formats import samples
 from tilescope.formats.io import kernel_source
 from tilescope.graph.model import Operation
 from tilescope.language import _
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.ui import sheet
+from tilescope.ui.explorer import kernel_text
 from tilescope.ui.inspector import memory
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
-from tilescope.ui.server import root
 from tilescope.ui.state import navigation
 from tilescope.ui.state.session import Source
 from tilescope.ui.widgets import safe, uploads
@@ -66,22 +65,15 @@ def _text(source: Source, file: str) -> tuple[list[str], str]:
     name = kernel_source.file_name(file)
     if uploaded := source.kernels.get(file):
         return uploaded, _("The uploaded {file}").format(file=name)
-    opened = Path(source.start.path).absolute() if source.start else source.path
-    if source.sample:
-        found = kernel_source.find_source([samples.FOLDER / name], Path)
-        return found[1] if found else [], name
     try:
-        found = kernel_source.find_source(
-            kernel_source.places_to_look(file, Path(opened) if opened else None), root.resolve
-        )
+        found = kernel_text.on_disk(source, file)
     except InputError as error:
         safe.diagnostic(error.diagnostic)
         found = None
     if found is None:
         return [], name
-    return found[1], name if found[0] == Path(file) else _("{file}, found by its name beside the graph").format(
-        file=name
-    )
+    is_as_recorded = source.sample or found[0] == Path(file)
+    return found[1], name if is_as_recorded else _("{file}, found by its name beside the graph").format(file=name)
 
 
 def _upload(source: Source, file: str, key: str) -> None:
