@@ -80,7 +80,7 @@ def _progress() -> Iterator[Report]:
     """Each report lets Streamlit end the run, if the person has clicked something else."""
     place, text = st.empty(), _("Running the kernel…")
     with place, st.spinner(text):
-        yield lambda done: place.progress(min(max(done, 0.0), 1.0), text)
+        yield lambda done: place.progress(min(max(done, 0.0), 1.0))
     place.empty()
 
 
