@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from onnx_models.building import inferred
-from tilescope.formats.onnx.terms import DTYPES
+from tilescope.graph.onnx_terms import DTYPES
 from tilescope.shapes.inspection import Inspection
 from tilescope.symbolic import Evaluator
 

@@ -10,8 +10,8 @@ from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 from onnx_models.building import inferred
-from tilescope.formats.onnx.terms import DTYPES, MAX_ELEMENTS
 from tilescope.graph.model import Version
+from tilescope.graph.onnx_terms import DTYPES, MAX_ELEMENTS
 from tilescope.inference.registry import all_rules, find_rule
 from tilescope.symbolic import Evaluator
 

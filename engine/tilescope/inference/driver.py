@@ -7,7 +7,6 @@ from difflib import get_close_matches
 from msgspec.structs import replace
 
 from tilescope.diagnostics import Diagnostic, Message, Place, Severity
-from tilescope.formats.onnx.terms import FUNCTION, FUNCTION_CALL
 from tilescope.graph import facts
 from tilescope.graph.collector import collector_paused
 from tilescope.graph.model import (
@@ -20,6 +19,7 @@ from tilescope.graph.model import (
     Version,
     is_bookkeeping,
 )
+from tilescope.graph.onnx_terms import FUNCTION, FUNCTION_CALL
 from tilescope.graph.order import topological_order
 from tilescope.graph.scope import Entrance, Scope
 from tilescope.inference.calling import call_rule, full_shape

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 from tilescope.diagnostics import Diagnostic, Message, Severity
-from tilescope.formats.onnx.terms import FUNCTION
 from tilescope.graph.model import DYNAMIC, Operation, SourceLine, StaticShape, TensorId
+from tilescope.graph.onnx_terms import FUNCTION
 from tilescope.inference import flow
 from tilescope.inference.dependence import Flow, Read
 from tilescope.inference.opcodes import find_opcode

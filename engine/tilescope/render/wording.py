@@ -5,9 +5,9 @@ from functools import reduce
 from itertools import groupby
 
 from tilescope.diagnostics import Message, Plural, phrases, with_and, with_or
-from tilescope.formats.onnx.terms import FUNCTION
 from tilescope.graph.bodies import entrances
 from tilescope.graph.model import LOST, Body, Operation, Tensor
+from tilescope.graph.onnx_terms import FUNCTION
 from tilescope.graph.scope import Scope
 from tilescope.language import N_, _
 from tilescope.shapes.inspection import Inspection

@@ -17,9 +17,9 @@ from tilescope.formats.io.limits import MAX_NESTING, MAX_NODES, MAX_RANK
 from tilescope.formats.onnx import functions, values
 from tilescope.formats.onnx.dimensions import Dimensions
 from tilescope.formats.onnx.names import module_labels, text
-from tilescope.formats.onnx.terms import DOMAIN, FUNCTION, MICROSOFT, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Body, Function, GraphKind, Operation, Provenance, Tensor, TensorId, attribute_name
+from tilescope.graph.onnx_terms import DOMAIN, FUNCTION, MICROSOFT, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.scope import Scope
 from tilescope.symbolic import Kind, Shape, apply, runtime
 

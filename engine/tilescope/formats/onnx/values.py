@@ -10,8 +10,8 @@ from onnx import AttributeProto, TensorProto, ValueInfoProto, numpy_helper
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.io.limits import MAX_RANK
 from tilescope.formats.onnx.names import text
-from tilescope.formats.onnx.terms import DTYPES, MAX_ELEMENTS
 from tilescope.graph.model import DYNAMIC, Elements, Tensor
+from tilescope.graph.onnx_terms import DTYPES, MAX_ELEMENTS
 from tilescope.symbolic import Shape, integer
 
 

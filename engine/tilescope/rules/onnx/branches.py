@@ -1,7 +1,7 @@
 """If, and calls of a model's local functions."""
 
 from tilescope.diagnostics import Message
-from tilescope.formats.onnx.terms import FUNCTION, FUNCTION_CALL
+from tilescope.graph.onnx_terms import FUNCTION, FUNCTION_CALL
 from tilescope.inference.context import Output, RuleError
 from tilescope.inference.result import Visit
 from tilescope.rules.geometry.sizes import ONE

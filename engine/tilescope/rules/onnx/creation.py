@@ -2,7 +2,7 @@
 
 import math
 
-from tilescope.formats.onnx.terms import MAX_ELEMENTS
+from tilescope.graph.onnx_terms import MAX_ELEMENTS
 from tilescope.inference.context import Output, RuleError
 from tilescope.rules.families import checked_axis
 from tilescope.rules.onnx.elements import INTEGERS, element_count, is_small, rounded, stored, whole_number

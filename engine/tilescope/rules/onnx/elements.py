@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tilescope.formats.onnx.terms import MAX_ELEMENTS
 from tilescope.graph.model import Elements
+from tilescope.graph.onnx_terms import MAX_ELEMENTS
 from tilescope.inference.context import Operand
 from tilescope.symbolic import Expr, ExprLike, Kind, Shape, Simplifier, apply, call, integer
 

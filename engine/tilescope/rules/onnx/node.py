@@ -8,8 +8,8 @@ from typing import TypeAlias
 from tilescope.caching import once_per_object
 from tilescope.diagnostics import Message, Severity
 from tilescope.formats.io.limits import MAX_RANK
-from tilescope.formats.onnx.terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.graph.model import Elements
+from tilescope.graph.onnx_terms import DOMAIN, DTYPES, MAX_ELEMENTS, NODE, OMITTED_INPUTS, OMITTED_OUTPUTS, OPSET
 from tilescope.inference.calling import Outcome
 from tilescope.inference.context import NotInferableError, Operand, Output, RuleContext, RuleError
 from tilescope.inference.notes import stated

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tilescope.diagnostics import Place
-from tilescope.formats.onnx.terms import FUNCTION, FUNCTION_CALL
 from tilescope.graph.model import Function, Operation, Tensor, TensorId
+from tilescope.graph.onnx_terms import FUNCTION, FUNCTION_CALL
 from tilescope.inference.registry import find_rule
 from tilescope.language import _
 from tilescope.render import wording

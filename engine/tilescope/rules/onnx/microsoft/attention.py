@@ -1,6 +1,6 @@
 """The fused attentions, and the rotary embedding."""
 
-from tilescope.formats.onnx.terms import MICROSOFT
+from tilescope.graph.onnx_terms import MICROSOFT
 from tilescope.inference.context import Output
 from tilescope.rules.geometry.sizes import agree, check_count, exact_quotient, replaced
 from tilescope.rules.onnx.node import Node, Result, operator

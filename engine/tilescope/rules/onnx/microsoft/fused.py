@@ -1,6 +1,6 @@
 """Activations, and products with a transpose or an activation fused in."""
 
-from tilescope.formats.onnx.terms import MICROSOFT
+from tilescope.graph.onnx_terms import MICROSOFT
 from tilescope.inference.context import Output
 from tilescope.rules.geometry.products import matmul
 from tilescope.rules.geometry.sizes import agree, exact_quotient

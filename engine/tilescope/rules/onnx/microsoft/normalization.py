@@ -1,6 +1,6 @@
 """Normalisations, some with a residual sum or an embedding fused in."""
 
-from tilescope.formats.onnx.terms import MICROSOFT
+from tilescope.graph.onnx_terms import MICROSOFT
 from tilescope.inference.context import Output
 from tilescope.rules.geometry.sizes import ONE, agree, at_most
 from tilescope.rules.onnx.microsoft.fused import check_width

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tilescope.formats.onnx.terms import MICROSOFT
+from tilescope.graph.onnx_terms import MICROSOFT
 from tilescope.inference.context import Output
 from tilescope.rules.families import checked_axis
 from tilescope.rules.geometry import arrangement
