@@ -1,5 +1,6 @@
 """pyproject.toml, the lock and the code agree on what is needed."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -12,7 +13,6 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from uv import find_uv_bin
 
-from graphs import SAMPLES
 from tilescope import extras
 
 ROOT = Path(__file__).parents[1]
@@ -88,19 +88,14 @@ def test_a_version_with_no_wheel_is_noticed(tmp_path):
     assert "no usable wheels" in wheels_for("aarch64-manylinux_2_28", "3.11", tmp_path / "lock.txt").stderr
 
 
-def test_a_solver_that_cannot_load_gets_the_command_that_builds_it():
-    """z3's wheel for Arm Linux installs under glibc 2.28, but its library needs 2.34."""
-    program = """
-import ctypes, tilescope.cli, sys
-load = ctypes.CDLL
-ctypes.CDLL = lambda name, *rest, **options: load("absent" if "libz3" in str(name) else name, *rest, **options)
-sys.exit(tilescope.cli.main())
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", program, "check", SAMPLES / "lost_tail.tar.xz"], capture_output=True, text=True
-    )
-    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
-    assert done.stderr.endswith(f"--force-reinstall --no-binary z3-solver z3-solver=={version('z3-solver')}\n")
+@pytest.mark.installs
+def test_the_solver_for_arm_servers_needs_no_newer_glibc_than_they_have(tmp_path):
+    """A wheel's name is only a claim. The library inside it says which glibc it needs."""
+    command = [find_uv_bin(), "pip", "install", "--no-deps", "--only-binary", ":all:", "--target", tmp_path]
+    machine = ["--python", sys.executable, "--python-platform", "aarch64-manylinux_2_28"]
+    subprocess.run([*command, *machine, "--constraint", ROOT / "requirements.lock", "z3-solver"], check=True)
+    needed = re.findall(rb"GLIBC_2\.(\d+)", (tmp_path / "z3/lib/libz3.so").read_bytes())
+    assert max(map(int, needed)) <= 28
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         end_start_up()
         options = parse_arguments(build_parser(), sys.argv[1:] if arguments is None else arguments)
-        with explaining_the_solver(), ExitStack() as options.resources:
+        with ExitStack() as options.resources:
             status: int = options.command(options)
     except InputError as error:
         tell(error.diagnostic)

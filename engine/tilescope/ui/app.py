@@ -8,7 +8,6 @@ from importlib.resources import files
 import streamlit as st
 
 from tilescope.diagnostics import InputError
-from tilescope.extras import explaining_the_solver
 from tilescope.language import N_, _
 from tilescope.ui.explorer import saves, welcome
 from tilescope.ui.server import housekeeping, streamlit_internals
@@ -65,7 +64,7 @@ def main() -> None:
             streamlit_words.translate()
     welcome.show(is_home=not page.url_path)
     try:
-        with trial.watching(), explaining_the_solver():
+        with trial.watching():
             saves.follow(with_sidebar=not is_bare)
             page.run()
     except InputError as error:
