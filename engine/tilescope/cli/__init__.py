@@ -10,7 +10,6 @@ from tilescope.cli.arguments import build_parser
 from tilescope.cli.output import BAD_INPUT, tell
 from tilescope.cli.source_arguments import parse_arguments
 from tilescope.diagnostics import InputError
-from tilescope.extras import explaining_the_solver
 from tilescope.interrupts import INTERRUPTED, end_start_up
 
 __all__ = ["main"]
