@@ -184,6 +184,9 @@ def build_parser() -> ArgumentParser:
     check.add_argument("--assume", action="append", default=[], metavar="EXPR", help=text)
     check.add_argument("--select", action="append", default=[], metavar="CODES", help="report only these codes")
     check.add_argument("--ignore", action="append", default=[], metavar="CODES", help="leave these codes out")
+    baseline = check.add_mutually_exclusive_group()
+    baseline.add_argument("--baseline", type=Path, metavar="FILE", help="report only the findings that it lacks")
+    baseline.add_argument("--write-baseline", type=Path, metavar="FILE", help="save the findings as a baseline")
     check.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
 
     run = add("run", "compute a kernel on numbers, with no NPU, as any one pass left it")

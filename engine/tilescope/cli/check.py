@@ -2,18 +2,20 @@
 
 import linecache
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from tilescope.checks.checker import check_run
 from tilescope.checks.findings import Code
 from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
+from tilescope.cli.baselines import only_new, open_baseline, write_baseline
 from tilescope.cli.explain import codes_named, explanation
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import open_run, source_of
 from tilescope.diagnostics import Severity
-from tilescope.formats.io.kernel_source import places_to_look
+from tilescope.formats.io.kernel_source import lines_near, places_to_look
 from tilescope.formats.runs import enclosing_run
 from tilescope.graph.model import SourceLine, Version
 from tilescope.graph.run import Run
@@ -34,6 +36,7 @@ def run_check(options: Namespace) -> int:
     selected, ignored = codes_named(options.select, "--select") or set(Code), codes_named(options.ignore, "--ignore")
     version = Version(options.pypto_version) if options.pypto_version else None
     source, by_kernel = source_of(options.path, options), dict[str, Findings]()
+    baseline = open_baseline(options)
     with progress("Checking") as report:
 
         def check(run: Run) -> Findings:
@@ -47,6 +50,11 @@ def run_check(options: Namespace) -> int:
             by_kernel, findings = check_source(source, options, check)
         else:
             findings = check(open_run(options))
+    read_lines = partial(lines_near, enclosing_run(options.path) or options.path, None)
+    if options.write_baseline:
+        baseline = write_baseline(options.write_baseline, baseline, findings, read_lines)
+    findings = only_new(findings, baseline, read_lines)
+    by_kernel = {name: only_new(found, baseline, read_lines) for name, found in by_kernel.items()}
     if options.format == "json":
         kernels = [{"name": name, **verdicts.as_json(found)} for name, found in by_kernel.items()]
         write_json({"version": JSON_VERSION, **verdicts.as_json(findings), **({"kernels": kernels} if source else {})})
