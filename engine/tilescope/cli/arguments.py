@@ -187,7 +187,7 @@ def build_parser() -> ArgumentParser:
     baseline = check.add_mutually_exclusive_group()
     baseline.add_argument("--baseline", type=Path, metavar="FILE", help="report only the findings that it lacks")
     baseline.add_argument("--write-baseline", type=Path, metavar="FILE", help="save the findings as a baseline")
-    check.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
+    check.add_argument("--format", type=str.lower, choices=["text", "json", "sarif", "github"], default="text")
 
     run = add("run", "compute a kernel on numbers, with no NPU, as any one pass left it")
     add_run_arguments(run)

@@ -9,6 +9,7 @@ from tilescope.checks.checker import check_run
 from tilescope.checks.findings import Code
 from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
+from tilescope.cli.annotating import write_annotations
 from tilescope.cli.baselines import only_new, open_baseline, write_baseline
 from tilescope.cli.explain import codes_named, explanation
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
@@ -55,7 +56,9 @@ def run_check(options: Namespace) -> int:
         baseline = write_baseline(options.write_baseline, baseline, findings, read_lines)
     findings = only_new(findings, baseline, read_lines)
     by_kernel = {name: only_new(found, baseline, read_lines) for name, found in by_kernel.items()}
-    if options.format == "json":
+    if options.format in ("sarif", "github"):
+        write_annotations(findings, options.format, source.file if source else options.path, read_lines)
+    elif options.format == "json":
         kernels = [{"name": name, **verdicts.as_json(found)} for name, found in by_kernel.items()]
         write_json({"version": JSON_VERSION, **verdicts.as_json(findings), **({"kernels": kernels} if source else {})})
     else:
