@@ -42,6 +42,8 @@ class Planner:
         function = _checked(self.graphs.body(header))
         if not self.graphs.has_final_shapes:
             function = self.with_shapes(function)
+        if function.is_dump:
+            function = storage.with_wide_accumulators(function)
         plan = _Builder(self, function, header.name).plan()
         if function.kind is GraphKind.TENSOR:
             plan.find_tiled_loads = partial(self.graphs.tiled_loads, header)

@@ -8,6 +8,7 @@ from msgspec import structs
 from tilescope.execute.plan import Action, Instruction, Port
 from tilescope.graph.dtypes import GLOBAL_MEMORY
 from tilescope.graph.model import Function, GraphKind, Operation, Tensor, TensorId
+from tilescope.rules.tile.cube import ACCUMULATING, PRODUCTS
 
 ALIASING = frozenset({"VIEW", "SLICE", "ASSEMBLE", "CONTRACT", "RESHAPE", "VIEW_TYPE"})
 """The chip runs no code for these. They hold only where the compiler gave their operands the same memory."""
@@ -20,16 +21,34 @@ def raw_of(tensor: Tensor) -> Hashable:
 
 def with_spills_apart(leaf: Function) -> Function:
     """The scheduler spills tiles into one raw tensor in global memory, where only their addresses tell them apart."""
-    spills = {
-        id: structs.replace(
-            tensor, memory="WORKSPACE", buffer=f"workspace {tensor.address[0]} {tensor.dtype} {tensor.shape}",
-            buffer_shape=tensor.shape, storage=None,
+
+    def apart(tensor: Tensor) -> Tensor:
+        # That raw tensor has the dtype of the first tile, but each tile's bytes are kept as they are.
+        sources = [leaf.tensors.get(t) for writer in leaf.writers.get(tensor.id, ()) for t in writer.inputs[:1]]
+        dtype = next((source.dtype for source in sources if source and source.memory != "L0C"), tensor.dtype)
+        buffer = f"workspace {(tensor.address or (0,))[0]} {dtype} {tensor.shape}"
+        return structs.replace(
+            tensor, dtype=dtype, memory="WORKSPACE", buffer=buffer, buffer_shape=tensor.shape, storage=None
         )
+
+    spills = {
+        id: apart(tensor)
         for id, tensor in leaf.tensors.items()
         if tensor.memory == GLOBAL_MEMORY and tensor.address and any(tensor.address) and id not in leaf.boundary
         if tensor.name.startswith("Workspace")
     }  # fmt: skip
     return replace(leaf, tensors={**leaf.tensors, **spills}) if spills else leaf
+
+
+def with_wide_accumulators(function: Function) -> Function:
+    """The chip keeps a product's partial sums in 32 bits. Until a late pass says so, they have the result's dtype."""
+    wide = {}
+    for operation in function.operations:
+        if operation.opcode in ACCUMULATING and len(operation.inputs) > 2:
+            factor, so_far = (function.tensors[operation.inputs[position]] for position in (0, 2))
+            if any(writer.opcode in (*PRODUCTS, *ACCUMULATING) for writer in function.writers.get(so_far.id, ())):
+                wide[so_far.id] = structs.replace(so_far, dtype="INT32" if "INT" in factor.dtype else "FP32")
+    return replace(function, tensors={**function.tensors, **wide}) if wide else function
 
 
 def has_address(tensor: Tensor) -> bool:
