@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -104,7 +105,9 @@ def test_a_cold_start_takes_arguments_and_neighbours_and_leaves_nothing(compiler
     (tmp_path / "torch.py").write_text("raise SystemExit('the working folder was on the path')")
     before = sorted(tmp_path.rglob("*"))
     command = [sys.executable, "-P", "-m", "tilescope", "infer", "我的 内核/主.py", "--python", compiler_python]
-    done = subprocess.run([*command, "--", "--width", "192"], cwd=tmp_path, capture_output=True, text=True)
+    command += ["--", "--width", "192"]
+    environment = os.environ | {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "192]" in done.stdout
     assert sorted(tmp_path.rglob("*")) == before

@@ -43,6 +43,7 @@ def test_a_refusal_is_at_its_line_and_later_kernels_still_compile(
         ("assert 1 > 2", "stopped with AssertionError"),
         ("raise SystemExit(4)", "exited with 4"),
         ("raise ValueError('\\udc80')", "stopped with ValueError"),
+        ("import argparse; argparse.ArgumentParser().error('give --rows')", "give --rows"),
         ("def f(:", "stopped with SyntaxError"),
         ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
     ],

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +33,7 @@ import importlib, importlib.util
 spec = importlib.util.spec_from_file_location("tilescope_child", sys.argv[1])
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[spec.name])
-importlib.import_module("tilescope_child.host").serve(int(sys.argv[2]))
+importlib.import_module("tilescope_child.host").serve(int(sys.argv[2]), sys.argv[3])
 """
 
 
@@ -64,21 +65,22 @@ class Interpreter:
         if self._process is not None:
             self._process.kill()
             self._process.wait()
-            self._lines.close()
-            self._socket.close()
             self._process = None
+        self._lines.close()
+        self._socket.close()
+        self._home.cleanup()
 
     def _start(self) -> None:
         self._socket, theirs = socket.socketpair()
         self._lines = self._socket.makefile("rb")
+        self._home = tempfile.TemporaryDirectory(prefix="tilescope-", ignore_cleanup_errors=True)
         package = Path(__file__).parent / "child" / "__init__.py"
         with theirs:
-            command = [self._python, "-c", _BOOTSTRAP, str(package), str(theirs.fileno())]
+            command = [self._python, "-c", _BOOTSTRAP, str(package), str(theirs.fileno()), self._home.name]
             try:
                 self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()])
-            except (OSError, AssertionError) as error:
-                self._lines.close()
-                self._socket.close()
+            except OSError as error:
+                self.close()
                 raise InputError(Place(self._python), Message("it cannot be started: {cause}", cause=error)) from None
 
     def _converse(self, job: Mapping[str, object], handle: Callable[[JobEvent], Reply], seconds: float) -> int:

@@ -37,7 +37,7 @@ class Plugin:
         self._session = Session("pytest", Path(scratch.name), Computer())
         self._findings: dict[Kernel, Findings] = {}
         self._verdicts: Counter[object] = Counter()
-        child.import_compiler()
+        child.import_compiler(scratch.name)
         from tilescope.compile.child.interception import intercept
 
         intercept(self._answer, self._session.scratch, TO_CHECK_AND_COMPUTE._asdict(), computes=True)

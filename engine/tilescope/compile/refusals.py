@@ -66,9 +66,16 @@ def refusal(event: events.Compiled, record: Record, work: Path, run: Path) -> Pr
     return Problem(line or _at(record.at), message, hint)
 
 
-def stopped(event: events.Stopped) -> Problem:
+def exited(status: object, line: Line | None, output: Path) -> Problem:
+    """A check hides the file's output, whose last line usually says why it exited."""
+    last = _read(output).strip().rpartition("\n")[2]
+    hint = Message("Its last line of output was: {text}", text=_short(last)) if last else None
+    return Problem(_at(line), Message("the file exited with {status}", status=status), hint)
+
+
+def stopped(event: events.Stopped, output: Path) -> Problem:
     if event.kind == "SystemExit":
-        return Problem(_at(event.at), Message("the file exited with {status}", status=_short(event.text)))
+        return exited(_short(event.text), event.at, output)
     reason = f"{event.kind}: {event.text}" if event.text.strip() else event.kind
     return Problem(_at(event.at), Message("the file stopped with {reason}", reason=_short(reason)))
 

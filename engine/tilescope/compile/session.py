@@ -16,7 +16,6 @@ from tilescope.compile.events import Reply
 from tilescope.compile.interpreter import Interpreter
 from tilescope.compile.refusals import Problem
 from tilescope.compile.source import Dumps, Source, no_such_test
-from tilescope.diagnostics import Message
 from tilescope.formats.runs import open_path
 from tilescope.graph.record import RECORD_FILE, Argument, Call, Record
 from tilescope.graph.run import Run
@@ -99,8 +98,6 @@ class Session:
         """What kept the file from reaching its end, and so perhaps from calling further kernels."""
         if self.status > 0 and self.cannot_run:
             return self.cannot_run[-1:]
-        if self.stop is None and self.status:
-            return [Problem(None, Message("the file exited with {status}", status=self.status))]
         return [self.stop] if self.stop else []
 
     @property
@@ -129,7 +126,7 @@ class Session:
             case events.NoSuchTest():
                 self.lacks_test = True
             case events.Stopped():
-                self.stop = refusals.stopped(event)
+                self.stop = refusals.stopped(event, self.scratch / "output.log")
         return Reply()
 
     def begin_again(self) -> None:
@@ -143,6 +140,8 @@ class Session:
             self._add_kernel(events.Compiled(self._compiling.number, status=status))
         if status < 0:
             self.stop = refusals.killed(status, self.scratch / "stack.txt")
+        elif status and self.stop is None:
+            self.stop = refusals.exited(status, None, self.scratch / "output.log")
 
     def time_out(self, seconds: float) -> None:
         self.has_timed_out = True

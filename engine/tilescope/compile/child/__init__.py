@@ -17,7 +17,9 @@ def missing_packages() -> list[str]:
     return [name for name in ("pypto", "torch", "numpy") if importlib.util.find_spec(name) is None]
 
 
-def import_compiler() -> None:
+def import_compiler(home: str) -> None:
+    # Importing it writes there, and deletes the oldest of what is there.
+    os.environ["PYPTO_HOME"] = home
     # Where torch_npu is installed with no CANN, loading it would stop the import of torch.
     os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
     # The reason why a pass failed is only in the compiler's log, which would otherwise go to the user's home.

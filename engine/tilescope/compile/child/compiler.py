@@ -89,7 +89,6 @@ class Compiler:
         folder.mkdir()
         self._handled = sys.exc_info()[1]
         os.environ["TILE_FWK_OUTPUT_DIR"] = str(folder / "output")
-        os.environ["PYPTO_HOME"] = str(folder.parent / "home")
         self._tracer.begin()
 
     def _overrides(self) -> dict[str, Event]:

@@ -39,18 +39,19 @@ class _Channel:
             return self.receive()
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int, home: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the job and for Tilescope.
     channel = _Channel(descriptor)
     missing = missing_packages()
     if missing:
         return channel.send({"type": "Unusable", "missing": missing})
     try:
-        import_compiler()
+        import_compiler(home)
         from .job import run_job
     except Exception as error:
         return channel.send({"type": "Unusable", "reason": f"{type(error).__name__}: {error}"})
     sys.dont_write_bytecode = True  # Nothing is left in the user's folder.
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     while True:
         job = channel.receive()
         pid = fork(lambda: run_job(job, channel.ask))  # noqa: B023
