@@ -58,6 +58,17 @@ BEHAVIOURS = {
         mask(x, y, (1e-7, float("-inf")))
         assert torch.equal(y, torch.where(x > 0, 1e-7, -torch.inf))
     """,
+    "torch's product equals the kernel's": """
+        BF16 = pypto.DT_BF16
+        @pypto.frontend.jit
+        def product(a: T([64, 1024], BF16), b: T([1024, 256], BF16), y: T([64, 256], BF16)):
+            pypto.set_cube_tile_shapes([64, 64], [64, 64], [64, 64])
+            y[:] = a @ b
+        torch.manual_seed(0)
+        a, b, y = (torch.randn(shape).bfloat16().npu() for shape in ((64, 1024), (1024, 256), (64, 256)))
+        product(a, b, y)
+        assert (a @ b).is_npu and torch.equal(y, a @ b)
+    """,
     "one tensor can be input and output": """
         x = torch.ones(19, 64)
         double(x, x)

@@ -84,7 +84,8 @@ def _run(function: Any, name: str, arguments: Any, named: dict[str, Any]) -> Any
             return on_device(function(*arguments, **{**named, "dtype": torch.float32}).to(dtype))
         result = function(*arguments, **named)
         return on_device(result.clone() if name in ("as_tensor", "asarray") and not format_of(result) else result)
-    result = function(*arguments, **named)
+    is_product = name in ("matmul", "__matmul__", "mm", "bmm") and not named and all(map(_is_narrow, arguments))
+    result = _narrow_product(function, *arguments) if is_product else function(*arguments, **named)
     if device is not None or not arguments or result is arguments[0] or not isinstance(result, (torch.Tensor, tuple)):
         return result
     operands = arguments[0] if isinstance(arguments[0], (tuple, list)) and name in ("cat", "stack") else arguments
@@ -114,3 +115,18 @@ def _topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool 
     return torch.return_types.topk(
         [part.narrow(dim, 0, k).clone() for part in input.sort(stable=True, dim=dim, descending=largest)]
     )
+
+
+def _is_narrow(tensor: Any) -> bool:
+    is_plain = type(tensor) is torch.Tensor and tensor.device.type == "cpu" and not tensor.requires_grad
+    return bool(is_plain and tensor.dtype in (torch.float16, torch.bfloat16) and tensor.dim() >= 2)
+
+
+def _narrow_product(function: Any, left: Any, right: Any) -> Any:
+    """On an NPU, torch and a kernel add up a product in the same order, so a tolerance can be under one step of BF16.
+
+    The executor adds in FP32 with NumPy, and so does this. It is also much faster than torch's own on most CPUs.
+    """
+    if left.dtype != right.dtype or left.shape[-1] != right.shape[-2] or left.shape[:-2] != right.shape[:-2]:
+        return function(left, right)
+    return torch.from_numpy(left.float().numpy() @ right.float().numpy()).to(left.dtype)
