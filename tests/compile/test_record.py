@@ -38,7 +38,10 @@ def test_a_call_is_recorded_in_the_run(compiled, tmp_path):
     (kernel,) = compiled(LENGTHS, call).kernels
     record, file = tilescope.load(kernel.folder).record, tmp_path / "kernel.py"
     assert (record.version, record.kernel, record.at.line) == (1, "head", line_of(file, "def head"))
-    assert record.parameters[:2] == (Parameter("x", "FP32", (None, 32)), Parameter("lengths", "INT32", (None,)))
+    assert [(each.name, each.dtype, each.shape) for each in record.parameters[:2]] == [
+        ("x", "FP32", (None, 32)), ("lengths", "INT32", (None,)),
+    ]  # fmt: skip
+    assert [record.slots[slots[0]] for slots in kernel.run.function.slots.values()] == ["x", "y"]
     assert record.calls[0].at.line == line_of(file, call)
     assert record.calls[0].arguments[:2] == (Argument((24, 32), "FP32"), Argument((3,), "INT32", (8, 3, 5)))
     assert (record.loops[-1].index, record.loops[-1].at.line) == ("b", line_of(file, "pypto.loop"))
