@@ -1,7 +1,14 @@
 """The command line's grammar. Each command's code is imported only when it runs."""
 
 import re
-from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from argparse import (
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -108,9 +115,10 @@ def _chip(text: str) -> str:
     return next((chip for chip in CAPACITY if chip.casefold().endswith(text.casefold())), text)
 
 
-def _add_chip(parser: ArgumentParser) -> None:
-    text = "whose memory sizes apply (default: %(default)s)"
-    parser.add_argument("--chip", type=_chip, choices=list(CAPACITY), default=DEFAULT_CHIP, help=text)
+def _add_chip_and_settings(parser: ArgumentParser) -> None:
+    text = f"whose memory sizes apply (default: {DEFAULT_CHIP})"
+    parser.add_argument("--chip", type=_chip, choices=list(CAPACITY), help=text)
+    parser.add_argument("--no-settings", action="store_true", help="do not read [tool.tilescope] in pyproject.toml")
 
 
 def _add_diff(parser: ArgumentParser) -> None:
@@ -178,8 +186,8 @@ def build_parser() -> ArgumentParser:
     what.add_argument("--explain", metavar="CODE", help="say what a finding's code means, with an example")
     _add_reading(check)
     text = "exit with 0 only if the verdict is passed: with 1 if it is failed, and with 3 if it is undecided"
-    check.add_argument("--strict", action="store_true", help=text)
-    _add_chip(check)
+    check.add_argument("--strict", action=BooleanOptionalAction, help=text)
+    _add_chip_and_settings(check)
     text = "take this for a fact, as in 'x.shape[0] %% 32 == 0'"
     check.add_argument("--assume", action="append", default=[], metavar="EXPR", help=text)
     check.add_argument("--select", action="append", default=[], metavar="CODES", help="report only these codes")
@@ -196,7 +204,7 @@ def build_parser() -> ArgumentParser:
 
     report = add("report", "summarise a graph's operations, memory use and padding")
     _add_inference(report)
-    _add_chip(report)
+    _add_chip_and_settings(report)
     text = "say whether these tensors, such as 12,15, lie side by side in their raw tensor"
     report.add_argument("--contiguous", action="append", default=[], metavar="TENSORS", help=text)
     text = "the size over which padding is plotted, as in 'x.shape[0]=1..256' (default: one that bounds a loop)"

@@ -15,6 +15,7 @@ from tilescope.cli.explain import codes_named, explanation
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import open_run, source_of
+from tilescope.cli.settings import apply_settings, naming_the_setting
 from tilescope.diagnostics import Severity
 from tilescope.formats.io.kernel_source import lines_near, places_to_look
 from tilescope.formats.runs import enclosing_run
@@ -34,15 +35,18 @@ def run_check(options: Namespace) -> int:
         codes = sorted(codes_named([options.explain], "--explain") or Code)
         write_text("\n\n".join(map(explanation, codes)))
         return 0
+    apply_settings(options)
     selected, ignored = codes_named(options.select, "--select") or set(Code), codes_named(options.ignore, "--ignore")
     version = Version(options.pypto_version) if options.pypto_version else None
     source, by_kernel = source_of(options.path, options), dict[str, Findings]()
-    baseline = open_baseline(options)
+    with naming_the_setting(options, "baseline"):
+        baseline = open_baseline(options)
     with progress("Checking") as report:
 
         def check(run: Run) -> Findings:
             chosen = run.choose(options.pass_name, options.function)
-            findings = check_run(chosen, options.assume, options.chip, version, report)
+            with naming_the_setting(options, "assume", about="assumption"):
+                findings = check_run(chosen, options.assume, options.chip, version, report)
             return apply_ignores(findings, chosen).only(selected - ignored)
 
         if source:
@@ -66,7 +70,7 @@ def run_check(options: Namespace) -> int:
         if len(by_kernel) > 1:
             texts.append(aligned(("kernel", "verdict"), [(name, found.verdict) for name, found in by_kernel.items()]))
         write_text("\n\n".join([*texts, f"{rendering.summary(findings)}\n{verdicts.as_line(findings)}"]))
-    return exit_status(findings, is_strict=options.strict or source is not None)
+    return exit_status(findings, is_strict=source is not None if options.strict is None else options.strict)
 
 
 def exit_status(findings: Findings, *, is_strict: bool) -> int:

@@ -6,6 +6,7 @@ from functools import partial
 from tilescope.cli.output import tell_all, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
+from tilescope.cli.settings import apply_settings
 from tilescope.health.coverage import Coverage, Extent
 from tilescope.health.report import Health
 from tilescope.health.sweep import read_range
@@ -14,6 +15,7 @@ from tilescope.render.health.text import report_text
 
 
 def run_report(options: Namespace) -> int:
+    apply_settings(options)
     with progress("Measuring"):
         run = open_run(options)
         function = run.function
