@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
+from tilescope.health.counting import count_shapes
 from tilescope.health.coverage import Coverage
 from tilescope.health.work import Account, Measure
-from tilescope.shapes.iterations import flattened
 from tilescope.symbolic import ExpressionError
 
 
@@ -41,12 +41,10 @@ def sum_work(coverage: Coverage, values: Mapping[str, int]) -> Totals:
     runs = groups = 0
     for inspection, work in coverage.work:
         try:
-            outcome = inspection.iterations.group(work.sizes, values)
+            counts = count_shapes(inspection.iterations, work.sizes, values)
         except ExpressionError as error:
             return Totals({}, 0, problem=error.with_traceback(None))
-        for spans, numbers in flattened(outcome):
-            # len() of a range stops at 2**63.
-            times = prod((span.values[-1] - span.values[0]) // span.values.step + 1 for span in spans)
+        for numbers, times in counts.items():
             runs, groups = runs + times, groups + 1
             value_of = dict(zip(work.sizes, numbers, strict=True))
             for tile, weights in work.tiles.items():
