@@ -25,7 +25,7 @@ class Coverage:
         """Without the kernel's loops nothing says how often another function runs, so `shown` stands alone."""
         result = shown.result
         has_program = run.program is not None and result.scope.has_ranges
-        self.shown = shown
+        self.run, self.shown = run, shown
         self.extent = extent if has_program else Extent.FUNCTION
         self.inspections: list[Inspection] = []
         self.unreached: list[str] = []

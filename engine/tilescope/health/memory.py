@@ -8,10 +8,20 @@ from math import prod
 from typing import NamedTuple
 
 from tilescope.graph.dtypes import BYTES, GLOBAL_MEMORY
-from tilescope.graph.model import Function, Operation, Tensor, TensorId
+from tilescope.graph.model import Function, Operation, StaticShape, Tensor, TensorId
 from tilescope.inference.result import Result
 
 _SHARED_MEMORIES = (GLOBAL_MEMORY, "L2", "L3", "HOST1", "FAR1", "FAR2", "WORKSPACE")
+
+
+class Held(NamedTuple):
+    """A buffer, as the largest tile in it."""
+
+    operation: int
+    """The first that touches that tile."""
+    shape: StaticShape
+    dtype: str
+    bytes: int
 
 
 class Peak(NamedTuple):
@@ -20,6 +30,8 @@ class Peak(NamedTuple):
     bytes: int
     from_addresses: bool
     """Whether the compiler had placed every buffer. If not, the peak is an estimate."""
+    held: tuple[Held, ...]
+    """The buffers that are live at the peak."""
 
 
 class MemoryUse(NamedTuple):
@@ -28,11 +40,17 @@ class MemoryUse(NamedTuple):
     """Local tensors that no peak includes, since their dtype or static shape is unknown."""
 
 
+class _Size(NamedTuple):
+    shape: StaticShape
+    dtype: str
+    bytes: int
+
+
 @dataclass
 class _Buffer:
     first: int
     last: int
-    bytes: int = 0
+    held: Held
     address: tuple[int, int] | None = None
 
 
@@ -48,7 +66,7 @@ def buffer_of(tensor: Tensor) -> Hashable:
 
 def measure_memory(result: Result) -> MemoryUse:
     function, call = result.function, result.scope.call
-    sizes = {t.id: _buffer_bytes(result, t) for t in function.tensors.values() if is_local(t.memory)}
+    sizes = {t.id: _buffer_size(result, t) for t in function.tensors.values() if is_local(t.memory)}
     subgraphs: dict[int, list[Operation]] = {}
     for operation in function.operations if _is_schedule(function) else result.order:
         if operation.subgraph >= 0 and not operation.is_bookkeeping:
@@ -59,17 +77,20 @@ def measure_memory(result: Result) -> MemoryUse:
         for memory, buffers in _live_ranges(function, operations, sizes).items():
             is_placed = all(buffer.address for buffer in buffers)
             # Before scheduling the order is open, and a file's own tends to load everything first.
-            used = _peak_of_addresses(buffers) if is_placed else min(map(_peak_of_sizes, (buffers, reordered[memory])))
-            peaks.append(Peak(call.subgraph if call else subgraph, memory, used, is_placed))
+            if not is_placed:
+                buffers = min(buffers, reordered[memory], key=_peak_of_sizes)
+            used, step = _peak_of_addresses(buffers) if is_placed else _peak_of_sizes(buffers)
+            held = tuple(buffer.held for buffer in buffers if buffer.first <= step <= buffer.last)
+            peaks.append(Peak(call.subgraph if call else subgraph, memory, used, is_placed, held))
     return MemoryUse(peaks, sum(size is None for size in sizes.values()))
 
 
-def _buffer_bytes(result: Result, tensor: Tensor) -> int | None:
+def _buffer_size(result: Result, tensor: Tensor) -> _Size | None:
     found = result.shapes.get(tensor.id)
-    width = BYTES.get(found.dtype if found else tensor.dtype)
+    width = BYTES.get(dtype := found.dtype if found else tensor.dtype)
     for shape in (tensor.buffer_shape, found.static if found else tensor.shape):
         if width and shape is not None and min(shape, default=0) >= 0:
-            return prod(shape) * width
+            return _Size(shape, dtype, prod(shape) * width)
     return None
 
 
@@ -104,7 +125,7 @@ def _depth_first(operations: Sequence[Operation]) -> Iterator[Operation]:
 
 
 def _live_ranges(
-    function: Function, operations: Iterable[Operation], sizes: dict[TensorId, int | None]
+    function: Function, operations: Iterable[Operation], sizes: dict[TensorId, _Size | None]
 ) -> dict[str, list[_Buffer]]:
     """By memory. A buffer lives from the first operation that touches it to the last, both included."""
     memories: dict[str, dict[Hashable, _Buffer]] = {}
@@ -113,8 +134,9 @@ def _live_ranges(
             if (size := sizes.get(name)) is None:
                 continue
             tensor = function.tensors[name]
-            buffer = memories.setdefault(tensor.memory, {}).setdefault(buffer_of(tensor), _Buffer(step, step))
-            buffer.last, buffer.bytes = step, max(buffer.bytes, size)
+            held = Held(operation.id, *size)
+            buffer = memories.setdefault(tensor.memory, {}).setdefault(buffer_of(tensor), _Buffer(step, step, held))
+            buffer.last, buffer.held = step, held if held.bytes > buffer.held.bytes else buffer.held
             if tensor.address and tensor.address[0] < tensor.address[1]:
                 ends = (*tensor.address, *(buffer.address or ()))
                 buffer.address = min(ends), max(ends)
@@ -127,20 +149,23 @@ def _events(buffers: Sequence[_Buffer]) -> list[tuple[int, int, _Buffer]]:
     return sorted(events, key=lambda event: event[:2])
 
 
-def _peak_of_sizes(buffers: Sequence[_Buffer]) -> int:
-    return max(accumulate(sign * buffer.bytes for _, sign, buffer in _events(buffers)))
+def _peak_of_sizes(buffers: Sequence[_Buffer]) -> tuple[int, int]:
+    """The bytes, and the first step at which they are live."""
+    events = _events(buffers)
+    used = list(accumulate(sign * buffer.held.bytes for _, sign, buffer in events))
+    return max(used), events[used.index(max(used))][0]
 
 
-def _peak_of_addresses(buffers: Sequence[_Buffer]) -> int:
+def _peak_of_addresses(buffers: Sequence[_Buffer]) -> tuple[int, int]:
     """Addresses that two live buffers share, as when an operation works in place, count once."""
     cuts = sorted({end for buffer in buffers for end in buffer.address or ()})
     position = {cut: k for k, cut in enumerate(cuts)}
     users: Counter[int] = Counter()
-    used = peak = 0
-    for _, sign, buffer in _events(buffers):
+    used, peak = 0, (0, 0)
+    for step, sign, buffer in _events(buffers):
         for k in range(*(position[end] for end in buffer.address or ())):
             was_used = users[k] > 0
             users[k] += sign
             used += ((users[k] > 0) - was_used) * (cuts[k + 1] - cuts[k])
-        peak = max(peak, used)
+        peak = (used, step) if used > peak[0] else peak
     return peak

@@ -5,16 +5,19 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from tilescope.graph import facts
+from tilescope.graph.chips import CAPACITY
 from tilescope.graph.folding import Piece
 from tilescope.health.contiguity import Contiguity, check_contiguity, read_tensors
 from tilescope.health.cores import OpcodeCount, count_opcodes
 from tilescope.health.coverage import Coverage
-from tilescope.health.memory import MemoryUse, measure_memory
+from tilescope.health.memory import MemoryUse, Peak, measure_memory
+from tilescope.health.overflow import Tiles, tiles_at
 from tilescope.health.sizes import ReportSizes
 from tilescope.health.sweep import Sweep, SweepRange, default_range, sweep_padding
 from tilescope.health.topology import Topology, measure_topology
 from tilescope.health.totals import Totals, sum_work
 from tilescope.health.work import Measure
+from tilescope.kernel.source_lines import Line, lines_of, tensor_graph_of
 
 
 class Health:
@@ -45,6 +48,15 @@ class Health:
     @cached_property
     def memory(self) -> MemoryUse:
         return measure_memory(self.inspection.result)
+
+    def overflows(self, chip: str) -> dict[Peak, list[Tiles]]:
+        """The peaks that are over the chip's capacity, the largest first, each with what it holds."""
+        over = [peak for peak in self.memory.peaks if peak.bytes > CAPACITY[chip].get(peak.memory, peak.bytes)]
+        return {peak: tiles_at(peak, self._lines) for peak in sorted(over, key=lambda peak: -peak.bytes)}
+
+    @cached_property
+    def _lines(self) -> dict[int, Line]:
+        return lines_of(self.inspection.result, tensor_graph_of(self.coverage.run, self.function))
 
     @cached_property
     def groups(self) -> list[list[Piece]]:

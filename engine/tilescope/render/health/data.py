@@ -6,6 +6,7 @@ from tilescope.graph import facts
 from tilescope.graph.chips import CAPACITY
 from tilescope.health.contiguity import Contiguity
 from tilescope.health.cores import count_cores
+from tilescope.health.overflow import Tiles
 from tilescope.health.report import Health
 from tilescope.health.sweep import PLOTTED, Sweep
 from tilescope.health.topology import Fan
@@ -59,6 +60,7 @@ def _structures(health: Health) -> dict[str, object]:
 
 
 def _memory(health: Health, chip: str) -> dict[str, object]:
+    overflows = health.overflows(chip)
     peaks = [
         {
             "subgraph": peak.subgraph,
@@ -66,10 +68,16 @@ def _memory(health: Health, chip: str) -> dict[str, object]:
             "bytes": peak.bytes,
             "from_addresses": peak.from_addresses,
             "capacity": CAPACITY[chip].get(peak.memory),
+            "overflow": list(map(_tiles, overflows[peak])) if peak in overflows else None,
         }
         for peak in health.memory.peaks
     ]
     return {"peaks": peaks, "left_out": health.memory.unsized}
+
+
+def _tiles(tiles: Tiles) -> dict[str, object]:
+    source = tiles.source and {"file": tiles.source.file, "line": tiles.source.line, "own": tiles.is_own_line}
+    return {"source": source, "shape": tiles.shape, "dtype": tiles.dtype, "count": tiles.number, "bytes": tiles.bytes}
 
 
 def _amount(amount: Amount) -> dict[str, object] | None:

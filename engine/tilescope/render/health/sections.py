@@ -11,6 +11,7 @@ from tilescope.graph.folding import MAX_PIECE
 from tilescope.graph.model import GraphKind, TensorId
 from tilescope.health.contiguity import BoundingBox, Contiguity
 from tilescope.health.cores import count_cores
+from tilescope.health.overflow import Tiles
 from tilescope.health.report import Health
 from tilescope.health.topology import Fan
 from tilescope.language import _, ngettext
@@ -138,7 +139,7 @@ def memory_section(health: Health, chip: str) -> Section:
     ]  # fmt: skip
     rows.sort(key=lambda row: -(row[4] or 0))
     notes = [] if rows else [_("No subgraph of this graph has a tensor of known size in a local memory.")]
-    if over := {peak.subgraph for peak in use.peaks if peak.bytes > capacity.get(peak.memory, peak.bytes)}:
+    if over := {peak.subgraph for peak in health.overflows(chip)}:
         text = _("Over capacity in {subgraphs}: {ids}.")
         notes.append(text.format(subgraphs=counted(len(over), "subgraph"), ids=_ids_text(list(over))))
     if not all(peak.from_addresses for peak in use.peaks):
@@ -153,6 +154,45 @@ def memory_section(health: Health, chip: str) -> Section:
     if use.unsized:
         notes.append(left_out_text(counted(use.unsized, "tensor")))
     return Section(title, notes, (_("memory"), _("subgraphs"), _("peak"), _("capacity"), _("used"), _("basis")), rows)
+
+
+def overflow_sections(health: Health, chip: str) -> list[Section]:
+    """One for each memory that overflows. Subgraphs that hold the same tiles share their rows."""
+    by_memory: dict[str, dict[tuple[Tiles, ...], list[int]]] = {}
+    for peak, held in health.overflows(chip).items():
+        by_memory.setdefault(peak.memory, {}).setdefault(tuple(held), []).append(peak.subgraph)
+    header = (_("subgraphs"), _("source"), _("tile"), _("count"), _("bytes"))
+    sections = []
+    for memory, alike in by_memory.items():
+        rows = [
+            (_ids_text(ids), _line_text(tiles), _tile_text(tiles), tiles.number, bytes_text(tiles.bytes))
+            for held, ids in alike.items()
+            for tiles in held
+        ]
+        most = next(iter(alike))[0]
+        text = _(
+            "At the highest peak, tiles of {tile} take the most ({line})."
+            if most.source
+            else "At the highest peak, tiles of {tile} take the most."
+        )
+        note = text.format(tile=_tile_text(most), line=_line_text(most))
+        if health.function.is_dump:
+            setter = "set_vec_tile_shapes" if memory == "UB" else "set_cube_tile_shapes"
+            fix = _("Choose smaller tiles with {setter}, leaving room for the other operands.")
+            note = sentences(note, fix.format(setter=setter))
+        sections.append(Section(_("What overflows {memory}").format(memory=memory), [note], header, rows))
+    return sections
+
+
+def _line_text(tiles: Tiles) -> str:
+    if tiles.source is None:
+        return _("unknown")
+    line = str(tiles.source) if tiles.source.file else _("line {line}").format(line=tiles.source.line)
+    return line if tiles.is_own_line else _("near {line}").format(line=line)
+
+
+def _tile_text(tiles: Tiles) -> str:
+    return f"{wording.static_text(tiles.shape)} {tiles.dtype}"
 
 
 def groups_section(health: Health) -> Section:

@@ -30,6 +30,7 @@ def report_text(
         _text(graph.path_section(health)),
         _text(graph.groups_section(health)),
         _text(graph.memory_section(health, chip)),
+        *map(_text, graph.overflow_sections(health, chip)),
         _text(sums.coverage_section(health, names)),
         _text(sums.traffic_section(health)),
         _text(sums.padding_section(health)),

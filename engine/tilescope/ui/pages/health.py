@@ -46,7 +46,8 @@ def show() -> None:
         if panel == _PANELS[0]:
             _padding(chosen, health, names)
         elif panel == _PANELS[1]:
-            _section(graph.memory_section(health, chip))
+            for section in (graph.memory_section(health, chip), *graph.overflow_sections(health, chip)):
+                _section(section)
             _section(graph.groups_section(health))
         elif panel == _PANELS[2]:
             _operations(health)
