@@ -19,6 +19,7 @@ USES = {
     "forget_old_widgets": (),
     "drop_expired_sessions": (),
     "drop_orphaned_downloads": (),
+    "rerun_browsers": (),
 }
 
 

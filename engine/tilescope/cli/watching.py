@@ -7,6 +7,7 @@ from tilescope.cli.output import say, tell
 from tilescope.compile.session import CPU_NOTE, Job, Session
 from tilescope.compile.source import ALL_PASSES, MAIN_PASSES, Source
 from tilescope.compile.watching import Build, Watch
+from tilescope.ui.server.streamlit_internals import rerun_browsers
 
 
 def watch_source(source: Source, options: Namespace) -> Watch:
@@ -27,6 +28,6 @@ def watch_source(source: Source, options: Namespace) -> Watch:
     job = Job(source, dumps, options.timeout)
     watch = Watch(sources.interpreter(options), job, sources.scratch_folder(options), report)
     say(CPU_NOTE)
-    watch.start()
+    watch.start(rerun_browsers)
     options.resources.callback(watch.stop)
     return watch

@@ -61,8 +61,9 @@ class Watch:
             first = self.latest.problems[0]
             raise InputError(first.place, first.message, first.hint)
 
-    def start(self) -> None:
-        threading.Thread(target=self._watch, daemon=True).start()
+    def start(self, announce: Callable[[], object]) -> None:
+        """`announce` is called whenever `latest` has changed."""
+        threading.Thread(target=self._watch, args=[announce], daemon=True).start()
 
     def stop(self) -> None:
         self._is_stopped.set()
@@ -71,7 +72,7 @@ class Watch:
         self.job, self.is_busy = self.job._replace(dumps=ALL_PASSES), True
         self._is_asked.set()
 
-    def _watch(self) -> None:
+    def _watch(self, announce: Callable[[], object]) -> None:
         before = self._stamps
         while not self._is_stopped.wait(_POLL_SECONDS):
             now = _stamps_of(self._stamps)
@@ -80,6 +81,7 @@ class Watch:
                 self._is_asked.clear()
                 try:
                     self._build()
+                    announce()
                 except Exception:  # The next save must still be followed.
                     if not self._is_stopped.is_set():
                         logging.getLogger(__name__).exception("%s could not be checked", self.job.source)

@@ -21,7 +21,8 @@ from tilescope.ui.widgets import safe
 if TYPE_CHECKING:
     from tilescope.compile.watching import Build, Watch
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 2
+"""The server announces a finished build by itself. Polling shows that one has begun."""
 _SEEN = "build"
 _LISTED = 5
 

@@ -117,3 +117,13 @@ def drop_orphaned_downloads() -> None:
 
     if runtime.exists():
         runtime.get_instance().media_file_mgr.remove_orphaned_files()
+
+
+@_degrades("a saved file is shown up to two seconds later")
+def rerun_browsers() -> None:
+    """Runs each open page again, from any thread. The public way is to poll, which keeps a processor busy."""
+    from streamlit import runtime
+
+    manager: Any = runtime.get_instance()._session_mgr if runtime.exists() else None
+    for info in manager.list_active_sessions() if manager else ():
+        info.session._event_loop.call_soon_threadsafe(info.session.request_rerun, info.session._client_state)
