@@ -10,7 +10,7 @@ from tilescope.language import _, update
 
 WORD = re.compile(r"(?<![\w.`#@/={\[-])[A-Za-z]{2,}(?![\w`\[(/=-]|\.\w)")
 """One that stands alone, unlike those in `x.shape[0]`, `read-outside` and `--assume`."""
-NOT_OURS = {"Choose an option", "Skip to main content"}
+NOT_OURS = {"Choose an option", "Skip to main content", "add icon"}
 """Streamlit's, and out of sight."""
 NAMES = {"rows", "rows #19", "memory", "axes", "needs"}
 """The samples' own tensors and attributes, an operand, and a check's code."""

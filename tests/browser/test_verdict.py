@@ -32,7 +32,7 @@ def test_the_findings_tab_starts_with_the_verdict(page, server, sample, verdict,
 def test_a_failed_check_explains_its_code(page, server):
     box = open_findings(page, f"{server}/?sample=lost_tail.tar.xz")
     expect(box).to_contain_text("Failed 1 error")
-    page.get_by_text("What does padding-leak mean?").click()
+    page.get_by_text("What does this mean?").first.click()
     expect(page.locator(".ts-explanation pre").first).to_be_visible()
 
 

@@ -13,7 +13,7 @@ from streamlit.testing.v1 import AppTest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
-from tilescope import api
+from tilescope.checks import checker
 from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_bytes
 from tilescope.ui.explorer import opening
@@ -87,10 +87,12 @@ def test_no_page_leaves_a_graph_in_a_table_that_outlives_its_browser():
     assert function() is None
 
 
-def test_browsers_share_the_work_on_a_run_that_they_share(monkeypatch):
-    monkeypatch.setattr(root, "_given", SAMPLES.resolve())
-    checks = []
-    monkeypatch.setattr(api, "check", lambda run, **_: checks.append(run) or [])
+def test_browsers_share_the_work_on_a_run_that_they_share(monkeypatch, tmp_path):
+    # A copy, since an earlier test may have left the sample's own check in the server's cache.
+    (tmp_path / "lost_tail.tar.xz").write_bytes((SAMPLES / "lost_tail.tar.xz").read_bytes())
+    monkeypatch.setattr(root, "_given", tmp_path.resolve())
+    checks, check_run = [], checker.check_run
+    monkeypatch.setattr(checker, "check_run", lambda *given: checks.append(given) or check_run(*given))
     run_cache.forget_asked_for()
     for _browser in range(2):
         app = AppTest.from_function(graph_page, default_timeout=120)

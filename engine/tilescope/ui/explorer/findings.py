@@ -91,12 +91,12 @@ def _verdict(findings: Findings) -> None:
 
 
 def _explanation(finding: Finding) -> None:
-    check, title = finding.code.check, _("What does {code} mean?").format(code=finding.code)
+    check, title = finding.code.check, _("What does this mean?")
     how = _("This example has the finding with its - lines. With its + lines, it does not.")
     st.html(
         f'<details class="ts-explanation"><summary>{safe.html_text(title)}</summary>'
         f"<p>{safe.html_text(check.explanation)}</p><p>{safe.html_text(how)}</p>"
-        f"<pre>{safe.html_text(check.example)}</pre></details>"
+        f"<pre><code>{safe.html_text(check.example)}</code></pre></details>"
     )
 
 
