@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import select
@@ -52,6 +53,7 @@ def serve(descriptor: int, home: str) -> None:
         return channel.send({"type": "Unusable", "reason": f"{type(error).__name__}: {error}"})
     sys.dont_write_bytecode = True  # Nothing is left in the user's folder.
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    gc.freeze()  # A collection in a fork would walk all of torch, and copy its memory.
     while True:
         job = channel.receive()
         pid = fork(lambda: run_job(job, channel.ask))  # noqa: B023
