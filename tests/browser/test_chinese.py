@@ -187,8 +187,10 @@ def test_a_switch_of_language_loses_nothing(page, server):
         page.get_by_role("button", name=name).first.click()
 
     page.goto(f"{server}/?sample=lost_tail.tar.xz")
+    expect(page.locator(".ts-verdict")).to_be_visible()  # The first check redraws the page when it ends.
     page.locator(".node.operation", has_text="RESHAPE").first.click()
     inspector = page.locator(".st-key-inspector")
+    expect(inspector.locator(".ts-heading")).to_contain_text("RESHAPE")
     inspector.get_by_text("What if").click()
     change = inspector.get_by_role("combobox")
     change.click()
