@@ -33,6 +33,24 @@ def test_full_width_and_typeset_spellings(typed):
 
 
 @pytest.mark.parametrize(
+    ("in_a_kernel", "ours"),
+    [
+        ("(x.shape[0] - 8*i).min(8)", "min(x.shape[0] - 8*i, 8)"),
+        ("(lengths[b] - s + 1).max(0).min(k)", "min(max(lengths[b] - s + 1, 0), k)"),
+        ("x.shape[0].min(n.max(1))", "min(x.shape[0], max(n, 1))"),
+        ("pypto.min(128, n - i*128)", "min(128, n - i*128)"),
+        ("pypto.ceildiv(n, 16)", "(n + 15) / 16"),
+        ("ceildiv(n, m)", "(n + (m - 1)) / m"),
+        ("pypto.SymbolicScalar(8).min(n)", "min(8, n)"),
+        ("pypto.cond((i > 0) & (i < n) | ~(n == 1))", "i > 0 && i < n || !(n == 1)"),
+        ("（ｎ－８＊ｉ）。ｍｉｎ（８）", "min(n - 8*i, 8)"),
+    ],
+)
+def test_pyptos_spelling(in_a_kernel, ours):
+    assert parse(in_a_kernel) is parse(ours)
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "empty"),
@@ -41,6 +59,12 @@ def test_full_width_and_typeset_spellings(typed):
         ("1.5", "`1.5` is not part"),
         ("__import__('os').getcwd()", "is not part"),
         ("clamp(n, 1)", "takes three"),
+        ("n.min(1, 2)", ".min takes one argument, and has 2"),
+        ("pypto.min(n)", "takes two or more"),
+        ("pypto.ceildiv(n)", "takes two arguments"),
+        ("pypto.exp(n)", "is not part"),
+        ("n > 0 & n < 8", "join conditions in brackets"),
+        ("x.shape[-1]", "count the axis of `x.shape.-1.` from 0"),
         ("n # rows", "#"),
         ("-" * 9000 + "n", "more than 200 deep"),
         ("n+" * 20000, "limit"),

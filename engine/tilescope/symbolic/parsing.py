@@ -29,6 +29,9 @@ _OPERATORS: dict[type[ast.AST], Kind] = {
     ast.Mod: Kind.MOD, ast.Eq: Kind.EQ, ast.NotEq: Kind.NE, ast.Lt: Kind.LT, ast.LtE: Kind.LE, ast.Gt: Kind.GT,
     ast.GtE: Kind.GE, ast.And: Kind.AND, ast.Or: Kind.OR, ast.USub: Kind.NEG, ast.Not: Kind.NOT, ast.Invert: Kind.NOT,
 }  # fmt: skip
+_CONDITIONS = {Kind.EQ, Kind.NE, Kind.LT, Kind.LE, Kind.GT, Kind.GE, Kind.AND, Kind.OR, Kind.NOT}
+_PYPTO_FUNCTIONS = {"min", "max", "ceildiv", "cond", "SymbolicScalar", "symbolic_scalar"}
+_ONE_ARGUMENT = N_("{name} takes one argument, and has {n}")
 
 
 def half_width(text: str) -> str:
@@ -42,7 +45,10 @@ def plain(text: str) -> str:
 
 
 def parse(text: str) -> Expr:
-    """Read an expression such as `min(x.shape[0] - 32*i, 32)`. `/` and `//` both truncate, as in C."""
+    """Read `min(x.shape[0] - 32*i, 32)`, or a kernel's `(x.shape[0] - 32*i).min(32)`.
+
+    `/` and `//` both truncate, as in C.
+    """
     return _read(text, _term)
 
 
@@ -99,6 +105,8 @@ def _term(tree: ast.expr, depth: int = 0) -> Expr:
             for link in reversed(chain):
                 term = node(_OPERATORS[type(link.op)], [term, inner(link.right)])
             return term
+        case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr() as op, right=right):
+            return _both_or_either(Kind.AND if isinstance(op, ast.BitAnd) else Kind.OR, inner(left), inner(right))
         case ast.BoolOp(op=op, values=values):
             return node(_OPERATORS[type(op)], map(inner, values))
         case ast.Compare(left=left, ops=ops, comparators=rest) if all(type(op) in _OPERATORS for op in ops):
@@ -109,13 +117,33 @@ def _term(tree: ast.expr, depth: int = 0) -> Expr:
             return node(Kind.SELECT, map(inner, (condition, yes, no)))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]):
             return _call(name, [inner(arg) for arg in args])
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="pypto"), attr=name), args=args, keywords=[]):
+            if name in _PYPTO_FUNCTIONS:
+                return _call(name, [inner(arg) for arg in args])
+        case ast.Call(func=ast.Attribute(value=value, attr="min" | "max" as name), args=args, keywords=[]):
+            if len(args) != 1:
+                raise ExpressionError(_ONE_ARGUMENT, name=f".{name}", n=len(args))
+            return _call(name, [inner(value), inner(args[0])])
+        case ast.Subscript(value=ast.Attribute(attr="shape"), slice=ast.UnaryOp(op=ast.USub())):
+            raise ExpressionError(N_("count the axis of `{text}` from 0, not from the end"), text=_excerpt(tree))
         case ast.Subscript(value=ast.Attribute(value=ast.Name(id=name), attr="shape"), slice=ast.Constant(int(axis))):
             return runtime.size_of(name, axis)
         case ast.Subscript(value=ast.Name(id="args"), slice=ast.Constant(value=int(position))):
             return runtime.argument(position)
         case ast.Subscript(value=ast.Name(id=name), slice=index):
             return runtime.element_of(name, *map(inner, index.elts if isinstance(index, ast.Tuple) else [index]))
-    raise ExpressionError(N_("`{text}` is not part of an integer expression"), text=ast.unparse(tree)[:60])
+    raise ExpressionError(N_("`{text}` is not part of an integer expression"), text=_excerpt(tree))
+
+
+def _excerpt(tree: ast.expr) -> str:
+    return ast.unparse(tree)[:60]
+
+
+def _both_or_either(kind: Kind, left: Expr, right: Expr) -> Expr:
+    """PyPTO's `&` and `|` join conditions. Python reads `a < b & c < d` as `a < (b & c) < d`, which nobody means."""
+    if left.kind not in _CONDITIONS or right.kind not in _CONDITIONS:
+        raise ExpressionError(N_("& and | join conditions in brackets, as in (n > 0) & (n < 8)"))
+    return node(kind, [left, right])
 
 
 def _call(name: str, args: list[Expr]) -> Expr:
@@ -126,6 +154,14 @@ def _call(name: str, args: list[Expr]) -> Expr:
             return clamp(value, low, high)
         case "select", [_, _, _]:
             return node(Kind.SELECT, args)
+        case "ceildiv", [value, divisor]:
+            return (value + (divisor - 1)) // divisor
+        case "cond" | "symbolicscalar" | "symbolic_scalar", [value]:
+            return value
+        case "ceildiv", _:
+            raise ExpressionError(N_("{name} takes two arguments, and has {n}"), name=name, n=len(args))
+        case "cond" | "symbolicscalar" | "symbolic_scalar", _:
+            raise ExpressionError(_ONE_ARGUMENT, name=name, n=len(args))
         case "min" | "max", _:
             raise ExpressionError(N_("{name} takes two or more arguments, and has {n}"), name=name, n=len(args))
         case "clamp" | "select", _:
