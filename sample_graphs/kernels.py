@@ -88,3 +88,21 @@ def kept_tail(x: Tensor([DYNAMIC, 2, 32], DT_FP32), y: Tensor([DYNAMIC, 64], DT_
         rows = pypto.reshape(block * -1.0, [8, 64], valid_shape=[(height - 8 * i).min(8), 64])
         pypto.set_vec_tile_shapes(8, 64)
         y.assemble(pypto.amax(rows + 0.0, 0, True), [i, 0])
+
+
+def lost_zeros(x: Tensor([16, 32], DT_FP32), y: Tensor([16, 32], DT_FP32)):
+    """y is 1 more than x in the first 12 rows, and 1 in the last 4. The kernel is right, and PyPTO 0.2.0 breaks it."""
+    pypto.set_vec_tile_shapes(16, 32)
+    masked = pypto.tensor([16, 32], DT_FP32, "masked")
+    masked[0:12, :] = pypto.view(x, [12, 32], [0, 0])
+    masked[12:16, :] = pypto.full([4, 32], 0.0, DT_FP32)
+    y.assemble(masked + 1.0, [0, 0])
+
+
+def kept_zeros(x: Tensor([16, 32], DT_FP32), y: Tensor([16, 32], DT_FP32)):
+    """lost_zeros, written around the compiler's bug: the rows of x pass through an operation first."""
+    pypto.set_vec_tile_shapes(16, 32)
+    masked = pypto.tensor([16, 32], DT_FP32, "masked")
+    masked[0:12, :] = pypto.view(x, [12, 32], [0, 0]) * 1.0
+    masked[12:16, :] = pypto.full([4, 32], 0.0, DT_FP32)
+    y.assemble(masked + 1.0, [0, 0])

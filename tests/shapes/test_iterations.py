@@ -75,7 +75,10 @@ def shows_a_partial_tile(result):
     return table.runs and max(shares) <= 1 and any(0 < share < 1 for share in shares)
 
 
-@pytest.mark.parametrize("sample", [s for s in samples() if "cann" not in s.file], ids=lambda sample: sample.file)
+WITH_A_TAIL = [sample for sample in samples() if "cann" not in sample.file and "zeros" not in sample.file]
+
+
+@pytest.mark.parametrize("sample", WITH_A_TAIL, ids=lambda sample: sample.file)
 def test_the_defaults_show_a_partial_tile(sample):
     assert shows_a_partial_tile(tilescope.infer(tilescope.load(sample.path)))
 
