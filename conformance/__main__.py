@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from conformance.checking import Tally
 from conformance.compiler import DEFAULT_CACHE, Compiled, CompilerMissingError, compile_kernels
 from conformance.generator import generate_suite
 from conformance.report import examine
+from conformance.slips.stages import STAGES, Options, run_slips
 from conformance.suite import run_suite
 from conformance.values import ValueTally
 
@@ -40,9 +42,18 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     suite.add_argument("--spoil", action="store_true", help="run each passed test again, with a wrong numeric function")
     suite.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="the tests whose FILE::NAME has it")
     suite.add_argument("--timeout", type=positive, default=900, metavar="SECONDS", help="for each test")
+    slips = parser.add_argument_group("slips in a folder's kernels; --only, --timeout and --seed apply too")
+    slips.add_argument("--mutate", type=Path, metavar="DIR", help="make slips, and count those that `check` reports")
+    slips.add_argument("--per-kind", type=positive, default=4, metavar="N", help="slips of each kind in each kernel")
+    slips.add_argument("--keep", type=Path, metavar="DIR", help="keep each stage's results there, and use them again")
+    slips.add_argument("--stage", choices=STAGES, action="append", help="run only this stage; needs --keep")
+    slips.add_argument("--mutants", type=re.compile, default="", metavar="REGEX", help="those whose name has it")
     arguments = parser.parse_args(argv)
-    if arguments.suite and not arguments.suite.exists():
-        parser.error(f"there is no folder {arguments.suite}")
+    for folder in (arguments.suite, arguments.mutate):
+        if folder and not folder.exists():
+            parser.error(f"there is no folder {folder}")
+    if arguments.stage and not arguments.keep:
+        parser.error("--stage needs --keep")
     if arguments.write_evidence and arguments.kernels < DEFAULT_KERNELS:
         parser.error(f"--write-evidence needs at least {DEFAULT_KERNELS} kernels")
     return arguments
@@ -55,8 +66,17 @@ def with_progress(runs: Iterable[Compiled], total: int) -> Iterator[Compiled]:
             print(f"{number} of {total} kernels", file=sys.stderr)
 
 
+def mutate(arguments: argparse.Namespace) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        kept, stages = arguments.keep or Path(scratch), arguments.stage or STAGES
+        chosen = arguments.only, arguments.mutants, arguments.per_kind, arguments.seed
+        return run_slips(arguments.mutate, Options(kept, stages, *chosen, arguments.timeout))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse_arguments(argv)
+    if arguments.mutate:
+        return mutate(arguments)
     if arguments.suite:
         return run_suite(
             arguments.suite, arguments.timeout, arguments.only, checks=arguments.check, spoils=arguments.spoil
