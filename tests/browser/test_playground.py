@@ -88,3 +88,28 @@ def test_text_from_the_url_stays_text_and_can_be_mended(page, server):
     pasted.fill('{"op": "Neg", "inputs": [{"min": [1], "max": [9]}]}')
     pasted.press("Enter")
     expect(cells(page)).to_have_text(["y", "[-1]", "[1..9]", "unknown"])
+
+
+def test_an_emptied_list_is_the_empty_list_and_bad_pads_are_refused_at_any_batch(page, server):
+    page.goto(f"{server}/playground?op=ReduceStdV2")
+    expect(cells(page).nth(1)).to_have_text("[2, 4]")
+    field(page, "dim").fill("")
+    expect(cells(page).nth(1)).to_have_text("[]")
+    page.goto(f"{server}/playground?op=Conv2DV2")
+    field(page, "x").fill("float16[-1,3,224,224]@NCHW")
+    expect(cells(page).nth(1)).to_have_text("[-1, 64, 112, 112]")
+    field(page, "pads").fill("-1,0,0,0")
+    expect(page.locator(".ts-error")).to_contain_text("attribute pads: expected integers of 0 or more")
+
+
+def test_a_rules_filter_that_finds_nothing_leads_to_the_tab_that_has_it(page, server):
+    page.goto(f"{server}/rules")
+    search = page.get_by_role("textbox", name="Filter")
+    search.fill("Conv2DV2")
+    search.press("Enter")
+    expect(page.locator(".ts-note")).to_contain_text("No rule in PyPTO matches Conv2DV2")
+    page.get_by_role("button", name="Show 1 rule in CANN").click()
+    expect(page.locator(".st-key-rules td", has_text="Conv2DV2")).to_be_attached()
+    search.fill("no such rule")
+    search.press("Enter")
+    expect(page.locator(".ts-note")).to_contain_text("No rule in any tab")

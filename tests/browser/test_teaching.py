@@ -155,5 +155,47 @@ def test_a_teachers_own_lesson(page, start_server, tmp_path):
         answer(page, "4 x 2", "right")
         path.write_text(text.replace('tensor = "t"', 'tensor = "u"'), "utf-8")
         page.goto(f"{url}/lessons")
-        expect(page.locator(".ts-error")).to_contain_text("六行.toml: line 35, step 1, question")
+        expect(page.locator(".ts-error")).to_contain_text("六行.toml: line 42, step 1, question")
         expect(page.locator(".ts-lesson")).to_have_count(len(ANSWERS))
+
+
+def test_loose_spellings_and_typos_in_a_chinese_lesson(page, server):
+    page.goto(f"{server}/lessons?lesson=tail-tile&step=2&lang=zh_CN")
+    assert "5" not in answer(page, "8 by 4", "error")
+    expect(page.locator(".ts-hidden")).to_have_count(4)
+    assert "请输入" in answer(page, "5o, 4", "warning")
+    answer(page, "5行4列", "right")
+
+
+def test_a_teacher_uploads_a_lesson_and_corrects_it(page, server):
+    text = (translation.BUILT_IN / "2-tail-tile.toml").read_text("utf-8").replace("The tail tile", "Mine")
+
+    def upload(content, said):
+        file = {"name": "2-tail-tile.toml", "mimeType": "application/toml", "buffer": content.encode("utf-8-sig")}
+        page.locator(".st-key-lesson_upload input[type=file]").set_input_files(file)
+        expect(page.locator(".st-key-lessons")).to_contain_text(said)
+        settle(page)
+
+    def graph_of_second_lesson():
+        page.locator(".st-key-start_2 button").click()
+        page.get_by_role("button", name="See the graph").click()
+        return page.locator(".filling")
+
+    def back_to_upload():
+        page.get_by_role("link", name="Lessons").click()
+        expect(page.locator(".ts-lesson").first).to_be_visible()
+        settle(page)
+        if page.get_by_role("button", name="All lessons").count():
+            page.get_by_role("button", name="All lessons").click()
+        page.get_by_text("For teachers: upload a lesson").click()
+
+    page.goto(f"{server}/lessons")
+    page.get_by_text("For teachers: upload a lesson").click()
+    upload(text.replace('tensor = "turned"', 'tensor = "turn"'), "line 72, step 4, question: the graph has no tensor")
+    upload(text.replace("offset =", "ofset ="), "line 14, graphs.rows, operation 0 (VIEW): VIEW has no attribute ofset")
+    expect(page.locator(".ts-lesson").nth(1)).to_contain_text("Mine")
+    expect(graph_of_second_lesson()).to_contain_text("19 × 4")
+    back_to_upload()
+    upload(text.replace(", 4]", ", 5]").replace("how to predict it", "five columns"), "five columns")
+    expect(page.locator(".ts-warning")).to_have_count(0)
+    expect(graph_of_second_lesson()).to_contain_text("19 × 5")

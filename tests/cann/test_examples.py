@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 import tilescope
-from tilescope.cann import CaseTensor, infer_case
+from tilescope.cann import CaseTensor, RefusedError, infer_case
 from tilescope.cann.answer import answer_json, sizes_json
 from tilescope.cann.as_graph import graph_text
 from tilescope.cann.case_file import read_cases
@@ -82,3 +82,39 @@ def test_agreement_with_canns_own_unit_tests(shared, thresholds):
     command = [sys.executable, scorer, cases, "--command", f"'{sys.executable}' -m tilescope", *thresholds]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def refusal(case):
+    try:
+        infer_case(case)
+    except RefusedError as error:
+        return str(error)
+    return ""
+
+
+def test_a_bad_attribute_is_refused_when_the_batch_is_unknown_too():
+    compared, accepted = 0, []
+    for name, operator in OPERATORS.items():
+        case = example_case(operator)
+        if not case.inputs or not (first := case.inputs[0]) or not first.shape or first.value is not None:
+            continue
+        unknown = [replace(first, shape=[-1, *first.shape[1:]]), *case.inputs[1:]]
+        for attribute in operator.definition.attributes.values():
+            length = len(case.attrs.get(attribute.name, attribute.default) or [0]) if attribute.type == "ints" else 0
+            bad = {"int": -9, "ints": [-1] * length, "str": "zz"}.get(attribute.type)
+            wrong = replace(case, attrs={**case.attrs, attribute.name: bad})
+            if bad and refusal(wrong).startswith(f"{name}: attribute"):
+                compared += 1
+                accepted += [(name, attribute.name)] * (not refusal(replace(wrong, inputs=unknown)))
+    assert compared > 100
+    assert accepted == []
+
+
+@pytest.mark.parametrize(
+    ("name", "axes"), [("ReduceStdV2", "dim"), ("ReduceMeanWithCount", "axes"), ("SquareSumV1", "axis")]
+)
+def test_an_emptied_list_of_axes_is_the_empty_list(name, axes):
+    operator = OPERATORS[name]
+    draft = draft_of(operator, example_case(operator))
+    draft.attributes[axes] = " "
+    assert answer_json(draft.case(operator.definition))["outputs"][0]["shape"] == []

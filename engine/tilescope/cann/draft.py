@@ -18,7 +18,7 @@ _PLAIN_EXAMPLE = "float32[2, 3, 4]"
 
 @dataclass
 class Draft:
-    """Empty text is something that is not given."""
+    """Empty text is something that is not given. For a list that must be given, it is the empty list."""
 
     inputs: dict[str, list[str]] = field(default_factory=dict)
     attributes: dict[str, str] = field(default_factory=dict)
@@ -47,7 +47,11 @@ class Draft:
             inputs, counts = [group[0] if group else None for group in groups], None
             while inputs and inputs[-1] is None:
                 inputs.pop()
-        attributes = {name: text for name, text in self.attributes.items() if text.strip()}
+        attributes = {
+            name: text.strip() or "[]"
+            for name, text in self.attributes.items()
+            if text.strip() or definition.attributes[name].is_required_list
+        }
         declared = self.declared_outputs if any(map(str.strip, self.declared_outputs)) else []
         return Case(
             definition.name,

@@ -1,24 +1,20 @@
 """Works out a question's answer from its graph, and judges a learner's."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import StrEnum
-from itertools import accumulate
 from typing import NamedTuple
 
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
 from tilescope.lessons.example import Example, Values
 from tilescope.lessons.schema import LARGEST_SIZE, Question
+from tilescope.lessons.typed import UnreadError, read_shape, read_size
 from tilescope.render.wording import sizes_text, values_text
 from tilescope.shapes.comparison import Agreement
-from tilescope.symbolic import ExpressionError, Shape, name_of, parse, substitute, variables
+from tilescope.symbolic import ExpressionError, Shape, substitute
 
 _NO_RANK = (UNKNOWN_RANK,)
-_BRACKETS = {"[": "]", "(": ")", "【": "】"}
-_TIMES = re.compile(r"×|(?<=[\d\s)])[xX](?=[\d\s(-])")
-_PRODUCT_OF_NUMBERS = re.compile(r"\d+(\s*[*\s]\s*\d+)+")
 
 
 class Mark(StrEnum):
@@ -34,11 +30,8 @@ class Verdict(NamedTuple):
     message: Message
     values: Values
     """Where to put the sliders, so that the picture shows it."""
-
-
-class _UnreadError(Exception):
-    def __init__(self, message: Message) -> None:
-        self.message = message
+    keeps_cover: bool = False
+    """Whether the picture stays covered after a wrong answer, because its cells would give the answer away."""
 
 
 def _at(values: Values) -> str:
@@ -60,13 +53,12 @@ class Exercise:
 
     def judge(self, typed: str) -> Verdict:
         try:
-            if not (text := unicodedata.normalize("NFKC", typed).strip()):
-                raise _UnreadError(Message("Give an answer first."))
-            return self._judge(text)
-        except _UnreadError as error:
-            return Verdict(Mark.UNREAD, error.message, {})
-        except ExpressionError as error:
-            return Verdict(Mark.UNREAD, Message("That is not an expression: {cause}.", cause=error), {})
+            return self._judge(typed)
+        except UnreadError as error:
+            cause = error.message
+        except ExpressionError:
+            cause = Message("That has no value at some size: it may divide by 0.")
+        return Verdict(Mark.UNREAD, Message("{cause} {hint}", cause=cause, hint=self._what_to_type()), {})
 
     def reveal(self) -> Verdict:
         return Verdict(Mark.SHOWN, Message("The answer is {answer}.", answer=self.answer), self.shown_at)
@@ -76,6 +68,9 @@ class Exercise:
 
     def _judge(self, text: str) -> Verdict:
         raise NotImplementedError
+
+    def _what_to_type(self) -> Message:
+        return Message("Choose one of {names}.", names=", ".join(self.choices))
 
     def _fault(self, name: str, fixed: Values) -> Values | None:
         """A size at which the tensor's stated valid shape is not the real one."""
@@ -106,50 +101,77 @@ class ShapeExercise(Exercise):
         self.shown_at = self.question.at
         bound = example.long_names(self.question.at)
         sizes = [example.real.simplify(substitute(size, bound)) for size in self._expected or ()]
+        self._is_numbers = bool(sizes) and all(size.constant is not None for size in sizes)
         self.answer = example.printer.shape(None if valid is None else sizes)
         if axis is not None:
             self.answer = self.answer[1:-1]
-        elif sizes and all(size.constant is not None for size in sizes) and not example.is_known_late:
+        elif self._is_numbers and not example.is_known_late:
             self.answer = sizes_text([size.constant for size in sizes])
 
-    def _judge(self, text: str) -> Verdict:
-        typed = self._read(text)
+    def _what_to_type(self) -> Message:
+        names = ", ".join(self.example.symbols)
         if self.example.is_known_late:
-            return self._judge_unknowns(typed)
+            return Message("Type numbers such as [5, -1], with -1 for a size that is not known yet.")
+        form = Message("Type the sizes with commas between them, such as [7, 9].")
+        if self.question.axis is not None:
+            form = Message("Type one size.")
+        usable = Message("A size can use whole numbers, {names}, + - * /, min and max.", names=names)
+        return Message("{cause} {hint}", cause=form, hint=usable) if names else form
+
+    def _judge(self, text: str) -> Verdict:
+        example, axis = self.example, self.question.axis
+        if axis is None:
+            return self._judge_sizes(tuple(map(example.term, read_shape(text, example.spellings))))
+        whole = example.real.shapes[self._tensor].valid or ()
+        typed: Shape = ()
+        with suppress(UnreadError):
+            typed = tuple(map(example.term, read_shape(text, example.spellings)))
+        is_whole = len(typed) == len(whole) > 1
+        if is_whole and example.difference(typed, whole, self.question.at)[0] is Agreement.SAME:
+            return self._right()
+        try:
+            return self._judge_sizes((example.term(read_size(text, example.spellings)),))
+        except UnreadError:
+            if not is_whole:
+                raise
+        verdict = self._judge_sizes(typed[self._axes])
+        note = Message("Only axis {axis} was asked for, so your other sizes were not marked.", axis=axis)
+        return verdict._replace(message=Message("{cause} {hint}", cause=verdict.message, hint=note))
+
+    def _judge_sizes(self, typed: Shape) -> Verdict:
+        if self.example.is_known_late:
+            return self._judge_unknowns(typed)._replace(keeps_cover=self._is_numbers)
         expected = self._expected or ()
         if len(typed) != len(expected):
-            raise _UnreadError(
-                Message("Give one size for each axis, {count} in all, with commas between.", count=len(expected))
-                if self.question.axis is None
-                else Message("Give one size.")
-            )
+            raise UnreadError(Message("Give one size for each axis, {count} in all.", count=len(expected)))
         agreement, values = self.example.difference(typed, expected, self.question.at)
         if agreement is Agreement.SAME:
             return self._right()
         if agreement is not Agreement.DIFFERS:
-            raise _UnreadError(Message("It is right wherever it was tried, but too hard to prove. Try a simpler form."))
+            raise UnreadError(Message("It is right wherever it was tried, but too hard to prove. Try a simpler form."))
         return self._wrong(typed, values)
-
-    def _read(self, text: str) -> Shape:
-        parts = [text] if self.question.axis is not None else _split(text)
-        for variable in variables(map(parse, parts)):
-            if name_of(variable) not in self.example.symbols:
-                names = ", ".join([*self.example.symbols, "min", "max"])
-                raise _UnreadError(
-                    Message("{name} has no meaning here. Use numbers and {names}.", name=name_of(variable), names=names)
-                )
-        return tuple(map(self.example.term, parts))
 
     def _right(self) -> Verdict:
         return Verdict(Mark.RIGHT, Message("Right: {answer}.", answer=self.answer), self.shown_at)
 
     def _wrong(self, typed: Shape, values: Values) -> Verdict:
+        """A counterexample to a formula leaves the formula to be found. Where numbers are asked, it is the answer."""
         yours, real = self.example.evaluator(values).shape(typed), self.example.tile(self._tensor, values).real
-        message = Message(
-            "Not yet. At {at} yours gives {yours}, and it should be {real}.",
-            at=_at(values), yours=sizes_text(yours), real=sizes_text(real[self._axes]),
-        )  # fmt: skip
-        return Verdict(Mark.WRONG, message, values)
+        if not self._is_numbers:
+            message = Message(
+                "Not yet. At {at} yours gives {yours}, and it should be {real}.",
+                at=_at(values), yours=sizes_text(yours), real=sizes_text(real[self._axes]),
+            )  # fmt: skip
+            return Verdict(Mark.WRONG, message, values)
+        sizes = zip(range(len(real))[self._axes], yours or (), real[self._axes], strict=True)
+        left_open = [DYNAMIC] if self.example.is_known_late else []
+        axis, size, right = next(each for each in sizes if each[1] not in (each[2], *left_open))
+        if size is not None and size > right:
+            cause = Message("your size on axis {axis} is too large", axis=axis)
+        else:
+            cause = Message("your size on axis {axis} is too small", axis=axis)
+        said = Message("Not yet: at {at}, {cause}.", at=_at(values), cause=cause)
+        return Verdict(Mark.WRONG, said if values else Message("Not yet: {cause}.", cause=cause), values, True)
 
     def _judge_unknowns(self, typed: Shape) -> Verdict:
         """The answer must say what is known before the graph runs: no more, and no less."""
@@ -158,7 +180,7 @@ class ShapeExercise(Exercise):
         if claims == tuple(DYNAMIC if n is None else n for n in known):
             return self._right()
         if None in claims:
-            raise _UnreadError(Message("Use numbers alone, with -1 for a size that is not known yet."))
+            raise UnreadError(Message("Use numbers alone."))
         for values in example.settings(self.question.at) if claims != _NO_RANK else ():
             real = example.tile(self._tensor, values).real[self._axes]
             if len(real) != len(claims):
@@ -175,9 +197,8 @@ class ShapeExercise(Exercise):
             claims == _NO_RANK or any(c == DYNAMIC and n is not None for c, n in zip(claims, known, strict=False))
         ):
             cause = Message(
-                "Not yet: more than that is known. At {at} it is {real}. Move the slider, and see what never changes.",
-                at=_at(values), real=sizes_text(real),
-            )  # fmt: skip
+                "Not yet: more than that is known. What is the same at {at} and at any other size?", at=_at(values)
+            )
         else:
             cause = Message(
                 "Not yet. At {at} it is {real}, but that is not known before the run.",
@@ -199,18 +220,21 @@ class FailingSizeExercise(Exercise):
     def reveal(self) -> Verdict:
         return Verdict(Mark.SHOWN, Message("One answer is {answer}.", answer=self.answer), self.shown_at)
 
+    def _what_to_type(self) -> Message:
+        low = self.example.sliders[self.question.slider].min
+        return Message("Give a whole number from {low} to {high}.", low=low, high=LARGEST_SIZE)
+
     def _judge(self, text: str) -> Verdict:
         example, name, slider = self.example, self.question.tensor, self.question.slider
-        size = example.real.simplify(parse(re.sub(rf"^{re.escape(slider)}\s*=", "", text))).constant
-        low = example.sliders[slider].min
-        if size is None or not low <= size <= LARGEST_SIZE:
-            raise _UnreadError(Message("Give a whole number from {low} to {high}.", low=low, high=LARGEST_SIZE))
+        size = example.real.simplify(example.term(read_size(text, example.spellings))).constant
+        if size is None or not example.sliders[slider].min <= size <= LARGEST_SIZE:
+            raise UnreadError(Message("That cannot be the value of {name}.", name=slider))
         fixed = {**self.question.at, slider: size}
         if (values := self._fault(name, fixed)) is not None:
             return Verdict(Mark.RIGHT, Message("Right. {fault}", fault=self._fault_text(name, values)), values)
         message = Message(
-            "Not yet. At {at}, all that {name} claims is data, so the result is right. {fault}",
-            at=_at({slider: size}), name=name, fault=self._fault_text(name, self.shown_at),
+            "Not yet. At {at}, all that {name} claims is data, so the result is right.",
+            at=_at({slider: size}), name=name,
         )  # fmt: skip
         return Verdict(Mark.WRONG, message, example.settled(fixed))
 
@@ -230,16 +254,32 @@ class FirstWrongExercise(Exercise):
 
     def _judge(self, text: str) -> Verdict:
         if text not in self.choices:
-            raise _UnreadError(Message("Choose one of {names}.", names=", ".join(self.choices)))
-        fault = self._fault_text(self.answer, self.shown_at)
+            raise UnreadError(Message("Give an answer first."))
+        values = self._faults.get(text, self.shown_at)
+        fault = self._fault_text(text, values)
         if text == self.answer:
-            return Verdict(Mark.RIGHT, Message("Right. {fault}", fault=fault), self.shown_at)
+            return Verdict(Mark.RIGHT, Message("Right. {fault}", fault=fault), values)
         message = (
             Message("Not yet: {name} is wrong too, but not the first. {fault}", name=text, fault=fault)
             if text in self._faults
             else Message("Not yet: {name} is right at every size. {fault}", name=text, fault=fault)
         )
-        return Verdict(Mark.WRONG, message, self.shown_at)
+        return Verdict(Mark.WRONG, message, values, keeps_cover=True)
+
+
+class DoubtfulExercise(Exercise):
+    """A question whose answer depends on a misspelt attribute. A learner must not be blamed for the file's mistake."""
+
+    def __init__(self, written: Exercise) -> None:
+        self.question, self.example, self.shown = written.question, written.example, written.shown
+        self.choices, self.answer, self.shown_at = written.choices, written.answer, written.shown_at
+
+    def judge(self, typed: str) -> Verdict:
+        return self.reveal()
+
+    def reveal(self) -> Verdict:
+        message = Message("This question cannot be marked until the teacher corrects a misspelt attribute in its file.")
+        return Verdict(Mark.UNREAD, message, {})
 
 
 _KINDS: dict[str, type[Exercise]] = {
@@ -251,20 +291,3 @@ _KINDS: dict[str, type[Exercise]] = {
 
 def exercise_of(question: Question, example: Example, shown: Sequence[str]) -> Exercise:
     return _KINDS[question.kind](question, example, shown)
-
-
-def _split(text: str) -> list[str]:
-    """The sizes in `[a, b]`, `a, b`, `a × b`, `6x4` or `6*4`."""
-    if _PRODUCT_OF_NUMBERS.fullmatch(text):
-        return re.findall(r"\d+", text)
-    if _BRACKETS.get(text[0]) == text[-1] and 0 not in _depths(text)[:-1]:
-        text = text[1:-1]
-    depths = _depths(text)
-    commas = [k for k, character in enumerate(text) if character in ",、" and not depths[k]]
-    cuts = commas or [found.start() for found in _TIMES.finditer(text) if not depths[found.start()]]
-    return [text[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True)]
-
-
-def _depths(text: str) -> list[int]:
-    """How many brackets are open after each character."""
-    return list(accumulate((character in _BRACKETS) - (character in _BRACKETS.values()) for character in text))

@@ -13,7 +13,7 @@ from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Operation, TensorId
 from tilescope.graph.run import Run
 from tilescope.inference.driver import infer_function
-from tilescope.inference.result import Policy
+from tilescope.inference.result import Policy, Result
 from tilescope.lessons.schema import GraphSource, Slider
 from tilescope.shapes.comparison import Agreement, ValueComparer
 from tilescope.shapes.defaults import settle_indices
@@ -56,6 +56,8 @@ class Example:
         used = {variable.name for variable in self._inspection.variables} | set(map(name_of, variables(late)))
         self.sliders = {name: slider for name, slider in sliders.items() if name_of(self._terms[name]) in used}
         self.symbols = list(dict.fromkeys([*self.sliders, *(loop.index for loop in self.loops)]))
+        self.spellings = list(dict.fromkeys([*self.symbols, *self.long_names(dict.fromkeys(self.symbols, 0))]))
+        """What an answer can call them: `n`, and the `x.shape[0]` that it stands for."""
 
     def tensor(self, name: str) -> TensorId:
         tensor = self._source.names.get(name, name)
@@ -126,10 +128,10 @@ class Example:
         if self.is_known_late:
             sizes = self._when_run(tensor, evaluate)
             return Tile(sizes, sizes, sizes, is_whole=True)
-        stated, real = (_sizes(result.shapes[tensor].valid, evaluate) for result in (self.stated, self.real))
+        stated, real = (_sizes(tensor, result, evaluate) for result in (self.stated, self.real))
         static = self.real.shapes[tensor].static or (DYNAMIC,) * len(stated)
         if not len(static) == len(stated) == len(real):
-            raise InputError(Place(), Message("its shapes differ in rank"))
+            raise InputError(Place(tensor=tensor), Message("its shapes differ in rank"))
         room = tuple(size if n == DYNAMIC else n for n, size in zip(static, stated, strict=True))
         return Tile(room, stated, real, DYNAMIC in static)
 
@@ -142,11 +144,12 @@ class Example:
         result = infer_function(replace(self.function, tensors=tensors), self._scope, Policy.DERIVE)
         if result.errors:
             raise InputError(result.errors[0].place._replace(file=""), result.errors[0].message)
-        return _sizes(result.shapes[tensor].valid, evaluate)
+        return _sizes(tensor, result, evaluate)
 
 
-def _sizes(shape: Shape | None, evaluate: Evaluator) -> Sizes:
+def _sizes(tensor: TensorId, result: Result, evaluate: Evaluator) -> Sizes:
+    shape = result.shapes[tensor].valid
     if shape is None or any(size.has_unknown for size in shape):
         hint = Message("Say under when_run what the inputs turn out to be.")
-        raise InputError(Place(), Message("a size is unknown, so it cannot be drawn"), hint)
+        raise InputError(Place(tensor=tensor), Message("a size is unknown, so it cannot be drawn"), hint)
     return tuple(max(evaluate(size), 0) for size in shape)

@@ -81,7 +81,7 @@ def convolved(op: Call, dimensions: int, mode: str) -> Output:
     letters, pads = "DHW"[-dimensions:], op.integers("pads", 2 * dimensions)
     _check_bias(op, weights["N"], layout)
     _check_groups(op, x["C"], weights)
-    if mode == "SPECIFIC" and not any(size.has_unknown for size in (*x.values(), *weights.values())):
+    if mode == "SPECIFIC":
         integers_from(op, "pads", 0, len(pads))
     kernel = [
         at_least(op.simplify, Message("axis {axis} of filter", axis=letter), weights[letter], 1) for letter in letters

@@ -113,12 +113,12 @@ def max_pool_volume(op: Call) -> Shapes:
     """D, H and W become (size + pads - dilation*(ksize - 1) - 1) / stride + 1; ceil(size / stride) for SAME; one -1
     in x makes every size -1
     """
-    if has_unknown(op, "x"):
-        return op.unknowns(len(op.shape("x")))
-    x, layout = op.shape("x", rank=5), "NDHWC" if op.input("x").format == "NDHWC" else "NCDHW"
+    layout = "NDHWC" if op.input("x").format == "NDHWC" else "NCDHW"
     padded = (mode := op.text("padding", PADDING_MODES)) == "CALCULATED"
     windows = _windows(op, layout, padded=padded, dilations=op.integers("dilation", (5, 6)) if padded else ())
-    return _maximum(op, x, windows, mode, ceil=op.flag("ceil_mode"))
+    if has_unknown(op, "x"):
+        return op.unknowns(len(op.shape("x")))
+    return _maximum(op, op.shape("x", rank=5), windows, mode, ceil=op.flag("ceil_mode"))
 
 
 def _with_indices(attribute: str) -> DtypeRule:
@@ -138,9 +138,10 @@ def max_pool_with_indices(op: Call) -> Shapes:
     input_layout(op, "x", (PLAIN_FORMAT, *IMAGES))
     layout, mode = op.text("data_format", IMAGES), op.text("padding", ("SAME", "VALID"))
     check_unpooled_axes(op, layout)
+    windows = _windows(op, layout, padded=False)
     if has_unknown(op, "x"):
         return op.unknowns(len(op.shape("x")))
-    return _maximum(op, op.shape("x", rank=4), _windows(op, layout, padded=False), mode)
+    return _maximum(op, op.shape("x", rank=4), windows, mode)
 
 
 @operator(
@@ -194,7 +195,8 @@ def adaptive_volume_pool(op: Call) -> Shapes:
 )
 def adaptive_volume_maximum(op: Call) -> Shapes:
     """y = indices = x with output_size, or its one item, for the last three axes; one -1 in x makes every size -1"""
+    sizes = integers_from(op, "output_size", 0, (0, 1, 3))
     if has_unknown(op, "x"):
         return op.unknowns(len(op.shape("x")))
-    x, sizes = op.shape("x", rank=(4, 5)), integers_from(op, "output_size", 0, (0, 1, 3))
+    x = op.shape("x", rank=(4, 5))
     return _adapted(x, len(x) - 3, (sizes * 3)[:3])

@@ -8,12 +8,15 @@ from tilescope import language
 from tilescope.diagnostics import InputError
 from tilescope.language import _
 from tilescope.lessons import glossary
-from tilescope.lessons.folder import LessonFile
-from tilescope.ui.lesson import progress
+from tilescope.lessons.folder import Offered
+from tilescope.lessons.reading import Lesson
+from tilescope.ui.lesson import progress, uploaded
 from tilescope.ui.widgets import safe
 
+_WARNINGS = 3
 
-def show(offered: Sequence[LessonFile], start: Callable[[str], None]) -> None:
+
+def show(offered: Sequence[Offered], start: Callable[[str], None]) -> None:
     about = _("Each takes a few minutes, and builds on those before it. You need to know nothing about compilers.")
     st.html(f'<div class="ts-prose"><h2>{safe.html_text(_("Lessons"))}</h2><p>{safe.html_text(about)}</p></div>')
     for number, file in enumerate(offered, 1):
@@ -27,11 +30,12 @@ def show(offered: Sequence[LessonFile], start: Callable[[str], None]) -> None:
             for term in glossary.english_terms()
         ]
         st.html(f'<dl class="ts-glossary">{"".join(rows)}</dl>')
+    uploaded.show_box()
     if language.current() != language.ENGLISH:
         safe.caption(_("The translation is model-made."))
 
 
-def _row(number: int, file: LessonFile, start: Callable[[str], None]) -> None:
+def _row(number: int, file: Offered, start: Callable[[str], None]) -> None:
     lesson, translate = file.open(), file.translator()
     solved, asked = progress.score(file.name, lesson)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"lesson_row_{number}"):
@@ -45,3 +49,9 @@ def _row(number: int, file: LessonFile, start: Callable[[str], None]) -> None:
             _("File"), lesson.text, file.path.name, "application/toml", key=f"file_{number}", on_click="ignore",
             type="tertiary", help=_("For teachers: this lesson's file, to change and serve with --lessons"),
         )  # fmt: skip
+    show_warnings(lesson)
+
+
+def show_warnings(lesson: Lesson) -> None:
+    for warning in lesson.warnings[:_WARNINGS]:
+        safe.diagnostic(warning)

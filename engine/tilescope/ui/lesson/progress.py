@@ -31,7 +31,7 @@ class Attempt:
         if verdict.mark is not Mark.UNREAD:
             self.values = {**self.slide.start, **verdict.values}
             is_open = verdict.mark is Mark.WRONG and self.cover is not Cover.NOTHING
-            self.cover = Cover.FORMULA if is_open else Cover.NOTHING
+            self.cover = (self.cover if verdict.keeps_cover else Cover.FORMULA) if is_open else Cover.NOTHING
         self.is_solved |= verdict.mark is Mark.RIGHT
 
 

@@ -6,20 +6,18 @@ import streamlit as st
 
 from tilescope.language import _
 from tilescope.lessons import folder
-from tilescope.lessons.folder import LessonFile
+from tilescope.lessons.folder import Offered
 from tilescope.lessons.reading import Lesson
 from tilescope.ui import stepper
 from tilescope.ui.explorer import welcome
-from tilescope.ui.lesson import contents, progress, slide
+from tilescope.ui.lesson import contents, progress, slide, uploaded
 from tilescope.ui.state import page_switch, reader, session
 from tilescope.ui.state.session import Source
 from tilescope.ui.widgets import safe
 
-_WARNINGS = 3
-
 
 def show() -> None:
-    offered = folder.offered()
+    offered = folder.offered(uploaded.lessons().values())
     if st.session_state.pop(welcome.FIRST_LESSON_WANTED, False):
         _go(offered[0].name)
     name = st.query_params.get("lesson", "")
@@ -44,7 +42,7 @@ def _position(lesson: Lesson) -> int:
     return steps.index(asked) if asked in steps else 0
 
 
-def _lesson(offered: list[LessonFile], number: int) -> None:
+def _lesson(offered: list[Offered], number: int) -> None:
     file, following = offered[number], offered[number + 1].name if number + 1 < len(offered) else ""
     lesson, translate = file.open(), file.translator()
     position = _position(lesson)
@@ -63,8 +61,7 @@ def _lesson(offered: list[LessonFile], number: int) -> None:
         with st.container(width="content", key="lesson_stepper"):
             onward = _("Next lesson") if following else _("Finish")
             stepper.show(f"lesson:{file.name}", position, len(lesson.slides) - 1, go, onward=onward)
-    for warning in lesson.warnings[:_WARNINGS]:
-        safe.diagnostic(warning)
+    contents.show_warnings(lesson)
     slide.show(attempt, f"{file.name}:{position}", translate)
 
 
@@ -72,6 +69,10 @@ def _step_through(attempt: progress.Attempt, title: str) -> None:
     example, state = attempt.slide.example, session.current()
     runs = {example.run.name: example.run}
     source = next((known for known in state.sources if known.title == title), None)
+    if source is not None and source.open() != runs:  # The teacher has changed the lesson.
+        state.close(source)
+        state.show(state.sources[0])
+        source = None
     if source is None:
         state.add(source := Source(title, lambda: runs))
     state.show(source)

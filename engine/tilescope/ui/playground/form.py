@@ -34,7 +34,7 @@ class Form:
                 with column:
                     draft.inputs[port.name] = self._tensors(port)
         if attributes := list(self._definition.attributes.values()):
-            safe.caption(_("Attributes. An empty one takes the default that it shows."))
+            safe.caption(_("Attributes. An empty one takes the value that it shows."))
         for first in range(0, len(attributes), _FIELDS_IN_A_ROW):
             columns = st.columns(_FIELDS_IN_A_ROW, gap="xsmall", vertical_alignment="bottom")
             for column, attribute in zip(columns, attributes[first:], strict=False):
@@ -66,7 +66,8 @@ class Form:
         label, field = safe.code(attribute.name), f"attribute_{attribute.name}"
         text = self._start.attributes.get(attribute.name, "")
         if attribute.type != "bool" or (text or attribute_note(attribute)) not in ("true", "false"):
-            return self._text(f"{label} :gray[{attribute.type}]", field, text, attribute_note(attribute))
+            empty = "[]" if attribute.is_required_list else attribute_note(attribute)
+            return self._text(f"{label} :gray[{attribute.type}]", field, text, empty)
         is_on = st.checkbox(label, text == "true" if text else attribute.default, key=f"{self._key}_{field}")
         return "" if is_on == attribute.default else str(is_on).lower()
 

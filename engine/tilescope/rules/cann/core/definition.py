@@ -69,6 +69,10 @@ class Attribute(NamedTuple):
     default: Any = None
     """None for a required attribute."""
 
+    @property
+    def is_required_list(self) -> bool:
+        return self.default is None and self.type.endswith("s")
+
     def checked(self, value: object) -> Any:
         """The value as its declared type. As in C++, 0 and 1 serve for false and true, and the other way round."""
         python_type, description = ATTRIBUTE_TYPES[self.type]
