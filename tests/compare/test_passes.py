@@ -8,6 +8,7 @@ from graphs import SAMPLES, operations_of
 from tilescope.compare.history import history
 from tilescope.compare.timeline import Timeline, landmarks
 from tilescope.diagnostics import InputError
+from tilescope.graph.calls import scopes_of
 
 THREE = SAMPLES / "three_tiles.tar.xz"
 
@@ -70,7 +71,36 @@ def test_a_history_ends_where_a_pass_removes_the_tensor():
     run = tilescope.load(THREE, pass_name="4")
     later = run.choose("26").function.tensors
     gone = next(t.id for t in run.function.tensors.values() if t.id not in later and t.has_own_name)
-    assert history(run, gone)[-1].tensors == []
+    assert history(run, gone)[-1].tensors == ()
+
+
+def test_each_call_of_a_leaf_leads_back_to_its_own_tile_and_forth_again():
+    run = tilescope.load(THREE, pass_name="36", function="LEAF_program_id_00")
+    tiled = run.choose("26", "hiddenfunc").function
+    copied = next(op for op in run.function.operations if op.opcode == "COPY_IN").outputs[0]
+    tiles = set()
+    for call, scope in enumerate(scopes_of(run, run.function)):
+        moments = history(run, copied, call)
+        at = [moment.stage.name for moment in moments].index("After_027_SubgraphToFunction")
+        (tile,) = moments[at - 1].tensors
+        assert tiled.writers[tile.id][0].subgraph == scope.call.subgraph
+        assert {(moment.valid, moment.call) for moment in moments[at:]} == {(moments[at - 1].valid, call)}
+        assert moments[0].stage.name < "Before_005"
+        assert history(run.choose("26", "hiddenfunc"), tile.id) == moments
+        tiles.add((tile.id, moments[-1].valid))
+    assert len(tiles) == len({valid for _, valid in tiles}) == 3
+
+
+@pytest.mark.parametrize("damage", [lambda text: text[:900], lambda text: text.replace('"magic"', '"lost"', 3)])
+def test_a_history_passes_over_a_damaged_file(ragged_folder, tmp_path, damage):
+    shutil.copytree(ragged_folder, tmp_path, dirs_exist_ok=True)
+    whole = tilescope.load(ragged_folder, function="PATH0")
+    tensor = next(op for op in whole.function.operations if op.opcode == "COPY_IN").outputs[0]
+    file = next(tmp_path.glob("Pass_14_*/After*PATH0*.json"))
+    file.write_text(damage(file.read_text()))
+    moments = history(tilescope.load(tmp_path, function="PATH0"), tensor)
+    assert [m.stage.name for m in moments if m.problem] == ["After_014_SplitK"]
+    assert [m.stage.name for m in moments if not m.problem] == [m.stage.name for m in history(whole, tensor)]
 
 
 def test_a_lone_graph_has_no_history():

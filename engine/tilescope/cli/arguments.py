@@ -130,7 +130,8 @@ def _add_diff(parser: ArgumentParser) -> None:
         for side in "ab":
             parser.add_argument(f"--{name}-{side}", metavar=metavar, help=f"--{name} for {side.upper()} alone")
     _add_rules(parser)
-    _add_policy(parser)
+    text = "compare the valid shapes that this policy infers (default: those that two dumps declare)"
+    parser.add_argument("--policy", type=str.lower, choices=[p.value for p in Policy], help=text)
     parser.add_argument("--all", action="store_true", help="list every change of a long diff")
     parser.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
 

@@ -18,9 +18,10 @@ _LISTED = 200
 
 def run_diff(options: Namespace) -> int:
     load_rules(options.rules)
+    policy = Policy(options.policy) if options.policy else None
     with progress("Comparing") as report:
         first, second = _sides(options)
-        diff = diff_runs(first, second, Policy(options.policy), lambda share: report(round(100 * share), 100))
+        diff = diff_runs(first, second, policy, lambda share: report(round(100 * share), 100))
     if options.format == "json":
         write_json(rendering.as_json(diff, first, second))
     else:

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
-from functools import cache
 from itertools import zip_longest
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tilescope.compare.matching import Matching, match, match_entries
-from tilescope.compare.values import VALID_SHAPE, Detail, Text, Values
-from tilescope.diagnostics import NONE, InputError, Message, Severity
-from tilescope.graph import facts
+from tilescope.compare.properties import Properties, plain_details
+from tilescope.compare.sides import Side, as_dumped, as_inferred
+from tilescope.compare.values import Detail, Text, Values
+from tilescope.diagnostics import NONE, Message, Plural
+from tilescope.formats.pypto.layout import position_of
 from tilescope.graph.calls import scopes_of
-from tilescope.graph.model import LOST, Function, GraphKind, Operation, Tensor, TensorId
+from tilescope.graph.model import Function, GraphKind, Operation, Tensor, TensorId
+from tilescope.graph.order import topological_order
 from tilescope.graph.run import Entry, Run
 from tilescope.graph.scope import Loop, Scope
 from tilescope.inference.driver import infer_function
@@ -20,10 +23,7 @@ from tilescope.inference.result import Policy, Result
 from tilescope.language import N_
 from tilescope.symbolic import Printer, all_of
 
-_INPUTS, _OUTPUTS, _SUBGRAPH, _LABEL = Message("inputs"), Message("outputs"), Message("subgraph"), Message("label")
-_SHARES, _LOST = Message("shares storage with"), Message("not in the dump")
-_word = cache(Message)
-"""One message for each word, so that equal words compare equal."""
+_INPUTS, _OUTPUTS = Message("inputs"), Message("outputs")
 
 
 class Verb(StrEnum):
@@ -61,6 +61,8 @@ class GraphDiff(NamedTuple):
     """What each side's run calls the function. Empty where it lacks it."""
     changes: Sequence[Change]
     matching: Matching | None = None
+    respelled: int = 0
+    """How many shapes and offsets a pass wrote in another way, with the same value."""
 
 
 class Diff(NamedTuple):
@@ -75,9 +77,12 @@ class Diff(NamedTuple):
 
 
 def diff_runs(
-    first: Run, second: Run, policy: Policy = Policy.KEEP, progress: Callable[[float], object] = lambda _: None
+    first: Run, second: Run, policy: Policy | None = None, progress: Callable[[float], object] = lambda _: None
 ) -> Diff:
-    """Compare the chosen functions or, with none chosen, all those of the chosen passes."""
+    """Compare the chosen functions or, with none chosen, all those of the chosen passes.
+
+    Two dumps are compared as they are written. With a `policy`, and for other graphs, inferred shapes are compared.
+    """
     pairs = _paired_entries(first, second)
     is_one_run, graphs = first.stages is second.stages, []
     for done, (a, b) in enumerate(pairs):
@@ -90,6 +95,14 @@ def diff_runs(
             graphs.append(_diff_entries(first, a, second, b, policy)._replace(names=names))
     is_lopsided = _knows_loops(first) != _knows_loops(second)
     notes = [Message("One side has no program.json, so loops and branches are not compared.")] * is_lopsided
+    if respelled := sum(graph.respelled for graph in graphs):
+        notes.append(
+            Plural(
+                "{n:,} shape or offset is written in another way, with the same value.",
+                "{n:,} shapes or offsets are written in another way, with the same values.",
+                respelled,
+            )
+        )
     return Diff([graph for graph in graphs if graph.changes], len(pairs), notes)
 
 
@@ -113,18 +126,29 @@ def _paired_entries(first: Run, second: Run) -> list[tuple[Entry | None, Entry |
     return pairs + [(None, entry) for k, entry in enumerate(theirs) if k not in taken]
 
 
-def _diff_entries(first: Run, a: Entry, second: Run, b: Entry, policy: Policy) -> GraphDiff:
-    functions = a.load(), b.load()
-    for problem in (found for f in functions for found in f.problems if found.severity is Severity.ERROR):
-        # What could not be read could hold the difference.
-        raise InputError(problem.place, problem.message)
+def _diff_entries(first: Run, a: Entry, second: Run, b: Entry, policy: Policy | None) -> GraphDiff:
+    functions = a.load_whole(), b.load_whole()  # What could not be read could hold the difference.
     scopes = scopes_of(first, functions[0]), scopes_of(second, functions[1])
-    results = [infer_function(function, found[0], policy) for function, found in zip(functions, scopes, strict=True)]
-    share_ids = first.stages is second.stages and functions[0].magic == functions[1].magic
-    found = diff_graphs(results[0], results[1], share_ids=share_ids)
+    if policy is None and functions[0].is_dump and functions[1].is_dump:
+        sides = [as_dumped(a, scopes[0]), as_dumped(b, scopes[1])]
+    else:
+        results = (infer_function(f, at[0], policy or Policy.KEEP) for f, at in zip(functions, scopes, strict=True))
+        sides = list(map(as_inferred, results))
+    share_ids = _is_one_compilation(first, second) and functions[0].magic == functions[1].magic
+    found = _diff_sides(sides[0], sides[1], share_ids=share_ids)
     nests = [{(scope.loops, scope.conditions): scope for scope in side}.values() for side in scopes]
     both = zip_longest(*nests, fillvalue=Scope()) if _knows_loops(first) and _knows_loops(second) else ()
     return found._replace(changes=[*(change for x, y in both for change in _control_flow(x, y)), *found.changes])
+
+
+def _is_one_compilation(first: Run, second: Run) -> bool:
+    """Two files that are opened alone show it by their names and their folders."""
+    if not (first.is_single_file and second.is_single_file):
+        return first.stages is second.stages
+    a, b = (position_of(PurePosixPath(run.name.replace("\\", "/"))) for run in (first, second))
+    if a is None or b is None:
+        return first.stages is second.stages
+    return (a.run, a.function) == (b.run, b.function) and a.stage != b.stage
 
 
 def _control_flow(first: Scope, second: Scope) -> Iterator[Change]:
@@ -147,7 +171,7 @@ def _control_flow(first: Scope, second: Scope) -> Iterator[Change]:
 def _loop_details(a: Loop, b: Loop, values: Values) -> list[Detail]:
     limits = zip((Message("begin"), Message("end"), Message("step")), a.limits, b.limits, strict=True)
     found = [_scalar(detail) for name, x, y in limits if (detail := values.detail(name, (x,), (y,)))]
-    return [*_plain_details((Message("index"), a.index, b.index)), *found]
+    return [*plain_details((Message("index"), a.index, b.index)), *found]
 
 
 def _scalar(detail: Detail) -> Detail:
@@ -155,17 +179,22 @@ def _scalar(detail: Detail) -> Detail:
 
 
 def diff_graphs(first: Result, second: Result, *, share_ids: bool = False) -> GraphDiff:
-    """Operations first, then tensors, each in the order of computation."""
-    a, b = first.specialised, second.specialised
-    matching = match(a, b, share_ids=share_ids)
-    values = Values(first.scope, second.scope)
-    changes = [*_operations(first, second, matching, values), *_tensors(first, second, matching, values)]
-    return GraphDiff(a, b, (a.name, b.name), changes, matching)
+    """With their inferred valid shapes."""
+    return _diff_sides(as_inferred(first), as_inferred(second), share_ids=share_ids)
 
 
-def _operations(first: Result, second: Result, matching: Matching, values: Values) -> Iterator[Change]:
-    a, b = first.specialised, second.specialised
-    for op in first.order:
+def _diff_sides(first: Side, second: Side, *, share_ids: bool) -> GraphDiff:
+    """Operations first, then tensors, each in the order of computation. The function's own fields come last."""
+    a, b = first.function, second.function
+    matching, properties = match(a, b, share_ids=share_ids), Properties(first, second, share_ids=share_ids)
+    changes = [*_operations(a, b, matching, properties), *_tensors(first, second, matching, properties)]
+    if details := list(properties.of_function()):
+        changes.append(Change(Verb.CHANGED, Noun.FUNCTION, "", "", details))
+    return GraphDiff(a, b, (a.name, b.name), changes, matching, properties.expressions.respelled)
+
+
+def _operations(a: Function, b: Function, matching: Matching, properties: Properties) -> Iterator[Change]:
+    for op in topological_order(a).operations:
         if op.id not in matching.operations:
             yield Change(Verb.REMOVED, Noun.OPERATION, op, None)
             continue
@@ -174,93 +203,28 @@ def _operations(first: Result, second: Result, matching: Matching, values: Value
             Detail(name, _titles(a, ours), _titles(b, theirs))
             for name, ours, theirs in ((_INPUTS, op.inputs, other.inputs), (_OUTPUTS, op.outputs, other.outputs))
             if tuple(matching.tensors.get(t, None if t in a.tensors else t) for t in ours) != theirs
+            or (properties.share_ids and ours != theirs)
         ]
-        if details := [*wiring, *_attribute_details(op, other, values)]:
+        if details := [*wiring, *properties.of_operation(op, other)]:
             yield Change(Verb.REWIRED if wiring else Verb.CHANGED, Noun.OPERATION, op, other, details)
     taken = set(matching.operations.values())
-    yield from (Change(Verb.ADDED, Noun.OPERATION, None, op) for op in second.order if op.id not in taken)
+    added = (op for op in topological_order(b).operations if op.id not in taken)
+    yield from (Change(Verb.ADDED, Noun.OPERATION, None, op) for op in added)
 
 
 def _titles(function: Function, tensors: Sequence[TensorId]) -> Text:
     return ", ".join(function.tensors[t].title if t in function.tensors else str(t) for t in tensors) or NONE
 
 
-def _attribute_details(a: Operation, b: Operation, values: Values) -> Iterator[Detail]:
-    if a.attributes != b.attributes:
-        for name in {**a.attributes, **b.attributes}:
-            ours, theirs = a.expressions(name), b.expressions(name)
-            if not (ours or theirs):
-                yield from _plain_details((name, a.attributes.get(name), b.attributes.get(name)))
-            elif detail := values.detail(name, ours, theirs):
-                yield detail
-    if (a.subgraph, a.label) != (b.subgraph, b.label):
-        yield from _plain_details(
-            (_SUBGRAPH, _subgraph(a.subgraph), _subgraph(b.subgraph)), (_LABEL, a.label or None, b.label or None)
-        )
-
-
-def _subgraph(number: int) -> int | None:
-    return number if number >= 0 else None
-
-
-def _plain_details(*properties: tuple[Text, object, object]) -> list[Detail]:
-    """Each property is a name and its two values."""
-    found = [Detail(name, _text(before), _text(after)) for name, before, after in properties if before != after]
-    # By text too, since NaN does not equal itself.
-    return [detail for detail in found if detail.before != detail.after]
-
-
-def _text(value: object) -> Text:
-    if isinstance(value, tuple | list):
-        return f"[{', '.join(str(_text(part)) for part in value)}]"
-    return NONE if value is None else _LOST if value is LOST else value if isinstance(value, Message) else str(value)
-
-
-_PROPERTIES = (
-    Message("name"), Message("role"), Message("static shape"), Message("dtype"), Message("format"), Message("memory"),
-    _SUBGRAPH, Message("raw shape"), Message("offset"), Message("address"), Message("elements"),
-)  # fmt: skip
-
-
-def _properties(function: Function, tensor: Tensor) -> tuple[object, ...]:
-    """What is compared of a tensor, besides its valid shape."""
-    return (
-        tensor.name if tensor.has_own_name else None,
-        _word(facts.tensor_role(function, tensor.id)),
-        tensor.shape,
-        tensor.dtype or None,
-        tensor.format or None,
-        tensor.memory or None,
-        _subgraph(tensor.subgraph),
-        tensor.buffer_shape,
-        tensor.offset if any(tensor.offset) else None,
-        tensor.address,
-        tensor.values,
-    )
-
-
-def tensor_details(a: Function, ours: Tensor, b: Function, theirs: Tensor) -> list[Detail]:
-    before, after = _properties(a, ours), _properties(b, theirs)
-    return [] if before == after else _plain_details(*zip(_PROPERTIES, before, after, strict=True))
-
-
-def _tensors(first: Result, second: Result, matching: Matching, values: Values) -> Iterator[Change]:
-    a, b = first.specialised, second.specialised
-    owners: list[dict[TensorId, Tensor]] = [{}, {}]
-    for tensor, shapes in first.shapes.items():
+def _tensors(first: Side, second: Side, matching: Matching, properties: Properties) -> Iterator[Change]:
+    a, b = first.function, second.function
+    for tensor in first.valid:
         ours = a.tensors[tensor]
         if tensor not in matching.tensors:
             yield Change(Verb.REMOVED, Noun.TENSOR, ours, None)
             continue
         theirs = b.tensors[matching.tensors[tensor]]
-        valid = values.detail(VALID_SHAPE, shapes.raw, second.shapes[theirs.id].raw)
-        details = [*filter(None, [valid]), *tensor_details(a, ours, b, theirs)]
-        # Raw tensors' IDs mean nothing across runs, so each goes by the first tensor that lies in it.
-        if ours.buffer is not None and theirs.buffer is not None:
-            x, y = owners[0].setdefault(ours.buffer, ours), owners[1].setdefault(theirs.buffer, ours)
-            if x is not y:
-                details += _plain_details((_SHARES, None if x is ours else x.title, None if y is ours else y.title))
-        if details:
+        if details := list(properties.of_tensor(ours, theirs)):
             yield Change(Verb.CHANGED, Noun.TENSOR, ours, theirs, details)
     taken = set(matching.tensors.values())
-    yield from (Change(Verb.ADDED, Noun.TENSOR, None, b.tensors[t]) for t in second.shapes if t not in taken)
+    yield from (Change(Verb.ADDED, Noun.TENSOR, None, b.tensors[t]) for t in second.valid if t not in taken)

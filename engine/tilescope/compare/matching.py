@@ -146,7 +146,7 @@ def match(first: Function, second: Function, *, share_ids: bool = False) -> Matc
     matcher = _Matcher(first, second)
     matcher.pair_tensors(share_ids)
     if share_ids:
-        matcher.pair_by(lambda _, op: (op.id, op.opcode), first.operations, second.operations)
+        matcher.pair_by(lambda _, op: op.id, first.operations, second.operations)
     matcher.pair_by_structure()
     return Matching(matcher.a.operations, matcher.partners)
 

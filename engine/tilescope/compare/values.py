@@ -31,6 +31,13 @@ class Detail(NamedTuple):
     """Both sides at the witness."""
     is_decided: bool = True
     """False where the two are spelled differently, and neither a witness nor a proof was found."""
+    call: int = 0
+    """The call of a leaf in which they differ, from 0."""
+
+
+def _runs(scope: Scope) -> Agreement:
+    """DIFFERS where some sizes reach the scope, and SAME where none do."""
+    return ValueComparer(Simplifier(), scope).search(integer(1))[0]
 
 
 class Values:
@@ -38,10 +45,13 @@ class Values:
 
     def __init__(self, first: Scope, second: Scope) -> None:
         loops = tuple(dict.fromkeys((*first.loops, *second.loops)))
-        scope = replace(first, loops=loops, conditions=tuple(dict.fromkeys((*first.conditions, *second.conditions))))
-        if (scope.loops, scope.conditions) != (first.loops, first.conditions):
-            can_run, _ = ValueComparer(Simplifier(), scope).search(integer(1))
-            scope = scope if can_run is Agreement.DIFFERS else first
+        both = replace(first, loops=loops, conditions=tuple(dict.fromkeys((*first.conditions, *second.conditions))))
+        is_narrower = (both.loops, both.conditions) != (first.loops, first.conditions)
+        if is_narrower and _runs(both) is Agreement.DIFFERS:
+            scope = both
+        else:  # In a branch that never runs, any two expressions would be equal.
+            wider = (first, replace(first, conditions=()))
+            scope = next((found for found in wider if _runs(found) is not Agreement.SAME), Scope())
         self._hidden = {loop.index for loop in loops if loop.runs_once}
         self._simplify, self._print = Simplifier(scope.assumptions), Printer()
         self._comparer = ValueComparer(self._simplify, scope)

@@ -182,6 +182,8 @@ class Function:
     provenance: Provenance = Provenance.TYPED
     edited: frozenset[int] = frozenset()
     """The operations that have been changed since it was read."""
+    unrepaired: Mapping[int, Operation] = field(default_factory=dict, repr=False)
+    """As the file has them: the operations to which the reader added an attribute that the dump leaves out."""
 
     @property
     def is_dump(self) -> bool:

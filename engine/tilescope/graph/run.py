@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tilescope.caching import Cache
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import InputError, Message, Place, Severity
 from tilescope.graph.document import Document, Header
 from tilescope.graph.model import Function, GraphKind
 from tilescope.graph.parameters import Parameters
@@ -48,6 +48,14 @@ class Entry(NamedTuple):
     def load(self) -> Function:
         document = self.read()
         return document.function(self.header or document.headers[0])
+
+    def load_whole(self) -> Function:
+        """Raises InputError for a record that cannot be read too, where `load` would keep the rest."""
+        function = self.load()
+        for problem in function.problems:
+            if problem.severity is Severity.ERROR:
+                raise InputError(problem.place, problem.message)
+        return function
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """What is known where a function runs: its loops, its branch, and the arguments of the call that reached it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -87,18 +87,24 @@ class Scope:
             known = Assumptions((*known.conditions, *loop.conditions()), known.signed.union(signed))
         return known._replace(conditions=(*known.conditions, *self.conditions))
 
-    def specialise(self, function: Function) -> Function:
-        """The function with its call parameters replaced by what they stand for in the kernel."""
-        if self.passed:
-            return replace(function, tensors={**function.tensors, **self.passed})
-        if not (self.arguments or self.leaf_sizes or self.operands):
-            return function
+    def resolver(self) -> Callable[[Shape, int], Shape]:
+        """Gives a shape of one of the function's subgraphs in the kernel's terms."""
         sizes = Substitution(self.leaf_sizes)
         calls = {subgraph: Substitution(values) for subgraph, values in self.arguments.items()}
 
         def resolve(shape: Shape, subgraph: int) -> Shape:
             bind = calls.get(None) or calls.get(subgraph) or sizes
             return tuple(_still_symbolic(size, bind(sizes(size))) for size in shape)
+
+        return resolve
+
+    def specialise(self, function: Function) -> Function:
+        """The function with its call parameters replaced by what they stand for in the kernel."""
+        if self.passed:
+            return replace(function, tensors={**function.tensors, **self.passed})
+        if not (self.arguments or self.leaf_sizes or self.operands):
+            return function
+        resolve = self.resolver()
 
         def resolve_tensor(tensor: Tensor) -> Tensor:
             if tensor.id in self.operands or tensor.declared is None:

@@ -141,6 +141,10 @@ def history_html(moments: Sequence[Moment]) -> str:
     cards = []
     for number, moment in enumerate(moments):
         title = stage_title(moment.stage.name)
+        if moment.problem:
+            skipped = span(_("This pass is left out, since a file cannot be read."), "warning")
+            cards.append(block("card", span(title), block("detail", skipped), block("muted", span(moment.problem))))
+            continue
         if not moment.tensors:
             cards.append(block("card", span(title), block("detail", span(_("The pass removes it."), "warning"))))
             continue
@@ -150,7 +154,7 @@ def history_html(moments: Sequence[Moment]) -> str:
         )
         body = (
             details(moment.details)
-            if number
+            if moment.details
             else block("detail", span(_("first seen as"), "muted"), span(start, "code"))
         )
         cards.append(block("card", button(title, f"moment:{number}"), body))

@@ -126,7 +126,9 @@ class _FunctionReader:
             provenance=Provenance.COMPILER,
             as_written=self._spelling.as_written,
         )
-        return replace(function, operations=repaired_operations(function))
+        repaired = repaired_operations(function)
+        unrepaired = {op.id: op for op, new in zip(function.operations, repaired, strict=True) if new is not op}
+        return replace(function, operations=repaired, unrepaired=unrepaired)
 
     def _report(self, cause: Message, operation: OperationRecord | None = None, **where: Any) -> None:
         if operation:

@@ -69,6 +69,11 @@ def change_place(change: Change) -> str:
 
 def evidence(detail: Detail) -> str:
     """`at n = 33, i = 1: [1, 64] → [32, 64]`"""
+    call = Message("in call {n:,}", n=detail.call + 1) if detail.call else ""
+    return phrases(call, _values_at_witness(detail))
+
+
+def _values_at_witness(detail: Detail) -> str:
     if not detail.values:
         return "" if detail.is_decided else _(UNDECIDED)
     texts = [", ".join("?" if n is None else str(n) for n in side) for side in detail.values]

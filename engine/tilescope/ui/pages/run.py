@@ -150,7 +150,7 @@ def _history(chosen: Chosen) -> None:
     try:
         with st.spinner(_("Following it through the passes…")):
             moments = session.current().views.get(
-                ("history", chosen.name, tensor), lambda: history(chosen.graph, tensor)
+                ("history", chosen.name, tensor), lambda: history(chosen.graph, tensor, chosen.name.call or 0)
             )
     except InputError as error:
         safe.diagnostic(error.diagnostic)
