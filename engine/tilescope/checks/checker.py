@@ -8,15 +8,14 @@ from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Subject
 from tilescope.checks.solving.budget import Budget
 from tilescope.checks.solving.decide import Judge
+from tilescope.checks.stating import stated_kernel
 from tilescope.checks.triage import Triage
 from tilescope.checks.verdict import Findings
-from tilescope.diagnostics import NONE, InputError, Message, Place, Severity
+from tilescope.diagnostics import InputError, Message, Place, Severity
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import Version
-from tilescope.graph.parameters import size_aliases
 from tilescope.graph.run import Run
 from tilescope.kernel.whole import Kernel, read_kernel
-from tilescope.symbolic import Expr, ExpressionError, Substitution, parse, variables
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Is told how many steps are done, and of how many."""
@@ -35,18 +34,9 @@ def check_run(
             Place(run.name),
             Message("chip {chip} is unknown; choose from {known}", chip=chip, known=", ".join(CAPACITY)),
         )
-    places = [Place(run.name, within=Message("assumption {text}", text=text)) for text in assume]
-    rename = Substitution(size_aliases(run.function) if assume and run.is_single_file else {})
-    kernel = read_kernel(run, [rename(fact) for fact in map(_fact, assume, places)], version)
-    known = kernel.indices.union(kernel.variables)
-    for fact, place in zip(kernel.facts, places, strict=True):
-        for term in (term for term in variables([fact]) if term not in known):
-            hint = Message("It has: {names}", names=", ".join(sorted(map(str, known))) or NONE)
-            raise InputError(place, Message("the kernel has no size or index {name}", name=term), hint)
-    if kernel.facts and Judge(kernel).can_hold(None) is False:
-        raise InputError(Place(run.name), Message("the assumptions cannot all hold, with every size at least 1"))
+    kernel, mistakes = stated_kernel(run, assume, version)
     chosen = run.function.name if run.chosen_function else None
-    found = [each for each in check_kernel(kernel, chip, progress=progress) if _concerns(each, chosen)]
+    found = mistakes + [each for each in check_kernel(kernel, chip, progress=progress) if _concerns(each, chosen)]
     if chosen and not any(site.live for site in kernel.sites if site.result.function.name == chosen):
         cause = Message("there is nothing to check: no operation of {function} was read", function=chosen)
         found.append(Finding(Code.UNDECIDED, cause, _CHOOSE_A_BODY, Place(run.name)))
@@ -62,13 +52,6 @@ def structural_findings(run: Run) -> list[Finding]:
 
 def _concerns(finding: Finding, function: str | None) -> bool:
     return function is None or finding.place.function in (function, "")
-
-
-def _fact(text: str, place: Place) -> Expr:
-    try:
-        return parse(text)
-    except ExpressionError as error:
-        raise InputError(place, Message("{cause}", cause=error)) from None
 
 
 def check_kernel(

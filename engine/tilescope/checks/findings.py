@@ -22,6 +22,7 @@ class Code(StrEnum):
 
     INCOMPLETE_RUN = "incomplete-run"
     BAD_INPUT = "bad-input"
+    BAD_PRECONDITION = "bad-precondition"
     CYCLE = "cycle"
     NO_RULE = "no-rule"
     UNKNOWN_ATTRIBUTE = "unknown-attribute"

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from tilescope.graph.record import Assemble, DroppedValidShape, Line, Loop, Parameter, Use, WhereConstants
+from tilescope.graph.record import Assemble, DroppedValidShape, Line, Loop, Parameter, Use, Variable, WhereConstants
 
 
 class _Event(Struct, tag=True):
@@ -47,6 +47,7 @@ class Compiled(_Event):
     assembles: tuple[Assemble, ...] = ()
     slots: tuple[int, ...] = ()
     uses: tuple[Use, ...] = ()
+    variables: tuple[Variable, ...] = ()
     where_constants: tuple[WhereConstants, ...] = ()
     dropped_valid_shapes: tuple[DroppedValidShape, ...] = ()
 

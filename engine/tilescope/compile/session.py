@@ -158,6 +158,7 @@ class Session:
             loops=event.loops,
             assembles=event.assembles,
             uses=event.uses,
+            variables=event.variables,
             where_constants=event.where_constants,
             dropped_valid_shapes=event.dropped_valid_shapes,
         )

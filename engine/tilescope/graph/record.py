@@ -71,6 +71,20 @@ class Use(Struct, frozen=True):
     how: Literal["element", "shape"]
 
 
+class Variable(Struct, frozen=True, omit_defaults=True):
+    """What one line assigns to a name: integers, or the kernel's parameters. With neither, it is something else."""
+
+    at: Line
+    function: str
+    """Empty for a module's global."""
+    name: str
+    """It can be a path, such as `config.tile[0]`."""
+    values: tuple[str, ...] = ()
+    """As the compiler spells them. A line that runs several times can assign several."""
+    parameters: tuple[int, ...] = ()
+    """Their positions."""
+
+
 class WhereConstants(Struct, frozen=True):
     """The two numbers of `where(mask, 1.0, 0.0)`, which no dump holds. They are text, since JSON has no infinity."""
 
@@ -96,6 +110,7 @@ class Record(Struct, frozen=True, kw_only=True):
     loops: tuple[Loop, ...] = ()
     assembles: tuple[Assemble, ...] = ()
     uses: tuple[Use, ...] = ()
+    variables: tuple[Variable, ...] = ()
     where_constants: tuple[WhereConstants, ...] = ()
     dropped_valid_shapes: tuple[DroppedValidShape, ...] = ()
 

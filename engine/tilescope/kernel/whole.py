@@ -1,6 +1,6 @@
 """Gathers the sites of a run, and tells the kernel's inputs, outputs and scratch tensors apart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
@@ -19,8 +19,9 @@ from tilescope.inference.dependence import Flow
 from tilescope.inference.driver import infer_function
 from tilescope.inference.flow import flow_of
 from tilescope.inference.result import Policy
+from tilescope.kernel.preconditions.claims import Precondition, elements_in, instances
 from tilescope.kernel.site import Move, Site, VariableId
-from tilescope.symbolic import Expr, Kind, runtime, simplify, symbol, variables
+from tilescope.symbolic import Assumptions, Expr, Kind, Simplifier, runtime, simplify, symbol, variables
 
 _EXTRACTION = "op_emuop_get_tensor_data_index"
 _NOT_BODIES = (GraphKind.CONTROL, GraphKind.ROOT, GraphKind.LEAF)
@@ -44,6 +45,36 @@ class Kernel:
     """What the user assumes."""
     has_all_sites: bool
     """Whether the sites are all that the kernel does, with the ranges of all its loops."""
+    stated: tuple[Precondition, ...] = ()
+
+    def under(self, stated: Sequence[Precondition]) -> "Kernel":
+        """The same kernel, whose facts are what these preconditions say of its sizes and of the elements it reads."""
+        templates = [template for each in stated for template in each.templates]
+        return replace(self, stated=tuple(stated), facts=tuple(instances(templates, self.elements, self.normal)))
+
+    def facts_about(self, terms: Iterable[Expr]) -> list[Expr]:
+        """What the stated preconditions add to `facts` about the elements in these terms."""
+        templates = [template for each in self.stated for template in each.templates]
+        further = [element for element in elements_in(terms) if element not in self.elements]
+        found = instances(templates, [*further, *self.elements], self.normal) if templates and further else ()
+        return [fact for fact in found if fact not in self.facts]
+
+    @cached_property
+    def normal(self) -> Simplifier:
+        """Simplifies with nothing but the signs of the loop indices."""
+        signed = frozenset().union(*(site.result.scope.assumptions.signed for site in self.sites))
+        return Simplifier(Assumptions(signed=signed))
+
+    @cached_property
+    def elements(self) -> tuple[Expr, ...]:
+        """Those that it reads from its parameters, also as they are spelled where a branch fixes a loop index."""
+        found = elements_in(self.variables)
+        for site in self.sites if found else ():
+            scope, moves = site.result.scope, (*site.windows.values(), *site.placements)
+            limits = (n for loop in scope.loops for n in loop.limits)
+            own = elements_in([*scope.conditions, *limits, *site.variables, *(at for m in moves for at in m.offset)])
+            found += elements_in(map(site.result.simplify, own))
+        return tuple(dict.fromkeys([*found, *map(self.normal, found)]))
 
     @cached_property
     def is_complete(self) -> bool:

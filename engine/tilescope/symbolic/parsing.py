@@ -4,13 +4,14 @@ import ast
 import re
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from tilescope.language import N_
 from tilescope.symbolic import runtime
 from tilescope.symbolic.terms import Expr, ExpressionError, Kind, Shape, all_of, call, clamp, integer, node, symbol
 
 T = TypeVar("T")
+Special: TypeAlias = Callable[[ast.expr, Callable[[ast.expr], Expr]], Expr | None]
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 200
@@ -44,12 +45,12 @@ def plain(text: str) -> str:
     return " ".join(half_width(text).split())
 
 
-def parse(text: str) -> Expr:
+def parse(text: str, special: Special | None = None) -> Expr:
     """Read `min(x.shape[0] - 32*i, 32)`, or a kernel's `(x.shape[0] - 32*i).min(32)`.
 
-    `/` and `//` both truncate, as in C.
+    `/` and `//` both truncate, as in C. `special` is asked first for each part, and declines with None.
     """
-    return _read(text, _term)
+    return _read(text, lambda tree: _term(tree, special=special))
 
 
 def parse_sizes(text: str) -> Shape:
@@ -78,13 +79,15 @@ def _read(text: str, convert: Callable[[ast.expr], T]) -> T:
     raise ExpressionError(N_("cannot read {text}: {cause}"), text=quoted, cause=cause)
 
 
-def _term(tree: ast.expr, depth: int = 0) -> Expr:
+def _term(tree: ast.expr, depth: int = 0, special: Special | None = None) -> Expr:
     if depth > MAX_DEPTH:
         raise RecursionError
 
     def inner(operand: ast.expr) -> Expr:
-        return _term(operand, depth + 1)
+        return _term(operand, depth + 1, special)
 
+    if special and (found := special(tree, inner)) is not None:
+        return found
     match tree:
         case ast.Constant(value=int(value)):
             return integer(value)

@@ -19,6 +19,7 @@ from pypto import pypto_impl
 from . import Event
 from .forks import fork, output_to, send_output_to, write_stack_on_crash
 from .lines import Tracer, as_event, is_users
+from .variables import Variables
 
 _STRATEGY = "PVC2_OOO"
 
@@ -28,6 +29,7 @@ class Compiler:
 
     def __init__(self, dumps: Event, tracer: Tracer) -> None:
         self._dumps, self._tracer = dumps, tracer
+        self.variables = Variables()
         self.is_busy = False
         self._handled: BaseException | None = None
         """What the file itself was handling when it called the kernel."""
@@ -44,7 +46,8 @@ class Compiler:
             write_stack_on_crash(folder / "stack.txt")
             refusal = None
             try:
-                self._compile(kernel, tensors)
+                with self.variables.watching(self._tracer.notes):
+                    self._compile(kernel, tensors)
             except Exception as error:
                 refusal = self.refusal(error)
             outcome.write_text(json.dumps({"refusal": refusal, **self._tracer.notes}))
@@ -63,7 +66,8 @@ class Compiler:
         self.is_busy = True
         try:
             with ExitStack() as after_body, function as recorder:
-                yield recorder
+                with self.variables.watching(self._tracer.notes, is_running=True):
+                    yield recorder
                 after_body.enter_context(output_to(folder / "compiler.log"))
         except Exception:
             with output_to(folder / "recovery.log"):

@@ -67,6 +67,7 @@ class Kernels:
 
     def install(self) -> None:
         self.tracer.install()
+        self._compiler.variables.install()
         JitCallableWrapper.__call__ = lambda kernel, /, *arguments, **named: self._call(kernel, arguments, named)
         function = pypto.function
         pypto.function = pypto._controller.function = lambda name, *tensors: (

@@ -6,15 +6,15 @@ from functools import partial
 import streamlit as st
 
 from tilescope.checks.findings import Finding
+from tilescope.checks.stating import stated_kernel
 from tilescope.diagnostics import InputError, Message, Plural, Severity, labelled, listed, sentences
 from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.edits import Relink, SetValidShape, positions_of_input
-from tilescope.kernel.whole import read_kernel
 from tilescope.language import _
 from tilescope.render import wording
-from tilescope.symbolic import Shape, parse
+from tilescope.symbolic import Shape
 from tilescope.symbolic.parsing import half_width
 from tilescope.ui.explorer import findings
 from tilescope.ui.inspector import edit_form, memory
@@ -80,10 +80,12 @@ def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
         st.session_state.get(chosen.name.whole_run.key("assume"), ""),
         st.session_state.get("chip", DEFAULT_CHIP),
     )
-    facts = tuple(parse(fact.strip()) for fact in half_width(assumed).split(";") if fact.strip())
+    facts = tuple(fact.strip() for fact in half_width(assumed).split(";") if fact.strip())
     run = chosen.run if chosen.run.is_single_file else chosen.run.choose(selection.stage)
     version = st.session_state.get("version")
-    kernel = recent.get(("kernel", chosen.name, chosen.run, facts, version), lambda: read_kernel(run, facts, version))
+    kernel = recent.get(
+        ("kernel", chosen.name, chosen.run, facts, version), lambda: stated_kernel(run, facts, version)[0]
+    )
     before, after = (
         recent.get((kernel, d, chip), partial(check_draft, kernel, d, chip)) for d in (draft.history[0], draft)
     )
