@@ -27,7 +27,7 @@ def test_the_counts_are_those_of_a_visit(size, end, n, step):
         {"n": n, "i": i, "j": j} for i in range(0, n, step) for j in range(evaluate(parse(end), {"n": n, "i": i}))
     ]
     expected = Counter((evaluate(parse(size), at),) for at in visits)
-    assert counting.count_shapes(loops, (parse(size),), {"n": n}) == expected
+    assert counting.ShapeCounter(loops, (parse(size),))({"n": n}) == expected
 
 
 def test_one_more_loop_costs_two_more_boxes():
@@ -35,5 +35,15 @@ def test_one_more_loop_costs_two_more_boxes():
     loops = iterations([{"index": f"j{k}", "end": 2} for k in range(depth)])
     size = parse(f"max(min(n - ({' + '.join(f'{16 * 2**k}*j{k}' for k in range(depth))}), 16), 0)")
     with patch.object(counting, "_MAX_BOXES", 2 * depth + 1):
-        counts = counting.count_shapes(loops, (size,), {"n": 16 * 5461 + 7})
+        counts = counting.ShapeCounter(loops, (size,))({"n": 16 * 5461 + 7})
     assert counts == {(16,): 5461, (7,): 1, (0,): 2**depth - 5462}
+
+
+def test_a_count_is_repeated_only_where_a_value_that_it_uses_changes():
+    count = counting.ShapeCounter(iterations([{"index": "i", "end": 2}]), (parse("min(lengths[i] - m, 4)"),))
+    values = {"lengths[0]": 3, "lengths[1]": 9, "m": 1, "other": 1}
+    assert count(values) == {(2,): 1, (4,): 1}
+    steps = count.steps
+    assert (count(values | {"other": 2}), count.steps) == ({(2,): 1, (4,): 1}, steps)
+    assert count(values | {"lengths[1]": 3}) == {(2,): 2}
+    assert count(values | {"i": 1}) == {(4,): 1}

@@ -7,6 +7,7 @@ from functools import cached_property
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, GraphKind
 from tilescope.graph.run import Run
+from tilescope.health.counting import ShapeCounter
 from tilescope.health.work import Work
 from tilescope.inference.driver import infer_function
 from tilescope.shapes.bindings import Variable
@@ -64,6 +65,10 @@ class Coverage:
     @cached_property
     def work(self) -> Sequence[tuple[Inspection, Work]]:
         return [(inspection, Work(inspection.result)) for inspection in self.inspections]
+
+    @cached_property
+    def counters(self) -> Sequence[tuple[ShapeCounter, Work]]:
+        return [(ShapeCounter(inspection.iterations, work.sizes), work) for inspection, work in self.work]
 
 
 def _peers(run: Run, shown: Function) -> list[Function]:

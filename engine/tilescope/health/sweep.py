@@ -14,9 +14,8 @@ from tilescope.shapes.bindings import Role, read_values
 
 PLOTTED = (Measure.CUBE, Measure.VECTOR, Measure.MEMORY)
 _MOST_POINTS, _FEWEST_POINTS = 256, 12
-_BUDGET = 120_000
-"""Sizes to evaluate in one sweep. It thins the points of a large graph, so that the plot stays quick."""
-_GROUPS_OF_A_FAILED_SUM = 1000
+_BUDGET = 160_000
+"""The steps of all sums in one sweep. It thins the points of a large graph, so that the plot stays quick."""
 _SHORTEST_RANGE = 32
 
 
@@ -72,10 +71,11 @@ def sweep_padding(coverage: Coverage, sizes: ReportSizes, over: SweepRange) -> S
     def values_at(point: int) -> dict[str, int]:
         return sizes.values | dict.fromkeys((over.name, *companions), point)
 
-    at_last = sum_work(coverage, values_at(over.last))
-    groups = _GROUPS_OF_A_FAILED_SUM if at_last.problem else at_last.groups
-    distinct = sum(len(work.sizes) + len(work.tiles) + 1 for _, work in coverage.work)
-    cost = distinct * max(1, groups // len(coverage.work))
+    # A size can divide another, so the last point is not always the dearest. The first sum only fills the counters,
+    # so that the points do not depend on which sums were made before.
+    quarter = over.first + (over.last - over.first) // 4
+    _, *probes = (sum_work(coverage, values_at(point)) for point in (over.first, quarter, over.last))
+    at_last, cost = probes[-1], max(1, *(probe.steps for probe in probes))
     count = max(_FEWEST_POINTS, min(_BUDGET // cost, _MOST_POINTS))
     # An odd step, since one that shared the tiles' powers of two would meet the same tail every time.
     step = ((over.last - over.first) // count + 1) | 1

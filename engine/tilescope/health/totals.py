@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
-from tilescope.health.counting import count_shapes
 from tilescope.health.coverage import Coverage
-from tilescope.health.work import Account, Measure
-from tilescope.symbolic import ExpressionError
+from tilescope.health.work import Account, Measure, Tile
+from tilescope.symbolic import Expr, ExpressionError
 
 
 class Amount(NamedTuple):
@@ -24,8 +23,8 @@ class Totals(NamedTuple):
     amounts: Mapping[Account, Amount]
     runs: int
     """How many times a graph runs."""
-    groups: int = 0
-    """How many sets of like iterations there were to tell apart."""
+    steps: int = 0
+    """What the sum cost: the terms and the tiles that were worked out for it."""
     problem: ExpressionError | None = None
     """Why there is no sum."""
 
@@ -38,18 +37,23 @@ def sum_work(coverage: Coverage, values: Mapping[str, int]) -> Totals:
     """An index that has a value is held at it. A valid size counts as no less than 0 and no more than its tile."""
     static: Counter[Account] = Counter()
     valid: Counter[Account] = Counter()
-    runs = groups = 0
-    for inspection, work in coverage.work:
+    runs = steps = 0
+    for count, work in coverage.counters:
+        steps -= count.steps
         try:
-            counts = count_shapes(inspection.iterations, work.sizes, values)
+            counts = count(values)
         except ExpressionError as error:
-            return Totals({}, 0, problem=error.with_traceback(None))
-        for numbers, times in counts.items():
-            runs, groups = runs + times, groups + 1
-            value_of = dict(zip(work.sizes, numbers, strict=True))
-            for tile, weights in work.tiles.items():
-                data = prod([max(0, min(value_of[size], limit)) for size, limit in zip(*tile, strict=True)])
-                for account, weight in weights.items():
-                    static[account] += times * weight * prod(tile.static)
-                    valid[account] += times * weight * data
-    return Totals({account: Amount(static[account], valid[account]) for account in static}, runs, groups)
+            return Totals({}, 0, steps + count.steps, error.with_traceback(None))
+        groups = [(dict(zip(work.sizes, numbers, strict=True)), times) for numbers, times in counts.items()]
+        all_times = counts.total()
+        runs, steps = runs + all_times, steps + count.steps + len(groups) * len(work.tiles)
+        for tile, weights in work.tiles.items() if groups else ():
+            data = sum(times * _valid_elements(tile, value_of) for value_of, times in groups)
+            for account, weight in weights.items():
+                static[account] += all_times * weight * prod(tile.static)
+                valid[account] += weight * data
+    return Totals({account: Amount(static[account], valid[account]) for account in static}, runs, steps)
+
+
+def _valid_elements(tile: Tile, value_of: Mapping[Expr, int]) -> int:
+    return prod([max(0, min(value_of[size], limit)) for size, limit in zip(*tile, strict=True)])

@@ -156,10 +156,23 @@ class RangeEvaluator(_Computation[Interval]):
     """Bounds on terms while some symbols run over ranges and the other variables have values."""
 
     def __init__(self, values: Mapping[str, int], ranges: Mapping[str, Interval]) -> None:
-        self._ranges = ranges
+        self._values, self._ranges = values, ranges
         points = {name: bounds.point for name, bounds in ranges.items() if bounds.point is not None}
         self._at = Evaluator({name: value for name, value in values.items() if name not in ranges} | points)
         super().__init__()
+        self._inherited = 0
+
+    @property
+    def steps(self) -> int:
+        """How many terms it has worked out."""
+        return len(self._memo) - self._inherited
+
+    def narrowed(self, ranges: Mapping[str, Interval]) -> "RangeEvaluator":
+        """For ranges inside its own, and for further symbols. A term with one value keeps it, at no cost."""
+        inner = RangeEvaluator(self._values, ranges)
+        inner._memo = {term: b for term, b in self._memo.items() if isinstance(b, Interval) and b.low == b.high}
+        inner._inherited = len(inner._memo)
+        return inner
 
     def _visit(self, term: Expr, args: list[Interval]) -> Interval:
         if term.constant is not None:
