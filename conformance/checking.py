@@ -33,7 +33,7 @@ class Tally:
 
     def add(self, kernel: Kernel, run: Compiled) -> None:
         loaded = tilescope.load(run.output)
-        findings = tilescope.check(loaded)
+        findings = tilescope.check(loaded, tensor_only=True)
         alarms = [finding for finding in findings if finding.severity != "note"]
         self.undecided += any(finding.code == "undecided" for finding in findings)
         shown = brute_force(loaded)

@@ -72,16 +72,21 @@ def chosen_run_name(runs: Mapping[str, object], wanted: str | None, path: str) -
     return str(names[0])
 
 
-def check(run: Run, *, assume: Sequence[str] = (), chip: str = DEFAULT_CHIP, version: str | None = None) -> Findings:
+def check(
+    run: Run, *, assume: Sequence[str] = (), chip: str = DEFAULT_CHIP, version: str | None = None,
+    tensor_only: bool = False,
+) -> Findings:  # fmt: skip
     """Find valid-shape faults in a whole run. `assume` holds facts such as "x.shape[0] % 32 == 0".
 
     The result is a list of findings, errors first. Its `verdict` is passed, failed or undecided, and its `checked`
     says what was looked at. An empty list always has the verdict passed. Ignore comments in the kernel's source apply.
+    If the run holds later passes, the last graphs are run beside the tensor graphs, unless `tensor_only` is set.
     """
-    from tilescope.checks.checker import check_run
     from tilescope.checks.ignores import apply_ignores
+    from tilescope.miscompiles.checking import check_with_passes
 
-    return apply_ignores(check_run(run, assume, chip, Version(version) if version else None), run)
+    findings = check_with_passes(run, assume, chip, Version(version) if version else None, tensor_only=tensor_only)
+    return apply_ignores(findings, run)
 
 
 def run(

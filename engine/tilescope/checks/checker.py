@@ -26,8 +26,9 @@ _CHOOSE_A_BODY = Message("Choose a tensor graph or a tile graph, or leave out --
 
 
 def check_run(
-    run: Run, assume: Sequence[str], chip: str, version: Version | None, progress: Progress | None = None
-) -> Findings:
+    run: Run, assume: Sequence[str], chip: str, version: Version | None, progress: Progress | None = None,
+    further: Callable[[Findings, Kernel], Findings] = lambda findings, _kernel: findings,
+) -> Findings:  # fmt: skip
     """With a function chosen, the whole kernel is still read, and the findings in other functions are left out."""
     if chip not in CAPACITY:
         raise InputError(
@@ -40,7 +41,7 @@ def check_run(
     if chosen and not any(site.live for site in kernel.sites if site.result.function.name == chosen):
         cause = Message("there is nothing to check: no operation of {function} was read", function=chosen)
         found.append(Finding(Code.UNDECIDED, cause, _CHOOSE_A_BODY, Place(run.name)))
-    return Findings(found, account_of(kernel, found, chosen), source_lines_of(kernel))
+    return further(Findings(found, account_of(kernel, found, chosen), source_lines_of(kernel)), kernel)
 
 
 def structural_findings(run: Run) -> list[Finding]:

@@ -49,6 +49,8 @@ class Code(StrEnum):
     DECLARED_DIFFERS = "declared-differs"
     OUTPUT_GAP = "output-gap"
     UNREAD_TAIL = "unread-tail"
+    MISCOMPILED = "miscompiled"
+    REPAIRED = "repaired"
     UNUSED_IGNORE = "unused-ignore"
     UNDECIDED = "undecided"
     NEEDS = "needs"

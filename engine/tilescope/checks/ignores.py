@@ -19,6 +19,7 @@ IGNORED = "ignored-findings"
 
 _COMMENT = re.compile(r"#\s*tilescope\s*:\s*ignore\b\s*(?:[\[【]([^\]】#]*)[\]】])?", re.IGNORECASE)
 _NEED_A_RECORD = (Code.UNUSED_PARAMETER, Code.DROPPED_VALID_SHAPE)
+_NEED_LATER_PASSES = (Code.MISCOMPILED, Code.REPAIRED)
 _NAME_A_CODE = Message("Name the code in brackets, as in `# tilescope: ignore[unused-result]`.")
 _REMOVE = Message("Remove it, or move it to the line of the finding.")
 
@@ -51,6 +52,7 @@ def apply_ignores(findings: Findings, run: Run, read_lines: ReadLines | None = N
             needed.add((ignore.at, _unused(ignore.name)))
         elif (ignore.at, Code.UNUSED_IGNORE) not in covering:
             is_checked = is_whole and (ignore.name not in _NEED_A_RECORD or run.read_record is not None)
+            is_checked &= ignore.name not in _NEED_LATER_PASSES or findings.checked.compared is not None
             if problem := _mistake(ignore.name) or (is_checked and (_unused(ignore.name), _REMOVE)):
                 warnings.append(Finding(Code.UNUSED_IGNORE, *problem, Place(run.name), source=ignore.at))
     text = Plural("{n:,} finding that a comment hides", "{n:,} findings that comments hide", len(hidden))

@@ -25,6 +25,13 @@ class LeftOut(NamedTuple):
     """What was left out, and why."""
 
 
+class Compared(NamedTuple):
+    """The last graphs were run beside the tensor graphs, on the same inputs."""
+
+    stage: str
+    sizes: int
+
+
 class Checked(NamedTuple):
     run: str
     pass_name: str
@@ -32,6 +39,7 @@ class Checked(NamedTuple):
     functions: int
     operations: int
     left_out: tuple[LeftOut, ...] = ()
+    compared: Compared | None = None
 
 
 class Findings(list[Finding]):

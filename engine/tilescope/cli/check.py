@@ -5,7 +5,6 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-from tilescope.checks.checker import check_run
 from tilescope.checks.findings import Code
 from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
@@ -21,6 +20,7 @@ from tilescope.formats.io.kernel_source import lines_near, places_to_look
 from tilescope.formats.runs import enclosing_run
 from tilescope.graph.model import SourceLine, Version
 from tilescope.graph.run import Run
+from tilescope.miscompiles.checking import check_with_passes
 from tilescope.render import findings as rendering
 from tilescope.render import verdicts
 from tilescope.render.text import aligned
@@ -46,7 +46,9 @@ def run_check(options: Namespace) -> int:
         def check(run: Run) -> Findings:
             chosen = run.choose(options.pass_name, options.function)
             with naming_the_setting(options, "assume", about="assumption"):
-                findings = check_run(chosen, options.assume, options.chip, version, report)
+                findings = check_with_passes(
+                    chosen, options.assume, options.chip, version, report, tensor_only=options.tensor_only
+                )
             return apply_ignores(findings, chosen).only(selected - ignored)
 
         if source:

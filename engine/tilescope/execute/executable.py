@@ -16,6 +16,7 @@ from tilescope.execute.graphs import Graphs
 from tilescope.execute.instructions import cannot_evaluate, run_function
 from tilescope.execute.machine import Machine, Moment, check_bytes
 from tilescope.execute.memory import Memory
+from tilescope.execute.noise import Noise
 from tilescope.execute.observing import Executed, Snapshot
 from tilescope.execute.plan import Plan
 from tilescope.execute.planning import Planner
@@ -33,6 +34,7 @@ from tilescope.symbolic import Expr, ExpressionError, variables
 
 Progress = Callable[[int, int], object]
 Observer = Callable[[Executed], object]
+BodyObserver = Callable[[Header, Scalars], object]
 
 
 class Executable:
@@ -104,20 +106,22 @@ class Executable:
         *,
         padding: float = float("nan"),
         observer: Observer | None = None,
+        on_body: BodyObserver | None = None,
+        noise: Noise | None = None,
         progress: Progress | None = None,
         place: Place | None = None,
     ) -> Execution:
         """`arrays` has one for each parameter, and is not changed. `values` gives symbols that no array's size does.
 
-        Floating-point padding holds the number `padding`. `observer` is called after each operation. Messages about
-        the arrays name `place`.
+        Floating-point padding holds the number `padding`. `observer` is called after each operation, and `on_body`
+        after each function. Messages about the arrays name `place`.
         """
         place = place or self.place
         parameters = {**self.parameters, **{n: p for n, p in self.variables.doubtful.items() if n in arrays}}
         inputs = self._inputs(arrays, parameters, place)
         machine = Machine(self.variables, self.hidden_indices, self.place, exact=self.exact, padding=padding)
         machine.values, machine.observer = sizes_of(inputs, parameters, values, place), observer
-        machine.loop_sizes = self._loop_sizes
+        machine.loop_sizes, machine.noise = self._loop_sizes, noise
         for name, array in inputs.items():
             memory = Memory(array, name, is_borrowed=True)
             memory.writes = []
@@ -133,6 +137,9 @@ class Executable:
             with np.errstate(all="ignore"):
                 for header, indices in loops.iterations(self.structure, evaluator, _Turns(progress)):
                     run_function(Frame(machine, self.plans[header.magic], indices))
+                    machine.bodies += 1
+                    if on_body:
+                        on_body(header, evaluator(indices))
         except ExpressionError as error:
             raise cannot_evaluate(self.place, error) from None
         except MemoryError:

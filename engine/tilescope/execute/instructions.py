@@ -121,6 +121,8 @@ def _compute(frame: Frame, instruction: Instruction) -> Step:
         if isinstance(result, Update):
             _update(frame, instruction, port, result)
         else:
+            if frame.machine.noise:
+                result.data = frame.machine.noise(step, result.data)
             frame.hold(port, _detached(frame, instruction, result))
     return step
 

@@ -9,6 +9,7 @@ import numpy as np
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.execute.loops import Indices
 from tilescope.execute.memory import UNWRITTEN, Buffer, Memory
+from tilescope.execute.noise import Noise
 from tilescope.execute.plan import Plan
 from tilescope.execute.problems import Cause, Code, Location, Problem
 from tilescope.execute.scalars import Scalars
@@ -59,6 +60,9 @@ class Machine:
         self.loop_sizes: frozenset[Expr] = frozenset()
         """The sizes that bound a loop."""
         self.observer: Callable[[Executed], object] | None = None
+        self.noise: Noise | None = None
+        self.bodies = 0
+        """How many times a function of the kernel has run to its end."""
         self.problems: dict[object, Problem] = {}
         self._causes: list[tuple[str, object, Moment]] = [("", "", Moment(None, None, {}))] * (UNWRITTEN + 1)
         self._first_tags: dict[object, int] = {}

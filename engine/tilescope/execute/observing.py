@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tilescope.execute.frame import Frame
-from tilescope.execute.memory import Tile, filled, overlap
+from tilescope.execute.memory import Buffer, Tile, filled, overlap
 from tilescope.execute.plan import Action, Instruction, Port
 from tilescope.execute.problems import Location
 from tilescope.graph.model import Function, Operation, TensorId
@@ -47,6 +47,11 @@ class Window(NamedTuple):
     width: int
     """The bytes of one element. Tensors of several dtypes can share a memory."""
 
+    @property
+    def is_result(self) -> bool:
+        """Whether it only holds what one operation gave."""
+        return isinstance(self.memory, Buffer)
+
 
 class Executed:
     """One operation, just after it ran. It can be used only until the observer returns."""
@@ -78,6 +83,11 @@ class Executed:
     @property
     def indices(self) -> Mapping[str, int]:
         return self._frame.indices
+
+    @property
+    def body(self) -> int:
+        """How many of the kernel's functions ran before this one. It is the same after every pass."""
+        return self._frame.machine.bodies
 
     @property
     def call(self) -> tuple[str, int] | None:

@@ -10,7 +10,8 @@ from tilescope.diagnostics import Severity, clauses, phrases
 from tilescope.execute.replay.picture import Mark, Picture
 from tilescope.graph.model import SourceLine
 from tilescope.language import N_, _
-from tilescope.render import wording
+from tilescope.miscompiles.finding import Miscompiled
+from tilescope.render import miscompiles, wording
 from tilescope.render.text import aligned, printable, text_width
 
 _LOOKS = {
@@ -49,13 +50,16 @@ def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> 
         code = code.expandtabs(4).rstrip()
         underline = " " * (len(code) - len(code.lstrip())) + "^" * len(code.strip())
         lines += [f"{margin} |", f"{source.line} | {code}", f"{margin} | {underline}"]
-    details = {
+    details: dict[str, object] = {
         "in": location(finding) if finding.severity is not Severity.NOTE or not source else "",
         "line": "" if finding.is_own_line or not source else "the operation has none, so this is the nearest one's",
         "witness": wording.values_text(finding.witness, {}),
+        **(miscompiles.details(finding) if isinstance(finding, Miscompiled) else {}),
         "fix": finding.fix if finding.code is not Code.NEEDS else "",
     }
-    lines += [f"{margin} = {name}: {text}" for name, text in details.items() if text]
+    for name, detail in details.items():
+        first, *more = detail if isinstance(detail, list) else [detail]
+        lines += [f"{margin} = {name}: {first}", *(f"{margin}     {line}" for line in more)] if first else []
     text = [printable(line) for line in lines]
     if finding.picture:
         text += [f"{margin} = replay of {printable(picture_title(finding.picture))}:"]
@@ -79,6 +83,7 @@ def as_json(finding: Finding) -> dict[str, object]:
         "opcode": place.opcode or None,
         "tensor": place.tensor,
         "picture": finding.picture and _picture_json(finding.picture),
+        **({"miscompile": miscompiles.as_json(finding)} if isinstance(finding, Miscompiled) else {}),
     }
 
 

@@ -1,7 +1,7 @@
 """A check's verdict, and what it covers, as text and as JSON."""
 
-from tilescope.checks.verdict import Checked, Findings, Verdict
-from tilescope.diagnostics import clauses, labelled, phrases, sentences
+from tilescope.checks.verdict import Checked, Compared, Findings, Verdict
+from tilescope.diagnostics import Message, Plural, clauses, labelled, phrases, sentences
 from tilescope.language import N_, _
 from tilescope.render import findings as rendering
 from tilescope.render.text import printable
@@ -20,7 +20,16 @@ def checked_text(checked: Checked) -> str:
         "operations": counted(checked.operations, "operation"),
         "functions": counted(checked.functions, "function"),
     }
-    return _("Checked {operations} in {functions} of {where}.").format(where=where, **counts)
+    text = _("Checked {operations} in {functions} of {where}.").format(where=where, **counts)
+    return sentences(text, checked.compared and _compared_text(checked.compared))
+
+
+def _compared_text(compared: Compared) -> Message:
+    return Plural(
+        "Ran the last graph beside the tensor graph at {n:,} size, which is a test and not a proof.",
+        "Ran the last graph beside the tensor graph at {n:,} sizes, which is a test and not a proof.",
+        compared.sizes,
+    )
 
 
 def as_line(findings: Findings) -> str:
@@ -38,6 +47,7 @@ def as_json(findings: Findings) -> dict[str, object]:
             "pass": checked.pass_name or None,
             "functions": checked.functions,
             "operations": checked.operations,
+            "compared": checked.compared and {"pass": checked.compared.stage, "sizes": checked.compared.sizes},
             "left_out": [
                 {"kind": each.kind, "count": each.number, "text": str(each.text)} for each in checked.left_out
             ],

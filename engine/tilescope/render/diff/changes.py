@@ -81,16 +81,21 @@ def _values_at_witness(detail: Detail) -> str:
     return _("at {sizes}: {values}").format(sizes=wording.values_text(detail.witness, {}), values=" → ".join(sides))
 
 
+def change_lines(change: Change) -> list[str]:
+    lines = [f"{SIGNS[change.verb]} {change.verb} {change_title(change)}  {change_place(change)}".rstrip()]
+    for detail in change.details:
+        lines.append(f"    {detail.name}: {detail.before} → {detail.after}")
+        lines += [f"      {text}" for text in [evidence(detail)] if text]
+    return lines
+
+
 def as_text(diff: Diff, first: Run, second: Run, limit: int | None = None) -> str:
     """`limit` is the number of changes listed for each function."""
     lines = [f"--- {side_title(first)}", f"+++ {side_title(second)}"]
     for graph in diff.graphs:
         lines += ["", graph_title(graph)]
         for change in graph.changes[:limit]:
-            lines.append(f"{SIGNS[change.verb]} {change.verb} {change_title(change)}  {change_place(change)}".rstrip())
-            for detail in change.details:
-                lines.append(f"    {detail.name}: {detail.before} → {detail.after}")
-                lines += [f"      {text}" for text in [evidence(detail)] if text]
+            lines += change_lines(change)
         if limit is not None and len(graph.changes) > limit:
             lines.append(f"… and {len(graph.changes) - limit:,} more. --all lists them.")
     return "\n".join(map(printable, [*lines, "", *map(str, diff.notes), summary(diff)]))
@@ -99,7 +104,7 @@ def as_text(diff: Diff, first: Run, second: Run, limit: int | None = None) -> st
 def as_json(diff: Diff, first: Run, second: Run) -> dict[str, object]:
     sides = [{"path": run.name, "pass": None if run.is_single_file else run.stage.name} for run in (first, second)]
     functions = [
-        {"a": graph.names[0] or None, "b": graph.names[1] or None, "changes": list(map(_change_json, graph.changes))}
+        {"a": graph.names[0] or None, "b": graph.names[1] or None, "changes": list(map(change_json, graph.changes))}
         for graph in diff.graphs
     ]
     return {
@@ -108,7 +113,7 @@ def as_json(diff: Diff, first: Run, second: Run) -> dict[str, object]:
     }  # fmt: skip
 
 
-def _change_json(change: Change) -> dict[str, object]:
+def change_json(change: Change) -> dict[str, object]:
     details = [
         {
             "name": str(d.name),

@@ -1,0 +1,110 @@
+"""Adds to a check of the tensor graphs the comparison of the last graphs with them."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tilescope.checks.checker import Progress, check_run
+from tilescope.checks.findings import Code, Finding
+from tilescope.checks.ignores import apply_ignores
+from tilescope.checks.verdict import Compared, Findings, LeftOut
+from tilescope.diagnostics import InputError, Message, Place, Severity
+from tilescope.graph.model import Version
+from tilescope.graph.run import Run
+from tilescope.kernel.whole import Kernel
+from tilescope.miscompiles.chain import chain_of, is_tiled
+
+if TYPE_CHECKING:
+    from tilescope.miscompiles.survey import Survey
+
+LATER_PASSES = "later-passes"
+_TENSOR_ONLY = Message("what the compiler's passes do to the kernel, because only the tensor graphs were asked for")
+_HAS_ERRORS = Message("what the compiler's passes do to the kernel, because the kernel itself has an error")
+_CHECK_LESS = Message("To check only the kernel as it is written, give --tensor-only.")
+
+
+def check_with_passes(
+    run: Run, assume: Sequence[str], chip: str, version: Version | None, progress: Progress | None = None,
+    *, tensor_only: bool = False,
+) -> Findings:  # fmt: skip
+    """With a pass or a function chosen, only that one's shapes and regions are checked."""
+    further = _without_passes if tensor_only else partial(_with_passes, progress=progress)
+    return check_run(run, assume, chip, version, progress, further)
+
+
+def _without_passes(findings: Findings, _kernel: Kernel) -> Findings:
+    is_compiled = any(each.kind == LATER_PASSES for each in findings.checked.left_out)
+    return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _TENSOR_ONLY)] * is_compiled)
+
+
+def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None) -> Findings:
+    run = kernel.run
+    chain = [] if run.chosen_pass or run.chosen_function else chain_of(run)
+    if not chain or not is_tiled(chain[-1].stage):
+        return findings
+    errors = [found for found in apply_ignores(findings, run) if found.severity is Severity.ERROR]
+    try:
+        if errors:
+            return _with_repairs(findings, kernel, errors)
+        return _with_comparison(findings, kernel, progress)
+    except InputError as error:
+        if errors:
+            return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
+        cause = Message(
+            "the last graph was not compared with the tensor graph: {cause}", cause=error.diagnostic.message
+        )
+        note = Finding(Code.UNDECIDED, cause, _CHECK_LESS, error.diagnostic.place)
+        return findings.with_findings([*findings, note])
+
+
+def _survey(kernel: Kernel) -> "Survey":
+    """The executor and NumPy are imported only for a run that holds later passes."""
+    from tilescope.miscompiles.survey import Survey
+    from tilescope.miscompiles.trials import Tester
+
+    return Survey(Tester(kernel.run), kernel)
+
+
+def _with_repairs(findings: Findings, kernel: Kernel, errors: Sequence[Finding]) -> Findings:
+    from tilescope.miscompiles.repairs import REPAIRABLE, are_repaired, as_repaired
+
+    if all(error.code in REPAIRABLE for error in errors) and are_repaired(survey := _survey(kernel), errors):
+        return _with_account(findings, (as_repaired(f) if f in errors else f for f in findings), survey)
+    return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
+
+
+def _with_comparison(findings: Findings, kernel: Kernel, progress: Progress | None) -> Findings:
+    survey = _survey(kernel)
+    goals = len(survey.coverage.open)
+    trial = survey.first_difference(lambda: progress and progress(survey.coverage.reached, goals))
+    if trial:
+        from tilescope.miscompiles.reporting import miscompiled
+
+        return _with_account(findings, [miscompiled(survey.tester, trial), *findings], survey, is_cut_short=True)
+    if survey.tally.sizes:
+        return _with_account(findings, findings, survey)
+    why = (
+        Message("the tensor graph itself goes wrong, or a precondition does not hold, at every size that was tried")
+        if survey.tally.rejected
+        else Message("even the smallest sizes are beyond the limit of work")
+    )
+    raise InputError(Place(kernel.run.name), why)
+
+
+def _with_account(
+    findings: Findings, found: Iterable[Finding], survey: "Survey", *, is_cut_short: bool = False
+) -> Findings:
+    from tilescope.miscompiles.account import left_out_by
+
+    stopped = LeftOut("further-sizes", 1, Message("further sizes, because a difference was found"))
+    left_out = [stopped] * bool(survey.coverage.open) if is_cut_short else list(left_out_by(survey))
+    result = _amended(findings, found, left_out)
+    result.checked = result.checked._replace(compared=Compared(survey.last.name, survey.tally.sizes))
+    return result
+
+
+def _amended(findings: Findings, found: Iterable[Finding], left_out: Iterable[LeftOut]) -> Findings:
+    result = findings.with_findings(sorted(found, key=lambda finding: list(Severity).index(finding.severity)))
+    others = (each for each in findings.checked.left_out if each.kind != LATER_PASSES)
+    result.checked = findings.checked._replace(left_out=(*others, *left_out))
+    return result

@@ -1,0 +1,33 @@
+"""The finding `miscompiled`, with the evidence that the text, the app and a bug report show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tilescope.checks.findings import Finding
+from tilescope.diagnostics import Message
+
+if TYPE_CHECKING:
+    from tilescope.miscompiles.blame import Blame
+    from tilescope.miscompiles.differences import WrongElement
+    from tilescope.miscompiles.divergence import Divergence
+
+
+@dataclass(frozen=True, kw_only=True)
+class Miscompiled(Finding):
+    """Its place is the first operation whose values differ."""
+
+    stages: tuple[str, str]
+    """The last graphs that are right, and the first from which the result stays wrong."""
+    is_one_pass: bool
+    """False where the run lacks the passes between the two."""
+    bound: Mapping[str, int]
+    """The sizes from which the inputs were seeded."""
+    effects: Sequence[Message]
+    """What the last graphs do wrong."""
+    element: "WrongElement | None"
+    """In the last graphs."""
+    divergence: "Divergence | None" = field(repr=False)
+    blame: "Blame | None" = field(repr=False)
+    executions: int = 0
+    """How many it took to name the pass."""

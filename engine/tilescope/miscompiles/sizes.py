@@ -1,0 +1,166 @@
+"""Chooses few and small sizes that together reach every goal, and keeps the account of what they did reach."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from tilescope.execute import loops
+from tilescope.graph.document import Header
+from tilescope.kernel.whole import Kernel
+from tilescope.miscompiles.goals import Evaluate, Goal, goals_of
+from tilescope.miscompiles.knobs import LARGEST, Knobs, Setting
+from tilescope.symbolic import ExpressionError, Kind, apply, name_of, runtime, variables
+
+_MAX_BODIES = 20_000
+"""That one walk through the loops counts. A longer one is too much work to run."""
+_WATCHED_BODIES = 64
+_QUERIES = 200
+_QUERY_STEPS = 100_000
+
+
+class Forecast(NamedTuple):
+    """What a setting will do, from a walk through the loops with no arithmetic on tiles."""
+
+    goals: frozenset[Goal]
+    work: float
+
+
+class Coverage:
+    def __init__(self, kernel: Kernel, structure: Sequence[loops.Node[Header]], work: Mapping[str, int]) -> None:
+        self._kernel, self._structure, self._work = kernel, structure, work
+        self.lines = goals_of(kernel)
+        self.knobs = Knobs(kernel, self.lines)
+        self.open = dict.fromkeys(self.lines)
+        """The goals that no trial has reached, and that are not known to be impossible."""
+        self.reached = 0
+        self._forecasts: dict[frozenset[tuple[str, int]], Forecast] = {}
+        self._breakpoints: dict[str, list[int]] = {}
+
+    def watcher(self, met: set[Goal]) -> "Watcher":
+        return Watcher(self.open, met)
+
+    def record(self, met: set[Goal]) -> None:
+        self.reached += len(met)
+        self.open = {goal: None for goal in self.open if goal not in met}
+
+    def breakpoints(self, name: str) -> list[int]:
+        if name not in self._breakpoints:
+            self._breakpoints[name] = self.knobs.breakpoints(name, self.knobs.usual)
+        return self._breakpoints[name]
+
+    def settings(self) -> Iterator[Setting | None]:
+        """Call `record` after each. None stands for the usual seeded inputs, whose lengths differ from each other."""
+        smallest = self._smallest()
+        yield smallest
+        if self.knobs.by_name:
+            yield None
+        for base in (smallest, self.knobs.usual):
+            tried: set[Goal] = set()
+            while (setting := self._best(base, self.open.keys() - tried)) is not None:
+                tried |= self.forecast(setting).goals
+                yield setting
+        yield from self._solved(smallest)
+
+    def forecast(self, setting: Setting) -> Forecast:
+        if (key := frozenset(setting.items())) not in self._forecasts:
+            self._forecasts[key] = self._walk(setting)
+        return self._forecasts[key]
+
+    def _walk(self, setting: Setting) -> Forecast:
+        scalars, met = partial(self.knobs.scalars, setting), set[Goal]()
+        turns = iter(range(2 * _MAX_BODIES))
+        try:
+            bodies = list(islice(loops.iterations(self._structure, scalars, partial(_count, turns)), _MAX_BODIES))
+        except ExpressionError:
+            return Forecast(frozenset(), 0)
+        except _TooLongError:
+            return Forecast(frozenset(), float("inf"))
+        watch, half = self.watcher(met), _WATCHED_BODIES // 2
+        for header, indices in bodies if len(bodies) <= _WATCHED_BODIES else bodies[:half] + bodies[-half:]:
+            watch(header, scalars(indices))
+        work = sum(self._work[header.name] for header, _ in bodies) if len(bodies) < _MAX_BODIES else float("inf")
+        return Forecast(frozenset(met), work)
+
+    def _smallest(self) -> Setting:
+        """Each knob as low as it goes while the innermost loops still run."""
+        depths = {site.result.function.name: len(site.result.scope.loops) for site in self._kernel.sites}
+
+        def depth(setting: Setting) -> int:
+            return max((depths[goal.function] for goal in self.forecast(setting).goals), default=-1)
+
+        setting = dict.fromkeys(self.knobs.usual, 1)
+        if depth(setting) == max(depths.values()):
+            return setting
+        setting = dict(self.knobs.usual)
+        for name in [*setting] * 2:
+            wanted = depth(setting)
+            values = (value for value in self.breakpoints(name) if value < setting[name])
+            setting[name] = next((n for n in values if depth(setting | {name: n}) >= max(wanted, 0)), setting[name])
+        return setting
+
+    def _best(self, base: Setting, wanted: set[Goal]) -> Setting | None:
+        """Each knob at the value that reaches most by itself. Of the sizes that follow the accesses, one is set."""
+        setting, is_loose = dict(base), False
+        for name, knob in self.knobs.by_name.items() if wanted else ():
+            if knob.usual is None and is_loose:
+                continue
+            gains = {n: self.forecast({**base, name: n}).goals & wanted for n in self.breakpoints(name)}
+            value = max(gains, key=lambda n: len(gains[n]))
+            if len(self.forecast(setting | {name: value}).goals & wanted) > len(self.forecast(setting).goals & wanted):
+                setting[name], is_loose = value, is_loose or knob.usual is None
+        return setting if self.forecast(setting).goals & wanted else None
+
+    def _solved(self, base: Setting) -> Iterator[Setting]:
+        """The solver finds sizes for what is left, such as a branch, or shows that there are none."""
+        if not self.open:
+            return
+        from tilescope.symbolic.solve import Translation, UndecidedError
+
+        indices = self._kernel.indices
+        signed = frozenset().union(*(site.result.scope.assumptions.signed for site in self._kernel.sites))
+        solver = Translation(signed, least_size=1, counts_from_zero=indices.__contains__)
+        for goal in list(self.open)[:_QUERIES]:
+            sites = [site for site in self._kernel.sites if site.result.function.name == goal.function]
+            for site in sites if goal in self.open else ():
+                conditions = [goal.condition, *site.result.scope.assumptions.conditions, *self._kernel.facts]
+                terms = [term for term in variables(conditions) if self.knobs.of(term)]
+                lengths = [t for t in terms if runtime.indexed_tensor(t) and t in self._kernel.lengths]
+                conditions += [apply(Kind.GE, term, 1) for term in lengths]
+                try:
+                    if solver.solve(solver.formula(conditions), _QUERY_STEPS) is None:
+                        continue
+                    for most in (16, 128, 1024, LARGEST):
+                        small = [apply(Kind.LE, term, most) for term in terms]
+                        if model := solver.solve(solver.formula([*conditions, *small]), _QUERY_STEPS):
+                            values = {name_of(term): n for term, n in solver.values(model, terms).items()}
+                            yield {**base, **self.knobs.setting(values)}
+                            break
+                except UndecidedError:
+                    pass
+                break
+            else:
+                self.open.pop(goal, None)
+
+
+class Watcher:
+    """Adds to `met` each goal that a body meets."""
+
+    def __init__(self, goals: Mapping[Goal, None], met: set[Goal]) -> None:
+        self._met, self._waiting = met, dict[str, list[Goal]]()
+        for goal in goals:
+            self._waiting.setdefault(goal.function, []).append(goal)
+
+    def __call__(self, header: Header, evaluate: Evaluate) -> None:
+        if waiting := self._waiting.get(header.name):
+            self._met.update(goal for goal in waiting if goal.is_met(evaluate))
+            self._waiting[header.name] = [goal for goal in waiting if goal not in self._met]
+
+
+class _TooLongError(Exception):
+    pass
+
+
+def _count(turns: Iterator[int], *_turn: object) -> None:
+    if next(turns, None) is None:
+        raise _TooLongError
