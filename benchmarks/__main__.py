@@ -40,7 +40,7 @@ def _options() -> Namespace:
     add("--repeats", type=int, default=5, metavar="N", help="of each measurement (default: %(default)s)")
     text = "start no further repeat of a measurement after this long (default: %(default)s)"
     add("--patience", type=float, default=25, metavar="SECONDS", help=text)
-    add("--markdown", action="store_true", help="print the table as docs/speed.md has it")
+    add("--markdown", action="store_true", help="print the table as docs/measurements.md has it")
     add("--no-peers", action="store_true", help="leave out Netron, Model Explorer, json.load and pandas")
     add("--cpu", action="store_true", help="count processor time and not elapsed time, as on a busy machine")
     add("--recompile", action="store_true", help="compile the whole runs again, to time the compiler now")

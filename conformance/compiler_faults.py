@@ -1,6 +1,6 @@
 """The faults of PyPTO 0.2.0 that make a correct random kernel give wrong numbers, and how each is recognised.
 
-All but one are recognised in the graph, whatever the executor makes of it. docs/conformance.md describes them.
+All but one are recognised in the graph, whatever the executor makes of it. docs/compiler.md describes them.
 """
 
 from collections.abc import Callable, Iterator
