@@ -180,7 +180,7 @@ def test_the_rules_page(app, cli):
         (
             ["tilescope", "serve", SAMPLES / "ragged_sums.tar.xz", "--function", "PATH2", "--no-browser"],
             "--port",
-            "PATH2",
+            "chunks, first iteration",
         ),
     ],
 )

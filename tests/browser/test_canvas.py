@@ -131,7 +131,7 @@ def test_a_large_graph_unfolds_and_only_what_is_near_has_text(visit, tmp_path):
 def test_a_call_opens_its_callee_and_a_search_crosses_functions(visit):
     app = visit("sample=three_tiles.tar.xz&pass=execute&function=ROOT")
     app.locator(".node.operation").last.dblclick()
-    expect(app.locator(".st-key-heading")).to_contain_text("called as subgraph 2")
+    expect(app.locator(".st-key-heading")).to_contain_text("call 3: subgraph 2")
     app.locator(".trail").get_by_role("button", name="root of").click()
     expect(app.locator(".node.operation", has_text="CALL")).to_have_count(3)
     search(app, "/^mul.$/").get_by_role("button", name="in leaf").click()

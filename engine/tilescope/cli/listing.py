@@ -10,6 +10,7 @@ from tilescope.cli.selection import open_runs
 from tilescope.compile.source import ALL_PASSES
 from tilescope.diagnostics import InputError
 from tilescope.graph.run import Run
+from tilescope.render.function_names import function_title
 from tilescope.render.text import aligned
 
 
@@ -27,8 +28,12 @@ def _tables(options: Namespace) -> list[str]:
         return [table, *_unopened(runs.values())]
     run = runs[api.chosen_run_name(runs, options.run, str(options.path))].choose(options.pass_name, options.function)
     heading = "function" if run.is_single_file else f"function in {run.stage.name}"
-    rows = [(entry.name, entry.kind, "default" if entry is run.entry else "") for entry in run.entries]
-    functions = aligned((heading, "kind", ""), rows)
+    titles = {entry.name: function_title(run, entry.name) for entry in run.entries}
+    rows = [(entry.name, entry.kind, titles[entry.name], "default" * (entry is run.entry)) for entry in run.entries]
+    if any(title not in name for name, title in titles.items()):
+        functions = aligned((heading, "kind", "in the kernel", ""), rows)
+    else:
+        functions = aligned((heading, "kind", ""), [(name, kind, mark) for name, kind, _title, mark in rows])
     if run.is_single_file or options.pass_name:
         return [functions, *_unopened([run])]
     passes = [(stage.name, "default" if stage is run.stage else "") for stage in run.stages]

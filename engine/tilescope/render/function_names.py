@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from tilescope import language
-from tilescope.diagnostics import InputError, Message, labelled, phrases, with_and
+from tilescope.diagnostics import InputError, Message, Words, labelled, phrases, with_and
 from tilescope.graph.model import GraphKind
 from tilescope.graph.program import Program
 from tilescope.graph.run import PROGRAM, Entry, Run
@@ -43,9 +43,15 @@ def entry_title(run: Run, entry: Entry) -> str:
     return title if is_told else labelled(_(str(kind)), title)
 
 
-def full_title(run: Run, name: str) -> str:
-    """With the compiler's name too, which `--function` and the files use."""
-    return f"{function_title(run, name)} · {name}" if _BODY.match(name) else name
+def graph_caption(graph: Run, scope: Scope, call: int, about: Words = "") -> str:
+    """Under a page's heading: the title in the sidebar, the call, and the name that `--function` and the files use."""
+    name, function = graph.entry.name, graph.function
+    if scope.entrance:
+        return _("{function}, called by {call}").format(function=name, call=wording.entrance_text(scope))
+    if (about and len(graph.stage.entries) == 1 and not scope.call) or not _BODY.match(name):
+        return str(about or function.about or function.name)
+    called = call_title(graph, scope, call) if scope.call else ""
+    return " · ".join(filter(None, (function_title(graph, name), called, str(about) if about and not called else name)))
 
 
 def call_title(run: Run, scope: Scope, call: int) -> str:
@@ -120,7 +126,7 @@ class _Titles:
 
     def _loop(self, name: str, scope: Scope) -> str:
         if name.startswith(_WHOLE_KERNEL):
-            return _("outside the loops")
+            return _("top-level code")
         if not _MADE_UP.fullmatch(name):
             return name
         if scope.loops and not _MADE_UP.fullmatch(scope.loops[-1].index):

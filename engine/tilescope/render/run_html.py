@@ -6,10 +6,11 @@ from tilescope.compare.history import Moment
 from tilescope.compare.timeline import Appearance, Pass, Timeline
 from tilescope.diagnostics import Message, Severity, sentences
 from tilescope.graph.program import Repeat, Step
-from tilescope.graph.run import Stage
+from tilescope.graph.run import PROGRAM, Run, Stage
 from tilescope.graph.scope import Loop, Scope
 from tilescope.language import N_, _
 from tilescope.render import wording
+from tilescope.render.function_names import function_title
 from tilescope.render.markup import block, button, details, span
 from tilescope.render.wording import counted
 from tilescope.symbolic import Printer, Simplifier
@@ -26,6 +27,19 @@ def stage_title(name: str) -> str:
             template = "{kind} graph, at its start" if side == "Begin" else "{kind} graph, at its end"
             return _(template).format(kind=graph.removesuffix("Graph"))
     return _("Whole program")
+
+
+def refusal(run: Run, passes: Sequence[Pass]) -> str:
+    """Where a run broke off. Empty for a finished one: the compiler writes `program.json` last."""
+    if run.is_single_file or run.find_stage(PROGRAM) or not passes:
+        return ""
+    last = passes[-1]
+    name = f"{last.number:02} {last.name}"
+    return sentences(
+        _("The compiler refused this kernel, or was stopped: the run has no program.json."),
+        _("Its last pass, {name}, finished." if last.after else "Pass {name} did not finish.").format(name=name),
+        _("The compiler's own message gives the reason."),
+    )
 
 
 def timeline_html(passes: Sequence[Pass], current: Stage, *, changed_only: bool) -> str:
@@ -70,7 +84,7 @@ def _diff_cell(found: Pass, number: int) -> str:
     return button(_("Diff"), f"diff:{number}", "boxed", _("Compare this pass's Before and After"))
 
 
-def appearances_html(timeline: Timeline, found: Sequence[Appearance], *, is_done: bool) -> str:
+def appearances_html(run: Run, timeline: Timeline, found: Sequence[Appearance], *, is_done: bool) -> str:
     """Action: `finding:N`."""
     if not found:
         so_far = "No pass's graphs have an error or a warning." if is_done else "No error or warning so far."
@@ -88,24 +102,24 @@ def appearances_html(timeline: Timeline, found: Sequence[Appearance], *, is_done
                 "card",
                 block("", span(finding.code, f"tag {finding.severity}"), span(finding.source or "", "code")),
                 block("", span(finding.message)),
-                block("muted", span(finding.place.function)),
+                block("muted", span(function_title(run, finding.place.function))),
                 block("", span(before) + button(stage_title(seen.first.name), f"finding:{number}") + span(after)),
             )
         )
     return "".join(cards)
 
 
-def control_flow_html(steps: Sequence[Step]) -> str:
+def control_flow_html(run: Run, steps: Sequence[Step]) -> str:
     """Action: `function:MAGIC`."""
-    return block("flow code", *_steps(steps, ()))
+    return block("flow code", *_steps(run, steps, ()))
 
 
-def _steps(steps: Sequence[Step], loops: tuple[Loop, ...]) -> Iterator[str]:
+def _steps(run: Run, steps: Sequence[Step], loops: tuple[Loop, ...]) -> Iterator[str]:
     for step in steps:
         if not isinstance(step, Repeat):
-            yield block("call", button(step.name.removeprefix("TENSOR_"), f"function:{step.magic}", "boxed"))
+            yield block("call", button(function_title(run, step.name), f"function:{step.magic}", "boxed", step.name))
         elif step.loop.runs_once and not loops and len(steps) == 1 and step.loop.index.startswith("loop_idx"):
-            yield from _branches(step, (step.loop,))  # The compiler's own, around the whole kernel.
+            yield from _branches(run, step, (step.loop,))  # The compiler's own, around the whole kernel.
         else:
             simplify = Simplifier(Scope(loops).assumptions)
             limits = ", ".join(map(Printer(), simplify.shape(step.loop.limits))).removesuffix(", 1")
@@ -118,10 +132,10 @@ def _steps(steps: Sequence[Step], loops: tuple[Loop, ...]) -> Iterator[str]:
                 span(f"range({limits})"),
                 unrolled,
             )
-            yield head + block("body loop", *_branches(step, (*loops, step.loop)))
+            yield head + block("body loop", *_branches(run, step, (*loops, step.loop)))
 
 
-def _branches(step: Repeat, loops: tuple[Loop, ...]) -> Iterator[str]:
+def _branches(run: Run, step: Repeat, loops: tuple[Loop, ...]) -> Iterator[str]:
     """Conditions that the loops' ranges settle are left out."""
     simplify = Simplifier(Scope(loops).assumptions)
     for branch in step.branches:
@@ -132,7 +146,7 @@ def _branches(step: Repeat, loops: tuple[Loop, ...]) -> Iterator[str]:
             )
             for k, test in enumerate(tests)
         ]
-        inner = "".join(_steps(branch.steps, loops))
+        inner = "".join(_steps(run, branch.steps, loops))
         yield "".join(lines) + block("body branch", inner) if lines else inner
 
 

@@ -1,5 +1,8 @@
 """Both graphs of a diff in one picture: all of a small graph, or the changes and what touches them."""
 
+import base64
+import re
+from html import escape
 from typing import TypeAlias
 
 import graphviz
@@ -10,10 +13,15 @@ from tilescope.graph.model import Operation, Tensor, TensorId
 from tilescope.language import _
 from tilescope.render.diff.changes import node_title
 from tilescope.render.graph import colours
+from tilescope.render.graph.layout import lay_out_all
 from tilescope.render.text import printable
 
 MAX_NODES = 120
 _WHOLE_NODES = 40
+_ONE_COLUMN = {"packmode": "array_l1"}
+"""For the parts that no edge joins."""
+_PANE_PIXELS = 560
+_READABLE_SCALE = 0.8
 _FILLS = {Verb.ADDED: "#8fd6bd", Verb.REMOVED: "#f59c8f", Verb.REWIRED: "#8ec1ec", Verb.CHANGED: "#f0e07a"}
 _ADDED_EDGE = {"color": "#1a9e6e", "penwidth": "2.2"}
 _REMOVED_EDGE = {"color": "#e5484d", "style": "dashed", "penwidth": "1.4"}
@@ -22,7 +30,31 @@ _Key: TypeAlias = tuple[bool, int, TensorId]
 """Whether it is an operation, the side that names it, and its ID there. The second side names what both have."""
 
 
-def diff_dot(graph: GraphDiff) -> str | None:
+def diff_picture(graph: GraphDiff) -> str | None:
+    """As SVG. It stands in a narrow pane, so it runs down or across, whichever is narrower."""
+    if (dot := _diff_graph(graph)) is None:
+        return None
+    dots = []
+    for direction in ("TB", "LR"):
+        dot.graph_attr["rankdir"] = direction
+        dots.append(str(dot.source))
+    return min(lay_out_all(dots), key=lambda svg: max(_width(svg), _PANE_PIXELS))
+
+
+def picture_html(svg: str, *, is_fitted: bool) -> str:
+    """Unless it is fitted, it shrinks only while its text can be read, and then scrolls."""
+    least = 0 if is_fitted else round(_width(svg) * _READABLE_SCALE)
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    image = f'<img alt="{escape(_("Both graphs in one"))}" style="min-width: {least}px" src="{source}">'
+    return f'<div class="ts-diff-picture">{image}</div>'
+
+
+def _width(svg: str) -> float:
+    """In pixels. Graphviz gives points."""
+    return int(re.findall(r'<svg width="(\d+)pt"', svg)[0]) * 4 / 3
+
+
+def _diff_graph(graph: GraphDiff) -> graphviz.Digraph | None:
     """None where no node differs, or too many do."""
     changes = [change for change in graph.changes if change.is_of_node]
     if not (graph.first and graph.second and graph.matching and 0 < len(changes) <= MAX_NODES):
@@ -59,13 +91,13 @@ def diff_dot(graph: GraphDiff) -> str | None:
         if source in names and target in names:
             look = {} if len(sides) == 2 else _ADDED_EDGE if 1 in sides else _REMOVED_EDGE
             picture.edge(names[source], names[target], **look)
-    return str(picture.source)
+    return picture
 
 
 def _blank() -> graphviz.Digraph:
     font = {"fontname": "DejaVu Sans Mono,Menlo,Consolas,monospace", "fontsize": "9.5", "fontcolor": colours.INK}
     return graphviz.Digraph(
-        graph_attr={"bgcolor": "transparent", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.05"},
+        graph_attr={"bgcolor": "transparent", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.05"} | _ONE_COLUMN,
         node_attr=font | {"shape": "box", "margin": "0.1,0.03", "width": "0", "height": "0", "color": colours.LINE},
         edge_attr={"color": colours.LINE, "arrowsize": "0.6"},
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar, cast
 
 import streamlit as st
@@ -9,14 +10,14 @@ import streamlit as st
 from tilescope.diagnostics import Message, sentences
 from tilescope.formats.runs import OPEN_ALONE
 from tilescope.graph.calls import scopes_of
-from tilescope.graph.model import Function, GraphKind, Version
-from tilescope.graph.run import Entry, Run, some_names
+from tilescope.graph.model import Function, Version
+from tilescope.graph.run import Run, some_names
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
 from tilescope.language import N_, _
+from tilescope.render.function_names import call_title, entry_title
 from tilescope.render.run_html import stage_title
-from tilescope.render.wording import entrance_text
 from tilescope.shapes.inspection import Inspection
 from tilescope.ui.explorer import opening
 from tilescope.ui.state import session
@@ -94,14 +95,14 @@ def choose_graph(*, with_sidebar: bool = True) -> Chosen:
     stage = choose(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, _pass_key(name))
     name = replace(name, stage=stage.name)
     main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
-    entry = choose(_("Function"), stage.entries, entry_title, main, _function_key(name))
+    entry = choose(_("Function"), stage.entries, partial(entry_title, run), main, _function_key(name))
     name = replace(name, function=entry.name)
     with st.spinner(_("Reading the graph…")):
         function = entry.load()
         scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
     label = _("Call (of {count:,})").format(count=len(scopes))
-    scope = choose(label, scopes, _scope_title, scopes[0], _call_key(name))
-    name = replace(name, call=scopes.index(scope))
+    call = choose(label, range(len(scopes)), lambda k: call_title(run, scopes[k], k), 0, _call_key(name))
+    scope, name = scopes[call], replace(name, call=call)
     policy = st.session_state["policy"] = st.session_state.get("policy") or Policy.KEEP  # A link may have set it.
     if with_sidebar:
         st.sidebar.segmented_control(
@@ -198,26 +199,3 @@ def pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T
     return options[
         st.selectbox(label, range(len(titles)), format_func=titles.__getitem__, key=key, persist_state="session")
     ]
-
-
-def entry_title(entry: Entry) -> str:
-    """The part that tells functions apart comes first, since a sidebar shows little of a name."""
-    name, _mark, leaf = entry.name.removeprefix("TENSOR_").partition("_LEAF")
-    if leaf:
-        number = leaf.removeprefix("_program_id").lstrip("_").partition("_")[0]
-        return _("leaf {number} of {function}").format(number=number, function=name)
-    if name.endswith("_ROOT"):
-        return _("root of {function}").format(function=name.removesuffix("_ROOT"))
-    kind = entry.kind if entry.header else None
-    return f"{_(kind)}: {name}" if kind and kind not in (GraphKind.OTHER, GraphKind.MODEL) else name
-
-
-def _scope_title(scope: Scope) -> str:
-    if scope.entrance:
-        return entrance_text(scope)
-    if scope.call:
-        return _("subgraph {id} of {function}").format(
-            id=scope.call.subgraph, function=scope.call.caller.removeprefix("TENSOR_")
-        )
-    indices = ", ".join(loop.index for loop in scope.loops if not loop.runs_once)
-    return _("in the loops over {indices}").format(indices=indices)

@@ -6,9 +6,10 @@ from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.graph.model import Operation
 from tilescope.language import _, ngettext
 from tilescope.render import wording
+from tilescope.render.function_names import entry_title
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.text import printable
-from tilescope.ui.explorer.choice import Chosen, entry_title, go_to
+from tilescope.ui.explorer.choice import Chosen, go_to
 from tilescope.ui.state import navigation, session
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def rows(chosen: Chosen, found: Results) -> list[tuple[str, str]]:
     def row(hit: "Hit") -> tuple[str, str]:
         node, elsewhere = (
             hit.node,
-            "" if hit.entry is own else _("in {function}").format(function=entry_title(hit.entry)),
+            "" if hit.entry is own else _("in {function}").format(function=entry_title(chosen.run, hit.entry)),
         )
         if isinstance(node, Operation):
             title, details = wording.operation_title(node), [node.label, str(node.source or "")]

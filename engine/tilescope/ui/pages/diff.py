@@ -1,7 +1,7 @@
 """Two graphs compared: the list of changes beside their picture."""
 
-import base64
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -12,8 +12,8 @@ from tilescope.graph.model import Operation, Tensor
 from tilescope.language import _
 from tilescope.render.diff import changes as rendering
 from tilescope.render.diff.html_list import changes_html
-from tilescope.render.diff.picture import MAX_NODES, diff_dot
-from tilescope.render.graph.layout import lay_out
+from tilescope.render.diff.picture import MAX_NODES, diff_picture, picture_html
+from tilescope.render.function_names import function_title
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.ui import sheet
 from tilescope.ui.explorer.choice import pick, show_graph
@@ -33,11 +33,12 @@ def show() -> None:
         ignored = "IDs, source lines, the order of operations and the spelling of expressions do not count."
         safe.notice("note", _("A and B are one graph. Choose another above, or open one." if a == b else ignored))
         return
+    title = partial(_title, sides)
     left, right = st.columns(2, gap="small")
     with left.container(key="diff_pane_list", height=450, border=False, gap="xsmall"):
-        graph = pick(_("Function that differs"), diff.graphs, _title, diff.graphs[0], a.key("diff_shown", b))
+        graph = pick(_("Function that differs"), diff.graphs, title, diff.graphs[0], a.key("diff_shown", b))
         if len(diff.graphs) == 1:
-            safe.caption(_title(graph))
+            safe.caption(title(graph))
         _changes(sides, graph, a.key("diff_page", b, graph.names))
     with right.container(key="diff_pane_picture", height=450, border=False, gap="xsmall"):
         _picture(graph, (a, b, graph.names))
@@ -51,8 +52,9 @@ def _compared(sides: Sequence[Side]) -> Diff:
         bar.empty()
 
 
-def _title(graph: GraphDiff) -> str:
-    name = rendering.graph_title(graph)
+def _title(sides: Sequence[Side], graph: GraphDiff) -> str:
+    titles = (function_title(side.graph, name) for side, name in zip(sides, graph.names, strict=True) if name)
+    name = " → ".join(dict.fromkeys(titles))
     return str(Plural("{n:,} change in {function}", "{n:,} changes in {function}", len(graph.changes), function=name))
 
 
@@ -81,7 +83,7 @@ def _picture(graph: GraphDiff, key: Hashable) -> None:
         return
     try:
         with st.spinner(_("Drawing…")):
-            svg = session.current().views.get(("diff picture", key, language.current()), lambda: _svg(graph))
+            svg = session.current().views.get(("diff picture", key, language.current()), lambda: diff_picture(graph))
     except InputError as error:
         safe.diagnostic(error.diagnostic)
         return
@@ -92,12 +94,5 @@ def _picture(graph: GraphDiff, key: Hashable) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         safe.caption(_("Thick green edges are only in B, dashed red ones only in A."))
-        look = "ts-fitted" * st.toggle(_("Fit"), value=True, key="diff_fit", persist_state="session", width="content")
-    about = safe.html_text(_("Both graphs in one"))
-    image = f'<img class="{look}" alt="{about}" src="data:image/svg+xml;base64,{svg}">'
-    st.html(f'<div class="ts-diff-picture">{image}</div>')
-
-
-def _svg(graph: GraphDiff) -> str | None:
-    dot = diff_dot(graph)
-    return base64.b64encode(lay_out(dot, "svg")).decode() if dot else None
+        is_fitted = st.toggle(_("Fit"), key="diff_fit", persist_state="session", width="content")
+    st.html(picture_html(svg, is_fitted=is_fitted))

@@ -13,6 +13,7 @@ from tilescope.graph.census import census
 from tilescope.inference.result import Result
 from tilescope.language import _
 from tilescope.render import wording
+from tilescope.render.function_names import graph_caption
 from tilescope.render.graph.colours import ColourBy
 from tilescope.render.graph.painting import Blamed
 from tilescope.render.graph.scene import operation_of
@@ -147,14 +148,7 @@ def _title(chosen: Chosen) -> None:
     if inner := inner_operations(function):
         details.append(_("{operations} in its bodies").format(operations=wording.counted(inner, "operation")))
     safe.heading(chosen.source.title, " · ".join(details))
-    if chosen.scope.call:
-        call = wording.call_text(chosen.inspection)
-        safe.caption(_("{function}, called as {call}").format(function=function.name, call=call))
-    elif chosen.scope.entrance:
-        call = wording.entrance_text(chosen.scope)
-        safe.caption(_("{function}, called by {call}").format(function=function.name, call=call))
-    else:
-        safe.caption(chosen.source.about or function.about or function.name)
+    safe.caption(graph_caption(chosen.graph, chosen.scope, chosen.name.call or 0, chosen.source.about))
 
 
 def _notices(chosen: Chosen, result: Result) -> None:

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import pandas as pd
 import streamlit as st
 
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import InputError, Place
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.health.coverage import Coverage, Extent
 from tilescope.health.report import Health
 from tilescope.health.sizes import values_as_shown
 from tilescope.health.sweep import Sweep, checked_range, default_range
 from tilescope.language import N_, _
-from tilescope.render import wording
+from tilescope.render.function_names import graph_caption
 from tilescope.render.health import sections as graph
 from tilescope.render.health import sums
 from tilescope.render.health.plots import chart_spec
@@ -82,9 +82,7 @@ def _health(chosen: Chosen, extent: Extent) -> Health:
 
 def _heading(chosen: Chosen, health: Health) -> None:
     safe.heading(chosen.source.title, graph.summary(health))
-    call = wording.call_text(chosen.inspection)
-    name = health.function.name
-    safe.caption(Message("{function}, called as {call}", function=name, call=call) if call else name)
+    safe.caption(graph_caption(chosen.graph, chosen.scope, chosen.name.call or 0))
     if errors := chosen.inspection.result.errors:
         safe.diagnostic(errors[0])
 

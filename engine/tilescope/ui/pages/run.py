@@ -52,14 +52,18 @@ def show() -> None:
                 on_click=_open,
                 args=(chosen, graph.stage.name, graph.entry.name),
             )
+    if refusal := run_html.refusal(run, timeline.passes):
+        with st.container(key="run_refusal"):
+            safe.notice("error", refusal)
     left, right = st.columns(2, gap="medium")
     every = None if is_done else POLL_SECONDS
     with left.container(gap="xsmall"):
         st.fragment(_timeline, run_every=every)(chosen, survey, is_done)
     with right.container(gap="xsmall"):
         view = st.segmented_control(
-            _("View"), _VIEWS, default="flow", required=True, format_func=lambda view: _(_VIEWS[view]), key="run_view",
-            label_visibility="collapsed", persist_state="session",
+            _("View"), _VIEWS, default="origins" if refusal else "flow", required=True,
+            format_func=lambda view: _(_VIEWS[view]), key="run_view", label_visibility="collapsed",
+            persist_state="session",
         )  # fmt: skip
         with st.container(key="run_pane_right", height=500, border=False):
             if view == "flow":
@@ -112,7 +116,7 @@ def _control_flow(chosen: Chosen) -> None:
         _open(chosen, stage_with(chosen.graph, name).name, name)
 
     html = session.current().views.get(
-        ("flow", program, language.current()), lambda: run_html.control_flow_html(program.steps)
+        ("flow", program, language.current()), lambda: run_html.control_flow_html(chosen.run, program.steps)
     )
     sheet.show("flow", html, {"function": open_function})
 
@@ -129,7 +133,9 @@ def _origins(chosen: Chosen, survey: _Survey) -> None:
             findings.reveal(chosen, finding)
             page_switch.open_page("Graph")
 
-    sheet.show("origins", run_html.appearances_html(survey.timeline, found, is_done=is_done), {"finding": reveal})
+    sheet.show(
+        "origins", run_html.appearances_html(chosen.run, survey.timeline, found, is_done=is_done), {"finding": reveal}
+    )
 
 
 def _history(chosen: Chosen) -> None:

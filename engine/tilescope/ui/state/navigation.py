@@ -7,9 +7,10 @@ from tilescope.graph.callees import Callee, find_body, find_callee, way_to
 from tilescope.graph.model import Body, Operation
 from tilescope.graph.run import Entry, Stage
 from tilescope.language import _
+from tilescope.render.function_names import entry_title
 from tilescope.render.graph.part import Isolation, Relation, beyond, exists
 from tilescope.render.graph.scene import NodeKind, Scene, Subject
-from tilescope.ui.explorer.choice import Chosen, entry_title, show_graph
+from tilescope.ui.explorer.choice import Chosen, show_graph
 from tilescope.ui.state import session
 from tilescope.ui.state.session import Stop
 
@@ -99,7 +100,7 @@ def _open_callee(chosen: Chosen, call: Operation) -> None:
 
 
 def _stop(chosen: Chosen, stage: Stage, entry: Entry) -> Stop:
-    return Stop(replace(chosen.name.whole_run, stage=stage.name, function=entry.name), entry_title(entry))
+    return Stop(replace(chosen.name.whole_run, stage=stage.name, function=entry.name), entry_title(chosen.run, entry))
 
 
 def _stop_at(chosen: Chosen, callee: Callee) -> Stop:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
@@ -9,8 +10,9 @@ import streamlit as st
 from tilescope.compare.timeline import passes_of
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.language import _
+from tilescope.render.function_names import entry_title
 from tilescope.render.run_html import stage_title
-from tilescope.ui.explorer.choice import Chosen, choose_source, entry_title, pick
+from tilescope.ui.explorer.choice import Chosen, choose_source, pick
 from tilescope.ui.state import page_switch, session
 from tilescope.ui.state.graph_name import GraphName
 from tilescope.ui.state.session import Source
@@ -64,7 +66,13 @@ def choose_sides() -> list[Side]:
             stage = pick(label, run.stages, lambda s: stage_title(s.name), start, _pass_key(side, a.name, b.name))
             of_stage = replace(name, stage=stage.name)
             entries: list[Entry | None] = [None, *(stage.entries if len(stage.entries) > 1 else ())]
-            entry = pick(_("Function {side}").format(side=side), entries, _title, None, _function_key(side, of_stage))
+            entry = pick(
+                _("Function {side}").format(side=side),
+                entries,
+                partial(_title, run),
+                None,
+                _function_key(side, of_stage),
+            )
         function = entry.name if entry else None
         found.append(Side(replace(of_stage, function=function), run.choose(stage.name, function)))
     return found
@@ -86,5 +94,5 @@ def _function_key(side: str, stage: GraphName) -> str:
     return stage.key("diff_function", side)
 
 
-def _title(entry: Entry | None) -> str:
-    return entry_title(entry) if entry else _("All functions")
+def _title(run: Run, entry: Entry | None) -> str:
+    return entry_title(run, entry) if entry else _("All functions")
