@@ -22,7 +22,7 @@ from tilescope.compile.checking import check_session, run_to_the_end
 from tilescope.compile.computing import Computer
 from tilescope.compile.interpreter import Interpreter
 from tilescope.compile.session import Compute, Job, Session, run_source
-from tilescope.compile.source import MAIN_PASSES, TENSOR_GRAPHS, TO_COMPUTE, Dumps, Source
+from tilescope.compile.source import TENSOR_GRAPHS, TO_CHECK, TO_COMPUTE, Dumps, Source
 from tilescope.diagnostics import InputError, Severity
 from tilescope.graph.run import Run
 from tilescope.inference.opcodes import Core, find_computation, find_opcode, set_parts, temporary_opcodes
@@ -71,7 +71,7 @@ def _asks_for_devices(decorator: ast.expr) -> bool:
 
 
 class Suite:
-    def __init__(self, interpreter: Interpreter, timeout: float, dumps: Dumps = MAIN_PASSES) -> None:
+    def __init__(self, interpreter: Interpreter, timeout: float, dumps: Dumps = TO_CHECK) -> None:
         """`dumps` are those for a check."""
         self._interpreter, self._timeout, self._dumps = interpreter, timeout, dumps
         self._checked = Cache()
@@ -154,7 +154,7 @@ def run_suite(folder: Path, timeout: float, only: re.Pattern[str], *, checks: st
     tests = [test for test in find_tests(folder) if re.search(only, str(test.source))]
     counts: Counter[str] = Counter()
     with Interpreter() as interpreter:
-        suite = Suite(interpreter, timeout, TENSOR_GRAPHS if checks == "tensor" else MAIN_PASSES)
+        suite = Suite(interpreter, timeout, TENSOR_GRAPHS if checks == "tensor" else TO_CHECK)
         for test in tests:
             began = monotonic()
             for result in suite.results(test, checks=bool(checks), spoils=spoils):

@@ -8,16 +8,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tilescope.api import chosen_run_name
+from tilescope.checks.verdict import Findings
 from tilescope.cli.output import say, unwritable
 from tilescope.cli.selection import load_rules
 from tilescope.compile.checking import Check, Outcome, check_session, run_to_the_end
 from tilescope.compile.interpreter import Interpreter
 from tilescope.compile.refusals import no_calls
 from tilescope.compile.session import CPU_NOTE, Compute, Job, Session, run_source
-from tilescope.compile.source import ALL_PASSES, MAIN_PASSES, Dumps, Source, dumps_for
+from tilescope.compile.source import ALL_PASSES, TENSOR_GRAPHS, TO_CHECK, Dumps, Source, dumps_for
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.graph.record import RECORD_FILE
 from tilescope.graph.run import Run
+from tilescope.miscompiles.finding import lacks_its_pass
 
 
 def interpreter(options: Namespace) -> Interpreter:
@@ -73,7 +75,8 @@ def compiled_runs(
 
 def check_source(source: Source, options: Namespace, check: Check) -> Outcome:
     load_rules(options.rules)
-    job = Job(source, wanted_dumps(options, [options.pass_name], MAIN_PASSES), options.timeout)
+    dumps = wanted_dumps(options, [options.pass_name], TENSOR_GRAPHS if options.tensor_only else TO_CHECK)
+    job = Job(source, dumps, options.timeout)
     session = compile_all(job, options, [options.pass_name])
     kernels = {kernel.name: kernel for kernel in session.kernels}
     if options.run and kernels:
@@ -81,7 +84,18 @@ def check_source(source: Source, options: Namespace, check: Check) -> Outcome:
         kernels = {name: kernels[name]}
     if kernels:
         say(CPU_NOTE)
-    return check_session(session, job, check, kernels.values())
+    outcome = check_session(session, job, check, kernels.values())
+    if dumps == ALL_PASSES or not lacks_its_pass(outcome.findings):
+        return outcome
+    say("note: the last graph differs from the tensor graph, so the file is compiled again with every pass dumped.")
+    again = {each.label: each for each in compile_all(job._replace(dumps=ALL_PASSES), options, []).kernels}
+    known = {kernel.label: outcome.by_kernel[name] for name, kernel in kernels.items()}
+
+    def check_again(run: Run) -> Findings:
+        twin = again.get(run.name)
+        return check(twin.run) if twin and not twin.refusal and lacks_its_pass(known[run.name]) else known[run.name]
+
+    return check_session(session, job, check_again, kernels.values())
 
 
 def lacks_a_pass(session: Session, pass_names: Iterable[str | None]) -> bool:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from tilescope.cli import sources
 from tilescope.cli.output import say, tell
 from tilescope.compile.session import CPU_NOTE, Job, Session
-from tilescope.compile.source import ALL_PASSES, MAIN_PASSES, Source
+from tilescope.compile.source import ALL_PASSES, TO_CHECK, Source
 from tilescope.compile.watching import Build, Watch
 from tilescope.ui.server.streamlit_internals import rerun_browsers
 
@@ -24,7 +24,7 @@ def watch_source(source: Source, options: Namespace) -> Watch:
             sources.keep(session, options)
 
     source.lines()
-    dumps = ALL_PASSES if options.keep or options.pass_name else MAIN_PASSES
+    dumps = ALL_PASSES if options.keep or options.pass_name else TO_CHECK
     job = Job(source, dumps, options.timeout)
     watch = Watch(sources.interpreter(options), job, sources.scratch_folder(options), report)
     say(CPU_NOTE)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.ignores import IGNORED, sharing_ignores
-from tilescope.checks.verdict import Checked, Findings, LeftOut
+from tilescope.checks.verdict import Checked, Compared, Findings, LeftOut
 from tilescope.compile import refusals
 from tilescope.compile.refusals import Problem
 from tilescope.compile.session import Compute, Job, Kernel, Session
@@ -53,12 +53,14 @@ def check_session(session: Session, job: Job, check: Check, kernels: Iterable[Ke
     if session.obstacles:
         left_out.append(LeftOut("rest-of-file", 1, Message("the rest of the file, because it stopped early")))
     passes = {account.pass_name for account in accounts if account.pass_name}
+    compared = [account.compared for account in accounts if account.compared]
     checked = Checked(
         session.name,
         passes.pop() if len(passes) == 1 else "",
         sum(account.functions for account in accounts),
         sum(account.operations for account in accounts),
         tuple(left_out),
+        Compared(compared[0].stage, sum(each.sizes for each in compared)) if compared else None,
     )
     lines = {line for findings in by_kernel.values() for line in findings.lines}
     return Outcome(by_kernel, Findings(distinct.values(), checked, lines))
@@ -91,10 +93,10 @@ def _finding(code: Code, problem: Problem, name: str, fix: Message) -> Finding:
 
 
 def _merged(left_out: Iterable[LeftOut]) -> Iterator[LeftOut]:
-    by_kind: dict[str, list[LeftOut]] = {}
+    by_kind: dict[tuple[str, str], list[LeftOut]] = {}
     for each in left_out:
-        by_kind.setdefault(each.kind, []).append(each)
-    for kind, alike in by_kind.items():
+        by_kind.setdefault((each.kind, each.text.template), []).append(each)
+    for (kind, _template), alike in by_kind.items():
         number, text = sum(each.number for each in alike), copy(alike[0].text)
         if isinstance(text, Plural):
             text.count, text.arguments = number, {**text.arguments, "n": number}

@@ -57,10 +57,13 @@ _FIRST_PASS = "RemoveRedundantReshape"
 _MAIN = (_FIRST_PASS, "InferDynShape")
 TENSOR_GRAPHS = Dumps((_FIRST_PASS,), stops_early=True)
 MAIN_PASSES = Dumps(_MAIN)
+_CHECKED = (*_MAIN, "CodegenPreproc")
+"""A check runs the last graphs, and needs their listings."""
+TO_CHECK = Dumps(_CHECKED)
 COMPUTED_PASS = "AutoCast"
 """From here on a chain of BF16 operations is in FP32, as on the device. Tests' tolerances count on that."""
 TO_COMPUTE = Dumps((_FIRST_PASS, COMPUTED_PASS), stops_early=True)
-TO_CHECK_AND_COMPUTE = Dumps((*_MAIN, COMPUTED_PASS))
+TO_CHECK_AND_COMPUTE = Dumps((*_CHECKED, COMPUTED_PASS))
 ALL_PASSES = Dumps(None)
 
 

@@ -21,6 +21,7 @@ from tilescope.compile.session import Job, Session, run_source
 from tilescope.compile.source import ALL_PASSES
 from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.graph.run import Run
+from tilescope.miscompiles.finding import lacks_its_pass
 
 _POLL_SECONDS = 0.05
 _KEPT_BUILDS = 3
@@ -117,6 +118,8 @@ class Watch:
         if not runs:
             return self._unchanged(diagnostics)
         by_kernel, findings = check_session(session, self.job, api.check)
+        if lacks_its_pass(findings) and self.job.dumps != ALL_PASSES:
+            self.dump_all_passes()
         before = self.latest.findings if self.latest.runs else findings
         # A finding of a kernel that no longer compiles is not known to be gone.
         gone = [] if problems else _missing(before, findings)

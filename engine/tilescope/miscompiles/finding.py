@@ -1,6 +1,6 @@
 """The finding `miscompiled`, with the evidence that the text, the app and a bug report show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -31,3 +31,8 @@ class Miscompiled(Finding):
     blame: "Blame | None" = field(repr=False)
     executions: int = 0
     """How many it took to name the pass."""
+
+
+def lacks_its_pass(findings: Iterable[Finding]) -> bool:
+    """Whether dumping every pass would say more."""
+    return any(isinstance(finding, Miscompiled) and not finding.is_one_pass for finding in findings)
