@@ -4,6 +4,7 @@ import json
 from urllib.parse import parse_qs
 
 import pytest
+from tilescope.ui.state.link_state import Link, read_size
 
 import tilescope
 from graphs import SAMPLES, op, run_of
@@ -19,7 +20,6 @@ from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal
 from tilescope.shapes.bindings import free_variables, read_names, read_values
 from tilescope.symbolic import ExpressionError, parse, readable, simplify
-from tilescope.ui.state.link_state import Link, read_size
 from tilescope.what_if.draft import first_draft
 from tilescope.what_if.typed import read_attribute, read_sizes
 

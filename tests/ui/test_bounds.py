@@ -21,6 +21,7 @@ from tilescope.ui.server import root, run_cache
 from tilescope.ui.server.streamlit_internals import keep_downloads_apart
 from tilescope.ui.state import session
 from tilescope.ui.state.graph_name import GraphName
+from ui.paging import page_on
 
 
 def graph_page():
@@ -29,8 +30,9 @@ def graph_page():
     from tilescope.ui import app
     from tilescope.ui.state import session
 
-    for source in st.session_state.pop("arriving", ()):
-        session.current().add(source)
+    if session.current().page:  # Before that, the empty address would choose a sample.
+        for source in st.session_state.pop("arriving", ()):
+            session.current().add(source)
     app.main()
 
 
@@ -41,8 +43,8 @@ def source(name, **fields):
 
 def test_a_browser_keeps_a_few_graphs_and_frees_the_oldest_that_was_not_typed():
     app = AppTest.from_function(graph_page, default_timeout=120)
-    app.session_state["arriving"] = [source("typed", original=source("first")), oldest := source("oldest")]
-    app.session_state["panel_choice"], app.session_state["inspector_view"] = "edit", "What if"
+    app.query_params.update(panel="edit", inspector="what-if")
+    app.run().session_state["arriving"] = [source("typed", original=source("first")), oldest := source("oldest")]
     function = weakref.ref(oldest.open()["oldest"].function)
     app.run()
     text = GraphName(oldest.number, "oldest", "file", function().name, 0).key("text")
@@ -53,7 +55,7 @@ def test_a_browser_keeps_a_few_graphs_and_frees_the_oldest_that_was_not_typed():
     state = app.run().session_state.session
     assert not app.exception
     assert [one.title for one in state.sources if not one.sample] == ["typed", *later]
-    assert app.selectbox(key=session.SOURCE).value == len(state.sources) - 1
+    assert app.selectbox(key="source").value == len(state.sources) - 1
     assert state.notices[0].startswith("oldest was closed")
     assert text not in app.session_state
     app.run()  # The widgets of one run last into the next.
@@ -61,23 +63,10 @@ def test_a_browser_keeps_a_few_graphs_and_frees_the_oldest_that_was_not_typed():
     assert function() is None
 
 
-def any_page():
-    from importlib import import_module
-
-    import streamlit as st
-
-    from tilescope.ui.state import session
-
-    if arriving := st.session_state.pop("arriving", None):
-        session.current().add(arriving)
-    import_module(f"tilescope.ui.pages.{st.session_state.page}").show()
-
-
 def test_no_page_leaves_a_graph_in_a_table_that_outlives_its_browser():
     def visit(runs):
-        app = AppTest.from_function(any_page, default_timeout=120)
-        app.session_state["arriving"] = session.Source("mine", lambda: runs)
-        for page in ("explorer", "steps", "diff", "health"):
+        app = page_on(session.Source("mine", lambda: runs))
+        for page in ("steps", "diff", "health"):
             app.session_state["page"] = page
             assert not app.run().exception
         return weakref.ref(runs["mine"].function)
@@ -96,7 +85,7 @@ def test_browsers_share_the_work_on_a_run_that_they_share(monkeypatch, tmp_path)
     run_cache.forget_asked_for()
     for _browser in range(2):
         app = AppTest.from_function(graph_page, default_timeout=120)
-        app.session_state["arriving"] = [opening.path_source("lost_tail.tar.xz")]
+        app.query_params["path"] = "lost_tail.tar.xz"
         assert not app.run().exception
     run_cache.forget_asked_for()
     assert len(checks) == 1

@@ -1,11 +1,11 @@
 """The app tells graphs apart whatever characters their names hold."""
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from graphs import op, run_of, tile
 from tilescope.ui.state import session
 from tilescope.ui.state.graph_name import GraphName, is_key_of
+from ui.paging import page_on
 
 RUNS = ["10:30", "10:30:0", "file:图 1", '", "']
 
@@ -22,26 +22,9 @@ def test_a_key_belongs_to_its_own_source_alone():
     assert [source for source in range(20) if is_key_of(source, key)] == [12]
 
 
-def page():
-    from importlib import import_module
-
-    import streamlit as st
-
-    from tilescope.ui.state import session
-
-    if sources := st.session_state.pop("sources", None):
-        session.current().sources[:] = sources
-    import_module(f"tilescope.ui.pages.{st.session_state.page}").show()
-
-
 def opened(page_name, **query):
     runs = {name: run_of({"x": tile([8], f"n{k}")}, [op("EXP", "x", f"y{k}")]) for k, name in enumerate(RUNS)}
-    app = AppTest.from_function(page, default_timeout=120)
-    app.session_state["sources"] = [session.Source("runs", lambda: runs, path="a:b")]
-    app.session_state["page"] = page_name
-    app.query_params.update(query)
-    assert not app.run().exception
-    return app
+    return page_on(session.Source("runs", lambda: runs, path="a:b"), page_name, **query)
 
 
 def choice(app, label):

@@ -15,6 +15,7 @@ USES = {
     "stay_offline": (),
     "keep_downloads_apart": (),
     "is_outside_a_page": (),
+    "is_back_or_forward": (),
     "forget_uploads": (["file"],),
     "forget_old_widgets": (),
     "drop_expired_sessions": (),

@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 import streamlit as st
-from streamlit.testing.v1 import AppTest
 
 from graphs import op, tile
 from tilescope.execute.probing.experiment import Experiment
@@ -17,6 +16,7 @@ from tilescope.ui import canvas
 from tilescope.ui.explorer import drawn, picture
 from tilescope.ui.state import session
 from tilescope.ui.state.graph_name import GraphName
+from ui.paging import change, page_on
 
 LENGTH = 3000
 CHAIN = {"t0": tile([16], "min(rows, 16)")}, [op("EXP", f"t{k}", f"t{k + 1}") for k in range(LENGTH)]
@@ -24,17 +24,6 @@ DOUBLING = (
     {"t0": tile([4096], "n")} | {f"t{k + 1}": tile([4096]) for k in range(60)},
     [op("ASSEMBLE", f"t{k}", f"t{k + 1}", offset=[f"a{k % 3}"]) for k in range(60)],
 )
-
-
-def graph_page():
-    import streamlit as st
-
-    from tilescope.ui.pages import explorer
-    from tilescope.ui.state import session
-
-    if "arriving" in st.session_state:
-        session.current().add(st.session_state.pop("arriving"))
-    explorer.show()
 
 
 @pytest.fixture
@@ -60,11 +49,7 @@ def work(monkeypatch):
 def opened(graph, **query):
     text = json.dumps({"tilescope": 1, "tensors": graph[0], "operations": graph[1]})
     found = {"graph": runs.open_graph(text.encode(), "graph.json")}
-    app = AppTest.from_function(graph_page, default_timeout=120)
-    app.session_state["arriving"] = session.Source("graph", lambda: found)
-    app.query_params.update(query)
-    assert not app.run().exception
-    return app
+    return page_on(session.Source("graph", lambda: found), **query)
 
 
 def select(app, operation):
@@ -83,7 +68,7 @@ def test_a_kernel_runs_only_when_numbers_are_asked_for_and_once_for_all_its_tens
     app = opened((CHAIN[0], CHAIN[1][:3]))
     select(app, 0)
     assert not executions
-    app.session_state["inspector_view"] = "Values"
+    change(app, inspector="values")
     for operation in range(3):
         select(app, operation)
     assert executions == [1]
@@ -112,7 +97,6 @@ def test_a_size_or_a_selection_costs_a_page(work):
 @pytest.mark.parametrize("graph", [CHAIN, DOUBLING], ids=["chain", "doubling"])
 def test_every_view_of_a_deep_graph_stays_small(work, graph):
     app = opened(graph, operation=str(len(graph[1]) - 1))
-    for view in ("Details", "Why this shape?", "Tile"):
-        app.session_state["inspector_view"] = view
-        assert not app.run().exception
+    for view in ("details", "why-this-shape", "tile"):
+        change(app, inspector=view)
         assert 1000 < sum(len(element.proto.body) for element in app.get("html")) < 300_000

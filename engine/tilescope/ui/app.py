@@ -11,21 +11,20 @@ from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
 from tilescope.ui.explorer import saves, welcome
 from tilescope.ui.server import housekeeping, streamlit_internals
-from tilescope.ui.state import page_switch, reader, trial
+from tilescope.ui.state import address, page_switch, reader, session, trial
+from tilescope.ui.state.view import Page
 from tilescope.ui.widgets import safe, streamlit_words
 
-_HOME, _HAS_RUN = "explorer", "has_run"
 _PAGES = {
-    N_("Graph"): _HOME,
-    N_("Steps"): "steps",
-    N_("Run"): "run",
-    N_("Diff"): "diff",
-    N_("Health"): "health",
-    N_("Playground"): "playground",
-    N_("Rules"): "rules",
-    N_("Lessons"): "lessons",
+    N_("Graph"): Page.GRAPH,
+    N_("Steps"): Page.STEPS,
+    N_("Run"): Page.RUN,
+    N_("Diff"): Page.DIFF,
+    N_("Health"): Page.HEALTH,
+    N_("Playground"): Page.PLAYGROUND,
+    N_("Rules"): Page.RULES,
+    N_("Lessons"): Page.LESSONS,
 }
-"""Each title's module under `pages`, which is also its path in the address."""
 
 
 @cache
@@ -33,17 +32,24 @@ def _asset(name: str) -> str:
     return (files("tilescope.ui") / name).read_text("utf-8")
 
 
-def _page(title: str, module: str) -> st.Page:
+def _page(title: str, module: Page) -> st.Page:
     def show() -> None:
         import_module(f"tilescope.ui.pages.{module}").show()  # No page waits for another's imports.
 
-    return st.Page(show, title=_(title), url_path=module, default=module == _HOME)
+    return st.Page(show, title=_(title), url_path=module.value, default=module is Page.GRAPH)
 
 
 def _is_arriving_at_home() -> bool:
     """That run sends the picture alone and then starts another, so the page bar can wait too."""
-    is_first, st.session_state[_HAS_RUN] = _HAS_RUN not in st.session_state, True
+    is_first = session.current().page is None
     return is_first and (st.context.url or "").rstrip("/").rpartition("/")[2] not in _PAGES.values()
+
+
+def _notices() -> None:
+    state = session.current()
+    view = state.view
+    if notices := state.notices_at((state.page, view.graph, view.spot, view.step, view.a, view.b, view.lesson)):
+        safe.notice("warning", "\n".join(notices))
 
 
 def main() -> None:
@@ -58,16 +64,21 @@ def main() -> None:
     is_bare = _is_arriving_at_home()
     page = st.navigation(list(pages.values()), position="hidden" if is_bare else "top")
     page_switch.follow(pages)
+    address.read(Page(page.url_path or Page.GRAPH))
     with st.container(key="frame"):
+        address.prepare_browser()
         if not is_bare:
             reader.controls()
             streamlit_words.translate()
     welcome.show(is_home=not page.url_path)
+    notices = st.container(key="notices")
     try:
         with trial.watching():
             saves.follow(with_sidebar=not is_bare)
             page.run()
     except InputError as error:
         safe.diagnostic(error.diagnostic)
-    reader.keep_in_address()
+    with notices:
+        _notices()
+    address.write()
     streamlit_internals.forget_old_widgets()

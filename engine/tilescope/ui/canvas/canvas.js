@@ -8,14 +8,6 @@
 // It outlives a canvas, which a change of page takes away.
 const held = {};
 
-// Streamlit adds a history entry for each change of the address, so Back would have to pass every selection.
-function replaceHistoryBeside(frame) {
-  history.pushState = (state, unused, url) => {
-    const isSamePage = frame.isConnected && new URL(url, location).pathname === location.pathname;
-    History.prototype[isSamePage ? "replaceState" : "pushState"].call(history, state, unused, url);
-  };
-}
-
 // A tab in the background paints nothing.
 const afterPainting = (act) => (document.hidden ? setTimeout(act) : requestAnimationFrame(() => setTimeout(act)));
 
@@ -39,7 +31,6 @@ class Canvas {
       search: (text) => this.component.setStateValue("query", { text, at: Date.now() }),
     });
     this.viewer.finder.input.value = query;
-    replaceHistoryBeside(frame);
   }
 
   send(kind, name, value = 0) {
@@ -84,6 +75,10 @@ class Canvas {
     // The keyboard can rest on a box, which the server does not count as selected.
     const isOnBox = !data.selected && viewer.drawing.nodes.get(viewer.selected)?.matches(".fold, .subgraph");
     if (isCurrent && !isOnBox && data.selected !== viewer.selected) viewer.select(data.selected);
+    // Back can bring another search. While the field has the focus, the server merely lags behind it.
+    this.ifChanged("query", data.query, () => {
+      if (!viewer.finder.input.matches(":focus")) viewer.finder.input.value = data.query;
+    });
     if (data.query !== viewer.finder.input.value) return;
     if (viewer.finder.isWaiting) delete this.shown.hits;
     this.ifChanged("hits", data.hits, () => viewer.finder.list(...data.hits, (row) => this.send("hit", "", row)));

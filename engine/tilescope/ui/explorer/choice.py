@@ -7,11 +7,11 @@ from typing import TypeVar, cast
 
 import streamlit as st
 
-from tilescope.diagnostics import Message, sentences
+from tilescope.diagnostics import InputError, Message, Place, sentences
 from tilescope.formats.runs import OPEN_ALONE
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import Function, Version
-from tilescope.graph.run import Run, some_names
+from tilescope.graph.run import Entry, Run, Stage, some_names
 from tilescope.graph.scope import Scope
 from tilescope.inference.driver import infer_function
 from tilescope.inference.result import Policy
@@ -20,14 +20,13 @@ from tilescope.render.function_names import call_title, entry_title
 from tilescope.render.run_html import stage_title
 from tilescope.shapes.inspection import Inspection
 from tilescope.ui.explorer import opening
-from tilescope.ui.state import session
+from tilescope.ui.state import bound, lookup, resolving, session
 from tilescope.ui.state.graph_name import GraphName
 from tilescope.ui.state.session import Focus, Source
 from tilescope.ui.widgets import safe
 
 T = TypeVar("T")
 
-_CHOICES = ("run", "pass", "function", "call")
 _POLICY_HELP = N_("""When a rule's result replaces the valid shape that the file declares.
 
 - **keep**: only where there is none, and for COPY_OUT and ASSEMBLE, as in PyPTO 9.1.0 and master.
@@ -71,46 +70,85 @@ def choose_source(*, with_sidebar: bool = True) -> tuple[Source, Run, GraphName]
     """The source, its chosen run, and the run's name."""
     state = session.current()
     opening.finish()
-    choose = _in_sidebar if with_sidebar else _as_remembered
-    source = choose(_("Graph"), state.sources, lambda source: source.title, state.sources[0], session.SOURCE)
+    source = resolving.source(state.view.graph)
+    if source is None:
+        state.go((source := state.sources[0]).address)
+    runs, asked = source.open(), state.view.graph
+    name = GraphName(source.number, run_name := resolving.run_name(source, asked.run))
+    session.change(graph=replace(source.address_of(name), stage=asked.stage, function=asked.function, call=asked.call))
+    run = runs[run_name]
     if with_sidebar:
         with st.sidebar:
+            select(_("Graph"), state.sources, lambda source: source.title, source, "source", state.show)
             opening.controls()
-    runs = source.open()
-    default = source.start.run if source.start else max(runs)
-    name = choose(_("Run"), list(runs), str, default, _run_key(GraphName(source.number)))
-    if with_sidebar and runs[name].unopened:
-        cause = Message("These archives inside it were not opened: {names}.", names=some_names(runs[name].unopened))
-        with st.sidebar:
-            safe.notice("warning", sentences(cause, OPEN_ALONE))
-    return source, runs[name], GraphName(source.number, name)
+            select(
+                _("Run"), list(runs), str, run_name, GraphName(source.number).key("run"), partial(state.show, source)
+            )
+            if run.unopened:
+                cause = Message("These archives inside it were not opened: {names}.", names=some_names(run.unopened))
+                safe.notice("warning", sentences(cause, OPEN_ALONE))
+    return source, run, name
 
 
 def choose_graph(*, with_sidebar: bool = True) -> Chosen:
-    """Without the sidebar no widget is made, and each choice is the one last made, or else the default."""
-    state, choose = session.current(), _in_sidebar if with_sidebar else _as_remembered
+    """The graph that the view names. Without the sidebar no widget is made."""
+    state = session.current()
     source, run, name = choose_source(with_sidebar=with_sidebar)
-    start = source.start if source.start and name.run == source.start.run else None
-    default = run.choose(start.stage).stage if start else run.stage
-    stage = choose(_("Pass"), run.stages, lambda stage: stage_title(stage.name), default, _pass_key(name))
-    name = replace(name, stage=stage.name)
-    main = next((entry for entry in stage.entries if start and entry.name == start.function), stage.main)
-    entry = choose(_("Function"), stage.entries, partial(entry_title, run), main, _function_key(name))
-    name = replace(name, function=entry.name)
-    with st.spinner(_("Reading the graph…")):
-        function = entry.load()
-        scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
-    label = _("Call (of {count:,})").format(count=len(scopes))
-    call = choose(label, range(len(scopes)), lambda k: call_title(run, scopes[k], k), 0, _call_key(name))
-    scope, name = scopes[call], replace(name, call=call)
-    policy = st.session_state["policy"] = st.session_state.get("policy") or Policy.KEEP  # A link may have set it.
+    graph, call = _asked_graph(source, run, name), state.view.graph.call - 1
+    name = replace(name.at(graph), call=call)
+    session.change(graph=source.address_of(name))
     if with_sidebar:
-        st.sidebar.segmented_control(
-            _("Policy"), list(Policy), required=True, key="policy", help=_(_POLICY_HELP), persist_state="session"
-        )
-    version, focus = st.session_state.get("version"), state.focus.get(name, Focus)
-    graph = run.choose(stage.name, entry.name)
-    return Chosen(source, run, function, scope, policy, version, focus, name, graph)
+        with st.sidebar:
+            _choose_function(graph, name)
+    with st.spinner(_("Reading the graph…")):
+        function = graph.function
+        scopes = state.views.get(("scopes", function), lambda: scopes_of(run, function))
+    if call not in range(len(scopes)):
+        state.refuse(InputError(Place(), Message("there is no call {call}", call=call + 1)))
+        name = replace(name, call=(call := 0))
+        session.change(graph=source.address_of(name))
+    if with_sidebar:
+        with st.sidebar:
+            select(
+                _("Call (of {count:,})").format(count=len(scopes)), range(len(scopes)),
+                lambda k: call_title(run, scopes[k], k), call, replace(name, call=None).key("call"),
+                lambda k: show_graph(replace(name, call=k)),
+            )  # fmt: skip
+            st.segmented_control(_("Policy"), list(Policy), required=True, help=_(_POLICY_HELP), **bound.to("policy"))
+    view, focus = state.view, state.focus.get(name, Focus)
+    return Chosen(source, run, function, scopes[call], view.policy, view.version, focus, name, graph)
+
+
+def _asked_graph(source: Source, run: Run, name: GraphName) -> Run:
+    asked = session.view().graph
+    start = source.start if source.start and name.run == source.start.run else None
+    stage = resolving.stage(run, asked.stage, run.choose(start.stage).stage if start else run.stage)
+    # A pass's nickname can choose a function too, as `execute` chooses the root.
+    graph = run.choose(asked.stage if run.find_stage(asked.stage) is stage else stage.name)
+    first = next((entry for entry in stage.entries if start and entry.name == start.function), None)
+    entry = resolving.entry(graph, asked.function) or first or graph.entry
+    return run.choose(stage.name, entry.name)
+
+
+def _choose_function(graph: Run, name: GraphName) -> None:
+    def go_to_stage(stage: Stage) -> None:
+        entry = lookup.counterpart(stage, graph.entry.name) or stage.main
+        is_same = entry.name == graph.entry.name and 0 < (name.call or 0) < _calls(graph, entry)
+        show_graph(replace(name, stage=stage.name, function=entry.name, call=name.call if is_same else None))
+
+    select(_("Pass"), graph.stages, lambda s: stage_title(s.name), graph.stage, name.whole_run.key("pass"), go_to_stage)
+    select(
+        _("Function"), graph.stage.entries, partial(entry_title, graph), graph.entry,
+        replace(name, function=None, call=None).key("function"),
+        lambda entry: show_graph(replace(name, function=entry.name, call=None)),
+    )  # fmt: skip
+
+
+def _calls(run: Run, entry: Entry) -> int:
+    try:
+        return len(scopes_of(run, entry.load()))
+    except InputError:  # The page says what is wrong with the file.
+        return 0
 
 
 def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
@@ -119,73 +157,29 @@ def go_to(chosen: Chosen, pass_name: str, function: str) -> None:
 
 
 def show_graph(name: GraphName) -> None:
-    """Set the sidebar to a graph of any source. A part that the name leaves out stays as it was last chosen."""
-    source = session.current().source_of(name)
-    session.current().show(source)
-    if name.run is None:
-        return
-    runs = source.open()
-    st.session_state[_run_key(name)] = list(runs).index(name.run)
-    stages = runs[name.run].stages
+    """Go to a graph of any source. A source or a run alone is shown at the graph where it was left."""
+    state = session.current()
+    source = state.source_of(name)
     if name.stage is None:
-        return
-    position = st.session_state[_pass_key(name)] = [stage.name for stage in stages].index(name.stage)
-    if name.function is not None:
-        st.session_state[_function_key(name)] = [entry.name for entry in stages[position].entries].index(name.function)
-    if name.call is not None:
-        choose_call(name)
-
-
-def forget_choices(source: Source) -> None:
-    """The choices are positions in lists, and the source's runs are about to change."""
-    prefixes = tuple(GraphName(source.number).key(purpose).partition("[")[0] for purpose in _CHOICES)
-    for key in [key for key in st.session_state if str(key).startswith(prefixes)]:
-        del st.session_state[key]
-
-
-def choose_call(name: GraphName) -> None:
-    st.session_state[_call_key(name)] = name.call
-
-
-def _run_key(name: GraphName) -> str:
-    """Each choice is remembered for what it lies in, so that coming back to a run finds its pass again."""
-    return GraphName(name.source).key("run")
-
-
-def _pass_key(name: GraphName) -> str:
-    return name.whole_run.key("pass")
-
-
-def _function_key(name: GraphName) -> str:
-    return replace(name, function=None, call=None).key("function")
-
-
-def _call_key(name: GraphName) -> str:
-    return replace(name, call=None).key("call")
+        state.show(source, name.run)
+    else:
+        state.go(source.address_of(name))
 
 
 def choose_version(chosen: Chosen) -> None:
     implied = _("as the file implies: {version}").format(version=chosen.function.version)
-    st.selectbox(
-        _("PyPTO version of the rules"), [None, *Version], format_func=lambda version: version or implied,
-        key="version", persist_state="session",
-    )  # fmt: skip
+    versions, label = [None, *Version], _("PyPTO version of the rules")
+    select(label, versions, lambda v: v or implied, chosen.version, "version", lambda v: session.change(version=v))
 
 
-def open_path_source(text: str) -> Source:
-    """Add the path as a source and show it. Call it before the sidebar is drawn. Raises InputError."""
-    source = opening.path_source(text)
-    session.current().add(source)
-    return source
-
-
-def _in_sidebar(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
-    with st.sidebar:
-        return pick(label, options, title, default, key)
-
-
-def _as_remembered(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:
-    return options[int(st.session_state[key])] if key in st.session_state else default
+def select(
+    label: str, options: Sequence[T], title: Callable[[T], str], shown: T, key: str, take: Callable[[T], object]
+) -> None:
+    """A choice whose value is kept elsewhere. It is shown only where there is one to make."""
+    if len(options) > 1:
+        listed, titles = list(options), list(map(title, options))
+        tie = bound.showing(listed.index(shown), key, lambda position: take(listed[position]))
+        st.selectbox(label, range(len(titles)), format_func=titles.__getitem__, **tie)
 
 
 def pick(label: str, options: Sequence[T], title: Callable[[T], str], default: T, key: str) -> T:

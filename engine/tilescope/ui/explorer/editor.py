@@ -36,37 +36,39 @@ def show(chosen: Chosen) -> None:
     source = chosen.source
     key = (chosen.name.whole_run if source.is_edit else chosen.name).key("text")  # An edit may rename its function.
     is_ours = chosen.run.is_single_file and result.function.provenance is Provenance.TYPED
+    refused: dict[str, tuple[str, Diagnostic]] = source.kept.get("refused texts", dict)
     if key not in st.session_state:
         original = chosen.run.entry.read().content.decode() if is_ours else write_native(result.function, result.scope)
-        st.session_state[key] = original
+        st.session_state[key] = refused[key][0] if key in refused else original
 
     def apply() -> None:
-        state.edit_errors.pop(key, None)
+        typed = st.session_state[key]
+        refused.pop(key, None)
         try:
-            run = open_graph(st.session_state[key].encode(errors="replace"), _("the edited text"))
+            run = open_graph(typed.encode(errors="replace"), _("the edited text"))
             run.entry.load()
         except InputError as error:
-            state.edit_errors[key] = error.diagnostic
+            refused[key] = typed, error.diagnostic
             return
         open_before = source.open
         if source.is_edit:
-            memory.current().forget_drafts(source, but=chosen.run)  # Those of earlier texts cannot be reached.
-            source.open = lambda: {"edit": run}
+            memory.forget_drafts(source, but=chosen.run)  # Those of earlier texts cannot be reached.
+            state.replace_runs(source, lambda: {"edit": run})
         else:
             open_beside(source, run)
         edited = state.shown
 
         def undo(cause: Diagnostic) -> None:
-            source.open = open_before
+            state.replace_runs(source, open_before)
             if edited is not source:
                 state.close(edited)
             state.show(source)
-            state.edit_errors[key] = cause
+            refused[key] = typed, cause
 
         state.trial = Trial(edited, undo)
 
-    if error := state.edit_errors.get(key):
-        safe.notice("error", f"{error}\n" + _("The last graph that worked is still shown."))
+    if key in refused:
+        safe.notice("error", f"{refused[key][1]}\n" + _("The last graph that worked is still shown."))
     for finding in _structural_findings(chosen)[:_LISTED] if is_ours else ():
         place = finding.place._replace(file="", function="")
         safe.diagnostic(Diagnostic(finding.code, finding.severity, place, finding.message, finding.fix))

@@ -51,9 +51,9 @@ class Results(NamedTuple):
 
 def results(chosen: Chosen) -> Results:
     state = session.current()
-    if not state.query.strip():
+    if not state.view.search.strip():
         return Results([])
-    return state.views.get(("search", chosen.name, state.query), lambda: _search(chosen, state.query))
+    return state.views.get(("search", chosen.name, state.view.search), lambda: _search(chosen, state.view.search))
 
 
 def rows(chosen: Chosen, found: Results) -> list[tuple[str, str]]:

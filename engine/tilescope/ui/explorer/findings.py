@@ -20,7 +20,7 @@ from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.symbolic.parsing import half_width
 from tilescope.ui.explorer import kernel_text
 from tilescope.ui.explorer.choice import Chosen, go_to
-from tilescope.ui.state import navigation, session
+from tilescope.ui.state import bound, navigation, session
 from tilescope.ui.widgets import safe
 
 _LISTED = 50
@@ -29,17 +29,14 @@ _TONES = {Verdict.PASSED: "right", Verdict.FAILED: "error", Verdict.UNDECIDED: "
 
 def are_known(chosen: Chosen) -> bool:
     """Whether the run's first check has ended, or the person has asked for its findings."""
-    return (
-        bool(st.session_state.get(chosen.name.whole_run.key("checked")))
-        or st.session_state.get("panel_choice") == "findings"
-    )
+    return bool(st.session_state.get(chosen.name.whole_run.key("checked"))) or session.view().panel == "findings"
 
 
 def findings_of(chosen: Chosen) -> Findings:
     """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
-    typed = half_width(st.session_state.get(chosen.name.whole_run.key("assume"), ""))
+    typed = half_width(session.view().assume)
     facts = tuple(filter(None, map(str.strip, typed.split(";"))))
-    chip, version = st.session_state.get("chip", DEFAULT_CHIP), st.session_state.get("version")
+    chip, version = session.view().chip, chosen.version
     with st.spinner(_("Checking…")):
         found = session.current().findings.get(
             (chosen.run, facts, chip, version), lambda: before_ignores(chosen.run, facts, chip, version)
@@ -60,11 +57,9 @@ def show(chosen: Chosen) -> None:
     with st.container(horizontal=True, wrap=False):
         st.text_input(
             _("Assume"), placeholder=_("Assume, as in x.shape[0] % 32 == 0; …"),
-            key=chosen.name.whole_run.key("assume"), label_visibility="collapsed", persist_state="session",
+            label_visibility="collapsed", **bound.text("assume", chosen.name.whole_run.key("assume")),
         )  # fmt: skip
-        st.selectbox(
-            _("Chip"), list(CAPACITY), key="chip", label_visibility="collapsed", persist_state="session", width=140
-        )
+        st.selectbox(_("Chip"), list(CAPACITY), label_visibility="collapsed", width=140, **bound.to("chip"))
     try:
         findings = findings_of(chosen)
     except InputError as error:

@@ -17,7 +17,7 @@ from tilescope.ui.state import session
 _HEAD_START_SECONDS = 1.5
 
 
-def findings_title(chosen: Chosen, panel_key: str) -> str:
+def findings_title(chosen: Chosen) -> str:
     """Call it after the graph is drawn, and before the widget that chooses the panel."""
     run = chosen.run
     if run.is_single_file:
@@ -35,8 +35,8 @@ def findings_title(chosen: Chosen, panel_key: str) -> str:
         return _("Findings")  # The panel says what is wrong.
     if not st.session_state.get(greeted := chosen.name.whole_run.key("checked")):
         st.session_state[greeted] = True
-        if count and chosen.focus.selected is None and st.session_state.get(panel_key) in (None, "tensors"):
-            st.session_state[panel_key] = "findings"
+        if count and chosen.focus.selected is None and not session.view().panel:
+            session.change(panel="findings")
     return _("Findings ({count})").format(count=count)
 
 

@@ -83,6 +83,11 @@ def show(
         _canvas(chosen, drawn, painted(drawn, table, look, blamed), {"pending": pending})
     with menus.popover(_("Export")):
         _exports(drawn, table, look, blamed)
+        safe.caption(
+            _("The address of this page links to this view.")
+            if chosen.source.has_link
+            else _("An upload or an edit has no link: only this browser can open it. To share it, send the HTML file.")
+        )
 
 
 def _pane() -> tuple[Container, Container]:
@@ -97,7 +102,7 @@ def _choose_look() -> Look:
         _("Nodes show"), list(Field), selection_mode="multi", default=[f for f in Field if f in DEFAULT_FIELDS],
         format_func=_, key="fields", persist_state="session", width=300,
     )  # fmt: skip
-    return Look(with_tensors, top_down, frozenset(fields), session.current().colour_by)
+    return Look(with_tensors, top_down, frozenset(fields), session.view().colour_by)
 
 
 def _exports(drawn: Drawn, table: TensorTable, look: Look, blamed: Blamed) -> None:
@@ -109,11 +114,10 @@ def _exports(drawn: Drawn, table: TensorTable, look: Look, blamed: Blamed) -> No
         if not (drawn.scene.patches and suffix in _NEED_ONE_LAYOUT):
             name, media_type = f"graph.{suffix}", MEDIA_TYPES[suffix]
             st.download_button(_(title), partial(content, suffix), name, media_type, on_click="ignore", width="stretch")
-    safe.caption(_("The address of this page links to this view."))
 
 
 def _canvas(chosen: Chosen, drawn: Drawn, picture: canvas.Picture, marks: Mapping[str, object]) -> None:
-    focus, state, found = chosen.focus, session.current(), finder.results(chosen)
+    focus, found = chosen.focus, finder.results(chosen)
 
     def on_node(how: str, name: str) -> None:
         subject = drawn.subjects.get(name)
@@ -124,7 +128,7 @@ def _canvas(chosen: Chosen, drawn: Drawn, picture: canvas.Picture, marks: Mappin
             navigation.select(chosen, None if is_box else subject)
 
     def on_search(query: str) -> None:
-        state.query = query
+        session.change(search=query)
 
     def on_hit(row: int) -> None:
         for hit in found.hits[row : row + 1]:
@@ -134,7 +138,7 @@ def _canvas(chosen: Chosen, drawn: Drawn, picture: canvas.Picture, marks: Mappin
         **marks,
         "selected": drawn.element(focus.selected),
         "lit": drawn.elements(focus.lit or found.here),
-        "query": state.query,
+        "query": session.view().search,
         "terms": {term: glossary.meaning(term) for term in MEMORIES},
         "isPresenting": reader.is_presenting(),
         "hits": (found.summary, finder.rows(chosen, found)),

@@ -11,7 +11,7 @@ from tilescope.graph.run import Run
 from tilescope.language import _
 from tilescope.render import verdicts
 from tilescope.render.graph.part import exists
-from tilescope.ui.explorer.choice import Chosen, choose_graph, forget_choices, show_graph
+from tilescope.ui.explorer.choice import Chosen, choose_graph, show_graph
 from tilescope.ui.server import watched
 from tilescope.ui.server.background import Job
 from tilescope.ui.state import session
@@ -53,12 +53,14 @@ def _replace_runs(source: session.Source, build: "Build") -> None:
         before = choose_graph(with_sidebar=False)
     except InputError:  # The browser is so far behind that its run has been deleted.
         before = None
-    forget_choices(source)
     state.forget_results()
     source.jobs.clear()
     source.open, source.start = lambda: build.runs, session.start_in(build.runs, source.start)
     if before and before.name.run in build.runs:
         _keep_view(before, build.runs[before.name.run])
+    else:
+        state.go(source.address)
+    state.forget_views_of(source)
     state.show(shown)
 
 

@@ -12,7 +12,7 @@ from tilescope.shapes.defaults import settle_indices
 from tilescope.shapes.recorded import first_values
 from tilescope.ui.explorer.choice import Chosen, choose_version
 from tilescope.ui.state import session
-from tilescope.ui.state.link_state import LARGEST
+from tilescope.ui.state.lookup import LARGEST
 from tilescope.ui.widgets import safe
 
 _SHOWN = 8

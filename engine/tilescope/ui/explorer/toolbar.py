@@ -16,8 +16,7 @@ from tilescope.render.graph.scene import NodeKind, Scene, Subject
 from tilescope.ui.canvas import Button, Control, Select, Text
 from tilescope.ui.explorer.choice import Chosen, show_graph
 from tilescope.ui.state import navigation, session
-
-_DEPTHS = (1, 2, 3, 4, 6, 8, 12, None)
+from tilescope.ui.state.lookup import DEPTHS
 
 
 def controls(chosen: Chosen, scene: Scene) -> dict[str, list[Control]]:
@@ -52,9 +51,9 @@ def _stepper(chosen: Chosen) -> list[Control]:
     if isolation := part.isolation:
         if isolation.relation is Relation.PATHS:
             return []
-        titles = [_("depth {depth}").format(depth=depth) if depth else _("any depth") for depth in _DEPTHS]
-        deeper = [replace(part, isolation=isolation._replace(depth=depth)) for depth in _DEPTHS]
-        return [Select(_("Depth"), titles, _DEPTHS.index(isolation.depth), lambda k: _show(chosen, deeper[k]))]
+        titles = [_("depth {depth}").format(depth=depth) if depth else _("any depth") for depth in DEPTHS]
+        deeper = [replace(part, isolation=isolation._replace(depth=depth)) for depth in DEPTHS]
+        return [Select(_("Depth"), titles, DEPTHS.index(isolation.depth), lambda k: _show(chosen, deeper[k]))]
     members = [] if part.fold is None else structure_of(chosen.function).folds[part.fold]
     if len(members) < 2:
         return []
@@ -131,13 +130,13 @@ def _body_buttons(chosen: Chosen, subject: Subject, bodies: Sequence[Body]) -> l
 
 
 def _colour_picker(chosen: Chosen) -> Select:
-    state, options = session.current(), list(ColourBy)
+    options = list(ColourBy)
 
     def choose(number: int) -> None:
-        state.colour_by = options[number]
+        session.change(colour_by=options[number])
 
     names = [
         _("module") if by is ColourBy.SUBGRAPH and chosen.function.kind is GraphKind.MODEL else _(by) for by in options
     ]
     titles = [_("Colour: {by}").format(by=name) for name in names]
-    return Select(_("Colour by"), titles, options.index(state.colour_by), choose)
+    return Select(_("Colour by"), titles, options.index(session.view().colour_by), choose)

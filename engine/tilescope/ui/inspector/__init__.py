@@ -11,6 +11,7 @@ from tilescope.ui.explorer import findings
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.inspector import details, memory, source, tile, what_if, why
 from tilescope.ui.inspector.selection import Lit, Selection, selection_of
+from tilescope.ui.state import bound
 from tilescope.ui.widgets import safe
 
 
@@ -37,8 +38,8 @@ def show(chosen: Chosen, table: TensorTable) -> None:
     st.html(f"<style>{_STYLE}</style>")
     with st.container(border=True, gap="xsmall", key="inspector"):
         view = st.segmented_control(
-            _("Inspector"), list(_VIEWS), default="Details", required=True, format_func=_, key="inspector_view",
-            label_visibility="collapsed", persist_state="session",
+            _("Inspector"), list(_VIEWS), required=True, format_func=_, label_visibility="collapsed",
+            **bound.choice("inspector", _VIEWS, "inspector_view"),
         )  # fmt: skip
         _heading(selection)
         try:

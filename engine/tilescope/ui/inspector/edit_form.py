@@ -46,7 +46,7 @@ def show(selection: Selection, draft: Draft) -> None:
     def apply() -> None:
         state.refusals.pop(key, None)
         try:
-            state.drafts[chosen.run, chosen.name] = draft.with_edit(read())
+            memory.drafts(chosen.source)[chosen.run, chosen.name] = draft.with_edit(read())
         except InputError as error:
             state.refusals[key] = error.diagnostic
 

@@ -1,4 +1,4 @@
-"""What the inspector keeps for one browser."""
+"""What the inspector keeps for one tab."""
 
 from dataclasses import dataclass, field
 from typing import cast
@@ -20,8 +20,6 @@ _KEY = "inspector_memory"
 @dataclass
 class Memory:
     lit: dict[GraphName, frozenset[Subject]] = field(default_factory=dict)
-    drafts: dict[tuple[Run, GraphName], Draft] = field(default_factory=dict)
-    """By the run too: editing a graph's text makes a new run under the old name."""
     refusals: dict[str, Diagnostic] = field(default_factory=dict)
     """By the key of the form whose edit was refused."""
     worked_out: Cache = field(default_factory=lambda: Cache(16))
@@ -29,13 +27,18 @@ class Memory:
     def forget(self, source: Source) -> None:
         self.lit = {name: lit for name, lit in self.lit.items() if name.source != source.number}
         self.refusals = {key: refusal for key, refusal in self.refusals.items() if not source.owns(key)}
-        self.forget_drafts(source)
         self.worked_out.clear()
 
-    def forget_drafts(self, source: Source, but: Run | None = None) -> None:
-        for run, name in list(self.drafts):
-            if name.source == source.number and run is not but:
-                del self.drafts[run, name]
+
+def drafts(source: Source) -> dict[tuple[Run, GraphName], Draft]:
+    """By the run too: editing a graph's text makes a new run under the old name. They outlive a reload."""
+    return source.kept.get("drafts", dict)
+
+
+def forget_drafts(source: Source, but: Run) -> None:
+    for run, name in list(drafts(source)):
+        if run is not but:
+            del drafts(source)[run, name]
 
 
 def current() -> Memory:

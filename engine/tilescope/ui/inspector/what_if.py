@@ -10,7 +10,6 @@ from tilescope.checks.stating import stated_kernel
 from tilescope.diagnostics import InputError, Message, Plural, Severity, labelled, listed, sentences
 from tilescope.formats.native.writer import write_native
 from tilescope.formats.runs import open_graph
-from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.edits import Relink, SetValidShape, positions_of_input
 from tilescope.language import _
 from tilescope.render import wording
@@ -20,6 +19,7 @@ from tilescope.ui.explorer import findings
 from tilescope.ui.inspector import edit_form, memory
 from tilescope.ui.inspector.copies import open_beside
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
+from tilescope.ui.state import session
 from tilescope.ui.widgets import safe
 from tilescope.what_if import typed
 from tilescope.what_if.draft import Draft, first_draft
@@ -30,7 +30,7 @@ _LISTED = 20
 
 def show(selection: Selection) -> Lit:
     state, shown = memory.current(), selection.result
-    draft = state.drafts.get((selection.chosen.run, selection.chosen.name))
+    draft = memory.drafts(selection.chosen.source).get((selection.chosen.run, selection.chosen.name))
     if draft is None or draft.previous is None:
         key = ("draft", selection.chosen.name, shown.function, shown.version)
         with st.spinner(_("Preparing the graph…")):
@@ -57,7 +57,7 @@ def _buttons(selection: Selection, draft: Draft) -> None:
     text, key = partial(write_native, draft.function, draft.result.scope), chosen.name.key("open")
 
     def undo() -> None:
-        state.drafts[chosen.run, chosen.name] = draft.previous or draft
+        memory.drafts(chosen.source)[chosen.run, chosen.name] = draft.previous or draft
 
     def open_it() -> None:
         try:
@@ -77,12 +77,12 @@ def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
     chosen, recent = selection.chosen, memory.current().worked_out
     findings.findings_of(chosen)  # It refuses assumptions that cannot be used.
     assumed, chip = (
-        st.session_state.get(chosen.name.whole_run.key("assume"), ""),
-        st.session_state.get("chip", DEFAULT_CHIP),
+        session.view().assume,
+        session.view().chip,
     )
     facts = tuple(fact.strip() for fact in half_width(assumed).split(";") if fact.strip())
     run = chosen.run if chosen.run.is_single_file else chosen.run.choose(selection.stage)
-    version = st.session_state.get("version")
+    version = chosen.version
     kernel = recent.get(
         ("kernel", chosen.name, chosen.run, facts, version), lambda: stated_kernel(run, facts, version)[0]
     )

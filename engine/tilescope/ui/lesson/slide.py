@@ -49,7 +49,10 @@ def _question(attempt: Attempt, exercise: Exercise, key: str, text: Callable[[st
     answer_key = f"answer:{key}:typed"
 
     def check() -> None:
-        attempt.record(exercise.judge(st.session_state[answer_key] or ""))
+        attempt.check(st.session_state[answer_key] or "")
+
+    if (before := attempt.answer.text) and (not exercise.choices or before in exercise.choices):
+        st.session_state.setdefault(answer_key, before)  # After a reload.
 
     with st.form(f"question:{key}", border=False):
         st.html(f'<div class="ts-prose ts-ask">{text(exercise.question.ask)}</div>')

@@ -1,12 +1,11 @@
 """Lessons that a teacher uploads. Only the browser that sent them has them."""
 
-from typing import cast
-
 import streamlit as st
 
 from tilescope.diagnostics import InputError, Message, listed
 from tilescope.language import _
 from tilescope.lessons.folder import UploadedLesson, read_upload
+from tilescope.ui.state import session
 from tilescope.ui.widgets import safe
 
 MAX_KEPT = 20
@@ -15,7 +14,7 @@ _FILES, _ERROR = "lesson_files", "lesson_upload_error"
 
 def lessons() -> dict[str, UploadedLesson]:
     """By name."""
-    return cast("dict[str, UploadedLesson]", st.session_state.setdefault("uploaded_lessons", {}))
+    return session.current().browser.kept.get("uploaded lessons", dict)
 
 
 def show_box() -> None:

@@ -1,13 +1,14 @@
 """Two graphs compared: the list of changes beside their picture."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from tilescope import language
 from tilescope.compare.diff import Change, Diff, GraphDiff, diff_runs
-from tilescope.diagnostics import InputError, Message, Plural, sentences
+from tilescope.diagnostics import InputError, Message, Place, Plural, sentences
 from tilescope.graph.model import Operation, Tensor
 from tilescope.language import _
 from tilescope.render.diff import changes as rendering
@@ -16,10 +17,10 @@ from tilescope.render.diff.picture import MAX_NODES, diff_picture, picture_html
 from tilescope.render.function_names import function_title
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.ui import sheet
-from tilescope.ui.explorer.choice import pick, show_graph
+from tilescope.ui.explorer.choice import pick, select, show_graph
 from tilescope.ui.state import page_switch, session
 from tilescope.ui.widgets import safe
-from tilescope.ui.widgets.sides import Side, choose_sides
+from tilescope.ui.widgets.sides import Side, choose_sides, set_sides
 
 _PAGE = 200
 
@@ -36,12 +37,23 @@ def show() -> None:
     title = partial(_title, sides)
     left, right = st.columns(2, gap="small")
     with left.container(key="diff_pane_list", height=450, border=False, gap="xsmall"):
-        graph = pick(_("Function that differs"), diff.graphs, title, diff.graphs[0], a.key("diff_shown", b))
+        graph = _choose_function(diff.graphs, title, a.key("diff_shown", b))
         if len(diff.graphs) == 1:
             safe.caption(title(graph))
         _changes(sides, graph, a.key("diff_page", b, graph.names))
     with right.container(key="diff_pane_picture", height=450, border=False, gap="xsmall"):
         _picture(graph, (a, b, graph.names))
+
+
+def _choose_function(graphs: Sequence[GraphDiff], title: Callable[[GraphDiff], str], key: str) -> GraphDiff:
+    numbers, shown = range(1, len(graphs) + 1), session.view().differing
+    if shown not in numbers:
+        cause = Message("there is no {name} {text}", name="differing", text=shown)
+        session.current().refuse(InputError(Place(), cause))
+        session.change(differing=(shown := 1))
+    label = _("Function that differs")
+    select(label, numbers, lambda n: title(graphs[n - 1]), shown, key, lambda n: session.change(differing=n))
+    return graphs[shown - 1]
 
 
 def _compared(sides: Sequence[Side]) -> Diff:
@@ -71,7 +83,11 @@ def _reveal(sides: Sequence[Side], graph: GraphDiff, change: Change) -> None:
     """In B, unless only A has it."""
     k, node = (0, change.before) if change.after is None else (1, change.after)
     if isinstance(node, Operation | Tensor):
-        show_graph(sides[k].name.at(sides[k].graph.choose(function=graph.names[k])))
+        differing, shown = session.view().differing, next((d for d in change.details if d.witness), None)
+        name = sides[k].name.at(sides[k].graph.choose(function=graph.names[k]))
+        show_graph(replace(name, call=shown.call if shown else None))
+        set_sides(sides[0].name, sides[1].name, differing)  # The graph may lie in another run than the sidebar's did.
+        session.current().shown.values.update(shown.witness if shown else {})
         kind = NodeKind.OPERATION if isinstance(node, Operation) else NodeKind.TENSOR
         session.current().wanted = Subject(kind, node.id)
         page_switch.open_page("Graph")

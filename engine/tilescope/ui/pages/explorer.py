@@ -24,16 +24,18 @@ from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.first_check import findings_title
 from tilescope.ui.explorer.sizes import choose_sizes
 from tilescope.ui.server.streamlit_internals import Container
-from tilescope.ui.state import link, session
+from tilescope.ui.state import bound, link, session
 from tilescope.ui.widgets import safe, scrolling
 
 _LISTED = 100
+_HAS_ARRIVED = "graph_page_has_run"
 
 
 def show() -> None:
     # Progress bars and errors come and go in here, so that the canvas keeps its place and is not mounted anew.
     arrival = st.container(key="arrival")
-    if link.is_arriving():
+    if not st.session_state.get(_HAS_ARRIVED):
+        st.session_state[_HAS_ARRIVED] = True
         with suppress(InputError):  # It comes again below, beside a sidebar that offers another graph.
             _preview_alone(arrival)
         st.rerun()
@@ -48,7 +50,7 @@ def show() -> None:
         table = choose_sizes(chosen)
     blamed = _blamed(chosen)
     with heading:
-        _notices(chosen, table.inspection.result)
+        _notices(table.inspection.result)
     with right.container(key="side", gap="xsmall"):
         panel, details = st.container(key="upper", gap="xsmall"), st.container(key="details", gap="xsmall")
     # The inspector goes first, since it says which nodes the canvas lights.
@@ -84,7 +86,7 @@ def _frame(chosen: Chosen) -> tuple[Container, Container, Container]:
 
 def _blamed(chosen: Chosen) -> Blamed:
     """Checking takes time, so findings reach the canvas only once they are known or asked for."""
-    if not findings.are_known(chosen) and session.current().colour_by is not ColourBy.FINDING:
+    if not findings.are_known(chosen) and session.view().colour_by is not ColourBy.FINDING:
         return {}
     try:
         found = findings.findings_of(chosen)
@@ -114,15 +116,14 @@ def _panel(chosen: Chosen, table: TensorTable, blamed: Blamed) -> None:
     count = len(table.inspection.result.diagnostics)
     titles = {
         "tensors": _("Tensors"),
-        "findings": findings_title(chosen, "panel_choice"),
+        "findings": findings_title(chosen),
         "labels": _("Labels"),
         "warnings": _("Warnings ({count})").format(count=count),
         "edit": _("Edit"),
     }
-    st.session_state.setdefault("panel_choice", "tensors")
     panel = st.segmented_control(
-        _("Panel"), titles, required=True, format_func=titles.__getitem__, key="panel_choice",
-        label_visibility="collapsed", persist_state="session",
+        _("Panel"), titles, required=True, format_func=titles.__getitem__, label_visibility="collapsed",
+        **bound.choice("panel", titles, "panel_choice"),
     )  # fmt: skip
     with st.container(key="panel", height=500, border=False):
         if panel == "tensors":
@@ -151,9 +152,7 @@ def _title(chosen: Chosen) -> None:
     safe.caption(graph_caption(chosen.graph, chosen.scope, chosen.name.call or 0, chosen.source.about))
 
 
-def _notices(chosen: Chosen, result: Result) -> None:
-    if notices := session.current().notices_at((chosen.name, chosen.focus.selected)):
-        safe.notice("warning", "\n".join(notices))
+def _notices(result: Result) -> None:
     if worst := result.errors or result.warnings:
         more = len(result.diagnostics) - 1
         text = _("{first} ({count} more under Warnings)").format(first=worst[0], count=more) if more else worst[0]

@@ -17,10 +17,10 @@ from tilescope.render.health import sections as graph
 from tilescope.render.health import sums
 from tilescope.render.health.plots import chart_spec
 from tilescope.render.text import printable
-from tilescope.ui.explorer.choice import Chosen, choose_graph
+from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.sizes import choose_sizes
-from tilescope.ui.state import session
-from tilescope.ui.state.link_state import LARGEST
+from tilescope.ui.state import bound, link, session
+from tilescope.ui.state.lookup import LARGEST
 from tilescope.ui.widgets import safe
 
 _PANELS = (N_("Padding and traffic"), N_("Memory and subgraphs"), N_("Operations"), N_("Contiguity"))
@@ -29,13 +29,14 @@ _ROW_PIXELS, _SHOWN_ROWS = 28, 12
 
 
 def show() -> None:
-    chosen = choose_graph()
+    chosen = link.choose_linked_graph()
     names = choose_sizes(chosen).names
+    link.write(chosen)
     heading = st.container(gap="xxsmall")
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         panel = st.segmented_control(
-            _("Panel"), _PANELS, default=_PANELS[0], required=True, format_func=_, key="health_panel",
-            label_visibility="collapsed", persist_state="session",
+            _("Panel"), _PANELS, required=True, format_func=_, label_visibility="collapsed",
+            **bound.choice("health_panel", _PANELS),
         )  # fmt: skip
         extent = _choose_extent(chosen) if panel == _PANELS[0] else Extent.CALL
         chip = _choose_chip() if panel == _PANELS[1] else DEFAULT_CHIP
@@ -59,18 +60,18 @@ def _choose_extent(chosen: Chosen) -> Extent:
     if not chosen.inspection.result.scope.has_ranges:
         return Extent.FUNCTION
     options = list(_EXTENTS)[chosen.run.program is None :]
-    return st.segmented_control(
-        _("Sum over"), options, default=options[0], required=True, format_func=lambda extent: _(_EXTENTS[extent]),
-        key=f"health_extent:{len(options)}", label_visibility="collapsed", persist_state="session",
+    if session.view().extent == Extent.KERNEL and Extent.KERNEL not in options:
+        session.change(extent="")  # It was chosen for another run.
+    extent: Extent = st.segmented_control(
+        _("Sum over"), options, required=True, format_func=lambda extent: _(_EXTENTS[extent]),
+        label_visibility="collapsed", **bound.choice("extent", options, f"health_extent:{len(options)}"),
     )  # fmt: skip
+    return extent
 
 
 def _choose_chip() -> str:
-    chips = list(CAPACITY)
-    return st.selectbox(
-        _("Chip"), chips, chips.index(DEFAULT_CHIP), key="chip", persist_state="session", label_visibility="collapsed",
-        width=180,
-    )  # fmt: skip
+    st.selectbox(_("Chip"), list(CAPACITY), label_visibility="collapsed", width=180, **bound.to("chip"))
+    return session.view().chip
 
 
 def _health(chosen: Chosen, extent: Extent) -> Health:

@@ -20,7 +20,7 @@ def show() -> None:
     offered = folder.offered(uploaded.lessons().values())
     if st.session_state.pop(welcome.FIRST_LESSON_WANTED, False):
         _go(offered[0].name)
-    name = st.query_params.get("lesson", "")
+    name = session.view().lesson
     names = [file.name for file in offered]
     with st.container(key="lessons", gap="xsmall"):
         if name in names:
@@ -32,14 +32,16 @@ def show() -> None:
 
 
 def _go(name: str = "", position: int = 0) -> None:
-    st.query_params.from_dict(({"lesson": [name], "step": [str(position + 1)]} if name else {}) | reader.address())
+    session.change(lesson=name, lesson_step=position + 1 if name else None)
 
 
 def _position(lesson: Lesson) -> int:
-    asked, steps = st.query_params.get("step", "1"), [str(k + 1) for k in range(len(lesson.slides))]
-    if asked not in steps:
-        safe.notice("warning", _("This lesson has no step {step}.").format(step=asked[:40]))
-    return steps.index(asked) if asked in steps else 0
+    asked = session.view().lesson_step
+    if asked is not None and 1 <= asked <= len(lesson.slides):
+        return asked - 1
+    if asked is not None:
+        safe.notice("warning", _("This lesson has no step {step}.").format(step=asked))
+    return 0
 
 
 def _lesson(offered: list[Offered], number: int) -> None:

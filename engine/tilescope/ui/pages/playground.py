@@ -20,7 +20,7 @@ from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal
 from tilescope.ui.playground import results
 from tilescope.ui.playground.form import MAX_FIELDS, Form
-from tilescope.ui.state import reader
+from tilescope.ui.state import session
 from tilescope.ui.widgets import safe
 
 _FIRST_OPERATOR = "ReduceSum"
@@ -35,6 +35,8 @@ class _State:
     typed: Draft
     generation: int = 0
     problem: str = ""
+    line: str | None = None
+    """The case that the view was last given. Any other case in the view came from the address."""
 
     def fill(self, name: str, draft: Draft) -> None:
         self.name, self.start, self.typed, self.problem = name, draft, draft, ""
@@ -78,29 +80,28 @@ def show() -> None:
         except RefusedError as error:
             safe.notice("error", Message("{sentence}.", sentence=error))
             return
-        address = {"case": [case.line()], **reader.address()}
-        if {name: st.query_params.get_all(name) for name in st.query_params} != address:
-            st.query_params.from_dict(address)
+        state.line = case.line()
+        session.change(case=state.line)
         _downloads(case, _answer(case))
 
 
 def _current() -> _State:
-    """The URL is read once. After that it follows the fields, and may lag behind them."""
-    if is_new := "playground" not in st.session_state:
-        st.session_state["playground"] = _State("", Draft(), Draft())
-    state = cast("_State", st.session_state["playground"])
-    if is_new:
+    state = cast("_State", st.session_state.setdefault("playground", _State("", Draft(), Draft())))
+    view = session.view()
+    if view.operator or view.case != state.line:
         state.fill_example(_FIRST_OPERATOR)
+        try:
+            if view.operator:
+                state.fill_example(view.operator)
+            elif view.case:
+                state.fill_line(view.case, Message("the URL"))
+        except InputError as error:
+            state.problem = str(error)
+        state.line = view.case
+        session.change(operator="")
     elif f"operator_{state.generation}" not in st.session_state:
         # Streamlit forgets the fields while another page is shown.
         state.fill(state.name, state.typed)
-    if name := st.query_params.get("op"):
-        try:
-            state.fill_example(name)
-        except InputError as error:
-            state.problem = str(error)
-    elif is_new and (line := st.query_params.get("case")):
-        state.fill_line(line, Message("the URL"))
     return state
 
 

@@ -1,6 +1,6 @@
 """A whole compiler run: its passes beside its control flow, its findings' origins and a tensor's history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
@@ -15,9 +15,9 @@ from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.wording import counted
 from tilescope.ui import sheet
 from tilescope.ui.explorer import findings
-from tilescope.ui.explorer.choice import Chosen, go_to
+from tilescope.ui.explorer.choice import Chosen, show_graph
 from tilescope.ui.server.background import POLL_SECONDS, Job
-from tilescope.ui.state import link, page_switch, session
+from tilescope.ui.state import bound, link, page_switch, session
 from tilescope.ui.widgets import safe, sides
 
 _HEAD_START_SECONDS = 0.3
@@ -61,9 +61,8 @@ def show() -> None:
         st.fragment(_timeline, run_every=every)(chosen, survey, is_done)
     with right.container(gap="xsmall"):
         view = st.segmented_control(
-            _("View"), _VIEWS, default="origins" if refusal else "flow", required=True,
-            format_func=lambda view: _(_VIEWS[view]), key="run_view", label_visibility="collapsed",
-            persist_state="session",
+            _("View"), _VIEWS, required=True, format_func=lambda view: _(_VIEWS[view]), label_visibility="collapsed",
+            **bound.choice("run_panel", _VIEWS, "run_view", default="origins" if refusal else "flow"),
         )  # fmt: skip
         with st.container(key="run_pane_right", height=500, border=False):
             if view == "flow":
@@ -74,8 +73,8 @@ def show() -> None:
                 _history(chosen)
 
 
-def _open(chosen: Chosen, stage: str, function: str, tensor: TensorId | None = None) -> None:
-    go_to(chosen, stage, function)
+def _open(chosen: Chosen, stage: str, function: str, tensor: TensorId | None = None, call: int | None = None) -> None:
+    show_graph(replace(chosen.name.at(chosen.run.choose(stage, function)), call=call))
     session.current().wanted = None if tensor is None else Subject(NodeKind.TENSOR, tensor)
     page_switch.open_page("Graph")
 
@@ -164,6 +163,6 @@ def _history(chosen: Chosen) -> None:
 
     def open_moment(number: int) -> None:
         moment = moments[number]
-        _open(chosen, moment.stage.name, moment.function, moment.tensors[0].id)
+        _open(chosen, moment.stage.name, moment.function, moment.tensors[0].id, moment.call)
 
     sheet.show("history", run_html.history_html(moments), {"moment": open_moment})

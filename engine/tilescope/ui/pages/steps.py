@@ -17,12 +17,13 @@ from tilescope.ui import sheet, stepper
 from tilescope.ui.explorer import picture
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.sizes import choose_sizes
-from tilescope.ui.state import link, navigation, session
+from tilescope.ui.state import bound, link, navigation, session
 from tilescope.ui.state.session import Focus
 from tilescope.ui.widgets import safe
 
 _WALK = "walk"
 _LISTED = 12
+_PANELS = (N_("Shapes"), N_("Values"))
 _TABLE_STYLE = """<style>
 .filling th, .filling td { text-align: left; }
 .filling td:nth-child(3) { white-space: normal; }
@@ -47,13 +48,13 @@ class _Walk:
 
     def go(self, position: int) -> None:
         self.position = min(position, len(self.stepping.operations))
+        session.change(step=self.position)
 
 
 def show() -> None:
-    asked = st.query_params.get("step", "")
     with st.container(key="arrival"):
         chosen = link.choose_linked_graph()
-    walk = _walk(chosen, asked)
+    walk = _walk(chosen)
     derived = replace(chosen, inspection=walk.inspection, focus=walk.focus)
     table = choose_sizes(derived)
     _follow(walk, derived)
@@ -61,8 +62,6 @@ def show() -> None:
         at = wording.values_text(dict(list(table.bound.items())[:_LISTED]), table.names)
         safe.heading(chosen.source.title, at)
         safe.caption(_("Each valid shape is worked out from the inputs, one operation at a time."))
-        if notices := session.current().notices_at((chosen.name, walk.position)):
-            safe.notice("warning", "\n".join(notices))
     left, right = st.columns([1, 1], gap="small")
     with left:
         picture.show(derived, table, {}, partial(_is_pending, walk))
@@ -71,8 +70,8 @@ def show() -> None:
         with st.container(key="rule", border=True, gap="xsmall"):
             _rule(walk, table)
         panel = st.segmented_control(
-            _("Panel"), (N_("Shapes"), N_("Values")), default="Shapes", required=True, format_func=_,
-            key="steps_panel", label_visibility="collapsed", persist_state="session",
+            _("Panel"), _PANELS, required=True, format_func=_, label_visibility="collapsed",
+            **bound.choice("steps_panel", _PANELS),
         )  # fmt: skip
         with st.container(key="panel", height=500, border=False):
             if panel == "Shapes":
@@ -82,21 +81,20 @@ def show() -> None:
                 from tilescope.ui.values import steps
 
                 steps.show(chosen, table, walk.stepping.operation(walk.position))
-    link.write(replace(chosen, focus=Focus()), {"step": walk.position or None})
+    link.write(chosen)
 
 
-def _walk(chosen: Chosen, asked: str) -> _Walk:
+def _walk(chosen: Chosen) -> _Walk:
     result, walk = chosen.inspection.result, st.session_state.get(_WALK)
     subject = (chosen.name, result.function, result.version)
     if walk is None or walk.subject != subject:
         with st.spinner(_("Deriving…")):
             stepping = Stepping(result)
-        is_first, walk = walk is None, _Walk(subject, stepping, Inspection(stepping.result))
-        st.session_state[_WALK] = walk
-        if is_first and asked.isdecimal() and len(asked) < 10 and int(asked) <= len(stepping.operations):
-            walk.go(int(asked))
-        elif is_first and asked:
-            session.current().notify(_("This graph has no step {step}.").format(step=asked[:40]))
+        walk = st.session_state[_WALK] = _Walk(subject, stepping, Inspection(stepping.result))
+    asked = session.view().step
+    if not (exists := 0 <= asked <= len(walk.stepping.operations)):
+        session.current().notify(_("This graph has no step {step}.").format(step=asked))
+    walk.go(asked if exists else 0)
     return walk
 
 

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tilescope.caching import Cache
-from tilescope.formats.io.containers import Progress
+from tilescope.formats.io.containers import Progress, folder_members
 from tilescope.formats.io.streams import reading
+from tilescope.formats.pypto.layout import may_hold_graphs
 from tilescope.formats.runs import open_path
 from tilescope.formats.samples import samples
 from tilescope.graph.run import Run
@@ -30,16 +31,22 @@ def fixed(path: Path, name: str) -> dict[str, Run]:
 
 def asked_for(path: Path, name: str, progress: Progress | None = None) -> Opened:
     """What is at the path now. A folder is listed afresh, since the compiler may still be writing into it."""
-    with reading(name):
-        found = path.stat()
 
     def read() -> Opened:
         return Opened(open_path(path, name, progress, within=root.current() or path), Cache())
 
     if path.is_dir():
         return read()
-    version = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    with reading(name):
+        version = stamp(path)
     return _asked_for.get((path, name, version), read)
+
+
+def stamp(path: Path) -> int:
+    """It changes when a file at the path, or one that would be read from under it, is written, added or removed."""
+    files = [path / member.path for member in folder_members(path, may_hold_graphs)] if path.is_dir() else [path]
+    found = (file.stat() for file in files if file is path or file.exists())
+    return hash(frozenset((one.st_ino, one.st_size, one.st_mtime_ns, one.st_ctime_ns) for one in found))
 
 
 def forget_asked_for() -> None:

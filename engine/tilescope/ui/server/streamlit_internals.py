@@ -74,6 +74,15 @@ def is_outside_a_page() -> bool:
     return get_script_run_ctx(suppress_warning=True) is None
 
 
+@_degrades("Back and Forward change the address, and the page follows only at a reload")
+def is_back_or_forward() -> bool:
+    """Whether one of them started this run. An address that merely lags behind the clicks looks just the same."""
+    from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+    context = get_script_run_ctx()
+    return context is not None and context.is_history_navigation
+
+
 @_degrades("uploaded files stay in memory until their tab closes")
 def forget_uploads(file_ids: Iterable[str]) -> None:
     """Streamlit keeps the files of an upload widget that has left the page."""

@@ -1,85 +1,37 @@
-"""The page's address holds the view. It is read once, when a browser arrives, and written on every run."""
+"""The parts of the view that have a meaning only beside a loaded graph: sizes, short names and the spot."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
-import streamlit as st
-
-from tilescope.diagnostics import InputError, Message
-from tilescope.inference.result import Policy
-from tilescope.render.graph.colours import ColourBy
-from tilescope.render.graph.part import Part
-from tilescope.ui.explorer.choice import Chosen, choose_call, choose_graph, open_path_source, show_graph
-from tilescope.ui.state import navigation, reader, session
-from tilescope.ui.state.graph_name import GraphName
-from tilescope.ui.state.link_state import VIEWS, Link, read_size
-
-_FOLLOWED = "link_followed"
-
-
-def is_arriving() -> bool:
-    return not st.session_state.get(_FOLLOWED)
+from tilescope.diagnostics import InputError, Message, Place
+from tilescope.shapes.bindings import read_names
+from tilescope.shapes.defaults import settle_indices
+from tilescope.shapes.recorded import first_values
+from tilescope.ui.explorer.choice import Chosen, choose_graph
+from tilescope.ui.state import lookup, navigation, session
+from tilescope.ui.state.view import Spot, View
 
 
 def choose_linked_graph(*, with_sidebar: bool = True) -> Chosen:
-    """As `choose_graph`, starting from the address. What cannot be used is said, and the rest is still used."""
-    if not is_arriving():
-        return choose_graph(with_sidebar=with_sidebar)
-    st.session_state[_FOLLOWED] = True
-    link, state, is_found = Link(_parameters()), session.current(), False
-    with _attempt():
-        _seed_graph(link)
-        is_found = True
-    with _attempt():
-        if policy := link.policy():
-            st.session_state["policy"] = policy
-    with _attempt():
-        state.colour_by = link.colour_by() or state.colour_by
-    chosen = choose_graph(with_sidebar=with_sidebar)
-    if is_found:
-        with _attempt():
-            chosen.focus.part = Part(is_folded=link.is_folded())
-        with _attempt():
-            if node := link.node(chosen.function):
-                navigation.reveal(chosen, node)
-        for text in link.sizes:
-            with _attempt():
-                chosen.source.values.update(read_size(text, chosen.inspection.variables))
+    """As `choose_graph`, with what the address says of it. What cannot be used is said, and the rest is still used."""
+    chosen, state = choose_graph(with_sidebar=with_sidebar), session.current()
+    if state.is_arriving:
+        _take_spot(chosen, state.view.spot)
+        _take_sizes(chosen, state.view)
+        session.current().is_arriving = False  # Not sooner: a click may interrupt the inference.
     return chosen
 
 
-def write(chosen: Chosen, further: Mapping[str, object] | None = None) -> None:
-    """`further` holds the page's own parameters. One that is None or empty is left out."""
-    source, state = chosen.source, session.current()
-    view = {"path": [source.path], "sample": [source.sample.file if source.sample else ""]}
-    # An upload or an edit exists in this browser's session alone.
-    view = view | _view(chosen) if source.path or source.sample or source.start else {}
-    view["colour"] = [state.colour_by.name.lower()] * (state.colour_by is not ColourBy.SUBGRAPH)
-    view |= {name: [str(value)] for name, value in (further or {}).items() if value is not None}
-    view = {name: values for name, values in (view | reader.address()).items() if any(values)}
-    if view != _parameters():
-        st.query_params.from_dict(view)
-
-
-def _parameters() -> dict[str, list[str]]:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
-
-
-def _view(chosen: Chosen) -> dict[str, list[str]]:
-    stage, entry, result = chosen.graph.stage, chosen.graph.entry, chosen.inspection.result
-    call = chosen.name.call or 0
-    values, selected = chosen.source.values, chosen.focus.selected
-    view = {
-        "run": [chosen.name.run or ""] * (len(chosen.source.open()) > 1),
-        "pass": [stage.name] * (len(chosen.run.stages) > 1),
-        "function": [entry.name] * (len(stage.entries) > 1),
-        "call": [str(call + 1)] * bool(call),
-        "policy": [result.policy.value] * (result.policy is not Policy.KEEP),
-        "view": [name for name, is_folded in VIEWS.items() if is_folded is chosen.focus.part.is_folded],
-        "size": [f"{v.name}={values[v.name]}" for v in chosen.inspection.variables if v.name in values],
-    }
-    return view | ({selected.kind.value: [str(selected.id)]} if selected else {})
+def write(chosen: Chosen) -> None:
+    """Put them into the view."""
+    source, focus = chosen.source, chosen.focus
+    own = [variable.name for variable in chosen.inspection.variables]
+    values = source.values | _held_indices(chosen)
+    session.change(
+        names=tuple(f"{source.names[name]}={name}" for name in own if name in source.names),
+        sizes=tuple(f"{name}={values[name]}" for name in own if name in source.values),
+        spot=lookup.spot_of(chosen.function, focus.part, focus.selected),
+    )
 
 
 @contextmanager
@@ -87,26 +39,47 @@ def _attempt() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        found = error.diagnostic
-        cause = f"{found.place.file}: {found.message}" if found.place.file else found.message
-        session.current().notify(str(Message("Part of this link cannot be used: {cause}.", cause=cause)))
+        session.current().refuse(error)
 
 
-def _seed_graph(link: Link) -> None:
-    if not link.names_a_graph:
-        return
-    state = session.current()
-    if path := link.text("path"):
-        source = open_path_source(path)
-    else:
-        sample = link.sample()
-        source = next(known for known in state.sources if not sample or known.sample == sample)
-        state.show(source)
-    runs = source.open()
-    run_name, graph = link.graph(runs, source.start.run if source.start else max(runs))
-    name = GraphName(source.number, run_name)
-    show_graph(name)  # The run is shown even if the pass or the function is not found.
-    if link.text("pass") or link.text("function"):
-        show_graph(name.at(graph))
-    if (call := link.call(graph)) is not None:
-        choose_call(replace(name.at(graph), call=call))
+def _take_spot(chosen: Chosen, spot: Spot) -> None:
+    focus, function = chosen.focus, chosen.function
+    focus.selected, focus.path_from = None, None
+    focus.part = lookup.part(function, Spot(spot.is_folded))
+    with _attempt():
+        focus.part = lookup.part(function, spot)
+    with _attempt():
+        focus.selected = lookup.selection(function, spot)
+    if focus.selected and spot.fold is None and not (spot.isolate or spot.collapsed):
+        navigation.reveal(chosen, focus.selected)
+
+
+def _take_sizes(chosen: Chosen, view: View) -> None:
+    source = chosen.source
+    if not (view.sizes or view.names or source.values or source.names):
+        return  # So that a picture can be sent before inference.
+    variables = chosen.inspection.variables
+    for variable in variables:
+        source.values.pop(variable.name, None)
+        source.names.pop(variable.name, None)
+    usable: list[str] = []
+    for text in view.names:
+        with _attempt():
+            source.names |= read_names([*usable, text], {variable.name: variable for variable in variables})
+            usable.append(text)
+    for text in view.sizes:
+        with _attempt():
+            source.values |= lookup.size(text, variables, source.names)
+    for index, held in _held_indices(chosen).items():
+        if (asked := source.values[index]) != held:
+            cause = "at these sizes the graph does not run at {index} = {asked}, so {index} = {held} is shown"
+            session.current().refuse(InputError(Place(), Message(cause, index=index, asked=asked, held=held)))
+
+
+def _held_indices(chosen: Chosen) -> dict[str, int]:
+    """For each loop index that the person has set, the nearest value at which the graph runs."""
+    inspection, typed = chosen.inspection, chosen.source.values
+    if not any(loop.index in typed for loop in chosen.scope.loops):
+        return {}
+    held, _ranges = settle_indices(inspection.iterations, first_values(inspection, chosen.run.record, typed), typed)
+    return {index: value for index, value in held.items() if index in typed}

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from tilescope.ui.state import address
+
 _WANTED = "wanted_page"
 
 
@@ -20,4 +22,5 @@ def leave_fragment() -> None:
 def follow(pages: Mapping[str, st.Page]) -> None:
     """`pages` are by English title."""
     if title := st.session_state.pop(_WANTED, None):
-        st.switch_page(pages[title])
+        # Streamlit writes the parameters into the page that is left, where Back must find them as they were.
+        st.switch_page(pages[title], query_params=address.current())

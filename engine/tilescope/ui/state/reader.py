@@ -45,15 +45,6 @@ def address() -> dict[str, list[str]]:
     return {name: [value] for name, value in wishes.items() if value}
 
 
-def keep_in_address() -> None:
-    wanted = address()
-    for name in (_LANGUAGE, _PRESENTING):
-        if name not in wanted:
-            st.query_params.pop(name, None)
-        elif st.query_params.get_all(name) != wanted[name]:
-            st.query_params[name] = wanted[name][0]
-
-
 def controls() -> None:
     with st.container(key="reader", horizontal=True, width="content", gap="small", wrap=False):
         for name, title in LANGUAGES.items():

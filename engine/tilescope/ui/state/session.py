@@ -1,73 +1,34 @@
-"""What one browser has opened, typed and selected."""
+"""What one tab has: its view, its sources, and what was worked out for them."""
 
 import os
+import secrets
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import msgspec
 import streamlit as st
 
 from tilescope.caching import Cache
-from tilescope.diagnostics import Diagnostic, Message
+from tilescope.diagnostics import Diagnostic, InputError, Message, sentences
 from tilescope.formats.io.streams import STANDARD_INPUT, is_standard_input
-from tilescope.formats.samples import Sample, samples
+from tilescope.formats.samples import samples
 from tilescope.graph.run import Run
 from tilescope.language import _
-from tilescope.render.graph.colours import ColourBy
 from tilescope.render.graph.part import Part
 from tilescope.render.graph.scene import Subject
 from tilescope.ui.server import housekeeping, run_cache, watched
 from tilescope.ui.server.settings import Start
-from tilescope.ui.state.graph_name import GraphName, is_key_of
+from tilescope.ui.state.browser import Browser, of_this_tab
+from tilescope.ui.state.graph_name import GraphName
+from tilescope.ui.state.source import Source as Source
+from tilescope.ui.state.view import GraphAddress, Page, View
 
 MAX_OPENED = 8
 """Uploads, paths and edits that one browser keeps."""
-SOURCE = "source"
-"""The key of the widget that chooses among the sources."""
-
-
-@dataclass(eq=False)
-class Source:
-    """A sample, a path, an upload or an edited text."""
-
-    name: str | Message
-    open: Callable[[], dict[str, Run]]
-    sample: Sample | None = None
-    start: Start | None = None
-    original: "Source | None" = None
-    """What an edited graph was made from, without its runs."""
-    path: str = ""
-    """Relative to the server's root, for a source that was opened by path."""
-    values: dict[str, int] = field(default_factory=dict)
-    """The sizes that the person has set."""
-    names: dict[str, str] = field(default_factory=dict)
-    kernels: dict[str, list[str]] = field(default_factory=dict)
-    """Uploaded source text, by the path that the dump records."""
-    jobs: Cache = field(default_factory=Cache)
-    """The background work on its runs, by kind and run."""
-    number: int = 0
-    """Names it in a `GraphName`. Unlike its place in the list, it never changes and is never used again."""
-
-    @property
-    def title(self) -> str:
-        return str(self.name)
-
-    @property
-    def about(self) -> str:
-        return _(self.sample.teaches) if self.sample else ""
-
-    @property
-    def is_edit(self) -> bool:
-        return self.original is not None
-
-    def owns(self, key: object) -> bool:
-        """Whether the key was made by `GraphName.key` for something in this source."""
-        return is_key_of(self.number, key)
 
 
 @dataclass
@@ -100,24 +61,27 @@ class Stop(NamedTuple):
 
 @dataclass
 class Session:
+    browser: Browser
     sources: list[Source]
+    view: View
+    page: Page | None = None
+    is_arriving: bool = False
+    """Whether the view came from the address, and its sizes and spot have yet to meet their graph."""
+    left: dict[GraphAddress, View] = field(default_factory=dict)
+    """The view in which each source and each run was last seen."""
     upload_error: tuple[Diagnostic, Source] | None = None
     """With the source that stayed. It is shown for as long as that is."""
-    edit_errors: dict[str, Diagnostic] = field(default_factory=dict)
     focus: Cache = field(default_factory=lambda: Cache(64))
     inspections: Cache = field(default_factory=lambda: Cache(4))
     findings: Cache = field(default_factory=lambda: Cache(8))
     wanted: Subject | None = None
     """A node to select once its graph is loaded."""
     calls: list[Stop] = field(default_factory=list)
-    query: str = ""
-    colour_by: ColourBy = ColourBy.SUBGRAPH
     notices: list[str] = field(default_factory=list)
     """What a link or a click asked for in vain, shown until the person moves on."""
     noticed_at: Hashable = None
     views: Cache = field(default_factory=lambda: Cache(12))
     trial: Trial | None = None
-    numbers: Iterator[int] = field(default_factory=count)
     on_close: list[Callable[[Source], None]] = field(default_factory=list)
     """For others that keep something of a source."""
 
@@ -128,57 +92,107 @@ class Session:
         return self.notices
 
     def notify(self, text: str) -> None:
-        self.notices = [*self.notices, text] if self.noticed_at is None else [text]
+        self.notices = list(dict.fromkeys([*self.notices, text])) if self.noticed_at is None else [text]
         self.noticed_at = None
+
+    def refuse(self, error: InputError) -> None:
+        """Say that a part of the address cannot be used."""
+        found = error.diagnostic
+        cause = f"{found.place.file}: {found.message}" if found.place.file else found.message
+        self.notify(str(sentences(Message("Part of this link cannot be used: {cause}.", cause=cause), found.hint)))
+
+    def find(self, address: GraphAddress) -> Source | None:
+        """The source that it names, if that is open."""
+        if address.source == GraphAddress():
+            return self.sources[0]
+        return next((source for source in self.sources if source.address == address.source), None)
 
     @property
     def shown(self) -> Source:
-        return self.sources[int(st.session_state.get(SOURCE, 0))]
+        return self.find(self.view.graph) or self.sources[0]
 
     def source_of(self, name: GraphName) -> Source:
         return next(source for source in self.sources if source.number == name.source)
 
-    def show(self, source: Source) -> None:
-        """Call it before the widget that chooses the source."""
-        st.session_state[SOURCE] = self.sources.index(source)
+    def go(self, graph: GraphAddress) -> None:
+        """Show another graph. What the view said of the one before is put aside."""
+        before = self.view.graph
+        self.left[before.source] = self.left[before.whole_run] = self.view
+        self.view = self.view.moved_to(graph, self.left.get(graph.whole_run, View()))
+        self.is_arriving = False
 
-    def add(self, source: Source) -> None:
-        """Keep it beside the others, and show it on trial."""
-        before, titles = self.shown, {known.title for known in self.sources}
+    def show(self, source: Source, run: str | None = None) -> None:
+        """Go to a source or to one of its runs, at the graph where that was left."""
+        address = source.address if run is None else source.address_of(GraphName(source.number, run))
+        here = self.view.graph
+        last = self.left[address].graph if address in self.left else address
+        self.go(here if address in (here.source, here.whole_run) else last)
+
+    def keep(self, source: Source) -> None:
+        """Keep it beside the others, for all tabs of this browser."""
+        titles = {known.title for known in self.sources}
         numbered = (f"{source.title} ({number})" for number in range(2, len(titles) + 3))
         if source.title in titles:
             source.name = next(title for title in numbered if title not in titles)
-        source.number = next(self.numbers)
-        self._make_room(before)
+        source.number = next(self.browser.numbers)
+        if not source.path:
+            source.upload = secrets.token_hex(4)
+        self._make_room(self.shown)
         self.sources.append(source)
+        self.browser.sources[source.number] = source
+
+    def add(self, source: Source) -> None:
+        """Keep it, and show it on trial."""
+        before = self.shown
+        if source not in self.sources:
+            self.keep(source)
 
         def undo(cause: Diagnostic) -> None:
             named = replace(cause, place=cause.place._replace(file=cause.place.file or source.title))
             self.upload_error = named, before
             self.show(before)
 
-        # A link opens its graph before any has been shown.
-        self.trial = Trial(source, undo) if SOURCE in st.session_state else None
+        self.trial = Trial(source, undo)
         self.show(source)
+
+    def replace_runs(self, source: Source, runs: Callable[[], dict[str, Run]]) -> None:
+        """For all tabs of this browser."""
+        source.open = self.browser.sources.get(source.number, source).open = runs
+
+    def follow_other_tabs(self) -> None:
+        shared = dict(self.browser.sources)
+        for source in self._opened():
+            if known := shared.pop(source.number, None):
+                source.open = known.open
+            else:
+                self.close(source)
+        self.sources += [source.for_another_tab() for source in shared.values()]
 
     def close(self, source: Source) -> None:
         """Forget all that was kept for it. Then `show` another."""
         self.sources.remove(source)
+        self.browser.sources.pop(source.number, None)
         for key in list(st.session_state):
             if source.owns(key):
                 del st.session_state[key]
-        self.edit_errors = {key: error for key, error in self.edit_errors.items() if not source.owns(key)}
+        self.forget_views_of(source)
         self.forget_results()
         for forget in self.on_close:
             forget(source)
         housekeeping.collect_soon()
 
+    def forget_views_of(self, source: Source) -> None:
+        self.left = {address: view for address, view in self.left.items() if address.source != source.address}
+
     def forget_results(self) -> None:
         for cache in (self.inspections, self.findings, self.views):
             cache.clear()
 
+    def _opened(self) -> list[Source]:
+        return [source for source in self.sources if source.path or source.upload]
+
     def _make_room(self, kept: Source) -> None:
-        opened = [source for source in self.sources if source.path or not (source.sample or source.start)]
+        opened = self._opened()
         if len(opened) >= MAX_OPENED:
             # A file can be opened again, but typed text would be lost.
             oldest = min((source for source in opened if source is not kept), key=lambda source: source.is_edit)
@@ -213,8 +227,17 @@ def _first_sources() -> list[Source]:
 
 def current() -> Session:
     if "session" not in st.session_state:
-        state = Session(_first_sources())
-        for source in state.sources:
-            source.number = next(state.numbers)
-        st.session_state["session"] = state
+        browser, first = of_this_tab(), enumerate(_first_sources())
+        sources = [replace(source, number=n, kept=browser.kept.get((Source, n), Cache)) for n, source in first]
+        st.session_state["session"] = Session(browser, sources, browser.last_view)
     return cast("Session", st.session_state["session"])
+
+
+def view() -> View:
+    return current().view
+
+
+def change(**fields: Any) -> None:
+    """Set fields of the view. The address follows at the end of the run. For another graph, use `show_graph`."""
+    state = current()
+    state.view = replace(state.view, **fields)

@@ -50,15 +50,13 @@ class Pick(NamedTuple):
 
 @dataclass
 class _Memory:
-    workbenches: dict[int, dict[str | None, Workbench]] = field(default_factory=dict)
     experiments: Cache = field(default_factory=lambda: Cache(1))
     results: Cache = field(default_factory=lambda: Cache(8))
     """Of the one experiment that is kept, since each can hold large arrays."""
     effects: Cache = field(default_factory=lambda: Cache(64))
     pick: Pick | None = None
 
-    def forget(self, source: session.Source) -> None:
-        self.workbenches.pop(source.number, None)
+    def forget(self, _source: session.Source) -> None:
         self.pick = None
         for cache in (self.experiments, self.results, self.effects):
             cache.clear()
@@ -72,7 +70,7 @@ def memory() -> _Memory:
 
 
 def workbench_of(chosen: Chosen) -> Workbench:
-    return memory().workbenches.setdefault(chosen.name.source, {}).setdefault(chosen.name.run, Workbench())
+    return chosen.source.kept.get((Workbench, chosen.name.run), Workbench)
 
 
 @contextmanager

@@ -12,10 +12,11 @@ from tilescope.graph.run import Entry, Run, Stage
 from tilescope.language import _
 from tilescope.render.function_names import entry_title
 from tilescope.render.run_html import stage_title
-from tilescope.ui.explorer.choice import Chosen, choose_source, pick
-from tilescope.ui.state import page_switch, session
+from tilescope.ui.explorer.choice import Chosen, choose_source, select
+from tilescope.ui.state import lookup, page_switch, resolving, session
 from tilescope.ui.state.graph_name import GraphName
 from tilescope.ui.state.session import Source
+from tilescope.ui.state.view import GraphAddress
 
 _SIDES = ("A", "B")
 
@@ -29,69 +30,91 @@ class Side(NamedTuple):
 
 def compare(chosen: Chosen, stages: Sequence[Stage]) -> None:
     """Open the Diff page on two stages of the chosen run. For callbacks."""
-    home = chosen.name.whole_run
-    for side, stage in zip(_SIDES, stages, strict=True):
-        st.session_state[_source_key(side, home)] = session.current().sources.index(chosen.source)
-        st.session_state[_run_key(side, home, chosen.source)] = list(chosen.source.open()).index(home.run or "")
-        st.session_state[_pass_key(side, home, home)] = chosen.run.stages.index(stage)
-        st.session_state[_function_key(side, replace(home, stage=stage.name))] = 0
+    a, b = (replace(chosen.name.whole_run, stage=stage.name) for stage in stages)
+    set_sides(a, b)
     page_switch.open_page("Diff")
+
+
+def set_sides(a: GraphName, b: GraphName, differing: int = 1) -> None:
+    session.change(a=_address(a), b=_address(b), differing=differing)
 
 
 def choose_sides() -> list[Side]:
     """B starts on the sidebar's graph. A starts on what the person opened before it, or else one pass earlier."""
-    home_source, home_run, home = choose_source()
-    sources = session.current().sources
-    rows = [st.container(horizontal=True, wrap=False) for _side in _SIDES]
-    opened = [
-        source for source in sources[: sources.index(home_source)] if not source.sample and not home_source.sample
-    ]
-    whole_runs = []
-    for side, row, first in zip(_SIDES, rows, ([home_source, *opened][-1], home_source), strict=True):
-        with row:
-            source = pick(
-                _("Graph {side}").format(side=side), sources, lambda s: s.title, first, _source_key(side, home)
-            )
-            runs = source.open()
-            default = next((name for name, run in runs.items() if run is home_run), max(runs))
-            run_name = pick(_("Run {side}").format(side=side), list(runs), str, default, _run_key(side, home, source))
-            whole_runs.append(Side(GraphName(source.number, run_name), runs[run_name]))
-    found, (a, b) = [], whole_runs
-    for side, row, (name, run) in zip(_SIDES, rows, whole_runs, strict=True):
-        start = run.default_stage
-        if side == "A" and run is b.graph:
-            start = next((one.before for one in passes_of(run) if one.after is start and one.before), start)
-        with row:
-            label = _("Pass {side}").format(side=side)
-            stage = pick(label, run.stages, lambda s: stage_title(s.name), start, _pass_key(side, a.name, b.name))
-            of_stage = replace(name, stage=stage.name)
-            entries: list[Entry | None] = [None, *(stage.entries if len(stage.entries) > 1 else ())]
-            entry = pick(
-                _("Function {side}").format(side=side),
-                entries,
-                partial(_title, run),
-                None,
-                _function_key(side, of_stage),
-            )
-        function = entry.name if entry else None
-        found.append(Side(replace(of_stage, function=function), run.choose(stage.name, function)))
-    return found
+    home_source, _run, home = choose_source()
+    state = session.current()
+    earlier = state.sources[: state.sources.index(home_source)]
+    opened = [source for source in earlier if not source.sample and not home_source.sample]
+    b = _side(state.view.b, home_source, home, None)
+    a = _side(state.view.a, [home_source, *opened][-1], home, b.name.whole_run)
+    set_sides(a.name, b.name, state.view.differing)
+    for position, side in enumerate((a, b)):
+        with st.container(horizontal=True, wrap=False):
+            _controls(side, position)
+    return [a, b]
 
 
-def _source_key(side: str, home: GraphName) -> str:
-    return home.key("diff_source", side)
+def _address(name: GraphName) -> GraphAddress:
+    address = session.current().source_of(name).address_of(name)
+    return replace(address, is_served=address.source == GraphAddress())
 
 
-def _run_key(side: str, home: GraphName, source: Source) -> str:
-    return home.key("diff_run", side, source.number)
+def _side(address: GraphAddress, first: Source, home: GraphName, later: GraphName | None) -> Side:
+    """Where it lies in the run `later`, its default pass is the one before that run's default."""
+    state = session.current()
+    if address == GraphAddress():
+        address = first.address
+    elif address.source == GraphAddress() and not address.is_served:
+        address = replace(state.shown.address, run=address.run, stage=address.stage, function=address.function)
+    source = resolving.source(address)
+    if source is None:
+        source, address = first, GraphAddress()
+    name = GraphName(source.number, resolving.run_name(source, address.run or _default_run(source, home)))
+    run = source.open()[name.run or ""]
+    start = run.default_stage
+    if name == later:
+        start = next((one.before for one in passes_of(run) if one.after is start and one.before), start)
+    stage = resolving.stage(run, address.stage, start)
+    entry = resolving.entry(run.choose(stage.name), address.function)
+    function = entry.name if entry and len(stage.entries) > 1 else None
+    return Side(replace(name, stage=stage.name, function=function), run.choose(stage.name, function))
 
 
-def _pass_key(side: str, a: GraphName, b: GraphName) -> str:
-    return a.key("diff_pass", side, b)
+def _default_run(source: Source, home: GraphName) -> str:
+    return (home.run or "") if source.number == home.source else ""
 
 
-def _function_key(side: str, stage: GraphName) -> str:
-    return stage.key("diff_function", side)
+def _controls(side: Side, position: int) -> None:
+    state, letter, (name, run) = session.current(), _SIDES[position], side
+    source, own, other = state.source_of(name), letter.lower(), _SIDES[1 - position].lower()
+
+    def move(to: GraphName) -> None:
+        # Two runs are best compared at the same pass, so another run starts both sides afresh.
+        beside = getattr(session.view(), other)
+        if to.whole_run != name.whole_run:
+            beside = replace(beside, stage="", function="")
+        session.change(**{own: _address(to), other: beside}, differing=1)
+
+    def move_to_stage(stage: Stage) -> None:
+        entry = lookup.counterpart(stage, name.function) if name.function else None
+        move(replace(name, stage=stage.name, function=entry.name if entry else None))
+
+    def label(text: str) -> str:
+        return text.format(side=letter)
+
+    key = partial(name.whole_run.key, "diff", letter)
+    select(
+        label(_("Graph {side}")), state.sources, lambda s: s.title, source, f"diff_source_{letter}",
+        lambda s: move(GraphName(s.number)),
+    )  # fmt: skip
+    runs, run_key = list(source.open()), GraphName(name.source).key("diff", letter)
+    select(label(_("Run {side}")), runs, str, name.run or "", run_key, lambda r: move(GraphName(name.source, r)))
+    select(label(_("Pass {side}")), run.stages, lambda s: stage_title(s.name), run.stage, key("pass"), move_to_stage)
+    entries: list[Entry | None] = [None, *(run.stage.entries if len(run.stage.entries) > 1 else ())]
+    select(
+        label(_("Function {side}")), entries, partial(_title, run), run.entry if name.function else None,
+        key("function", name.stage), lambda entry: move(replace(name, function=entry.name if entry else None)),
+    )  # fmt: skip
 
 
 def _title(run: Run, entry: Entry | None) -> str:
