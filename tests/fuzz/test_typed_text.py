@@ -4,7 +4,6 @@ import json
 from urllib.parse import parse_qs
 
 import pytest
-from tilescope.ui.state.link_state import Link, read_size
 
 import tilescope
 from graphs import SAMPLES, op, run_of
@@ -20,6 +19,8 @@ from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal
 from tilescope.shapes.bindings import free_variables, read_names, read_values
 from tilescope.symbolic import ExpressionError, parse, readable, simplify
+from tilescope.ui.state import lookup, parameters
+from tilescope.ui.state.view import Page, View
 from tilescope.what_if.draft import first_draft
 from tilescope.what_if.typed import read_attribute, read_sizes
 
@@ -131,11 +132,14 @@ def test_addresses():
         )
 
     def read(query):
-        link = Link(parse_qs(query, keep_blank_values=True))
-        link.sample(), link.colour_by()
-        _, run = link.graph(runs, next(iter(runs)))
-        result = tilescope.infer(run, link.policy() or "keep", call=(link.call(run) or 0) + 1)
-        link.node(result.function)
-        show_table(result, {k: v for text in link.sizes for k, v in read_size(text, free_variables(result)).items()})
+        view = parameters.read(parse_qs(query, keep_blank_values=True), Page.GRAPH, View(), refuse)
+        run = next(iter(runs.values())).choose(view.graph.stage, view.graph.function)
+        result = tilescope.infer(run, view.policy, call=view.graph.call)
+        lookup.selection(result.function, view.spot), lookup.part(result.function, view.spot)
+        sizes = [lookup.size(text, free_variables(result), {}) for text in view.sizes]
+        show_table(result, {name: value for size in sizes for name, value in size.items()})
+
+    def refuse(error):
+        raise error
 
     fuzz(make, read)

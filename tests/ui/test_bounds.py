@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -72,6 +73,9 @@ def test_no_page_leaves_a_graph_in_a_table_that_outlives_its_browser():
         return weakref.ref(runs["mine"].function)
 
     function = visit(open_bytes((SAMPLES / "dense_relu.json").read_bytes(), "mine"))
+    for thread in threading.enumerate():
+        if thread.name == "ScriptRunner.scriptThread":  # It reports the end of a run just before it ends.
+            thread.join()
     gc.collect()
     assert function() is None
 
