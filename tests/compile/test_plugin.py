@@ -63,3 +63,15 @@ def test_without_the_compiler_it_says_how_to_install_it(tmp_path):
     (tmp_path / "hiding.py").write_text("import sys\nsys.modules['pypto'] = None\n")
     status, out = run_pytest(sys.executable, tmp_path, "-p", "hiding", "--tilescope")
     assert (status, "pip install" in out, "Traceback" in out) == (4, True, False)
+
+
+def test_each_test_answers_for_its_own_calls(compiler_python, tmp_path):
+    stated = DOUBLE.replace("x.shape\n", "x.shape  # tilescope: requires rows >= 16\n")
+    tests = [f"def test_{number}():\n    run_double({rows})" for number, rows in enumerate((32, 8, 32))]
+    write_source(tmp_path, stated, *tests, name="test_stated.py")
+    _, out = run_pytest(compiler_python, tmp_path, "--tilescope")
+    assert sorted(re.findall(r"(?m)^(PASSED|FAILED) \S+::test_(\d)", out)) == [
+        ("FAILED", "1"), ("PASSED", "0"), ("PASSED", "2"),
+    ]  # fmt: skip
+    assert "breaks the precondition rows >= 16: rows = 8" in out
+    assert "requires rows >= 16" in out.partition("preconditions:")[2]

@@ -4,9 +4,13 @@ import pytest
 
 import tilescope
 from sources import LOSES_TAIL, line_of
+from tilescope.checks.solving.decide import Judge
+from tilescope.checks.stated_calls import compare_calls
 from tilescope.checks.stating import stated_kernel
 from tilescope.kernel.preconditions.stated import writer_of
 from tilescope.symbolic import parse
+
+STATED = LOSES_TAIL.replace("x.shape\n", "x.shape  # tilescope: requires rows % 16 == 0\n")
 
 PAGED = """
 import dataclasses
@@ -79,9 +83,8 @@ def test_the_older_front_end_has_its_variables_too(compiled):
 
 
 def test_a_comment_settles_a_tail_and_a_misspelt_one_is_an_error_at_its_line(compiled, tmp_path):
-    stated = LOSES_TAIL.replace("x.shape\n", "x.shape  # tilescope: requires rows % 16 == 0\n")
     run, file = (
-        compiled(stated, "double(torch.ones(32, 64), torch.ones(32, 64))").kernels[0].run,
+        compiled(STATED, "double(torch.ones(32, 64), torch.ones(32, 64))").kernels[0].run,
         tmp_path / "kernel.py",
     )
     assert tilescope.check(run).verdict == "passed"
@@ -89,3 +92,34 @@ def test_a_comment_settles_a_tail_and_a_misspelt_one_is_an_error_at_its_line(com
     found = tilescope.check(run)[0]
     assert (found.code, found.source.line) == ("bad-precondition", line_of(file, "requires"))
     assert str(found.fix) == "Did you mean rows?"
+
+
+def test_a_claim_about_an_unrolled_iteration_holds_only_where_that_runs(compiled):
+    unrolled = """
+    @pypto.frontend.jit
+    def blocks(x: T([DYN, 32], F32), y: T([DYN, 32], F32)):
+        pypto.set_vec_tile_shapes(8, 32)
+        for i in pypto.loop(x.shape[0] // 8, idx_name="i", unroll_list=[4, 1]):
+            rest = x.shape[0] - 8 * i
+            # tilescope: requires rest >= 8
+            y.assemble(pypto.view(x, [8, 32], [8 * i, 0], valid_shape=[8, 32]) + 1.0, [8 * i, 0])
+        for j, factor in pypto.loop_unroll(y.shape[0], idx_name="j", unroll_list=[2, 1]):
+            # tilescope: requires j + factor <= y.shape[0]
+            y.assemble(pypto.view(x, [factor, 32], [j, 0]) + 1.0, [j, 0])
+
+    blocks(torch.ones(40, 32), torch.ones(40, 32))
+    """
+    run = compiled(unrolled).kernels[0].run
+    kernel, (mistake,) = stated_kernel(run)
+    assert "something else for each factor of loop_unroll" in str(mistake.message)
+    assert Judge(kernel).can_hold(None, parse("x.shape[0] == 43 and i == 4"))
+    assert compare_calls(kernel) == ([("rest >= 8", kernel.stated[0].source, 1, 0, 0)], [])
+
+
+def test_a_call_that_breaks_a_comment_is_named_with_its_values(compiled, tmp_path):
+    calls = "double(torch.ones(32, 64), torch.ones(32, 64))", "double(torch.ones(20, 64), torch.ones(20, 64))"
+    run, file = compiled(STATED, *calls).kernels[0].run, tmp_path / "kernel.py"
+    (found,) = [each for each in tilescope.check(run) if each.severity == "error"]
+    assert (found.source.line, found.witness) == (line_of(file, "requires"), {"x.shape[0]": 20})
+    line = line_of(file, calls[1])
+    assert str(found.message) == f"the call at kernel.py:{line} breaks the precondition rows % 16 == 0: rows = 20"

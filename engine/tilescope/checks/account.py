@@ -61,6 +61,6 @@ def _questions(kernel: Kernel, findings: Sequence[Finding]) -> Iterator[LeftOut]
     n = sum(finding.code is Code.UNDECIDED for finding in findings)
     text = Plural("{n:,} undecided check, whose note says why", "{n:,} undecided checks, whose notes say why", n)
     yield LeftOut("undecided", n, text)
-    n = sum(finding.code is Code.NEEDS for finding in findings)
+    n = sum(finding.code is Code.NEEDS for finding in findings) + len(kernel.stated)
     text = Plural("whether callers meet {n:,} precondition", "whether callers meet {n:,} preconditions", n)
     yield LeftOut("preconditions", n, text)

@@ -8,6 +8,7 @@ from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Subject
 from tilescope.checks.solving.budget import Budget
 from tilescope.checks.solving.decide import Judge
+from tilescope.checks.stated_calls import compare_calls
 from tilescope.checks.stating import stated_kernel
 from tilescope.checks.triage import Triage
 from tilescope.checks.verdict import Findings
@@ -37,11 +38,16 @@ def check_run(
         )
     kernel, mistakes = stated_kernel(run, assume, version)
     chosen = run.function.name if run.chosen_function else None
-    found = mistakes + [each for each in check_kernel(kernel, chip, progress=progress) if _concerns(each, chosen)]
+    stated, breaches = compare_calls(kernel)
+    found = (
+        mistakes
+        + breaches
+        + [each for each in check_kernel(kernel, chip, progress=progress) if _concerns(each, chosen)]
+    )
     if chosen and not any(site.live for site in kernel.sites if site.result.function.name == chosen):
         cause = Message("there is nothing to check: no operation of {function} was read", function=chosen)
         found.append(Finding(Code.UNDECIDED, cause, _CHOOSE_A_BODY, Place(run.name)))
-    return further(Findings(found, account_of(kernel, found, chosen), source_lines_of(kernel)), kernel)
+    return further(Findings(found, account_of(kernel, found, chosen), source_lines_of(kernel), stated), kernel)
 
 
 def structural_findings(run: Run) -> list[Finding]:

@@ -49,6 +49,7 @@ class Code(StrEnum):
     DECLARED_DIFFERS = "declared-differs"
     OUTPUT_GAP = "output-gap"
     UNREAD_TAIL = "unread-tail"
+    BROKEN_PRECONDITION = "broken-precondition"
     MISCOMPILED = "miscompiled"
     REPAIRED = "repaired"
     UNUSED_IGNORE = "unused-ignore"

@@ -8,7 +8,8 @@ from tilescope.checks.solving.decide import Judge
 from tilescope.diagnostics import InputError, Message, Place, with_and
 from tilescope.graph.model import Version
 from tilescope.graph.run import Run
-from tilescope.kernel.preconditions.claims import Precondition, elements_in, tensor_of
+from tilescope.kernel.preconditions.claims import Precondition, bound_in, elements_in, tensor_of
+from tilescope.kernel.preconditions.in_loops import in_first_iteration
 from tilescope.kernel.preconditions.stated import Mistake, place_of, read_assumptions, read_comments
 from tilescope.kernel.whole import Kernel, read_kernel
 from tilescope.symbolic import runtime
@@ -46,8 +47,11 @@ def _can_hold(kernel: Kernel, stated: Sequence[Precondition]) -> bool:
         return True
     spoken_of = elements_in(claim for each in stated for claim in each.claims)
     firsts = [runtime.element_of(tensor_of(e), *[0] * (len(e.args) - 2), k) for e in spoken_of for k in (0, 1)]
-    under = kernel.under(stated)
-    return Judge(replace(under, facts=(*under.facts, *under.facts_about(firsts)))).can_hold(None) is not False
+    # An assumption may choose iterations. A comment speaks of all, so it cannot rule the first one out.
+    starts = [in_first_iteration(c, kernel) for each in stated if each.source for c in each.claims if not bound_in(c)]
+    under, starts = kernel.under(stated), list(map(kernel.normal, starts))
+    facts = (*under.facts, *starts, *under.facts_about([*firsts, *starts]))
+    return Judge(replace(under, facts=facts)).can_hold(None) is not False
 
 
 def _contradiction(kernel: Kernel, earlier: Sequence[Precondition], new: Precondition) -> Message:

@@ -42,12 +42,32 @@ class Checked(NamedTuple):
     compared: Compared | None = None
 
 
+class Stated(NamedTuple):
+    """A precondition that a comment or an assumption states, and how many recorded calls meet it."""
+
+    text: str
+    source: SourceLine | None
+    """The comment's line. None for an assumption."""
+    calls_met: int = 0
+    calls_broken: int = 0
+    calls_unchecked: int = 0
+    """It speaks of elements that these calls did not record, or of too many."""
+
+
 class Findings(list[Finding]):
     """A check's findings, errors first, with its `verdict` and what was `checked`."""
 
-    def __init__(self, findings: Iterable[Finding], checked: Checked, lines: Iterable[SourceLine] = ()) -> None:
+    def __init__(
+        self,
+        findings: Iterable[Finding],
+        checked: Checked,
+        lines: Iterable[SourceLine] = (),
+        stated: Iterable[Stated] = (),
+    ) -> None:
         super().__init__(findings)
         self.checked = checked
+        self.stated = tuple(stated)
+        """The preconditions under which it was checked. The inferred ones are the findings with the code `needs`."""
         self.lines = frozenset(lines)
         """The source lines of the kernel that was checked."""
         self.needed_ignores = frozenset[tuple[SourceLine | None, Message]]()

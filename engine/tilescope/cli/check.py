@@ -22,7 +22,7 @@ from tilescope.graph.model import SourceLine, Version
 from tilescope.graph.run import Run
 from tilescope.miscompiles.checking import check_with_passes
 from tilescope.render import findings as rendering
-from tilescope.render import verdicts
+from tilescope.render import preconditions, verdicts
 from tilescope.render.text import aligned
 
 JSON_VERSION = 1
@@ -68,7 +68,11 @@ def run_check(options: Namespace) -> int:
         kernels = [{"name": name, **verdicts.as_json(found)} for name, found in by_kernel.items()]
         write_json({"version": JSON_VERSION, **verdicts.as_json(findings), **({"kernels": kernels} if source else {})})
     else:
-        texts = [rendering.as_text(finding, lambda line: _source_line(line, options.path)) for finding in findings]
+        texts = [
+            rendering.as_text(finding, lambda line: _source_line(line, options.path))
+            for finding in preconditions.others(findings)
+        ]
+        texts += filter(None, [preconditions.as_text(findings, by_kernel)])
         if len(by_kernel) > 1:
             texts.append(aligned(("kernel", "verdict"), [(name, found.verdict) for name, found in by_kernel.items()]))
         write_text("\n\n".join([*texts, f"{rendering.summary(findings)}\n{verdicts.as_line(findings)}"]))

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.ignores import IGNORED, sharing_ignores
-from tilescope.checks.verdict import Checked, Compared, Findings, LeftOut
+from tilescope.checks.verdict import Checked, Compared, Findings, LeftOut, Stated
 from tilescope.compile import refusals
 from tilescope.compile.refusals import Problem
 from tilescope.compile.session import Compute, Job, Kernel, Session
 from tilescope.compile.source import COMPUTED_PASS
 from tilescope.diagnostics import InputError, Message, Place, Plural
+from tilescope.graph.model import SourceLine
 from tilescope.graph.run import Run
 
 Check = Callable[[Run], Findings]
@@ -63,7 +64,8 @@ def check_session(session: Session, job: Job, check: Check, kernels: Iterable[Ke
         Compared(compared[0].stage, sum(each.sizes for each in compared)) if compared else None,
     )
     lines = {line for findings in by_kernel.values() for line in findings.lines}
-    return Outcome(by_kernel, Findings(distinct.values(), checked, lines))
+    stated = _with_all_calls(each for findings in by_kernel.values() for each in findings.stated)
+    return Outcome(by_kernel, Findings(distinct.values(), checked, lines, stated))
 
 
 def check_kernel(kernel: Kernel, check: Check) -> Findings:
@@ -90,6 +92,14 @@ def identity(finding: Finding) -> object:
 
 def _finding(code: Code, problem: Problem, name: str, fix: Message) -> Finding:
     return Finding(code, problem.message, problem.hint or fix, Place(name), source=problem.at)
+
+
+def _with_all_calls(stated: Iterable[Stated]) -> Iterator[Stated]:
+    """A helper's comment, or an assumption, is stated for several kernels."""
+    counts: dict[tuple[str, SourceLine | None], list[tuple[int, ...]]] = {}
+    for each in stated:
+        counts.setdefault((each.text, each.source), []).append(each[2:])
+    return (Stated(*key, *map(sum, zip(*alike, strict=True))) for key, alike in counts.items())
 
 
 def _merged(left_out: Iterable[LeftOut]) -> Iterator[LeftOut]:

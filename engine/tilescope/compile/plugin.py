@@ -11,7 +11,7 @@ import msgspec
 import pytest
 
 from tilescope import api
-from tilescope.checks.findings import Finding
+from tilescope.checks.findings import Code, Finding
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.compile import child, events
 from tilescope.compile.checking import check_kernel
@@ -20,6 +20,8 @@ from tilescope.compile.interpreter import unusable
 from tilescope.compile.session import CPU_NOTE, Kernel, Session
 from tilescope.compile.source import TO_CHECK_AND_COMPUTE
 from tilescope.diagnostics import Severity
+from tilescope.graph.record import Argument
+from tilescope.render import preconditions
 from tilescope.render.findings import as_text
 
 UNDECIDED = 3
@@ -36,6 +38,8 @@ class Plugin:
         config.add_cleanup(scratch.cleanup)
         self._session = Session("pytest", Path(scratch.name), Computer())
         self._findings: dict[Kernel, Findings] = {}
+        self._arguments: dict[Kernel, set[tuple[Argument, ...]]] = {}
+        """Those of the calls with which each kernel was last checked."""
         self._verdicts: Counter[object] = Counter()
         child.import_compiler(scratch.name)
         from tilescope.compile.child.interception import intercept
@@ -77,7 +81,8 @@ class Plugin:
         doubts = [f for found in checks for f in found if f.code.check.leaves_undecided]
         if any(found.verdict is Verdict.FAILED for found in checks):
             item.user_properties.append((_VERDICT, Verdict.FAILED.value))
-            text = "\n\n".join(as_text(fault, lambda at: linecache.getline(at.file, at.line)) for fault in faults)
+            texts = [as_text(fault, lambda at: linecache.getline(at.file, at.line)) for fault in faults]
+            text = "\n\n".join([*texts, *filter(None, map(preconditions.as_text, checks))])
             if has_failed and not cannot_run:
                 item.add_report_section("call", "tilescope", text)
                 return
@@ -90,7 +95,17 @@ class Plugin:
             item.user_properties.append((_VERDICT, (Verdict.FAILED if has_failed else Verdict.PASSED).value))
 
     def _check(self, kernel: Kernel) -> Findings:
-        if kernel not in self._findings:
+        """A test answers for its own calls only, so a kernel with preconditions is checked again for other calls."""
+        calls = [
+            call for called, call in zip(self._session.called, self._session.calls, strict=True) if called is kernel
+        ]
+        arguments = {call.arguments for call in calls}
+        earlier = self._findings.get(kernel)
+        is_about_calls = earlier is not None and (earlier.stated or preconditions.inferred(earlier))
+        is_broken = any(found.code is Code.BROKEN_PRECONDITION for found in earlier or ())  # It names a call's line.
+        if earlier is None or is_broken or (is_about_calls and arguments != self._arguments[kernel]):
+            kernel.keep_only(calls)
+            self._arguments[kernel] = arguments
             self._findings[kernel] = check_kernel(kernel, api.check)
             del kernel.run  # A suite has too many kernels to keep their graphs.
         return self._findings[kernel]

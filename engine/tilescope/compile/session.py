@@ -1,7 +1,7 @@
 """One execution of a kernel's file: the kernels that it called, and how it ended."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
@@ -52,6 +52,11 @@ class Kernel:
             if "run" in vars(self):
                 self.run.memo.clear()
 
+    def keep_only(self, calls: Iterable[Call]) -> None:
+        self.record = replace(self.record, calls=tuple(dict.fromkeys(calls))[:_MAX_RECORDED_CALLS])
+        self.save_record()
+        vars(self).pop("run", None)
+
     def save_record(self) -> None:
         (self.folder / RECORD_FILE).write_bytes(msgspec.json.encode(self.record))
 
@@ -70,6 +75,8 @@ class Session:
     kernels: list[Kernel] = field(default_factory=list)
     called: list[Kernel] = field(default_factory=list)
     """One for each call."""
+    calls: list[Call] = field(default_factory=list)
+    """In the order of `called`."""
     unavailable: list[events.Unavailable] = field(default_factory=list)
     imported: list[Path] = field(default_factory=list)
     stop: Problem | None = None
@@ -131,7 +138,7 @@ class Session:
 
     def begin_again(self) -> None:
         """Forgets the calls, and keeps the kernels."""
-        self.called, self.unavailable, self._not_computed = [], [], []
+        self.called, self.calls, self.unavailable, self._not_computed = [], [], [], []
 
     def end(self, status: int) -> None:
         self.status = status
@@ -183,7 +190,8 @@ class Session:
     def _call(self, event: events.Called) -> Reply:
         kernel = self._by_number[event.number]
         self.called.append(kernel)
-        kernel.add(Call(event.at, tuple(map(self._recorded, event.arguments))))
+        self.calls.append(call := Call(event.at, tuple(map(self._recorded, event.arguments))))
+        kernel.add(call)
         if self.compute is None:
             for parameter, argument in zip(kernel.record.parameters, event.arguments, strict=False):
                 self._passed.setdefault(argument.address, []).append((kernel, parameter.name))

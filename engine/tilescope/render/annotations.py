@@ -14,7 +14,7 @@ from tilescope.checks.findings import Code, Finding
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.diagnostics import Severity
 from tilescope.render import findings as rendering
-from tilescope.render import verdicts, wording
+from tilescope.render import preconditions, verdicts, wording
 from tilescope.render.text import printable
 
 Locate: TypeAlias = Callable[[Finding], tuple[PurePath, int | None]]
@@ -38,12 +38,14 @@ def _text(finding: Finding) -> str:
 
 
 def as_github(findings: Findings, locate: Locate) -> str:
-    """One command for each finding, and one for the verdict. No text stands outside a command."""
+    """One command for each finding, the preconditions and the verdict. No text stands outside a command."""
     commands = []
-    for finding in findings:
+    for finding in preconditions.others(findings):
         file, line = locate(finding)
         where = {"file": printable(file.as_posix()), "line": line, "title": f"Tilescope {finding.code}"}
         commands.append(_command(_COMMANDS[finding.severity], where, _text(finding)))
+    if listed := preconditions.as_text(findings):
+        commands.append(_command("notice", {"title": "Tilescope preconditions"}, listed))
     level = "warning" if findings.verdict is Verdict.UNDECIDED else "notice"
     verdict = f"{rendering.summary(findings)}\n{verdicts.as_line(findings)}"
     return "".join([*commands, _command(level, {"title": "Tilescope verdict"}, verdict)])
@@ -81,7 +83,7 @@ def as_sarif(findings: Findings, locate: Locate, fingerprints: Fingerprints, che
         "invocations": [{"executionSuccessful": Code.BAD_INPUT not in codes}],
         "originalUriBaseIds": {_ROOT: {"uri": checkout.as_uri().removesuffix("/") + "/"}},
         "results": results,
-        "properties": {"verdict": whole["verdict"], "checked": whole["checked"]},
+        "properties": {key: whole[key] for key in ("verdict", "checked", "stated")},
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 

@@ -4,6 +4,7 @@ from tilescope.checks.verdict import Checked, Compared, Findings, Verdict
 from tilescope.diagnostics import Message, Plural, clauses, labelled, phrases, sentences
 from tilescope.language import N_, _
 from tilescope.render import findings as rendering
+from tilescope.render import preconditions
 from tilescope.render.text import printable
 from tilescope.render.wording import counted
 
@@ -53,4 +54,5 @@ def as_json(findings: Findings) -> dict[str, object]:
             ],
         },
         "findings": list(map(rendering.as_json, findings)),
+        "stated": list(map(preconditions.as_json, findings.stated)),
     }

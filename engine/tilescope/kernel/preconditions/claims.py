@@ -32,6 +32,8 @@ class Precondition(NamedTuple):
     claims: tuple[Expr, ...] = ()
     templates: tuple[Expr, ...] = ()
     """What follows from the claims, in a form that holds at any value of its bound indices."""
+    variables: tuple[tuple[str, Expr], ...] = ()
+    """The kernel's variables that the text names, with their values."""
 
 
 def bound_index(number: int) -> Expr:

@@ -105,7 +105,7 @@ class _Walk:
         if (found := self.names.meaning(text, standpoint)) is not None:
             return found
         with suppress(InputError):
-            values = read(text, self.names, standpoint, Place())
+            values = read(text, self.names, standpoint, Place()).versions
             return Meaning(() if any(map(bound_in, values)) else tuple(values))
         return Meaning()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from functools import partial
 from itertools import count
-from typing import NoReturn, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 from tilescope.diagnostics import InputError, Message, Place, some_of
 from tilescope.kernel.preconditions.claims import bound_index, is_bound, provided
@@ -18,14 +18,22 @@ Inner: TypeAlias = Callable[[ast.expr], Expr]
 
 _SHOWN_NAMES = 20
 _SHORT_NAME = 2
-_USE_SIZES = Message("State it in terms of the sizes and elements of the kernel's parameters.")
+USE_SIZES = Message("State it in terms of the sizes and elements of the kernel's parameters.")
 
 
-def read(text: str, names: Names, standpoint: Standpoint, place: Place) -> list[Expr]:
-    """One claim, or one for each value of a variable that takes several. Raises InputError at `place`."""
+class Reading(NamedTuple):
+    versions: list[Expr]
+    """One, or one for each value of a variable that takes several."""
+    variables: dict[str, Expr]
+    """Those that it names, and that have one value."""
+
+
+def read(text: str, names: Names, standpoint: Standpoint, place: Place) -> Reading:
+    """Raises InputError at `place`."""
     first = Reader(names, standpoint, place)
     claims = [first.read(text)]
-    return claims + [Reader(names, standpoint, place, choice).read(text) for choice in range(1, first.choices)]
+    claims += [Reader(names, standpoint, place, choice).read(text) for choice in range(1, first.choices)]
+    return Reading(claims, first.variables)
 
 
 class Reader:
@@ -34,6 +42,7 @@ class Reader:
     def __init__(self, names: Names, standpoint: Standpoint, place: Place, choice: int = 0) -> None:
         self._names, self._standpoint, self._place, self._choice = names, standpoint, place, choice
         self.choices = 1
+        self.variables: dict[str, Expr] = {}
         self._varying = ""
         self._fresh = map(bound_index, count())
         self._bound: dict[str, Expr] = {}
@@ -50,7 +59,7 @@ class Reader:
         for term in variables([claim]):
             is_callers = runtime.sized_tensor(term) or runtime.indexed_tensor(term)
             if not (is_callers or is_bound(term) or term in self._names.terms):
-                self._refuse(Message("the kernel's graphs do not have {name}", name=term), _USE_SIZES)
+                self._refuse(Message("the kernel's graphs do not have {name}", name=term), USE_SIZES)
         return claim
 
     def _refuse(self, cause: Message, hint: Message | None = None) -> NoReturn:
@@ -120,12 +129,13 @@ class Reader:
             hint = Message("State it in a comment below the line that you mean.")
             self._refuse(Message("{name} gets different values at {lines}", name=name, lines=lines), hint)
         if not (several := len(found.values or found.tensors)):
-            self._refuse(Message("the value of {name} is not known", name=name), _USE_SIZES)
+            self._refuse(Message("the value of {name} is not known", name=name), USE_SIZES)
         if several == 1:
+            self.variables |= dict(zip([name], found.values, strict=False))
             return found
         if self._varying not in ("", name):
             cause = Message("both {first} and {second} take several values", first=self._varying, second=name)
-            self._refuse(cause, _USE_SIZES)
+            self._refuse(cause, USE_SIZES)
         self._varying, self.choices = name, several
         chosen = slice(self._choice, self._choice + 1)
         return Meaning(found.values[chosen], found.tensors[chosen])
@@ -144,7 +154,7 @@ class Reader:
         if name in sizes:
             self._refuse(Message("{name} is not one number", name=name), Message("Write {text}.", text=f"{name}[0]"))
         if name in known:
-            self._refuse(Message("{name} is not a parameter of the kernel", name=name), _USE_SIZES)
+            self._refuse(Message("{name} is not a parameter of the kernel", name=name), USE_SIZES)
         self._refuse(Message("the kernel has no size or index {name}, and no such variable", name=name), hint)
 
     def _value(self, tree: ast.expr, inner: Inner) -> Expr:
@@ -153,7 +163,7 @@ class Reader:
 
     def _tensor(self, tree: ast.expr) -> str:
         if (meaning := self._meaning(tree)) and not (meaning.tensors or meaning.rivals):
-            self._refuse(Message("{name} is not a parameter of the kernel", name=ast.unparse(tree)), _USE_SIZES)
+            self._refuse(Message("{name} is not a parameter of the kernel", name=ast.unparse(tree)), USE_SIZES)
         return self._usable(tree).tensors[0]
 
     def _size(self, tensor: str, axis: Expr) -> Expr:
