@@ -86,7 +86,8 @@ def test_ascending_offsets_say_nothing_of_an_element_past_the_end():
     "text",
     [
         "all(starts <= 128)", "all(starts[k] <= starts[k + 1])", "all(0 <= table < rows // 16)",
-        "all(table[k, 0] == k)", "rows % 16 == 0 or rows < 4 and table.shape[0] != 1", "(rows > 3) and all(starts >= 0)",
+        "all(table[k, 0] == k)", "rows % 16 == 0 or rows < 4 and table.shape[0] != 1",
+        "(rows > 3) and all(starts >= 0)",
     ],
 )  # fmt: skip
 def test_a_claim_is_written_as_it_is_read(text):

@@ -12,8 +12,11 @@ from tilescope.diagnostics import CannotRunError, Message, Place, listed
 from tilescope.execute.comparison import compare
 from tilescope.execute.executable import Executable
 from tilescope.execute.machine import MAX_BYTES
+from tilescope.execute.meeting import broken_by
 from tilescope.execute.running import read_bindings, run_kernel
+from tilescope.execute.seeding import stated_kernel_of
 from tilescope.formats.io.npz import npz_bytes, read_npz
+from tilescope.kernel.preconditions.stated import may_have_comments
 from tilescope.render import execution as rendering
 from tilescope.rules.tile.numeric.interface import Array
 
@@ -37,6 +40,10 @@ def run_run(options: Namespace) -> int:
         tell(error.diagnostic)
         return CANNOT_RUN
     tell_all(executable.warnings)
+    is_stated = may_have_comments(executable.graphs.run)
+    for stated in broken_by(stated_kernel_of(executable), execution.inputs, bound) if is_stated else ():
+        cause = Message("the inputs break the precondition {text}", text=stated.text)
+        say(f"warning: {stated.source}: {cause}")
     if unused := execution.unused:
         say(f"warning: {options.inputs}: {Message('the kernel does not use {names}', names=listed(unused))}")
     if options.save:

@@ -1,7 +1,8 @@
 """Seeded arrays for a kernel's parameters, inside the domains of its logarithms, roots, divisors and indices."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from math import prod
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -11,16 +12,20 @@ import numpy as np
 from tilescope.diagnostics import Place
 from tilescope.execute.arrays import as_array, sizes_of
 from tilescope.execute.executable import Executable, stated_array
-from tilescope.execute.fitting import UNCONSTRAINED_SIZE, Elements, fit
+from tilescope.execute.fitting import UNCONSTRAINED_SIZE, Elements, Fit, fit
 from tilescope.execute.instructions import cannot_evaluate
 from tilescope.execute.machine import check_bytes
+from tilescope.execute.meeting import corrections, values_of
 from tilescope.execute.variables import UPDATED_INPUT, Parameter, Slot, slots_of
 from tilescope.graph.model import Function, Operation, TensorId
+from tilescope.kernel.preconditions.claims import tensor_of
+from tilescope.kernel.preconditions.concrete import MAX_CASES
+from tilescope.kernel.preconditions.stated import read_comments
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, read_kernel
 from tilescope.rules.tile.numeric.interface import Array, Sizes
 from tilescope.rules.tile.numeric.rounding import is_float, storage_type
-from tilescope.symbolic import Evaluator, ExpressionError, name_of, runtime, variables
+from tilescope.symbolic import Evaluator, Expr, ExpressionError, name_of, runtime, variables
 from tilescope.symbolic.evaluate import element_name
 
 _NEEDS_POSITIVE = frozenset({"LN", "SQRT", "RSQRT", "POW", "POWS", "LOG1P", "LOG2", "LOG10"})
@@ -31,6 +36,7 @@ _INDEXING = frozenset({
     *UPDATED_INPUT, *_PAGED,
 })  # fmt: skip
 _SMALL_INTEGERS = 1, 8
+_CORRECTIONS = 6
 _STEPS = 64
 """Seeded floating-point numbers are multiples of 1 / 64, which BF16 holds exactly."""
 
@@ -47,14 +53,43 @@ def kernel_of(executable: Executable) -> Kernel:
     return run.memo.get(Kernel, lambda: read_kernel(replace(run, chosen_pass=None, chosen_function=None)))
 
 
+def stated_kernel_of(executable: Executable) -> Kernel:
+    """Under the preconditions of its comments. They are read each time, since the source can be edited."""
+    kernel = kernel_of(executable)
+    return kernel.under(stated) if (stated := read_comments(kernel)[0]) else kernel
+
+
 def seeded_inputs(
     executable: Executable, bound: Mapping[str, int] = {}, seed: int = 0, given: Mapping[str, Any] = {},
-    max_bytes: int | None = None, place: Place | None = None,
+    max_bytes: int | None = None, place: Place | None = None, expected: Sequence[Expr] = (),
 ) -> Inputs:  # fmt: skip
     """An array for each parameter that `given` lacks. The same seed gives the same arrays.
 
-    `bound` can be a finding's witness. An output that is not read starts as zeros.
+    `bound` can be a finding's witness. What it leaves open meets the stated preconditions, and the conditions on sizes
+    in `expected`, where it can. An output that is not read starts as zeros.
     """
+    kernel, free = stated_kernel_of(executable), set(map(name_of, kernel_of(executable).free_sizes))
+    leading, following = dict[str, int](), dict[str, int]()
+    for _ in range(_CORRECTIONS):
+        inputs, found = _seeded(executable, {**leading, **following, **bound}, seed, given, max_bytes, place)
+        values = values_of(kernel, inputs.arrays, inputs.values)
+        # `lengths[i]` in `bound` gives all elements of its tensor.
+        whole = {tensor_of(e) for e in kernel.elements if name_of(e) in bound and variables(e.args[1:])}
+        kept = (*(f"{name}[" for name in (*given, *whole)), *(f"{name}.shape[" for name in given))
+        fixed = {name: n for name, n in values.items() if name.startswith(kept)}
+        ascending = {name for name, elements in found.elements.items() if elements.is_ascending}
+        more = corrections(kernel, values, fixed | dict(bound), expected, free, ascending)
+        if not any(more):
+            break
+        leading |= more.leading
+        following = {} if more.leading else following | more.following
+    return inputs
+
+
+def _seeded(
+    executable: Executable, bound: Mapping[str, int], seed: int, given: Mapping[str, Any], max_bytes: int | None,
+    place: Place | None,
+) -> tuple[Inputs, Fit]:  # fmt: skip
     kernel, place = kernel_of(executable), place or executable.place
     parameters = {**executable.variables.doubtful, **executable.parameters}
     arrays = {name: stated_array(p) for name, p in parameters.items() if p.values is not None}
@@ -83,8 +118,18 @@ def seeded_inputs(
             arrays[name] = np.zeros(shape, storage_type(parameter.dtype or "BOOL"))
         else:
             arrays[name] = _data(parameter.dtype, shape, limits.get(parameter.slot), parameter.slot in positive, random)
+            _set_elements(name, arrays[name], bound)
     from_arrays = sizes_of(arrays, parameters, {}, place)
-    return Inputs(arrays, {name: n for name, n in values.items() if name not in from_arrays and name.isidentifier()})
+    symbols = {name: n for name, n in values.items() if name not in from_arrays and name.isidentifier()}
+    return Inputs(arrays, symbols), found
+
+
+def _set_elements(name: str, array: Array, bound: Mapping[str, int]) -> None:
+    """A precondition can speak of indices that the kernel reads as a tile, and never as numbers."""
+    if array.dtype.kind in "iu" and any(key.startswith(f"{name}[") for key in bound):
+        limits = np.iinfo(array.dtype)
+        for index in islice(np.ndindex(array.shape), MAX_CASES):
+            array[index] = min(max(bound.get(element_name(name, index), int(array[index])), limits.min), limits.max)
 
 
 def _check_bytes(

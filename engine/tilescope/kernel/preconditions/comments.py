@@ -37,9 +37,13 @@ def statements_in(text: str) -> list[str]:
     return [part.strip() for part in text.split(";") if part.strip()]
 
 
+def mentions_tilescope(lines: Sequence[str]) -> bool:
+    return "tilescope" in half_width("\n".join(lines)).casefold()
+
+
 def comments_in(file: str, lines: Sequence[str], called: Mapping[str, int]) -> Iterator[Comment]:
     """`called` has a line in each function of this file that the kernel runs, by the function's plain name."""
-    if not any("tilescope" in half_width(line).casefold() for line in lines):
+    if not mentions_tilescope(lines):
         return
     by_line = statements_by_line(lines)
     statements = [statement for first, statement in by_line.items() if first == statement.lines[0]]

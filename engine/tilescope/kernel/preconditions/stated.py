@@ -7,9 +7,10 @@ from tilescope.caching import once_per_object
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.io.statements import statements_by_line
 from tilescope.graph.model import SourceLine
+from tilescope.graph.run import Run
 from tilescope.kernel.preconditions import claims, in_loops
 from tilescope.kernel.preconditions.claims import Precondition
-from tilescope.kernel.preconditions.comments import Comment, ReadLines, comments_in, statements_in
+from tilescope.kernel.preconditions.comments import Comment, ReadLines, comments_in, mentions_tilescope, statements_in
 from tilescope.kernel.preconditions.from_source import names_from_source
 from tilescope.kernel.preconditions.names import NOWHERE, Names, Standpoint
 from tilescope.kernel.preconditions.reading import USE_SIZES, read
@@ -49,6 +50,14 @@ def _lines(kernel: Kernel) -> list[SourceLine]:
     record = kernel.run.record
     lines = [line for site in kernel.sites for line in own_lines(site.result.function.operations).values()]
     return list(dict.fromkeys([record.at.source, *lines] if record and record.at else lines))
+
+
+def may_have_comments(run: Run) -> bool:
+    """A quick look at the source files, without reading the whole kernel."""
+    record = run.record
+    files = {variable.at.file for variable in record.variables} if record else set()
+    files |= {line.file for line in own_lines(run.function.operations).values()} if not files else set()
+    return any(mentions_tilescope(run.source_lines(file) or ()) for file in files)
 
 
 def comments_of(kernel: Kernel, read_lines: ReadLines) -> list[Comment]:
