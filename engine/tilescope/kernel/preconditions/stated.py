@@ -56,7 +56,9 @@ def may_have_comments(run: Run) -> bool:
     """A quick look at the source files, without reading the whole kernel."""
     record = run.record
     files = {variable.at.file for variable in record.variables} if record else set()
-    files |= {line.file for line in own_lines(run.function.operations).values()} if not files else set()
+    if not files:
+        function = (run.find_stage("tensor") or run.default_stage).main.load()
+        files = {line.file for line in own_lines(function.operations).values()}
     return any(mentions_tilescope(run.source_lines(file) or ()) for file in files)
 
 
