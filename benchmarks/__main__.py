@@ -1,6 +1,7 @@
 """Measure Tilescope beside its peers. Exits with 1 if a target is missed, and with 2 if a row could not be measured."""
 
 import compileall
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from benchmarks import hardware, report
 from benchmarks.comparison import Comparison
 from benchmarks.inputs import DUMP_KERNELS, RUN_KERNELS, Inputs
 from benchmarks.processes import ROOT
-from benchmarks.rows import commands, execution, interaction, loading, pictures, source, transformer
+from benchmarks.rows import commands, execution, interaction, loading, models, pictures, source, transformer
 from benchmarks.running import names_of, run_rows
 from benchmarks.sampling import Sampler
 
@@ -26,6 +27,7 @@ ROWS: dict[str, Callable[[Inputs, Sampler], Iterator[Comparison]]] = {
     **{f"scale-{name}": partial(commands.scaling, name) for name in ("infer", "check", "diff", "report")},
     "interaction": interaction.interaction,
     **{f"run-{name}": partial(commands.whole_run, name) for name in RUN_KERNELS},
+    "models": partial(models.against_compiler, models.OWN_MODELS, re.compile("")),
     "execute": execution.attention,
     "source-check": source.cold_check,
     "source-save": source.saved_change,
@@ -49,7 +51,12 @@ def _options() -> Namespace:
     add("--dump", nargs=2, action="append", default=[], metavar=("SIZE", "FILE"), help=text)
     text = f"compile this file's function `kernel` for a run: {', '.join(RUN_KERNELS)}"
     add("--kernel", nargs=2, action="append", default=[], metavar=("RUN", "FILE"), help=text)
+    text = "measure the row `models` on the kernels that this folder's tests call; it is then the default row"
+    add("--models", type=Path, metavar="DIR", help=text)
+    add("--only", type=re.compile, default="", metavar="REGEX", help="with --models: the tests whose FILE::NAME has it")
     options = parser.parse_intermixed_args()
+    if options.models and not options.models.exists():
+        parser.error(f"there is no folder {options.models}")
     for kind, given, known in (
         ("row", options.rows, {name for row in ROWS for name in names_of(row)}),
         ("size", dict(options.dump), DUMP_KERNELS),
@@ -71,7 +78,9 @@ def main() -> int:
     dumps, kernels = ({name: Path(file) for name, file in given} for given in (options.dump, options.kernel))
     inputs = Inputs(options.cache.resolve(), dumps, kernels, options.recompile)
     sampler = Sampler(options.repeats, options.patience, not options.no_peers, options.cpu)
-    outcome = run_rows({name: partial(row, inputs, sampler) for name, row in ROWS.items()}, options.rows)
+    given = {"models": partial(models.against_compiler, options.models, options.only)} if options.models else {}
+    rows = {name: partial(row, inputs, sampler) for name, row in (ROWS | given).items()}
+    outcome = run_rows(rows, options.rows or list(given))
     print((report.as_markdown if options.markdown else report.as_text)(outcome.comparisons), end="\n\n")
     print(f"Medians of {'processor' if options.cpu else 'elapsed'} time, with the number of repeats in brackets.")
     print(hardware.description())

@@ -10,12 +10,16 @@ from pathlib import Path
 from conformance.checking import Tally
 from conformance.compiler import DEFAULT_CACHE, Compiled, CompilerMissingError, compile_kernels
 from conformance.generator import generate_suite
+from conformance.lengths.design import draw_suite
+from conformance.lengths.tally import LengthTally
+from conformance.lengths.writing import source_of
 from conformance.report import examine
 from conformance.slips.stages import STAGES, Options, run_slips
 from conformance.suite import run_suite
 from conformance.values import ValueTally
 
 DEFAULT_KERNELS = 360
+KERNELS_FOR_ONE_WITH_LENGTHS = 12
 PROGRESS_EVERY = 20
 EVIDENCE = Path(__file__).resolve().parents[1] / "engine/tilescope/rules/tile/evidence.json"
 
@@ -31,6 +35,9 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         prog="python -m conformance", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("--kernels", type=positive, default=DEFAULT_KERNELS, metavar="N", help="correct kernels")
+    text = "correct kernels with lengths; each ten add one of every other variant (default: one for 12 of --kernels)"
+    parser.add_argument("--lengths", type=positive, default=argparse.SUPPRESS, metavar="N", help=text)
+    parser.add_argument("--lengths-only", action="store_true", help="leave out the other kernels")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="the first kernel's seed; the others follow")
     parser.add_argument("--jobs", type=positive, default=1, metavar="J", help="compilations at a time")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="where compiled runs are kept")
@@ -81,13 +88,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         return run_suite(
             arguments.suite, arguments.timeout, arguments.only, checks=arguments.check, spoils=arguments.spoil
         )
-    kernels = generate_suite(arguments.kernels, arguments.seed)
-    sources = [kernel.source for kernel in kernels]
     try:
-        report = examine(with_progress(compile_kernels(sources, arguments.cache, arguments.jobs), len(sources)))
+        status = with_lengths(arguments)
+        return status if arguments.lengths_only else with_steps(arguments) or status
     except CompilerMissingError as error:
         print(f"{error}. Install conformance/requirements.txt, or run `make conformance`.", file=sys.stderr)
         return 2
+
+
+def with_lengths(arguments: argparse.Namespace) -> int:
+    count = getattr(arguments, "lengths", arguments.kernels // KERNELS_FOR_ONE_WITH_LENGTHS)
+    designs, tally = list(draw_suite(count, arguments.seed)), LengthTally()
+    runs = compile_kernels(map(source_of, designs), arguments.cache, arguments.jobs)
+    for design, run in zip(designs, with_progress(runs, len(designs)), strict=True):
+        tally.add(design, run)
+    failures = [f"FAILED: {failure}" for failure in tally.failures()]
+    if designs:
+        print(*tally.lines(), *failures, sep="\n", flush=True)
+    return 1 if failures else 0
+
+
+def with_steps(arguments: argparse.Namespace) -> int:
+    kernels = generate_suite(arguments.kernels, arguments.seed)
+    sources = [kernel.source for kernel in kernels]
+    report = examine(with_progress(compile_kernels(sources, arguments.cache, arguments.jobs), len(sources)))
     tally, values = Tally(), ValueTally()
     for kernel, run in zip(
         kernels, with_progress(compile_kernels(sources, arguments.cache), len(sources)), strict=True

@@ -1,75 +1,49 @@
-"""Runs as a kernel's own file does. It starts a test, and at each new kernel's call compiles the kernel's mutants.
-
-So the test's inputs are made once, and what follows the last kernel's call is never computed.
-"""
+"""A script that compiles a kernel's mutants at the kernel's first call, so that the test makes its inputs only once."""
 
 import ctypes
 import gc
-import importlib
 import inspect
-import os
 import sys
 import tokenize
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
-from typing import Any
 
-import msgspec
 import torch
-from pypto.frontend.parser.entry import JitCallableWrapper
 
 sys.path.append(str(Path(__file__).parents[2]))
 
+from conformance.first_calls.driving import FirstCall, drive
 from conformance.slips import store
 from conformance.slips.edits import Edit, choose, find_sites
-from conformance.slips.making import CALLS, Request
+from conformance.slips.making import CALLS, Settings
 
 
-class Driver:
-    def __init__(self, request: Request) -> None:
-        self._request, self._call = request, JitCallableWrapper.__call__
-        self._seen: set[CodeType] = set()
+def compile_mutants(call: FirstCall, settings: Settings) -> None:
+    folder, function = Path(settings.store, call.name), call.kernel._original_func
+    if (folder / store.ORIGIN).exists():
+        return
 
-    def __call__(self, kernel: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
-        function = kernel._original_func
-        if function.__code__ in self._seen:
-            return
-        self._seen.add(function.__code__)
-        name = function.__qualname__.replace(".<locals>", "")
-        folder = Path(self._request.store, f"{Path(function.__code__.co_filename).stem}.{name}")
-        if not (folder / store.ORIGIN).exists():
-            # A call that is being captured would be recorded only when the graph is replayed.
-            graphs: Any = importlib.import_module("tilescope_child.capture").NPUGraph
-            capturing, graphs.capturing = graphs.capturing, None
-            self._make(folder, kernel, arguments, named)
-            graphs.capturing = capturing
-        if len(self._seen) >= len(self._request.reachable):
-            os._exit(0)
+    def compile_into(target: Path) -> None:
+        with Path(settings.scratch, CALLS).open("a") as calls:
+            print(target, file=calls)
+        call.compile()
 
-    def _make(self, folder: Path, kernel: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
-        def compile_into(target: Path) -> None:
-            with Path(self._request.scratch, CALLS).open("a") as calls:
-                print(target, file=calls)
-            self._call(kernel, *arguments, **named)
-
-        kernel._use_cache = False
-        (folder / store.ORIGINAL).mkdir(parents=True, exist_ok=True)
-        _save_arguments(folder / store.ARGUMENTS, kernel, arguments, named)
-        with _tracing(self._request.root, Path(self._request.scratch, "lines")) as lines:
-            compile_into(folder / store.ORIGINAL)
-        body, first = inspect.getsourcelines(kernel._original_func)  # PyPTO walks its tree, and does not run it.
-        lines.setdefault(kernel._original_func.__code__.co_filename, set()).update(range(first, first + len(body)))
-        sites = [(file, site) for file, live in lines.items() for site in find_sites(_text_of(file), live)]
-        for file, edit in choose(sites, self._request.per_kind, self._request.seed):
-            target = folder / f"{edit.kind}-{Path(file).stem[:12]}-{edit.start[0]}-{edit.start[1]}"
-            target.mkdir(exist_ok=True)
-            store.save(target / store.SLIP, store.Slip(edit.kind, Path(file).name, edit.start[0], edit.old, edit.new))
-            with _mutated(file, edit, target / Path(file).name, kernel._original_func):
-                compile_into(target)
-        test = f"{self._request.file}::{self._request.test}"
-        store.save(folder / store.ORIGINAL / store.ORIGIN, store.Origin(test, self._request.reachable, len(sites)))
+    (folder / store.ORIGINAL).mkdir(parents=True, exist_ok=True)
+    _save_arguments(folder / store.ARGUMENTS, call)
+    with _tracing(settings.root, Path(settings.scratch, "lines")) as lines:
+        compile_into(folder / store.ORIGINAL)
+    body, first = inspect.getsourcelines(function)  # PyPTO walks the kernel's tree, and does not run it.
+    lines.setdefault(function.__code__.co_filename, set()).update(range(first, first + len(body)))
+    sites = [(file, site) for file, live in lines.items() for site in find_sites(_text_of(file), live)]
+    for file, edit in choose(sites, settings.per_kind, settings.seed):
+        target = folder / f"{edit.kind}-{Path(file).stem[:12]}-{edit.start[0]}-{edit.start[1]}"
+        target.mkdir(exist_ok=True)
+        store.save(target / store.SLIP, store.Slip(edit.kind, Path(file).name, edit.start[0], edit.old, edit.new))
+        with _mutated(file, edit, target / Path(file).name, function):
+            compile_into(target)
+    store.save(folder / store.ORIGINAL / store.ORIGIN, store.Origin(str(call.test), len(sites)))
 
 
 def _text_of(file: str) -> str:
@@ -77,9 +51,9 @@ def _text_of(file: str) -> str:
         return stream.read()
 
 
-def _save_arguments(folder: Path, kernel: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
+def _save_arguments(folder: Path, call: FirstCall) -> None:
     folder.mkdir(exist_ok=True)
-    tensors, _, declared = kernel._parse_call_args(arguments, named)
+    tensors, _, declared = call.kernel._parse_call_args(call.arguments, call.named)
     with torch._C.DisableTorchFunction():
         for tensor, declaration in zip(tensors, declared, strict=True):
             dense = tensor.detach().cpu().contiguous()
@@ -89,22 +63,22 @@ def _save_arguments(folder: Path, kernel: Any, arguments: tuple[Any, ...], named
 
 @contextmanager
 def _tracing(root: str, log: Path) -> Iterator[dict[str, set[int]]]:
-    """The lines under `root` that run, by file. They pass through `log`, because the compiler runs in a fork."""
-    seen: set[tuple[str, int]] = set()
+    """The lines of the functions under `root` that run, by file. They pass through `log`, as the compiler is a fork."""
+    seen: set[CodeType] = set()
     lines: dict[str, set[int]] = {}
 
-    def on_line(frame: FrameType, *_: object) -> Any:
-        if (line := (frame.f_code.co_filename, frame.f_lineno)) not in seen:
-            seen.add(line)
-            print(*line, file=stream, flush=True)
-        return on_line
+    def on_event(frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and (code := frame.f_code).co_filename.startswith(root) and code not in seen:
+            seen.add(code)
+            stream.writelines(f"{code.co_filename} {line}\n" for _, _, line in code.co_lines() if line)
+            stream.flush()
 
     with log.open("w") as stream:
-        sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename.startswith(root) else None)
+        sys.setprofile(on_event)  # Tilescope has the trace function, to record the kernel's variables.
         try:
             yield lines
         finally:
-            sys.settrace(None)
+            sys.setprofile(None)
     for file, _, number in (entry.rpartition(" ") for entry in log.read_text().splitlines()):
         lines.setdefault(file, set()).add(int(number))
 
@@ -134,15 +108,5 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
     yield from (inner for each in code.co_consts if isinstance(each, CodeType) for inner in _codes(each))
 
 
-def main() -> None:
-    request = msgspec.json.decode(sys.argv.pop(), type=Request)
-    sys.path.remove(str(Path(__file__).parent))
-    driver = Driver(request)
-    JitCallableWrapper.__call__ = lambda kernel, /, *arguments, **named: driver(kernel, arguments, named)
-    torch.manual_seed(request.seed)
-    job, guard = (importlib.import_module(f"tilescope_child.{name}") for name in ("job", "comparisons"))
-    job._run_test(Path(request.file), request.test, globals()[guard.GUARD])
-
-
 if __name__ == "__main__":
-    main()
+    drive(compile_mutants, Settings)

@@ -10,7 +10,7 @@ KERNEL/*/findings.json             what `check` said
 """
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -18,18 +18,15 @@ from conformance.slips.edits import Kind
 
 T = TypeVar("T")
 
-VERSION = 1
 ORIGINAL, RUN, ARGUMENTS, REFUSAL = "original", "run", "arguments", "refusal.txt"
 ORIGIN, SLIP, EXECUTION, FINDINGS = "origin.json", "slip.json", "execution.json", "findings.json"
 
 
 class Origin(msgspec.Struct, frozen=True):
     test: str
-    reachable: tuple[str, ...]
-    """The kernels that the test's source names."""
     sites: int
     """The places at which a slip could be made."""
-    version: int = VERSION
+    version: Literal[1] = 1
 
 
 class Slip(msgspec.Struct, frozen=True):

@@ -3,7 +3,7 @@
 They come from the recorded tensors and the loops' limits alone, so that the checker has no part in them.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
@@ -45,9 +45,8 @@ class Variations:
     def __init__(self, executable: Executable, record: Record, recorded: Trial) -> None:
         self._recorded = recorded.arrays
         self._axes = [(p.name, axis) for p in record.parameters for axis, n in enumerate(p.shape) if n is None]
-        self._terms = [*executable.control_terms]
-        self._steps = {step.constant for step in _steps(executable) if step.constant and step.constant > 1}
-        read = {runtime.indexed_tensor(term) for term in subterms(self._terms)}
+        self._controls = list(_controls(executable))
+        read = {runtime.indexed_tensor(term) for term in subterms(executable.control_terms)}
         self._lengths = sorted(name for name in self._recorded if name in read and self._recorded[name].ndim == 1)
 
     def of_lengths(self) -> Iterator[list[Trial]]:
@@ -74,10 +73,12 @@ class Variations:
                 yield [_resized(base, change) for change in changes if _growth(base, change) <= _MAX_GROWTH_IN_BYTES]
 
     def _tiles(self, *, of_lengths: bool) -> set[int]:
-        """The numbers by which the loops' limits divide, or with which they compare."""
-        terms = [term for term in self._terms if any(map(runtime.indexed_tensor, subterms([term]))) == of_lengths]
-        constants = (arg.constant for term in subterms(terms) if term.kind in _EDGES for arg in term.args)
-        return {n for n in constants if n and n > 1} | self._steps
+        """The loops' steps, and the numbers by which their limits divide or with which they compare."""
+        edges: list[Expr] = []
+        for terms in self._controls:
+            if any(map(runtime.indexed_tensor, subterms(terms))) == of_lengths:
+                edges += [terms[-1], *(arg for term in subterms(terms) if term.kind in _EDGES for arg in term.args)]
+        return {edge.constant for edge in edges if edge.constant and edge.constant > 1}
 
     def _with_lengths(self, lengths: Sequence[int]) -> Trial:
         arrays, totals = dict(self._recorded), {}
@@ -92,11 +93,12 @@ class Variations:
         return _resized(trial, totals) if totals else trial
 
 
-def _steps(executable: Executable) -> Iterable[Expr]:
+def _controls(executable: Executable) -> Iterator[Sequence[Expr]]:
+    """The limits of each loop, and the conditions of each branch."""
     nodes = list(executable.structure)
     for node in nodes:
         nodes += node.inside
-    return (node.loop.step for node in nodes if node.loop)
+    return filter(None, (node.loop.limits if node.loop else node.conditions for node in nodes))
 
 
 def _is_packed(array: Array) -> bool:

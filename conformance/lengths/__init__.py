@@ -1,0 +1,1 @@
+"""Seeded kernels that walk sequences whose lengths are read from tensors, and the verdict that each should get."""
