@@ -104,11 +104,13 @@ class Design(NamedTuple):
 
 
 def draw(seed: int, variant: Variant = Variant.CORRECT) -> Design:
-    """Consecutive seeds take turns at the layouts."""
+    """Consecutive seeds take turns at the layouts, and correct kernels also at the uses."""
     rng = random.Random(f"lengths {seed} {variant}")
     for attempt in count():
         layout = list(Layout)[(seed + attempt // 20) % len(Layout)]
         use, walk = rng.choice(list(Use)), rng.choice(list(Walk))
+        if variant is Variant.CORRECT and not attempt:
+            use = list(Use)[seed % len(Use)]
         sizes = rng.choice((16, 32, 64)), rng.choice((32, 64))
         if (
             design := Design(seed, variant, layout, use, walk, *sizes, rng.random() < 0.4, rng.random() < 0.3)

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import inspect
+import shutil
 import sys
 import tokenize
 from collections.abc import Iterator
@@ -30,7 +31,8 @@ def compile_mutants(call: FirstCall, settings: Settings) -> None:
             print(target, file=calls)
         call.compile()
 
-    (folder / store.ORIGINAL).mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)  # An interrupted run can have left a part.
+    (folder / store.ORIGINAL).mkdir(parents=True)
     _save_arguments(folder / store.ARGUMENTS, call)
     with _tracing(settings.root, Path(settings.scratch, "lines")) as lines:
         compile_into(folder / store.ORIGINAL)
