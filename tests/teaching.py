@@ -39,4 +39,5 @@ ANSWERS = {
     "subgraphs": {2: ("8, 3", "(n, 3)"), 3: ("c", "b")},
     "unknowns": {2: ("[4, 2]", "[-1, 2]"), 3: ("[-1, 3]", "1, 3"), 4: ("[-1, -1]", "[-2]")},
     "real-bug": {2: ("negated", "rows"), 3: ("8", "clamp(n - 8*i, 0, 8)")},
+    "compiler": {2: ("the compiler", "the kernel"), 3: ("the kernel", "the compiler"), 4: ("18", "12")},
 }

@@ -28,7 +28,9 @@ def answer(page, text, tone):
     box = page.locator(".st-key-lesson_answer")
     box.get_by_role("radio").or_(box.get_by_role("textbox")).first.wait_for()
     if box.get_by_role("radio").count():
-        box.get_by_role("radio", name=text, exact=True).click()
+        with language.speaking("zh_CN" if "lang=zh_CN" in page.url else language.ENGLISH):
+            label = language._(text) if text.startswith("the ") else text
+        box.get_by_role("radio", name=label, exact=True).click()
         page.locator(".st-key-check button:visible").click()
     else:
         box.get_by_role("textbox").fill(text)

@@ -123,6 +123,7 @@ def test_an_unknown_must_be_no_more_and_no_less_than_is_known(step, typed, said)
         ("valid-shapes", 5, ["[min(n, 8), min(m, 6)]", "min(n,8)xmin(m,6)", "min(n, 8)行"]),
         ("real-bug", 3, ["[min(n - 8i, 8), 64]", "min(x.shape[0] - 8*i, 8)"]),
         ("unknowns", 2, ["-1*2", "-1x2", "-1 2", "−1×2", "-1行2列"]),
+        ("compiler", 4, ["p = 12", "pass 12", "第12个", "removeredundantop", "12 RemoveRedundantOp"]),
         ("reductions", 2, ["9 rows", "9行", "n=９", "3*3"]),
     ],
 )

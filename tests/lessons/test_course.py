@@ -53,6 +53,7 @@ def test_the_catalogue_has_every_message_and_no_other(reader):
         messages = [message for message in read_po(file) if message.id]
     terms = glossary.english_terms()
     wanted = {(None, text) for text in [*course_messages(), *(term.meaning for term in terms.values())]}
+    wanted |= {(None, text.replace("**counterexample**", "**witness**")) for text in course_messages()}  # As released
     assert {(message.context, message.id) for message in messages} == wanted | {("term", name) for name in terms}
     for message in messages:
         assert message.string and not message.fuzzy, message.id
@@ -131,3 +132,26 @@ def test_the_glossary_finds_whole_terms(reader, text, terms):
     with language.speaking(reader):
         assert terms_in(text) == set(terms)
         assert glossary.marked(text).count("data-tip") == len(terms)
+
+
+def test_the_numbers_after_a_pass_come_from_running_its_graphs():
+    slide = course()["compiler"].slides[3]
+
+    def last_rows(number):
+        html = drawn(slide, Cover.ALL, p=number)
+        assert (
+            html.count("ts-current") == 1
+            and html.count('<div class="ts-right') + html.count('<div class="ts-wrong') == 1
+        )
+        return [re.findall(r">(\d+)</td>", table)[-16:] for table in html.split("<table")[1:]]
+
+    assert last_rows(11) == [["1"] * 16] * 2
+    written, compiled = last_rows(12)
+    assert written == ["1"] * 16 and "1" not in compiled
+    assert (drawn(slide).count('<div class="ts-right'), drawn(slide).count('<div class="ts-wrong')) == (12, 25)
+    assert "ts-wrong" not in "".join(drawn(course()["compiler"].slides[5], p=p) for p in range(37))
+
+
+def test_the_checker_names_the_pass_that_the_learner_found():
+    said = visible(drawn(course()["compiler"].slides[4], p=0))
+    assert "the compiler is wrong" in said and "RemoveRedundantOp" in said

@@ -1,18 +1,21 @@
 """Works out a question's answer from its graph, and judges a learner's."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 
-from tilescope.diagnostics import InputError, Message, Place
+from tilescope.diagnostics import InputError, Message, Place, with_or
 from tilescope.graph.model import DYNAMIC, UNKNOWN_RANK
+from tilescope.language import N_
 from tilescope.lessons.example import Example, Values
 from tilescope.lessons.schema import LARGEST_SIZE, Question
 from tilescope.lessons.typed import UnreadError, read_shape, read_size
 from tilescope.render.wording import sizes_text, values_text
 from tilescope.shapes.comparison import Agreement
-from tilescope.symbolic import ExpressionError, Shape, substitute
+from tilescope.symbolic import ExpressionError, Shape, parse, simplify, substitute
+from tilescope.symbolic.parsing import plain
 
 _NO_RANK = (UNKNOWN_RANK,)
 
@@ -43,6 +46,8 @@ class Exercise:
 
     choices: Sequence[str] = ()
     """Empty where the answer is typed."""
+    has_words = False
+    """Whether the choices are words to translate, and not names."""
     answer: str
     """As it could be typed."""
     shown_at: Values
@@ -267,6 +272,71 @@ class FirstWrongExercise(Exercise):
         return Verdict(Mark.WRONG, message, values, keeps_cover=True)
 
 
+class CauseExercise(Exercise):
+    """Is the wrong result the kernel's fault, or the compiler's?"""
+
+    choices = (N_("the kernel"), N_("the compiler"))
+    has_words = True
+
+    def _solve(self) -> None:
+        from tilescope.lessons.compiling import compilation
+
+        found = compilation(self.example, self.question.at)
+        if found.is_kernel_right and not found.first_wrong:
+            raise InputError(Place(), Message("the result is right before and after the compiler's passes"))
+        self.answer, self.shown_at = self.choices[found.is_kernel_right], self.question.at
+
+    def reveal(self) -> Verdict:
+        return Verdict(Mark.SHOWN, Message("The answer is {answer}.", answer=Message(self.answer)), self.shown_at)
+
+    def _what_to_type(self) -> Message:
+        return Message("Choose one of {names}.", names=with_or(map(Message, self.choices)))
+
+    def _judge(self, text: str) -> Verdict:
+        if text not in self.choices:
+            raise UnreadError(Message("Give an answer first."))
+        if text == self.answer:
+            return Verdict(Mark.RIGHT, Message("Right: {answer}.", answer=Message(text)), self.shown_at)
+        earliest = {self.example.pass_slider: self.example.sliders[self.example.pass_slider].min}
+        message = Message("Not yet. Look at the result as written, and at {at}. Is it right?", at=_at(earliest))
+        return Verdict(Mark.WRONG, message, {**self.shown_at, **earliest})
+
+
+class FirstWrongPassExercise(Exercise):
+    """From which pass on is the result wrong?"""
+
+    def _solve(self) -> None:
+        from tilescope.lessons.compiling import compilation
+
+        self._compilation = compilation(self.example, self.question.at)
+        self._slider = self.example.sliders[self.example.pass_slider]
+        if (link := self._compilation.first_wrong) is None or link.number is None:
+            raise InputError(Place(), Message("no pass makes the result wrong"))
+        self._number, self.answer = link.number, f"{link.number} {link.pass_name}"
+        self.shown_at = {**self.question.at, self.example.pass_slider: link.number}
+
+    def _what_to_type(self) -> Message:
+        return Message("Give a whole number from {low} to {high}.", low=self._slider.min, high=self._slider.max)
+
+    def _judge(self, text: str) -> Verdict:
+        passes, slider = self._compilation.passes, self.example.pass_slider
+        named = [
+            number for number, link in passes.items() if link.pass_name.casefold() in plain(text).casefold().split()
+        ]
+        typed = re.sub("pass|[第个号]", "", text, flags=re.IGNORECASE)
+        number = named[0] if named else simplify(parse(read_size(typed, [slider]))).constant
+        if number is None or not self._slider.min <= number <= self._slider.max:
+            raise UnreadError(Message("That cannot be the value of {name}.", name=slider))
+        if number == self._number:
+            return Verdict(Mark.RIGHT, Message("Right: {answer}.", answer=self.answer), self.shown_at)
+        at = _at({slider: number})
+        if number > self._number:
+            message = Message("Not yet. The result is already different before {at}.", at=at)
+        else:
+            message = Message("Not yet. The pass that you want comes after {at}.", at=at)
+        return Verdict(Mark.WRONG, message, {**self.question.at, slider: number})
+
+
 class DoubtfulExercise(Exercise):
     """A question whose answer depends on a misspelt attribute. A learner must not be blamed for the file's mistake."""
 
@@ -286,6 +356,8 @@ _KINDS: dict[str, type[Exercise]] = {
     "shape": ShapeExercise,
     "failing-size": FailingSizeExercise,
     "first-wrong": FirstWrongExercise,
+    "cause": CauseExercise,
+    "first-wrong-pass": FirstWrongPassExercise,
 }
 
 

@@ -54,6 +54,10 @@ class Example:
         self.printer = Printer(self._short)
         late = [parse(str(size)) for given in source.when_run.values() for size in (*given.shape, given.rank or 0)]
         used = {variable.name for variable in self._inspection.variables} | set(map(name_of, variables(late)))
+        self.pass_slider = source.pass_slider
+        if self.pass_slider and self.pass_slider not in sliders:
+            raise InputError(Place(within="pass_slider"), Message("the lesson has no such slider"))
+        used.add(self.pass_slider)
         self.sliders = {name: slider for name, slider in sliders.items() if name_of(self._terms[name]) in used}
         self.symbols = list(dict.fromkeys([*self.sliders, *(loop.index for loop in self.loops)]))
         self.spellings = list(dict.fromkeys([*self.symbols, *self.long_names(dict.fromkeys(self.symbols, 0))]))

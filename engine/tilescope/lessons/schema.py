@@ -11,8 +11,8 @@ LARGEST_SIZE = 4096
 Text: TypeAlias = Annotated[str, Meta(min_length=1, max_length=4000)]
 Size: TypeAlias = Annotated[int, Meta(ge=0, le=LARGEST_SIZE)]
 Label: TypeAlias = Literal["static", "valid", "formula", "memory", "subgraph"]
-Picture: TypeAlias = Literal["tiles", "cut", "sum", "findings"]
-Kind: TypeAlias = Literal["shape", "failing-size", "first-wrong"]
+Picture: TypeAlias = Literal["tiles", "cut", "sum", "findings", "passes"]
+Kind: TypeAlias = Literal["shape", "failing-size", "first-wrong", "cause", "first-wrong-pass"]
 CHOICES = {"labels": get_args(Label), "picture": get_args(Picture), "question.kind": get_args(Kind)}
 """By the path of a step's field."""
 
@@ -49,6 +49,8 @@ class GraphSource(_Record):
     """By opcode, what to write on an arrow whose operation has no label."""
     mended: bool = False
     """Whether every tensor states the valid shape that it really has."""
+    pass_slider: str = ""
+    """For a whole run: the slider that chooses a pass of the compiler by its number."""
     when_run: dict[str, WhenRun] = {}
 
 

@@ -39,7 +39,7 @@ def column_sums(example: Example, values: Values, whole: TensorId, tensor: Tenso
     return Sums(numbers, _added(taken, columns), _added(real, columns))
 
 
-def _digits(shape: Sizes, seed: int = 0) -> Array:
+def digits(shape: Sizes, seed: int = 0) -> Array:
     """A row keeps its numbers while a slider adds rows."""
     return np.random.default_rng(abs(seed)).integers(1, 10, shape).astype(np.float32)
 
@@ -65,7 +65,7 @@ def _run(
         experiment = Experiment(example.run, example.evaluator(values).values, settings=Settings(padding=STALE))
         for name, parameter in experiment.executable.parameters.items():
             if parameter.is_read and parameter.slot in slots_of(function, whole):
-                experiment.arrays[name] = _digits(experiment.arrays[name].shape)
+                experiment.arrays[name] = digits(experiment.arrays[name].shape)
         experiment.execute(observe)
     except InputError:
         return {}, {}
@@ -84,7 +84,7 @@ def _part(numbers: Array, sizes: Sizes) -> Array:
 
 def _filled(tile: Tile, iteration: int) -> Array:
     numbers = np.full(tile.room, STALE, np.float32)
-    _part(numbers, tile.real)[...] = _part(_digits(tile.room, iteration), tile.real)
+    _part(numbers, tile.real)[...] = _part(digits(tile.room, iteration), tile.real)
     return numbers
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tilescope.lessons.example import Example, Values
-from tilescope.lessons.pictures import cut, findings, sums, tiles
+from tilescope.lessons.pictures import cut, findings, passes, sums, tiles
 from tilescope.lessons.pictures.figure import Cover, View
 from tilescope.lessons.schema import Step
 
@@ -12,6 +12,7 @@ _KINDS: dict[str, Callable[[View], str]] = {
     "cut": cut.draw,
     "sum": sums.draw,
     "findings": findings.draw,
+    "passes": passes.draw,
 }
 
 
@@ -27,5 +28,7 @@ def check(step: Step, example: Example, values: Values) -> None:
     """Raises as `draw` would, but does not wait for the checks."""
     if step.picture != "findings":
         draw(step, example, values, str)
+    elif example.pass_slider:
+        passes.draw(View(step, example, values, str, Cover.NOTHING))
     elif step.show:
         tiles.draw(View(step, example, values, str, Cover.NOTHING))

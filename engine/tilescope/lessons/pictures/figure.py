@@ -69,6 +69,10 @@ def text(content: object) -> str:
     return escape(printable(str(content)))
 
 
+def number_text(number: float) -> str:
+    return f"{number:.0f}" if number.is_integer() else f"{number:.3g}"
+
+
 def block(look: str, *parts: str, style: str = "") -> str:
     return f'<div class="{look}" style="{style}">{"".join(parts)}</div>'
 

@@ -7,7 +7,7 @@ from tilescope.diagnostics import InputError, Message, Place
 from tilescope.language import _
 from tilescope.lessons.example import Tile
 from tilescope.lessons.pictures.cut import shown_iterations
-from tilescope.lessons.pictures.figure import View, block, figure, framed, largest, line, text
+from tilescope.lessons.pictures.figure import View, block, figure, framed, largest, line, number_text, text
 from tilescope.render.wording import sizes_text
 
 if TYPE_CHECKING:
@@ -23,11 +23,9 @@ def _cells(tile: Tile, numbers: "Array") -> list[list[tuple[str, str]]]:
         is_data, is_taken = (all(map(int.__lt__, position, sizes)) for sizes in (tile.real, tile.stated))
         return ("data" if is_taken else "lost") if is_data else "leak" if is_taken else "padding"
 
-    return [[(_text(number), look((r, c))) for c, number in enumerate(row)] for r, row in enumerate(numbers.tolist())]
-
-
-def _text(number: float) -> str:
-    return f"{number:.0f}" if number.is_integer() else f"{number:.3g}"
+    return [
+        [(number_text(number), look((r, c))) for c, number in enumerate(row)] for r, row in enumerate(numbers.tolist())
+    ]
 
 
 def _table(rows: Sequence[Sequence[tuple[object, str]]]) -> str:
@@ -59,10 +57,10 @@ def draw(view: View) -> str:
     look = "right" if computed == right else "wrong"
     sums = [
         f"<small>{text(_('The kernel’s column sums'))}</small>",
-        _table([[(_text(total), look) for total in computed]]),
+        _table([[(number_text(total), look) for total in computed]]),
         f'<b class="ts-{look}">{text(_("✓ right") if computed == right else _("✗ wrong"))}</b>',
         f"<small>{text(_('The sums of the data'))}</small>",
-        _table([[(_text(total), "plain") for total in right]]),
+        _table([[(number_text(total), "plain") for total in right]]),
     ]
     most = min(len(example.iterations(largest(view))), _MAX_TILES)
     return framed(

@@ -59,8 +59,8 @@ def _question(attempt: Attempt, exercise: Exercise, key: str, text: Callable[[st
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="lesson_answer"):
             if exercise.choices:
                 st.segmented_control(
-                    _("Your answer"), exercise.choices, format_func=safe.code, key=answer_key,
-                    label_visibility="collapsed", persist_state="session",
+                    _("Your answer"), exercise.choices, format_func=_ if exercise.has_words else safe.code,
+                    key=answer_key, label_visibility="collapsed", persist_state="session",
                 )  # fmt: skip
             else:
                 st.text_input(
