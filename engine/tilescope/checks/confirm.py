@@ -13,7 +13,7 @@ from tilescope.execute.replay.limits import Allowance, TooLargeError
 from tilescope.execute.replay.picture import Picture
 from tilescope.execute.replay.search import iterations_where
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, Expr, ExpressionError, all_of, is_auxiliary, name_of, variables
+from tilescope.symbolic import Evaluator, Expr, ExpressionError, all_of, is_auxiliary, name_of, symbol, variables
 
 
 class Confirmation(NamedTuple):
@@ -44,6 +44,33 @@ def confirm(kernel: Kernel, suspicion: Suspicion, witness: Mapping[Expr, int], a
     return Confirmation(values, doubt=Message("a replay at the solver's sizes ({sizes}) did not show it", sizes=shown))
 
 
+def executed(
+    kernel: Kernel, suspicion: Suspicion, sizes: Mapping[Expr, int], allowance: Allowance
+) -> dict[Expr, int] | None:
+    """The sizes and the iteration at which a run at these sizes shows the fault. Empty if it shows none.
+
+    None where it cannot be run.
+    """
+    site, named = suspicion.within or suspicion.site, {name_of(term): n for term, n in sizes.items()}
+    with suppress(TooLargeError, ExpressionError):
+        if suspicion.points or suspicion.covers:
+            happening = suspicion.code.check.shows_as
+            events = replay(kernel, named, sought=[happening], allowance=allowance) if happening else ()
+            for event in (event for event in events if _is_about(suspicion, event)):
+                return {**sizes, **{symbol(name): n for name, n in event.indices.items()}}
+            return {}
+        for values in iterations_where(site.result.scope, suspicion.condition, named, allowance):
+            return {**sizes, **{index: values[name_of(index)] for index in site.indices}}
+        return {}
+    return None
+
+
+def _is_about(suspicion: Suspicion, event: Event) -> bool:
+    site = suspicion.within or suspicion.site
+    is_same_tensor = site.variable(suspicion.tensor) == event.site.variable(event.tensor)
+    return event.happening is suspicion.code.check.shows_as and (is_same_tensor or event.happening is Happening.LEAK)
+
+
 def _replayed(
     kernel: Kernel, suspicion: Suspicion, happening: Happening, witness: Mapping[Expr, int],
     values: Mapping[str, int], allowance: Allowance,
@@ -53,11 +80,8 @@ def _replayed(
     sizes = {name_of(term): n for term, n in witness.items() if term not in kernel.indices and not is_auxiliary(term)}
     is_local = not suspicion.is_global and not suspicion.covers
     only = (site, {name: values.get(name, 0) for name in map(name_of, site.indices)}) if is_local else None
-    for event in replay(kernel, sizes, only, sought=[happening], allowance=allowance):
-        is_same_tensor = site.variable(suspicion.tensor) == event.site.variable(event.tensor)
-        if event.happening is happening and (is_same_tensor or happening is Happening.LEAK):
-            return event
-    return None
+    events = replay(kernel, sizes, only, sought=[happening], allowance=allowance)
+    return next((event for event in events if _is_about(suspicion, event)), None)
 
 
 def _is_touched(kernel: Kernel, claim: Untouched, values: Mapping[str, int], allowance: Allowance) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tilescope.diagnostics import Message, Place, Severity
 from tilescope.execute.replay.picture import Picture
 from tilescope.graph.model import SourceLine
+from tilescope.symbolic import Expr
 
 if TYPE_CHECKING:
     from tilescope.checks.record import Check
@@ -52,6 +53,8 @@ class Code(StrEnum):
     BROKEN_PRECONDITION = "broken-precondition"
     MISCOMPILED = "miscompiled"
     REPAIRED = "repaired"
+    BROKEN_PRECONDITION = "broken-precondition"
+    UNSTATED_PRECONDITION = "unstated-precondition"
     UNUSED_IGNORE = "unused-ignore"
     UNDECIDED = "undecided"
     NEEDS = "needs"
@@ -80,6 +83,8 @@ class Finding:
     witness: Mapping[str, int] = field(default_factory=dict)
     """The smallest sizes at which it happens, and the iteration."""
     picture: Picture | None = None
+    claim: Expr | None = None
+    """The precondition that it is about."""
 
     @property
     def severity(self) -> Severity:

@@ -36,10 +36,7 @@ def overruns(site: Site, move: Move, axis: int, code: Code, happens: Expr) -> It
             template, opcode=move.operation.opcode, first=first, last=last, axis=axis, name=name, size=value(limit)
         )
 
-    for fault, needs, room in (
-        (less(limit, end), at_least(limit, end), (limit, end)),
-        (less(start, 0), at_least(start, 0), None),
-    ):
+    for fault, needs, room in ((less(limit, end), None, (limit, end)), (less(start, 0), at_least(start, 0), None)):
         if site.result.simplify(fault).constant != 0:
             condition = all_of(fault, is_not_empty(move), happens)
             yield Suspicion(

@@ -21,8 +21,8 @@ class Subject(NamedTuple):
     kernel: Kernel
     chip: str
     judge: Judge
-    promised: Sequence[Suspicion]
-    """The suspicions of earlier checks that the caller can avoid."""
+    faults: Sequence[Suspicion]
+    """What earlier checks have found."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,6 @@ class Check:
     """Gives conditions under which the fault happens. The judge decides each."""
     shows_as: Happening | None = None
     """What a replay must see at the witness. With none, the condition is evaluated there."""
-    is_about_tails: bool = False
-    """Whether it is a fault at any short length that is read from a tensor, even if a longer length avoids it."""
     is_same_on_any_line: bool = False
     """Whether equal messages on several lines are one finding, as when one wrong size is used on each."""
     leaves_undecided: bool = False

@@ -48,7 +48,7 @@ class Suspicion:
     describe: Callable[[Evaluator], Message]
     fix: Message
     needs: Expr | None = None
-    """What the caller would have to promise to avoid it."""
+    """A precondition that would rule it out, and that any caller expects if it only limits a length."""
     points: frozenset[Expr] = frozenset()
     """Symbols of the condition that stand for an element's position."""
     covers: Mapping[Expr, Cover] = field(default_factory=dict)

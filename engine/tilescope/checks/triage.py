@@ -7,7 +7,7 @@ from dataclasses import replace
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.solving.budget import Cost
 from tilescope.checks.solving.conditions import negated
-from tilescope.checks.solving.decide import Judge, Outcome
+from tilescope.checks.solving.decide import Decision, Judge, Outcome
 from tilescope.checks.suspicions import MAX_CAUSES, Suspicion, finding_at, too_many
 from tilescope.diagnostics import Message, Place
 from tilescope.graph.reach import consumers
@@ -22,7 +22,8 @@ _NARROW_IT = Message("Fix some of the sizes with --assume, and check again.")
 class Triage:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self.promised: list[Suspicion] = []
+        self.faults: list[Suspicion] = []
+        self._unstated: list[Finding] = []
         self._faults: dict[object, tuple[Suspicion, Finding]] = {}
         self._undecided: dict[object, Finding] = {}
         self._tries: Counter[object] = Counter()
@@ -55,31 +56,69 @@ class Triage:
         cause = (suspicion.code, place, not is_own and str(suspicion.site.name(suspicion.tensor)))
         if self._tries[cause] >= _TRIES_PER_CAUSE or self._is_consequence(suspicion):
             return
-        outcome, values = self._judge.decide(suspicion)
+        decision = self._judge.decide(suspicion)
+        outcome, values = decision.outcome, decision.values
         if outcome is Outcome.NO_RANGES:
             self._lacks_ranges.setdefault(site, {})[suspicion.code] = None
-        elif outcome is Outcome.PROMISED:
-            self.promised.append(suspicion)
+        elif outcome is Outcome.UNSTATED:
+            self._ask_for(decision, cause, suspicion)
         elif outcome is not Outcome.FINE:
             causes = self._causes.setdefault(suspicion.code, set())
             causes.add(cause)
             if len(causes) > MAX_CAUSES:
                 self._overflowing[suspicion.code] = None
             elif outcome is Outcome.TIMED_OUT:
-                self._leave_open(cause, suspicion, Message("the solver ran out of time"))
+                self._execute(decision, cause, suspicion)
             elif suspicion.doubt:
                 self._leave_open(cause, suspicion, suspicion.doubt)
             else:
                 self._tries[cause] += 1
                 self._report(cause, suspicion, values)
 
+    def _ask_for(self, decision: Decision, cause: object, suspicion: Suspicion) -> None:
+        """Later suspicions are judged under the precondition, so that its fault hides no other."""
+        relied_on = self._judge.expectations.relied_on
+        for expectation, values in decision.unstated.items():
+            if expectation not in relied_on and (fault := self._confirmed(cause, suspicion, values)):
+                relied_on[expectation] = []
+                claim = expectation.demands[0].premise.claim
+                message = Message("unless {claim}, {fault}", claim=claim, fault=fault.message)
+                fix = Message("If every caller keeps to it, add: # tilescope: requires {claim}", claim=claim)
+                code = Code.UNSTATED_PRECONDITION
+                self._unstated.append(replace(fault, code=code, message=message, fix=fix, claim=claim))
+
+    def _execute(self, decision: Decision, cause: object, suspicion: Suspicion) -> None:
+        """The last resort where the solver gives up."""
+        from tilescope.checks.confirm import executed
+
+        tried = list(decision.tried)
+        for sizes in decision.untried:
+            found = executed(self._judge.kernel, suspicion, sizes, self._judge.budget.replays)
+            if found and not suspicion.doubt:
+                self._tries[cause] += 1
+                self._report(cause, suspicion, found)
+                return
+            tried += [sizes] * (found == {})
+        why = Message("the solver ran out of time")
+        if tried:
+            shown = (", ".join(f"{name_of(term)} = {n}" for term, n in sizes.items()) for sizes in tried)
+            why = Message("the solver ran out of time. These sizes have no fault: {sizes}", sizes="; ".join(shown))
+        self._leave_open(cause, suspicion, why)
+
     def _report(self, cause: object, suspicion: Suspicion, values: Mapping[Expr, int]) -> None:
+        if finding := self._confirmed(cause, suspicion, values):
+            self.faults.append(suspicion)
+            known = self._faults.get(cause)
+            if not known or sum(finding.witness.values()) < sum(known[1].witness.values()):
+                self._faults[cause] = suspicion, finding
+
+    def _confirmed(self, cause: object, suspicion: Suspicion, values: Mapping[Expr, int]) -> Finding | None:
         from tilescope.checks.confirm import confirm  # It imports numpy, which a correct kernel never needs.
 
         confirmation = confirm(self._judge.kernel, suspicion, values, self._judge.budget.replays)
         if confirmation.doubt:
             self._leave_open(cause, suspicion, confirmation.doubt)
-            return
+            return None
         site = suspicion.within or suspicion.site
         hidden = {loop.index for loop in site.result.scope.loops if loop.runs_once}
         witness = {name_of(term): n for term, n in values.items() if not is_auxiliary(term) and term.name not in hidden}
@@ -90,9 +129,7 @@ class Triage:
         record = self._judge.kernel.run.record
         if record and suspicion.loop and (line := record.line_of_loop(suspicion.loop, finding.source)):
             finding = replace(finding, source=line, is_own_line=True)
-        known = self._faults.get(cause)
-        if not known or sum(witness.values()) < sum(known[1].witness.values()):
-            self._faults[cause] = suspicion, replace(finding, witness=witness, picture=confirmation.picture)
+        return replace(finding, witness=witness, picture=confirmation.picture)
 
     def _leave_open(self, cause: object, suspicion: Suspicion, why: Message) -> None:
         message = Message("{code} is undecided here: {why}", code=suspicion.code, why=why)
@@ -128,6 +165,7 @@ class Triage:
         # A loop that stops short leaves both a gap and an unread end.
         gaps = [finding.witness.keys() for finding in faults if finding.code is Code.OUTPUT_GAP]
         yield from (found for found in faults if found.code is not Code.UNREAD_TAIL or found.witness.keys() not in gaps)
+        yield from self._unstated
         yield from (note for cause, note in self._undecided.items() if cause not in self._faults)
         yield from self._left_undone()
 

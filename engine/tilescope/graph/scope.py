@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import prod
 from typing import NamedTuple
 
 from msgspec import structs
@@ -77,6 +78,11 @@ class Scope:
     entrance: Entrance | None = None
     passed: Mapping[TensorId, Tensor] | None = None
     """What a body's operation passes for its incasts. None until the caller is inferred."""
+
+    @property
+    def unroll(self) -> int:
+        """How many of the kernel's iterations one run of the function holds."""
+        return prod(loop.unroll for loop in self.loops)
 
     @cached_property
     def assumptions(self) -> Assumptions:

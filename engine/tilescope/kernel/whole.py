@@ -10,6 +10,7 @@ from msgspec import structs
 from tilescope.graph.bodies import bodies_in
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Function, GraphKind, Version
+from tilescope.graph.parameters import size_aliases
 from tilescope.graph.reach import downstream
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
@@ -19,9 +20,24 @@ from tilescope.inference.dependence import Flow
 from tilescope.inference.driver import infer_function
 from tilescope.inference.flow import flow_of
 from tilescope.inference.result import Policy
+from tilescope.kernel.elements import is_element
 from tilescope.kernel.preconditions.claims import Precondition, elements_in, instances
 from tilescope.kernel.site import Move, Site, VariableId
-from tilescope.symbolic import Assumptions, Expr, Kind, Simplifier, runtime, simplify, symbol, variables
+from tilescope.symbolic import (
+    Assumptions,
+    Expr,
+    Kind,
+    Simplifier,
+    integer,
+    is_auxiliary,
+    name_of,
+    runtime,
+    simplify,
+    sums,
+    symbol,
+    variables,
+)
+from tilescope.symbolic.terms import order, subterms
 
 _EXTRACTION = "op_emuop_get_tensor_data_index"
 _NOT_BODIES = (GraphKind.CONTROL, GraphKind.ROOT, GraphKind.LEAF)
@@ -121,15 +137,62 @@ class Kernel:
     @cached_property
     def counts(self) -> frozenset[Expr]:
         """Sizes and values that count elements or iterations, and that place no tile."""
-        moves = [move for site in self.sites for move in (*site.windows.values(), *site.placements)]
-        ends = [loop.end for site in self.sites for loop in site.result.scope.loops]
-        counts = variables([*(n for move in moves for n in move.size), *ends])
-        return frozenset(counts) - frozenset(variables(at for move in moves for at in move.offset))
+        return frozenset(self._counting) - frozenset(variables(at for move in self._moves for at in move.offset))
 
     @cached_property
     def lengths(self) -> frozenset[Expr]:
         """The `counts` that are read from a tensor."""
         return frozenset(filter(runtime.indexed_tensor, self.counts))
+
+    @cached_property
+    def element_before(self) -> dict[Expr, Expr]:
+        """`starts[s]` for `starts[s + 1]`, where their difference is a count."""
+        counted = [term for term in self._counting if runtime.indexed_tensor(term)]
+        by_index = {(*term.args[:-1], simplify(term.args[-1] + 1)): term for term in counted}
+        found = {term: by_index.get((*term.args[:-1], simplify(term.args[-1]))) for term in counted}
+        differences = [sums.split(term)[0] for term in subterms(self._count_terms) if term.kind is Kind.ADD]
+        pairs = ((after, before) for after, before in found.items() if before is not None)
+        return {a: b for a, b in pairs if any(terms.get(a, 0) * terms.get(b, 0) < 0 for terms in differences)}
+
+    @cached_property
+    def positions(self) -> frozenset[Expr]:
+        """Elements that say where a tile lies, as a page table's and a list of starts do."""
+        placing = variables(at for move in self._moves for at in move.offset)
+        ends = variables(loop.end for site in self.sites for loop in site.result.scope.loops)
+        ascending = {*self.element_before, *self.element_before.values()}
+        return frozenset(filter(is_element, placing)).difference(ends) | ascending
+
+    @cached_property
+    def switches(self) -> frozenset[Expr]:
+        """Elements that only choose a branch."""
+        tested = variables(condition for site in self.sites for condition in site.result.scope.conditions)
+        return frozenset(filter(is_element, tested)).difference(self._counting, self.positions)
+
+    @cached_property
+    def _moves(self) -> list[Move]:
+        return [move for site in self.sites for move in (*site.windows.values(), *site.placements)]
+
+    @cached_property
+    def _count_terms(self) -> list[Expr]:
+        ends = {simplify(loop.end - loop.begin) for loop in {n for site in self.sites for n in site.result.scope.loops}}
+        return sorted({*ends, *(n for move in self._moves for n in move.size)}, key=order)
+
+    @cached_property
+    def _counting(self) -> list[Expr]:
+        return variables(self._count_terms)
+
+    def is_chosen(self, term: Expr) -> bool:
+        """Whether it is a size that bounds no loop, and that the caller chooses to suit the others."""
+        return is_size(term) and term not in self.free_sizes and term not in self.indices and not is_auxiliary(term)
+
+    def size_of(self, parameter: str, axis: int) -> Expr:
+        """A number, where the run says that the size is static."""
+        recorded = {each.name: each.shape for each in self.run.record.parameters} if self.run.record else {}
+        shape = recorded.get(parameter, ())
+        if axis < len(shape) and (static := shape[axis]) is not None:
+            return integer(static)
+        size = runtime.size_of(parameter, axis)
+        return size_aliases(self.run.function).get(name_of(size), size) if self.run.is_single_file else size
 
     @cached_property
     def writes(self) -> dict[VariableId, list[tuple[Site, Move]]]:
@@ -194,8 +257,8 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
     twins = {entry.name: entry for entry in late.entries} if late else {}
     entries = [entry for entry in stage.entries if entry.kind not in _NOT_BODIES] or list(stage.entries)
     if run.program:
-        order = {header.name: number for number, (header, _) in enumerate(run.program.sites())}
-        entries.sort(key=lambda entry: order.get(entry.name, len(order)))
+        ranks = {header.name: number for number, (header, _) in enumerate(run.program.sites())}
+        entries.sort(key=lambda entry: ranks.get(entry.name, len(ranks)))
 
     def site(function: Function, scope: Scope, at: Stage, number: int) -> Site:
         twin = twins.get(function.name) if at is stage else None

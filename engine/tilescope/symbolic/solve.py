@@ -59,6 +59,7 @@ class Translation:
         self._signed = signed
         self._simplify = Simplifier(Assumptions(signed=signed))
         self._memo: dict[Expr, Any] = {}
+        self._variables_of: dict[Expr, list[Expr]] = {}
         self._zero, self._one = z3.IntVal(0, self.context), z3.IntVal(1, self.context)
         self._has_quantifiers = z3.Probe("has-quantifiers", self.context)
         self.steps = 0
@@ -72,8 +73,7 @@ class Translation:
 
     def formula(self, conditions: Sequence[Expr], bounded: Iterable[Expr] | None = None) -> Any:
         """The conditions, with the lower bounds of their variables, or of those in `bounded` if it is given."""
-        unknowns = (term for term in subterms(conditions) if term.kind is Kind.UNKNOWN)
-        terms = [*variables(conditions), *unknowns] if bounded is None else bounded
+        terms = dict.fromkeys(t for each in conditions for t in self._variables(each)) if bounded is None else bounded
         bounds = [apply(Kind.GE, term, least) for term in terms if (least := self._lower_bound(term)) is not None]
         return self.truth(all_of(*conditions, *bounds))
 
@@ -94,6 +94,13 @@ class Translation:
         if outcome == z3.unknown:
             raise UndecidedError
         return solver.model() if outcome == z3.sat else None
+
+    def _variables(self, condition: Expr) -> list[Expr]:
+        """One question after another holds the same conditions."""
+        if condition not in self._variables_of:
+            unknowns = (t for t in subterms([condition]) if t.kind is Kind.UNKNOWN) if condition.has_unknown else ()
+            self._variables_of[condition] = [*variables([condition]), *unknowns]
+        return self._variables_of[condition]
 
     def _lower_bound(self, term: Expr) -> int | None:
         if term in self._signed or (term.kind is Kind.CALL and runtime.sized_tensor(term) is None):

@@ -51,7 +51,7 @@ def _stale(site: Site, op: Operation, axis: int, declared: Expr, derived: Expr) 
 
     agree = equal(maximum(declared, 0), maximum(derived, 0))
     fix = Message("Declare {derived}, or declare nothing and let it be inferred.", derived=derived)
-    return Suspicion(Code.DECLARED_DIFFERS, site, op, op.outputs[0], negated(agree), describe, fix, agree)
+    return Suspicion(Code.DECLARED_DIFFERS, site, op, op.outputs[0], negated(agree), describe, fix)
 
 
 _EXAMPLE = """\

@@ -38,7 +38,7 @@ def _disagreement(site: Site, op: Operation, tensor: TensorId, a: Expr, b: Expr,
         cause = "the operands of {opcode} disagree on {axis}: {a} is {x}, and {b} is {y}"
         return Message(cause, opcode=op.opcode, axis=axis, a=a, b=b, x=value(a), y=value(b))
 
-    return Suspicion(Code.OPERANDS_DISAGREE, site, op, tensor, negated(equal(a, b)), describe, _AGREE, equal(a, b))
+    return Suspicion(Code.OPERANDS_DISAGREE, site, op, tensor, negated(equal(a, b)), describe, _AGREE)
 
 
 _EXAMPLE = """\
@@ -60,6 +60,5 @@ CHECK = Check(
         "static size of 1 is broadcast."
     ),
     _EXAMPLE,
-    is_about_tails=True,
     suspect=in_each_site(_suspicions),
 )

@@ -1,18 +1,20 @@
 """All iterations together leave a part of an output unwritten."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, Subject
-from tilescope.checks.solving.conditions import equal, is_not_empty, less, while_running
-from tilescope.checks.solving.decide import Judge
+from tilescope.checks.solving.conditions import at_least, equal, is_not_empty, less, while_running
 from tilescope.checks.solving.quantifiers import Case, Cover, written_somewhere
 from tilescope.checks.suspicions import Suspicion, Untouched, point
 from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
+from tilescope.graph.scope import Loop
+from tilescope.kernel.elements import elements_in, governing, is_element, with_indices
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site
-from tilescope.symbolic import Evaluator, all_of, auxiliary, symbol, variables
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Evaluator, Expr, all_of, auxiliary, symbol, variables
 
 _CLOSE_GAP = Message(
     "Round the loop's count up, as in (n + tile - 1) // tile, and make sure that each write's offset and valid shape "
@@ -24,29 +26,38 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel = subject.kernel
     for variable, moves in kernel.writes.items() if kernel.is_complete else ():
         if kernel.must_be_filled(variable):
-            yield _gap(subject.judge, moves)
+            yield _gap(kernel, moves)
 
 
-def _gap(judge: Judge, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
+def _gap(kernel: Kernel, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
     site, move = moves[-1]
     limit, name, moves = site.limit(move.tensor), site.name(move.tensor), joined(moves)
     position, written = point("gap", len(limit)), auxiliary("written")
-    covers, conditions = {written: written_somewhere(moves, position)}, [equal(written, 0)]
-    for axis, size in enumerate(limit):
-        if not any(map(judge.is_promised, variables([size]))):
-            conditions.append(less(position[axis], size))
+    moves = [(s, m) for s, m in moves if len(m.size) == len(limit)]
+    sequence = _loops_over_sequences(site, move)
+    shared = frozenset([*position, *(symbol(loop.index) for loop in sequence)])
+    covers = {written: written_somewhere(moves, position)._replace(shared=shared)}
+    conditions = [equal(written, 0), *(condition for loop in sequence for condition in loop.conditions())]
+
+    def in_some_write(name: str, test: Callable[[Move], Expr]) -> None:
+        cases = [Case(while_running(s, all_of(is_not_empty(m), test(m)))) for s, m in moves]
+        covers[auxiliary(name)] = Cover(list(dict.fromkeys(cases)), shared)
+        conditions.append(equal(auxiliary(name), 1))
+
+    for axis, (at, size) in enumerate(zip(position, limit, strict=True)):
+        reach = {term for s, m in moves for term in governing([m.end[axis]], s.result.scope.loops)}
+        sizes = variables([size])
+        if (
+            not any(map(kernel.is_chosen, sizes))
+            and not any(map(is_element, reach))
+            and (reach & set(sizes) or not reach)
+        ):
+            conditions.append(less(at, size))
             continue
-        # The caller chooses this size, but it must hold everything that is written.
-        reached = auxiliary(f"reached.{axis}")
-        cases = [
-            while_running(s, all_of(is_not_empty(m), less(position[axis], m.end[axis])))
-            for s, m in moves
-            if len(m.size) == len(limit)
-        ]
-        covers[reached] = Cover(
-            [Case(c) for c in cases if not any(map(judge.is_promised, variables([c])))], frozenset(position)
-        )
-        conditions.append(equal(reached, 1))
+        # The caller chooses how much room there is, so only a hole in what is written counts.
+        in_some_write(f"reached.{axis}", lambda m, axis=axis: less(position[axis], m.end[axis]))
+        if sequence:
+            in_some_write(f"begun.{axis}", lambda m, axis=axis: at_least(position[axis], m.offset[axis]))
 
     def describe(value: Evaluator) -> Message:
         at = ", ".join("…" if n is None else str(n) for n in value.shape(position) or ())
@@ -62,6 +73,17 @@ def _gap(judge: Judge, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
         points=frozenset(position), covers=covers, is_global=True,
         untouched=Untouched(moves, dict(enumerate(position))),
     )  # fmt: skip
+
+
+def _loops_over_sequences(site: Site, move: Move) -> tuple[Loop, ...]:
+    """Where elements say which part of an axis a sequence fills, each sequence is judged alone."""
+    loops = site.result.scope.loops
+    depth = 0
+    for start, end in zip(move.offset, move.end, strict=True):
+        named = set(with_indices(elements_in(governing([end], loops))))
+        if elements_in([start]) or site.indices.intersection(named, variables([start])):
+            depth = max([depth, 1, *(d for d, loop in enumerate(loops, 1) if symbol(loop.index) in named)])
+    return loops[:depth]
 
 
 _EXAMPLE = """\

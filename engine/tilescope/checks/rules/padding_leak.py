@@ -68,13 +68,13 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
             if judge.budget.is_spent:
                 return
             begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), _A_RESULT)
-            outcome = judge.decide(begins, with_witness=False).outcome
+            outcome = judge.screen(begins)
             # That the site cannot be judged is said once.
             if outcome is Outcome.FINE or (outcome is Outcome.NO_RANGES and lacks_ranges):
                 continue
             reach = spread.follow(site, source.tensor, source.taints, judge.budget)
             if outcome is not Outcome.FAULT:
-                # What the caller can avoid, or what cannot be decided, needs no closer look.
+                # What cannot be decided needs no closer look.
                 yield from [begins] * any(reach)
                 lacks_ranges |= outcome is Outcome.NO_RANGES and any(reach)
                 continue
@@ -104,11 +104,9 @@ def _leak(site: Site, source: _Source, condition: Expr, sink: Message | str) -> 
         return Message("{what}, which then reaches {sink}", what=origin.what, sink=sink)
 
     points = frozenset(term for term in variables([condition]) if is_auxiliary(term))
-    is_here = origin.site is site and origin.cause is not None
     return Suspicion(
         Code.PADDING_LEAK, origin.site, origin.operation, origin.tensor, condition, describe, origin.fix,
-        needs=negated(origin.cause) if origin.cause and is_here else None, points=points - set(source.covers),
-        covers=source.covers, within=site, cause=origin.cause,
+        points=points - set(source.covers), covers=source.covers, within=site, cause=origin.cause,
     )  # fmt: skip
 
 
@@ -266,7 +264,6 @@ CHECK = Check(
         "that a later view or a where drops is no fault."
     ),
     _EXAMPLE,
-    is_about_tails=True,
     suspect=_suspicions,
     shows_as=Happening.LEAK,
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, in_each_site
-from tilescope.checks.solving.conditions import less, negated
+from tilescope.checks.solving.conditions import less
 from tilescope.checks.suspicions import Suspicion
 from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
@@ -35,9 +35,7 @@ def _collision(site: Site, first: Move, second: Move) -> Suspicion:
         return Message(cause, other=other, name=site.name(first.tensor), position=[value(at) for at in starts])
 
     fix = Message("Move one of the two, or narrow its valid shape, so that they do not overlap.")
-    return Suspicion(
-        Code.WRITE_COLLISION, site, second.operation, second.tensor, overlap, describe, fix, negated(overlap)
-    )
+    return Suspicion(Code.WRITE_COLLISION, site, second.operation, second.tensor, overlap, describe, fix)
 
 
 _EXAMPLE = """\

@@ -1,7 +1,7 @@
 """Short ways to write conditions on positions and regions."""
 
 from tilescope.kernel.site import Move, Site
-from tilescope.symbolic import Expr, ExprLike, Kind, Shape, all_of, apply
+from tilescope.symbolic import Expr, ExprLike, Kind, Shape, all_of, any_of, apply
 
 
 def less(a: ExprLike, b: ExprLike) -> Expr:
@@ -18,6 +18,10 @@ def equal(a: ExprLike, b: ExprLike) -> Expr:
 
 def negated(condition: Expr) -> Expr:
     return apply(Kind.NOT, condition)
+
+
+def implies(given: Expr, claim: Expr) -> Expr:
+    return any_of(negated(given), claim)
 
 
 def inside(position: Shape, size: Shape) -> Expr:

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from tilescope.checks.solving.conditions import touches, while_running
 from tilescope.graph.scope import Loop
 from tilescope.kernel.site import Move, Site
-from tilescope.kernel.whole import is_size
 from tilescope.symbolic import Expr, Kind, Shape, integer, symbol, variables
-from tilescope.symbolic.sums import split
-from tilescope.symbolic.terms import VARIABLES, order
+from tilescope.symbolic.sums import exact_quotient, split
+from tilescope.symbolic.terms import order
 
 
 class Case(NamedTuple):
@@ -22,7 +21,10 @@ class Case(NamedTuple):
 
 
 class Cover(NamedTuple):
-    """True if some case can hold. Variables other than `shared` and the free sizes are each case's own."""
+    """True if some case can hold. Indices and positions that are not `shared` are each case's own.
+
+    An element such as `lengths[s]` has one value in all iterations.
+    """
 
     cases: Sequence[Case]
     shared: frozenset[Expr]
@@ -41,26 +43,36 @@ def _last_start(distance: Expr, stride: int) -> Expr:
     return distance // stride if stride > 0 else (-stride - 1 - distance) // -stride
 
 
+def _index_at(term: Expr, value: Expr, loops: Mapping[Expr, Loop]) -> tuple[Expr, Expr] | None:
+    """The index in `i`, `i / 4` or `i * size`, and where it gives the term about this value."""
+    if term in loops:
+        return term, value
+    if term.kind is Kind.DIV and term.args[0] in loops and term.args[1].constant:
+        return term.args[0], value * term.args[1]
+    indices = [factor for factor in term.args if factor in loops] if term.kind is Kind.MUL else []
+    stride = exact_quotient(term, indices[0]) if len(indices) == 1 else None
+    return (indices[0], value // stride) if stride else None
+
+
 def reaching(site: Site, move: Move, position: Mapping[int, Expr], condition: Expr) -> Case:
     """The condition in some iteration, most likely that in which the move starts just before the position."""
     loops = {symbol(loop.index): loop for loop in site.result.scope.loops}
     solved: dict[Expr, Shape] = {}
     for axis, target in position.items():
         terms, constant = split(move.offset[axis])
-        # A term of sizes alone, such as the count of blocks in `16 * (count - 1 - i)`, is known at once.
-        fixed = [t for t in terms if len(terms) > 1 and all(is_size(v) and v not in loops for v in variables([t]))]
+        # A term with no index, such as the count of blocks in `16 * (count - 1 - i)`, is known at once.
+        fixed = [t for t in terms if loops.keys().isdisjoint(variables([t]))]
         rest = target - sum((term * terms[term] for term in fixed), integer(constant))
-        for term in sorted(terms.keys() - set(fixed), key=lambda term: (-abs(terms[term]), order(term))):
-            is_quotient = term.kind is Kind.DIV and term.args[0] in loops and term.args[1].constant
-            variable, scale = term.args if is_quotient else (term, integer(1))
-            if (
-                variable.kind in VARIABLES
-                and variable not in solved
-                and (variable in loops or len(terms) == 1 or variable.kind is Kind.CALL)
-            ):
-                guess = _last_start(rest, terms[term]) * scale
-                solved[variable] = (_on_step(loops[variable], guess) if variable in loops else guess,)
+        finest = None
+        # The longest stride comes first. A stride that is a size is longer than any number.
+        for term in sorted(terms.keys() - set(fixed), key=lambda t: (t.kind is not Kind.MUL, -abs(terms[t]), order(t))):
+            if (found := _index_at(term, _last_start(rest, terms[term]), loops)) and found[0] not in solved:
+                solved[found[0]] = (_on_step(loops[found[0]], found[1]),)
+                finest = found[0], abs(terms[term]) * abs(loops[found[0]].step.constant or 1)
             rest -= term * terms[term]
+        if finest and site.result.simplify.bounds(move.size[axis]).high > finest[1]:
+            # Blocks overlap, so the last one reaches past the last start.
+            solved[finest[0]] += (last_index(loops[finest[0]]),)
     ends = {index: (loop.begin,) if loop.runs_once else (loop.begin, last_index(loop)) for index, loop in loops.items()}
     guesses = {index: ends[index] for index in reversed(ends) if index not in solved} | dict(reversed(solved.items()))
     return Case(while_running(site, condition), tuple(guesses.items()))

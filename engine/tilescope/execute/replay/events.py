@@ -1,6 +1,6 @@
 """What a replay sees go wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -26,3 +26,5 @@ class Event(NamedTuple):
     operation: Operation
     tensor: TensorId
     draw: Callable[[], Picture] | None = None
+    indices: Mapping[str, int] = {}
+    """The iteration in which a leak happens."""

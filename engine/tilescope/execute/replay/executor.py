@@ -46,7 +46,8 @@ def replay(
         if Happening.COLLISION in sought:
             yield from regions.collisions(site, value)
         if Happening.LEAK in sought or Happening.GAP in sought:
-            yield from Body(kernel, site, value, None if only else memory).run(allowance)
+            events = Body(kernel, site, value, None if only else memory).run(allowance)
+            yield from (event._replace(indices=indices) for event in events)
         if Happening.OPERANDS_DISAGREE in sought or Happening.SIZE_OUTSIDE_TILE in sought:
             yield from _size_events(site, value)
     if not only and kernel.is_complete:

@@ -1,0 +1,69 @@
+"""Compares an inferred precondition with the calls that were recorded."""
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from tilescope.checks.expectations.model import Demand, Expectation
+from tilescope.graph.record import Call
+from tilescope.graph.scope import Loop
+from tilescope.kernel.elements import with_indices
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Evaluator, ExpressionError
+
+_ENDS = 24
+"""Of a longer loop, only so many of the first turns and of the last are looked at."""
+_MOST_ITERATIONS = 4096
+
+
+class Breach(NamedTuple):
+    call: Call
+    demand: Demand
+    values: Mapping[str, int]
+    """The call's sizes and elements, and the iteration."""
+
+
+def first_breach(kernel: Kernel, expectation: Expectation) -> Breach | None:
+    """A demand on elements that were not recorded is not compared."""
+    record = kernel.run.record
+    by_nest: dict[tuple[Loop, ...], list[Demand]] = {}
+    for demand in expectation.demands:
+        by_nest.setdefault(_nest(demand), []).append(demand)
+    for call in record.calls if record else ():
+        given = record.values(call)
+        for nest, demands in by_nest.items():
+            with suppress(ExpressionError):
+                for indices in islice(_iterations(nest, given), _MOST_ITERATIONS):
+                    value = Evaluator(ChainMap(indices, given))
+                    for demand in demands:
+                        if _is_broken(demand, value):
+                            return Breach(call, demand, value.values)
+    return None
+
+
+def _nest(demand: Demand) -> tuple[Loop, ...]:
+    """A claim about an element is made only where the kernel reads that element."""
+    premise = demand.premise
+    is_of_elements = not demand.site.indices.isdisjoint(with_indices([premise.claim]))
+    return premise.loops or (demand.site.result.scope.loops if is_of_elements else ())
+
+
+def _is_broken(demand: Demand, value: Evaluator) -> bool:
+    premise = demand.premise
+    guard = premise.guard if premise.loops else demand.site.result.scope.conditions if _nest(demand) else ()
+    return value.attempt(premise.claim) == 0 and all(map(value.attempt, guard))
+
+
+def _iterations(nest: tuple[Loop, ...], given: dict[str, int]) -> Iterator[dict[str, int]]:
+    """The last come first, since they reach furthest."""
+    if not nest:
+        yield {}
+        return
+    loop = nest[-1]
+    for outer in _iterations(nest[:-1], given):
+        begin, end, step = map(Evaluator(ChainMap(outer, given)), loop.limits)
+        turns = range(begin, end, step or 1)
+        for index in dict.fromkeys([*reversed(turns[-_ENDS:]), *turns[:_ENDS]]):
+            yield outer | {loop.index: index}

@@ -1,0 +1,65 @@
+"""Keeps out a precondition that would pass a kernel by leaving it nothing to do."""
+
+from collections.abc import Iterable
+
+from tilescope.checks.expectations.model import Expectation, Expects
+from tilescope.checks.solving.conditions import less
+from tilescope.checks.solving.premises import Premise
+from tilescope.checks.solving.solver import Solver
+from tilescope.graph.scope import Loop
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Expr, integer, variables
+from tilescope.symbolic.solve import UndecidedError
+
+_MOST_DEMANDS = 8
+
+
+class Vetting:
+    def __init__(self, kernel: Kernel, solver: Solver, stated: Iterable[Premise]) -> None:
+        self._kernel, self._solver = kernel, solver
+        self._admitted = list(stated)
+
+    def admits(self, expectation: Expectation, *, must_repeat: bool = True) -> bool:
+        """Whether the loops can still run, and repeat, under it and all that were admitted before."""
+        demands = sorted(expectation.demands, key=lambda demand: demand.site.result.scope.unroll)
+        premises = list(dict.fromkeys(demand.premise for demand in demands))[:_MOST_DEMANDS]
+        loops = demands[0].site.result.scope.loops
+        is_equation = expectation.kind in (Expects.EQUAL, Expects.FITS)
+        tested = [premise for premise in premises if is_equation or self._limits_the_loops(premise)]
+        named = frozenset().union(*(premise.variables for premise in tested)) - self._kernel.indices
+        known = [
+            each for each in self._admitted if self._limits_the_loops(each) or (is_equation and each.variables & named)
+        ]
+        questions = [self._runs(loops), *(self._repeats(loops) if must_repeat else ())]
+        # Recorded calls are compared with it later, and either meet it or are reported.
+        is_shown = (
+            not must_repeat and bool(self._kernel.run.record and self._kernel.run.record.calls) and not is_equation
+        )
+        for needed in questions if tested and not is_shown else ():
+            if not self._can_hold(needed, [*known, *tested]) and self._can_hold(needed, known) is not False:
+                return False
+        self._admitted += premises
+        return True
+
+    def _limits_the_loops(self, premise: Premise) -> bool:
+        """A large enough tensor, or a small enough index, meets any other."""
+        kernel = self._kernel
+        return not any(kernel.is_chosen(term) or term in kernel.positions for term in premise.variables)
+
+    def _can_hold(self, needed: list[Expr], premises: list[Premise]) -> bool | None:
+        visible = self._kernel.indices.intersection(variables(needed))
+        given = [instance for premise in premises for instance in premise.instances(visible)]
+        try:
+            return self._solver.may_hold([*needed, *given])
+        except UndecidedError:
+            return None
+
+    @staticmethod
+    def _runs(loops: tuple[Loop, ...]) -> list[Expr]:
+        return [condition for loop in loops for condition in loop.conditions()]
+
+    def _repeats(self, loops: tuple[Loop, ...]) -> Iterable[list[Expr]]:
+        for loop in (loop for loop in loops if loop.end.constant is None and not loop.descends):
+            # What is left after an unrolled form starts where that one stopped.
+            begin = loop.begin if loop.begin.constant is not None else integer(0)
+            yield [*self._runs(loops), less(begin + loop.step, loop.end)]

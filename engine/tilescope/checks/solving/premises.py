@@ -1,0 +1,65 @@
+"""What is taken to hold in every iteration, and the few iterations in which the solver is told so."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tilescope.checks.solving.conditions import implies
+from tilescope.checks.solving.quantifiers import last_index
+from tilescope.graph.scope import Loop
+from tilescope.kernel.elements import is_element, outside_elements, with_indices
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Expr, all_of, symbol, variables
+
+
+@dataclass(frozen=True, eq=False)
+class Premise:
+    """The claim holds in each iteration of the loops in which the guard holds."""
+
+    claim: Expr
+    loops: tuple[Loop, ...] = ()
+    guard: tuple[Expr, ...] = ()
+    _instances: dict[frozenset[Expr], list[Expr]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def variables(self) -> frozenset[Expr]:
+        return frozenset(variables([self.claim]))
+
+    @cached_property
+    def elements(self) -> frozenset[Expr]:
+        return frozenset(filter(is_element, self.variables))
+
+    @cached_property
+    def _guarded(self) -> Expr:
+        guard = [*(condition for loop in self.loops for condition in loop.conditions()), *self.guard]
+        return implies(all_of(*guard), self.claim) if guard else self.claim
+
+    def instances(self, visible: frozenset[Expr]) -> list[Expr]:
+        """In the iteration that a question is about, whose indices are `visible`, and in the first and the last."""
+        if visible not in self._instances:
+            indices = {symbol(loop.index) for loop in self.loops}
+            found = [self._guarded] * (indices <= visible)
+            # Another iteration reads other elements, of which the question says nothing.
+            closed = indices - visible.intersection(with_indices(self.elements))
+            if not found or closed & self.variables:
+                found += [self._at(closed, lambda loop: loop.begin), self._at(closed, last_index)]
+            self._instances[visible] = found
+        return self._instances[visible]
+
+    def _at(self, indices: Collection[Expr], end: Callable[[Loop], Expr]) -> Expr:
+        term = self._guarded
+        for loop in reversed(self.loops):
+            if symbol(loop.index) in indices:
+                term = outside_elements(term, {loop.index: loop.begin if loop.runs_once else end(loop)})
+        return term
+
+
+def stated(kernel: Kernel) -> Iterator[Premise]:
+    """A fact that names a loop's index holds in all of that loop."""
+    for fact in kernel.facts:
+        named, nests = kernel.indices.intersection(variables([fact])), dict[tuple[Loop, ...], None]()
+        for loops in (site.result.scope.loops for site in kernel.sites if named):
+            depths = [depth for depth, loop in enumerate(loops, 1) if symbol(loop.index) in named]
+            if len(depths) == len(named):
+                nests[loops[: max(depths)]] = None
+        yield from (Premise(fact, loops) for loops in nests or [()])

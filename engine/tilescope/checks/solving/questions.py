@@ -1,0 +1,119 @@
+"""One suspicion as a question for the solver: may it hold, and at which least values does it?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from tilescope.checks.solving.conditions import at_least, equal, implies, negated
+from tilescope.checks.solving.quantifiers import Case, Cover
+from tilescope.checks.solving.solver import Solver
+from tilescope.kernel.elements import is_element, outside_elements
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Expr, Kind, all_of, any_of, call, integer, is_auxiliary, name_of, variables
+from tilescope.symbolic.solve import UndecidedError
+
+_MAX_GUESSES = 16
+
+
+class Question:
+    def __init__(
+        self, kernel: Kernel, solver: Solver, conditions: Sequence[Expr], covers: Mapping[Expr, Cover] | None = None
+    ) -> None:
+        self._kernel, self._solver, self._conditions = kernel, solver, list(conditions)
+        terms = variables(conditions)
+        self._covers = {name: cover for name, cover in (covers or {}).items() if name in terms}
+        shared = [t for cover in self._covers.values() for case in cover.cases for t in self._shared(cover, case)]
+        self.variables = [term for term in dict.fromkeys([*terms, *shared]) if term not in self._covers]
+        self.indices = kernel.indices.intersection(self.variables)
+        """Of the iteration that it is about."""
+
+    def at(self, values: Mapping[Expr, int]) -> "Question":
+        """The question with some variables fixed."""
+        named = {name_of(term): n for term, n in values.items()}
+
+        def fixed(case: Case) -> Case:
+            guesses = tuple((index, tuple(outside_elements(n, named) for n in at)) for index, at in case.guesses)
+            return Case(outside_elements(case.condition, named), guesses)
+
+        covers = {name: Cover(list(map(fixed, cover.cases)), cover.shared) for name, cover in self._covers.items()}
+        conditions = [outside_elements(condition, named) for condition in self._conditions]
+        return Question(self._kernel, self._solver, [*conditions, *map(equal, values, values.values())], covers)
+
+    def may_hold(self, given: Sequence[Expr]) -> bool:
+        """False is sure, and true is not."""
+        return self._solver.may_hold([*self._relaxed, *given])
+
+    def example(self, given: Sequence[Expr], *, least: bool = True) -> dict[Expr, int] | None:
+        """Values at which it holds, or None where there are none. Without `least`, they may be left out."""
+        if (formula := self._solver.solvable([*self._relaxed, *given])) is None:
+            return None
+        if not least and not self._covers:
+            return {}
+        groups = self._in_order(variables([*self.variables, *given]))
+        values = self._solver.least(formula, [*groups, list(self._covers)])
+        if not all(values.pop(name) or self._is_false(cover, values) for name, cover in self._covers.items()):
+            # The guesses missed an iteration, so z3 must look at all of them.
+            cases = {
+                name: [(c.condition, self._own(cover, c)) for c in cover.cases] for name, cover in self._covers.items()
+            }
+            if not self._solver.is_linear(condition for each in cases.values() for condition, _ in each):
+                raise UndecidedError
+            formula = self._solver.solvable_for_all([*self._relaxed, *given], cases, self.variables)
+            return None if formula is None else self._solver.least(formula, groups)
+        return values
+
+    def _in_order(self, terms: Sequence[Expr]) -> list[list[Expr]]:
+        """A counterexample has the least sizes, then lengths, iteration, other sizes and position."""
+        kernel = self._kernel
+        kinds = (kernel.free_sizes.__contains__, is_element, kernel.indices.__contains__, lambda t: not is_auxiliary(t))
+        groups: list[list[Expr]] = [[] for _ in range(len(kinds) + 1)]
+        for term in terms:
+            groups[next((k for k, is_kind in enumerate(kinds) if is_kind(term)), -1)].append(term)
+        return groups
+
+    def _is_false(self, cover: Cover, values: Mapping[Expr, int]) -> bool:
+        for case in cover.cases:
+            named = {name_of(term): values[term] for term in self._shared(cover, case)}
+            if self._solver.may_hold([outside_elements(case.condition, named)]):
+                return False
+        return True
+
+    def _own(self, cover: Cover, case: Case) -> list[Expr]:
+        kernel = self._kernel
+        terms = (term for term in variables([case.condition]) if term not in cover.shared)
+        return [term for term in terms if term in kernel.indices or is_auxiliary(term) or term in kernel.switches]
+
+    def _shared(self, cover: Cover, case: Case) -> list[Expr]:
+        own = set(self._own(cover, case))
+        return [term for term in variables([case.condition]) if term not in own]
+
+    @cached_property
+    def _relaxed(self) -> list[Expr]:
+        """With no quantifier: a cover is false only if it is at its guesses, and true only at new variables."""
+        found = list(self._conditions)
+        for name, cover in self._covers.items():
+            if equal(name, 1) not in _conjuncts(self._conditions):
+                guessed = any_of(*(each for case in cover.cases for each in self._guessed(cover, case)))
+                found.append(implies(guessed, equal(name, 1)))
+            if equal(name, 0) not in _conjuncts(self._conditions):
+                somewhere = any_of(*(self._renamed(name, cover, case) for case in cover.cases))
+                found.append(implies(negated(equal(name, 0)), somewhere))
+        return found
+
+    def _guessed(self, cover: Cover, case: Case) -> list[Expr]:
+        own, instances = self._own(cover, case), [case.condition]
+        for term, values in [*case.guesses, *((term, (integer(0), integer(1))) for term in own)]:
+            if term in own:
+                varied = (outside_elements(old, {name_of(term): value}) for old in instances for value in values)
+                instances = list(dict.fromkeys(varied))[:_MAX_GUESSES]
+        return instances
+
+    def _renamed(self, name: Expr, cover: Cover, case: Case) -> Expr:
+        own = self._own(cover, case)
+        new = {name_of(term): call(f"{name.name}:{name_of(term)}") for term in own}
+        counted = [term for term in own if not is_element(term) and term not in self._solver.signed]
+        return outside_elements(all_of(case.condition, *(at_least(term, 0) for term in counted)), new)
+
+
+def _conjuncts(conditions: Sequence[Expr]) -> Iterator[Expr]:
+    for condition in conditions:
+        yield from _conjuncts(condition.args) if condition.kind is Kind.AND else [condition]

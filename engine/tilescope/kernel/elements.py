@@ -1,0 +1,57 @@
+"""The elements that a kernel reads as numbers, such as `lengths[s]`, and what depends on them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from tilescope.graph.scope import Loop
+from tilescope.kernel.site import Move, Site
+from tilescope.symbolic import Expr, ExprLike, Kind, Substitution, name_of, runtime, symbol, variables
+from tilescope.symbolic.terms import subterms
+
+
+def is_element(term: Expr) -> bool:
+    """Of a parameter, or of a tensor that the kernel computed."""
+    return runtime.indexed_tensor(term) is not None or runtime.is_computed_element(term)
+
+
+def elements_in(terms: Iterable[Expr]) -> list[Expr]:
+    return list(filter(is_element, variables(terms)))
+
+
+def with_indices(terms: Iterable[Expr]) -> list[Expr]:
+    """The variables of the terms, and those in the indices of their elements."""
+    found = variables(terms)
+    inner = [index for term in found if runtime.indexed_tensor(term) for index in term.args[1:]]
+    return [*found, *with_indices(inner)] if inner else found
+
+
+def governing(terms: Iterable[Expr], loops: Sequence[Loop]) -> set[Expr]:
+    """The sizes and elements in the terms, and those that bound the loops whose indices the terms use."""
+    found = set(variables(terms))
+    for loop in reversed(loops):
+        if symbol(loop.index) in found:
+            found.remove(symbol(loop.index))
+            found.update(variables(loop.limits))
+    return found
+
+
+def outside_elements(term: Expr, values: Mapping[str, ExprLike]) -> Expr:
+    """The term with these values, but with each element left under its own name."""
+    return Substitution({name_of(element): element for element in elements_in([term])} | dict(values))(term)
+
+
+def elements_read(site: Site) -> Iterator[tuple[Move, Expr]]:
+    """Each element of a parameter that is surely read when the site runs, with the first move that needs it."""
+    limits = [limit for loop in site.result.scope.loops for limit in loop.limits]
+    seen: set[Expr] = set()
+    for move in (*site.windows.values(), *site.placements):
+        if terms := {*move.offset, *move.size, *limits} - seen:
+            found = {term for term in subterms(terms, _surely_needed) if runtime.indexed_tensor(term)} - seen
+            seen |= terms | found
+            yield from ((move, element) for element in sorted(found, key=name_of))
+
+
+def _surely_needed(term: Expr) -> Sequence[Expr]:
+    """A choice reads only one of its two values."""
+    if formula := runtime.definition(term):
+        return [formula]
+    return term.args[:1] if term.kind in (Kind.SELECT, Kind.AND, Kind.OR) else term.args
