@@ -41,7 +41,7 @@ def test_a_correct_kernel_has_no_finding():
     assert tilescope.check(kernel(load(), op("EXP", "v", "e"), store("e"))) == []
 
 
-def test_a_size_that_bounds_no_loop_is_the_callers_promise():
+def test_a_size_that_bounds_no_loop_gets_a_precondition():
     run = kernel(load(), store("v"), y="m")
     assert (alarms(run), notes(run)) == ([], ["needs m >= n"])
     assert tilescope.check(run, assume=["m >= n"]) == []
@@ -51,7 +51,7 @@ def test_a_size_that_bounds_no_loop_is_the_callers_promise():
 
 def test_one_row_for_each_block():
     run = kernel(load(), op("ROWSUMLINE", "v", "s", axis=0), store("s", "i"), y="m")
-    assert (alarms(run), notes(run)) == ([], ["needs m >= (n + 15) / 16"])
+    assert (alarms(run), notes(run)) == ([], ["needs m >= (n + 15) // 16"])
 
 
 def test_a_hole_is_a_gap_whatever_size_the_caller_gives():
@@ -86,7 +86,7 @@ def test_a_bad_fact_is_refused(fact, cause):
         tilescope.check(kernel(load(), store("v")), assume=[fact])
 
 
-def test_a_length_from_data_is_the_callers_promise():
+def test_that_a_length_fits_its_tile_is_a_precondition():
     run = kernel(load("len[i]"), op("ROWSUMLINE", "v", "s", axis=0), store("s", "i"), y="(n + 15) / 16")
     assert alarms(run) == []
     assert {"needs len[i] <= 16", "needs len[i] >= 0"} <= set(notes(run))
@@ -192,7 +192,7 @@ def test_a_single_dump_is_undecided(name):
 
 def test_a_single_dump_is_decided_once_its_range_is_assumed():
     run = tilescope.load(SAMPLES / "rms_norm.json")
-    assert "needs y.shape[0] >= x.shape[0]" in notes(run, assume=["16*i < x.shape[0]"])
+    assert "needs y.shape[0] >= height" in notes(run, assume=["16*i < x.shape[0]"])
     assert [code for code, _ in alarms(run, assume=["i < x.shape[0]"])] == ["negative-size"]
 
 

@@ -7,7 +7,7 @@ from tilescope.checks.solving.conditions import at_least, is_not_empty, less
 from tilescope.checks.suspicions import Suspicion
 from tilescope.diagnostics import Message
 from tilescope.kernel.site import Move, Site
-from tilescope.symbolic import Evaluator, Expr, all_of
+from tilescope.symbolic import Evaluator, Expr, all_of, integer
 
 _FIXES = {
     Code.READ_OUTSIDE: Message(
@@ -36,7 +36,8 @@ def overruns(site: Site, move: Move, axis: int, code: Code, happens: Expr) -> It
             template, opcode=move.operation.opcode, first=first, last=last, axis=axis, name=name, size=value(limit)
         )
 
-    for fault, needs, room in ((less(limit, end), None, (limit, end)), (less(start, 0), at_least(start, 0), None)):
+    for larger, smaller, room in ((limit, end, (limit, end)), (start, integer(0), None)):
+        fault, needs = less(larger, smaller), at_least(larger, smaller)
         if site.result.simplify(fault).constant != 0:
             condition = all_of(fault, is_not_empty(move), happens)
             yield Suspicion(

@@ -11,6 +11,8 @@ from tilescope.checks.solving.decide import Decision, Judge, Outcome
 from tilescope.checks.suspicions import MAX_CAUSES, Suspicion, finding_at, too_many
 from tilescope.diagnostics import Message, Place
 from tilescope.graph.reach import consumers
+from tilescope.kernel.preconditions.comments import as_comment
+from tilescope.kernel.preconditions.stated import writer_of
 from tilescope.kernel.site import Site
 from tilescope.symbolic import Evaluator, Expr, is_auxiliary, name_of, variables
 
@@ -82,8 +84,9 @@ class Triage:
             if expectation not in relied_on and (fault := self._confirmed(cause, suspicion, values)):
                 relied_on[expectation] = []
                 claim = expectation.demands[0].premise.claim
-                message = Message("unless {claim}, {fault}", claim=claim, fault=fault.message)
-                fix = Message("If every caller keeps to it, add: # tilescope: requires {claim}", claim=claim)
+                text = writer_of(self._judge.kernel)(claim)
+                message = Message("unless {claim}, {fault}", claim=text, fault=fault.message)
+                fix = Message("If every caller keeps to it, add this line: {comment}", comment=as_comment(text))
                 code = Code.UNSTATED_PRECONDITION
                 self._unstated.append(replace(fault, code=code, message=message, fix=fix, claim=claim))
 

@@ -31,8 +31,7 @@ def first_breach(kernel: Kernel, expectation: Expectation) -> Breach | None:
     by_nest: dict[tuple[Loop, ...], list[Demand]] = {}
     for demand in expectation.demands:
         by_nest.setdefault(_nest(demand), []).append(demand)
-    for call in record.calls if record else ():
-        given = record.values(call)
+    for call, given in ((call, record.values(call)) for call in record.calls) if record else ():
         for nest, demands in by_nest.items():
             with suppress(ExpressionError):
                 for indices in islice(_iterations(nest, given), _MOST_ITERATIONS):

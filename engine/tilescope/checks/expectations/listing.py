@@ -81,13 +81,17 @@ def _one_bound(judge: Judge, plain: Sequence[Demand], demands: Sequence[Demand])
         found = [*governing([room.end], loops), *(simplify(_in_last_iteration(end, loops)) for end in room[1:])]
         bounds |= {bound: demand for bound in found if not any(map(kernel.is_chosen, variables([bound])))}
     ends = list({(d.room.end, d.site.result.scope.loops): (d, d.room.end) for d in demands if d.room}.values())
-    for bound in [bound for bound in sorted(bounds, key=order) if _is_reached(kernel, bound, demands)][:_MAX_CANDIDATES]:
+    for bound in [bound for bound in sorted(bounds, key=order) if _is_reached(kernel, bound, demands)][
+        :_MAX_CANDIDATES
+    ]:
         if (room := bounds[bound].room) and _holds_all(judge, bound, ends):
             return Line(_fits(room.limit, bound), bounds[bound])
     return None
 
 
 def _is_reached(kernel: Kernel, bound: Expr, demands: Sequence[Demand]) -> bool:
+    if not kernel.has_all_sites:
+        return bound in kernel.free_sizes
     for values in samples(kernel):
         found = (in_last_iteration([bound, *d.room[1:]], d.site.result.scope.loops, values) for d in demands if d.room)
         if (lasts := list(filter(None, found))) and lasts[0][0] in (max(each[k] for each in lasts) for k in (1, 2)):

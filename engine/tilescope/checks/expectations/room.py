@@ -72,7 +72,7 @@ def _walked_size(kernel: Kernel, found: Sequence[Access]) -> Expr | None:
         whole = values[name_of(size)]
         at_size = values | ({name_of(limit): whole} if limit.constant is None else {})
         spans = ((a, in_last_iteration((a.start, a.end), a.site.result.scope.loops, at_size)) for a in found)
-        lasts = [(access, *span) for access, span in spans if span]
+        lasts = [(access, span[0], span[1]) for access, span in spans if span]
         ends_inside = any(access.clamps and start < whole < end for access, start, end in lasts)
         if ends_inside and all(access.clamps or end <= whole for access, _, end in lasts):
             return size

@@ -18,6 +18,7 @@ class Vetting:
     def __init__(self, kernel: Kernel, solver: Solver, stated: Iterable[Premise]) -> None:
         self._kernel, self._solver = kernel, solver
         self._admitted = list(stated)
+        self._spoken_of = frozenset(variables(kernel.facts))
 
     def admits(self, expectation: Expectation, *, must_repeat: bool = True) -> bool:
         """Whether the loops can still run, and repeat, under it and all that were admitted before."""
@@ -42,9 +43,9 @@ class Vetting:
         return True
 
     def _limits_the_loops(self, premise: Premise) -> bool:
-        """A large enough tensor, or a small enough index, meets any other."""
-        kernel = self._kernel
-        return not any(kernel.is_chosen(term) or term in kernel.positions for term in premise.variables)
+        """A large enough tensor, or a small enough index, meets any other, unless the author has limited that."""
+        kernel, terms = self._kernel, premise.variables - self._spoken_of
+        return not any(kernel.is_chosen(term) or term in kernel.positions for term in terms)
 
     def _can_hold(self, needed: list[Expr], premises: list[Premise]) -> bool | None:
         visible = self._kernel.indices.intersection(variables(needed))

@@ -12,6 +12,7 @@ from tilescope.checks.solving.decide import Judge
 from tilescope.checks.suspicions import finding_at
 from tilescope.diagnostics import Message, Severity
 from tilescope.kernel.elements import with_indices
+from tilescope.kernel.preconditions.stated import writer_of
 from tilescope.symbolic import Evaluator, name_of
 
 _MOST_SUSPICIONS = 100
@@ -27,7 +28,7 @@ def _findings(subject: Subject) -> Iterator[Finding]:
             value, claim = Evaluator(values), lines_of(judge, expectation)[0].claim
             cause = Message(
                 "the call at {line} breaks the precondition {claim}: {effect}",
-                line=call.at.source if call.at else "?", claim=claim, effect=effect,
+                line=call.at.source if call.at else "?", claim=writer_of(judge.kernel)(claim), effect=effect,
             )  # fmt: skip
             known = {name_of(term): value.attempt(term) for term in with_indices([claim, premise.claim])}
             witness = {name: n for name, n in known.items() if n is not None}

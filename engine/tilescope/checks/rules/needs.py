@@ -9,6 +9,7 @@ from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.suspicions import finding_at
 from tilescope.diagnostics import Message, Severity
+from tilescope.kernel.preconditions.stated import writer_of
 from tilescope.symbolic import variables
 
 _FIX = Message("Make sure that callers keep to it. --assume checks the kernel under a fact of your own.")
@@ -19,7 +20,9 @@ def _notes(subject: Subject) -> Iterator[Finding]:
     for claim, (_, site, operation, tensor, _) in lines(subject.judge):
         is_once = site.indices.isdisjoint(variables([claim]))
         template = "needs {needs}" if is_once else "needs {needs} in every iteration"
-        note = finding_at(site, operation, tensor, Code.NEEDS, Message(template, needs=claim), _FIX)
+        note = finding_at(
+            site, operation, tensor, Code.NEEDS, Message(template, needs=writer_of(subject.kernel)(claim)), _FIX
+        )
         yield replace(note, claim=claim)
 
 

@@ -1,6 +1,6 @@
 """All iterations together leave a part of an output unwritten."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, Subject
@@ -39,8 +39,10 @@ def _gap(kernel: Kernel, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
     covers = {written: written_somewhere(moves, position)._replace(shared=shared)}
     conditions = [equal(written, 0), *(condition for loop in sequence for condition in loop.conditions())]
 
-    def in_some_write(name: str, test: Callable[[Move], Expr]) -> None:
-        cases = [Case(while_running(s, all_of(is_not_empty(m), test(m)))) for s, m in moves]
+    def in_some_write(name: str, tests: Sequence[Expr]) -> None:
+        cases = [
+            Case(while_running(s, all_of(is_not_empty(m), test))) for (s, m), test in zip(moves, tests, strict=True)
+        ]
         covers[auxiliary(name)] = Cover(list(dict.fromkeys(cases)), shared)
         conditions.append(equal(auxiliary(name), 1))
 
@@ -55,9 +57,9 @@ def _gap(kernel: Kernel, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
             conditions.append(less(at, size))
             continue
         # The caller chooses how much room there is, so only a hole in what is written counts.
-        in_some_write(f"reached.{axis}", lambda m, axis=axis: less(position[axis], m.end[axis]))
+        in_some_write(f"reached.{axis}", [less(at, m.end[axis]) for _, m in moves])
         if sequence:
-            in_some_write(f"begun.{axis}", lambda m, axis=axis: at_least(position[axis], m.offset[axis]))
+            in_some_write(f"begun.{axis}", [at_least(at, m.offset[axis]) for _, m in moves])
 
     def describe(value: Evaluator) -> Message:
         at = ", ".join("…" if n is None else str(n) for n in value.shape(position) or ())

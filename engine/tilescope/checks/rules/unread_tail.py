@@ -9,6 +9,7 @@ from tilescope.checks.solving.quantifiers import Case, Cover, reaching
 from tilescope.checks.suspicions import Suspicion, Untouched
 from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
+from tilescope.kernel.elements import elements_in
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.whole import Use
@@ -22,7 +23,9 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     for variable, moves in kernel.reads.items() if kernel.is_complete else ():
         site, move = moves[-1]
         for axis, size in enumerate(() if 0 in site.static(move.tensor) else site.limit(move.tensor)):
-            if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes:
+            # Where elements say what is read, the rest may be unused on purpose.
+            is_fixed = not elements_in(m.end[axis] for _, m in moves if axis < len(m.size))
+            if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes and is_fixed:
                 yield _unread_tail(moves, axis, size, has_other_loops=len(kernel.free_sizes) > 1)
 
 

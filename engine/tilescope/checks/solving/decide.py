@@ -170,7 +170,11 @@ class Judge:
         unstated = {}
         for each in (each for each in needed if each.kind is Expects.UNSTATED):
             others = [other for other in bearing if other.kind is not Expects.UNSTATED or other in needed]
-            if (values := question.example(self._given(question, bearing, (other for other in others if other is not each)))) is not None:
+            if (
+                values := question.example(
+                    self._given(question, bearing, (other for other in others if other is not each))
+                )
+            ) is not None:
                 unstated[each] = values
         return Decision(Outcome.UNSTATED, unstated=unstated) if unstated else _FINE
 

@@ -1,6 +1,6 @@
 """What is taken to hold in every iteration, and the few iterations in which the solver is told so."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from tilescope.checks.solving.quantifiers import last_index
 from tilescope.graph.scope import Loop
 from tilescope.kernel.elements import is_element, outside_elements, with_indices
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Expr, all_of, symbol, variables
+from tilescope.symbolic import Expr, all_of, simplify, symbol, variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +54,17 @@ class Premise:
         return term
 
 
+def _picks_iterations(fact: Expr, loops: Sequence[Loop]) -> bool:
+    """`i > 0` cannot hold in all of a loop that runs. It limits the check to some iterations."""
+    return simplify(outside_elements(fact, {loop.index: loop.begin for loop in loops})).constant == 0
+
+
 def stated(kernel: Kernel) -> Iterator[Premise]:
     """A fact that names a loop's index holds in all of that loop."""
     for fact in kernel.facts:
         named, nests = kernel.indices.intersection(variables([fact])), dict[tuple[Loop, ...], None]()
         for loops in (site.result.scope.loops for site in kernel.sites if named):
             depths = [depth for depth, loop in enumerate(loops, 1) if symbol(loop.index) in named]
-            if len(depths) == len(named):
+            if len(depths) == len(named) and not _picks_iterations(fact, loops):
                 nests[loops[: max(depths)]] = None
         yield from (Premise(fact, loops) for loops in nests or [()])

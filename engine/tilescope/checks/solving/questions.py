@@ -63,11 +63,10 @@ class Question:
 
     def _in_order(self, terms: Sequence[Expr]) -> list[list[Expr]]:
         """A counterexample has the least sizes, then lengths, iteration, other sizes and position."""
-        kernel = self._kernel
-        kinds = (kernel.free_sizes.__contains__, is_element, kernel.indices.__contains__, lambda t: not is_auxiliary(t))
-        groups: list[list[Expr]] = [[] for _ in range(len(kinds) + 1)]
+        free, groups = self._kernel.free_sizes, [list[Expr]() for _ in range(5)]
         for term in terms:
-            groups[next((k for k, is_kind in enumerate(kinds) if is_kind(term)), -1)].append(term)
+            kinds = [term in free, is_element(term), term in self._kernel.indices, not is_auxiliary(term), True]
+            groups[kinds.index(True)].append(term)
         return groups
 
     def _is_false(self, cover: Cover, values: Mapping[Expr, int]) -> bool:
