@@ -50,7 +50,6 @@ class Code(StrEnum):
     DECLARED_DIFFERS = "declared-differs"
     OUTPUT_GAP = "output-gap"
     UNREAD_TAIL = "unread-tail"
-    BROKEN_PRECONDITION = "broken-precondition"
     MISCOMPILED = "miscompiled"
     REPAIRED = "repaired"
     BROKEN_PRECONDITION = "broken-precondition"

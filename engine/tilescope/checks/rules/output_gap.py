@@ -49,11 +49,8 @@ def _gap(kernel: Kernel, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
     for axis, (at, size) in enumerate(zip(position, limit, strict=True)):
         reach = {term for s, m in moves for term in governing([m.end[axis]], s.result.scope.loops)}
         sizes = variables([size])
-        if (
-            not any(map(kernel.is_chosen, sizes))
-            and not any(map(is_element, reach))
-            and (reach & set(sizes) or not reach)
-        ):
+        is_walked = not reach or not reach.union(variables(kernel.facts)).isdisjoint(sizes)
+        if is_walked and not any(map(kernel.is_chosen, sizes)) and not any(map(is_element, reach)):
             conditions.append(less(at, size))
             continue
         # The caller chooses how much room there is, so only a hole in what is written counts.
