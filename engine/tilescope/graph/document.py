@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tilescope.diagnostics import InputError
 from tilescope.graph.collector import collector_paused
-from tilescope.graph.model import Function, GraphKind
+from tilescope.graph.model import Function, GraphKind, SourceLine
 from tilescope.graph.parameters import Parameters, boundary_parameters
 from tilescope.graph.scope import Loop, Scope
 from tilescope.symbolic import Expr
@@ -27,6 +27,7 @@ class Header(NamedTuple):
     """In a loop, the conditions under which each of its calls runs."""
     weight: int = 0
     """Grows with the number of operations."""
+    source: SourceLine | None = None
 
 
 def _of_first_function(document: "Document") -> Parameters:

@@ -26,7 +26,7 @@ UNKNOWN_RANK = -2
 NO_SUBGRAPH = -1
 _BOOKKEEPING = re.compile(r"\w+_ALLOC|(\w+_)?SYNC_\w+|BAR\.\w+|PHASE\d*|NOP")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_MADE_UP_NAME = re.compile(r"^(View|Assemble)_|CAST_LOCAL_BUF|^[ab]L[01]Tensor$|^TensorC$")
+_MADE_UP_NAME = re.compile(r"^(View|Assemble)_|CAST_(LOCAL_BUF|SYMBOL)|^[ab]L[01]Tensor$|^TensorC$")
 
 
 class Lost(Enum):
@@ -128,6 +128,8 @@ class Operation(Struct, frozen=True, gc=False):
     subgraph: int = NO_SUBGRAPH
     label: str = ""
     source: SourceLine | None = None
+    callers: tuple[SourceLine, ...] = ()
+    """For a line in a helper, the lines that called it, from the inside out. Only Tilescope's own runs have them."""
 
     def expressions(self, name: str) -> Shape | None:
         value = self.attributes.get(name)

@@ -55,6 +55,10 @@ class Loop(Struct, frozen=True):
     at: Line
     name: str
     index: str
+    submits: bool | None = None
+    """Its `submit_before_loop`. None in a record that does not say."""
+    callers: tuple[Line, ...] = ()
+    """For a loop in a helper, the lines that called it, from the inside out."""
 
 
 class Assemble(Struct, frozen=True):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from tilescope.graph.model import Body, Function, Operation, Tensor, TensorId
+from tilescope.graph.model import Body, Function, Operation, SourceLine, Tensor, TensorId
 from tilescope.symbolic import Assumptions, Expr, Kind, Shape, Simplifier, Substitution, apply, symbol
 from tilescope.symbolic.terms import node
 
@@ -23,6 +23,7 @@ class Loop:
     step: Expr
     unroll: int = 1
     """How many of the kernel's iterations one of these holds."""
+    source: SourceLine | None = field(default=None, compare=False)
 
     @property
     def limits(self) -> Shape:

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import functools
 import inspect
+import json
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
@@ -26,6 +28,7 @@ Line = tuple[str, int]
 _NOTES = ("loops", "assembles", "slots", "uses", "where_constants", "dropped_valid_shapes")
 _PARSER = f"{Path(inspect.getfile(Parser)).parent}/"
 _LIBRARIES = tuple(f"{Path(file).parent}/" for file in (pypto.__file__, torch.__file__, __file__))
+_COMPREHENSIONS = ("<listcomp>", "<genexpr>", "<dictcomp>", "<setcomp>")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + "/"
 
 
@@ -50,6 +53,10 @@ class Tracer:
     def __init__(self) -> None:
         self._statements: list[Line] = []
         """The kernel's own body has no Python frames, because PyPTO's parser walks its syntax tree."""
+        self._inlined: list[Line] = []
+        """The statements whose call of a helper the parser may be inlining."""
+        self._opener: FrameType | None = None
+        """The user's frame that began the kernel. What lies outside it called the kernel, and is no part of it."""
         self.failed_at: Line | None = None
         self.notes: dict[str, list[Any]] = {}
         self._parameters: list[int] = []
@@ -72,8 +79,23 @@ class Tracer:
             frame = frame.f_back
         return None
 
+    def callers(self) -> list[Line]:
+        """The lines through which the kernel reached the running one, from the inside out."""
+        lines: list[Line] = []
+        frame: FrameType | None = sys._getframe(1)
+        while frame:
+            file = frame.f_code.co_filename
+            if file.startswith(_PARSER) and self._statements:
+                lines = [*(lines or self._statements[-1:]), *reversed(self._inlined)]
+                break
+            if is_users(file) and frame.f_code.co_name not in _COMPREHENSIONS:
+                lines.append((file, frame.f_lineno))
+            frame = None if frame is self._opener else frame.f_back
+        return lines[1:]
+
     def install(self) -> None:
         _wrap(Parser, "visit", self._visit)
+        _wrap(Parser, "_try_nested_call", self._nested_call)
         _wrap(pypto_impl, "SetSpan" if hasattr(pypto_impl, "SetSpan") else "SetLocation", self._set_location)
         _wrap(pypto_impl, "Assemble", self._assemble)
         _wrap(pypto_impl, "RecordLoopFunc", self._loop)
@@ -106,7 +128,17 @@ class Tracer:
         finally:
             self._statements.pop()
 
+    def _nested_call(self, inline: Callable[..., Any], parser: Any, node: Any, *rest: object) -> Any:
+        self._inlined.append((parser.source_name(), node.lineno))
+        try:
+            return inline(parser, node, *rest)
+        finally:
+            self._inlined.pop()
+
     def _set_location(self, set_location: Callable[..., None], file: str, line: int, *rest: object) -> None:
+        """PyPTO leaves an operation's backtrace empty, and dumps whatever it is given."""
+        if rest == ("",) and (callers := self.callers()):
+            rest = (json.dumps(callers),)
         set_location(*((not is_users(file) and self.line()) or (file, line)), *rest)
 
     def _assemble(self, assemble: Callable[..., None], *arguments: Any) -> None:
@@ -126,6 +158,8 @@ class Tracer:
     def _function(self, record: Callable[..., Any], name: str, tensors: list[Any]) -> Any:
         """A dump names a parameter by its slot. Its name there can be that of a variable which it was assigned to."""
         self._parameters = [tensor.Id() for tensor in tensors]
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        self._opener = next((frame for frame in frames if is_users(frame.f_code.co_filename)), None)
         if all(id >= self._first_id for id in self._parameters):
             self.notes["slots"] = [id - self._first_id for id in self._parameters]
         return record(name, tensors)
@@ -150,7 +184,8 @@ class Tracer:
         return where(condition, *choices)
 
     def _loop(self, record: Callable[..., Any], name: str, kind: object, index: str, *rest: object) -> Any:
-        self._note("loops", name=name, index=index)
+        callers = list(map(as_event, self.callers()))
+        self._note("loops", name=name, index=index, submits=bool(rest[-1]), callers=callers)
         return record(name, kind, index, *rest)
 
     def _reshape(self, reshape: Callable[..., Any], *arguments: Any, **options: Any) -> Any:

@@ -30,6 +30,7 @@ T = TypeVar("T")
 
 _KINDS = {0: GraphKind.TENSOR, 1: GraphKind.TILE, 2: GraphKind.ROOT, 3: GraphKind.LEAF, 4: GraphKind.LEAF,
           5: GraphKind.CONTROL}  # fmt: skip
+_LINE = re.compile(r"[0-9]{1,9}")
 _LOOP, _BODY = 3, 4
 _DTYPES = (
     "INT4", "INT8", "INT16", "INT32", "INT64", "FP8", "FP16", "FP32", "BF16", "HF4", "HF8", "UINT8", "UINT16",
@@ -70,17 +71,18 @@ def _header(record: FunctionRecord, in_program: bool, spelling: Spelling) -> Hea
     if kind is GraphKind.TENSOR and (only_calls or record.functype in (KERNEL, _LOOP)):
         kind = GraphKind.CONTROL
     loop, branches = None, {}
+    source = _source_line(record.file, int(record.line) if _LINE.fullmatch(str(record.line)) else None)
     if dynamic := record.dynamic:
         try:
             begin, end, step = (scalars.decode(limit, spelling) for limit in (dynamic.begin, dynamic.end, dynamic.step))
-            loop = Loop(spelling.read_symbol(dynamic.itername).name, begin, end, step, dynamic.unroll)
+            loop = Loop(spelling.read_symbol(dynamic.itername).name, begin, end, step, dynamic.unroll, source)
             branches = {call: tuple(_condition(*test, spelling) for test in tests) for call, tests in dynamic.paths}
         except ExpressionError as error:
             place = Place(function=record.func_magicname, within="dynamic")
             raise InputError(place, Message("{cause}", cause=error)) from None
     return Header(
         record.func_magicname, kind, record.funcmagic, str(record.hash), record.parent_funcmagic,
-        record.root_func_magic, loop, branches, len(record.operations),
+        record.root_func_magic, loop, branches, len(record.operations), source,
     )  # fmt: skip
 
 
@@ -230,6 +232,7 @@ class _FunctionReader:
                 record.subgraphid,
                 label if isinstance(label, str) else label.label,
                 _source_line(record.file, record.line),
+                _callers(record.backtrace),
             )
         return list(operations.values())
 
@@ -250,6 +253,15 @@ class _FunctionReader:
 @lru_cache(maxsize=1024)
 def _source_line(file: str, line: int | None) -> SourceLine | None:
     return SourceLine(file, line) if file and line else None
+
+
+@lru_cache(maxsize=1024)
+def _callers(backtrace: str) -> tuple[SourceLine, ...]:
+    """Tilescope writes them there as JSON when it compiles a kernel. Any other backtrace is of no use."""
+    try:
+        return msgspec.json.decode(backtrace or "[]", type=tuple[SourceLine, ...])
+    except (msgspec.DecodeError, RecursionError):
+        return ()
 
 
 def _version(records: Sequence[FunctionRecord]) -> Version:

@@ -33,6 +33,8 @@ class FunctionRecord(Struct):
     incasts: list[int | tuple[int, list[int]]] = []
     outcasts: list[int | tuple[int, list[int]]] = []
     dynamic: LoopRecord | None = None
+    file: str = ""
+    line: int | str = ""
     partition_algorithm: Raw = field(default=NOTHING, name="_sg_partition_algorithm")
     """Read only because 0.2.0 lacks it."""
 
@@ -75,5 +77,6 @@ class OperationRecord(Struct, gc=False):
     semantic_label: LabelRecord | str | None = None
     file: str = ""
     line: int | None = None
+    backtrace: str = ""
     attr: Raw = NOTHING
     op_attr: Raw = NOTHING
