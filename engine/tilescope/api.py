@@ -1,6 +1,7 @@
 """The public functions."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -83,10 +84,12 @@ def check(
     If the run holds later passes, the last graphs are run beside the tensor graphs, unless `tensor_only` is set.
     """
     from tilescope.checks.ignores import apply_ignores
+    from tilescope.mends.offering import with_mends
     from tilescope.miscompiles.checking import check_with_passes
 
-    findings = check_with_passes(run, assume, chip, Version(version) if version else None, tensor_only=tensor_only)
-    return apply_ignores(findings, run)
+    checker = partial(check_with_passes, assume=assume, chip=chip, version=Version(version) if version else None)
+    findings = checker(run, tensor_only=tensor_only)
+    return with_mends(apply_ignores(findings, run), findings, run, partial(checker, tensor_only=True))
 
 
 def run(

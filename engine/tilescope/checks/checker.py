@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from tilescope.checks.account import account_of, source_lines_of
 from tilescope.checks.findings import Code, Finding
+from tilescope.checks.presenting import presented
 from tilescope.checks.record import Subject
 from tilescope.checks.solving.budget import Budget
 from tilescope.checks.solving.decide import Judge
@@ -47,6 +48,7 @@ def check_run(
     if chosen and not any(site.live for site in kernel.sites if site.result.function.name == chosen):
         cause = Message("there is nothing to check: no operation of {function} was read", function=chosen)
         found.append(Finding(Code.UNDECIDED, cause, _CHOOSE_A_BODY, Place(run.name)))
+    found = presented(kernel, found)
     return further(Findings(found, account_of(kernel, found, chosen), source_lines_of(kernel), stated), kernel)
 
 

@@ -1,10 +1,10 @@
 """What the checks report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tilescope.diagnostics import Message, Place, Severity
 from tilescope.execute.replay.picture import Picture
@@ -47,6 +47,7 @@ class Code(StrEnum):
     WRITE_OUTSIDE = "write-outside"
     WRITE_COLLISION = "write-collision"
     OVERWRITTEN_RESULT = "overwritten-result"
+    SCRATCH_RACE = "scratch-race"
     DECLARED_DIFFERS = "declared-differs"
     OUTPUT_GAP = "output-gap"
     UNREAD_TAIL = "unread-tail"
@@ -69,6 +70,20 @@ class Code(StrEnum):
         return self.check.severity
 
 
+class Change(NamedTuple):
+    at: SourceLine
+    before: str
+    after: str
+
+
+class Mend(NamedTuple):
+    """New lines for the kernel's source. With them the finding is gone, and no new one appears."""
+
+    changes: tuple[Change, ...]
+    is_whole: bool
+    """Whether the mended kernel passes. It does not if it has other findings."""
+
+
 @dataclass(frozen=True)
 class Finding:
     code: Code
@@ -84,6 +99,19 @@ class Finding:
     picture: Picture | None = None
     claim: Expr | None = None
     """The precondition that it is about."""
+    seen_at: SourceLine | None = None
+    """The line of the operation that goes wrong, where `source` is another line: the one to change."""
+    callers: tuple[SourceLine, ...] = ()
+    """For a line in a helper, the lines that called it, from the inside out."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The kernel's own names for the witness's loop indices."""
+    mend: Mend | None = None
+
+    def moved_to(self, line: SourceLine | None) -> "Finding":
+        if line is None or line.is_in_compiler or (line == self.source and self.is_own_line):
+            return self
+        seen_at = self.seen_at or (self.source if self.is_own_line else None)
+        return replace(self, source=line, is_own_line=True, seen_at=None if seen_at == line else seen_at)
 
     @property
     def severity(self) -> Severity:

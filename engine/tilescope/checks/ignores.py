@@ -33,7 +33,7 @@ class _Ignore(NamedTuple):
 
 def apply_ignores(findings: Findings, run: Run, read_lines: ReadLines | None = None) -> Findings:
     """The findings that no comment hides, and a warning for each comment that is wrong or unused."""
-    lines = findings.lines | {finding.source for finding in findings if finding.source}
+    lines = findings.lines | {line for finding in findings for line, _ in _places(finding) if line}
     ignores = [
         ignore
         for file in sorted({line.file for line in lines})
@@ -42,8 +42,8 @@ def apply_ignores(findings: Findings, run: Run, read_lines: ReadLines | None = N
     if not ignores:
         return findings
     covering = {(SourceLine(each.at.file, line), each.name) for each in ignores for line in each.statement.lines}
-    hidden = [f for f in findings if (f.source, f.code) in covering and not f.code.check.leaves_undecided]
-    used = {(finding.source, str(finding.code)) for finding in hidden}
+    hidden = [f for f in findings if not covering.isdisjoint(_places(f)) and not f.code.check.leaves_undecided]
+    used = {place for finding in hidden for place in _places(finding)}
     # A check of a part of the kernel, or one that gave up, may have missed the finding that a comment is for.
     is_whole = not (run.chosen_pass or run.chosen_function or any(f.code.check.leaves_undecided for f in findings))
     warnings, needed = [], set[tuple[SourceLine | None, Message]]()
@@ -60,6 +60,11 @@ def apply_ignores(findings: Findings, run: Run, read_lines: ReadLines | None = N
     result = rest.with_findings(sorted([*rest, *warnings], key=lambda found: list(Severity).index(found.severity)))
     result.needed_ignores = frozenset(needed)
     return result
+
+
+def _places(finding: Finding) -> list[tuple[SourceLine | None, str]]:
+    """A comment can stand on the line to change, on the one that goes wrong, or on one that calls the helper."""
+    return [(line, finding.code) for line in (finding.source, finding.seen_at, *finding.callers)]
 
 
 def sharing_ignores(by_kernel: Mapping[str, Findings]) -> dict[str, Findings]:

@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path, PurePath, PureWindowsPath
 
 from tilescope.checks.baseline import Fingerprints
-from tilescope.checks.findings import Finding
 from tilescope.checks.ignores import ReadLines
 from tilescope.checks.verdict import Findings
 from tilescope.cli.output import write_bytes, write_json
 from tilescope.diagnostics import InputError
 from tilescope.formats.io.kernel_source import find_source, places_to_look
 from tilescope.formats.runs import enclosing_run
+from tilescope.graph.model import SourceLine
 from tilescope.render.annotations import as_github, as_sarif
 
 
@@ -31,9 +31,9 @@ def write_annotations(findings: Findings, format_name: str, checked: Path, read_
                 return in_checkout(found[0])
         return PureWindowsPath(recorded) if "\\" in recorded else PurePath(recorded)
 
-    def locate(finding: Finding) -> tuple[PurePath, int | None]:
-        if finding.source and finding.source.file:
-            return source_file(finding.source.file), finding.source.line if finding.source.line > 0 else None
+    def locate(source: SourceLine | None) -> tuple[PurePath, int | None]:
+        if source and source.file:
+            return source_file(source.file), source.line if source.line > 0 else None
         return in_checkout(checked), None
 
     if format_name == "sarif":

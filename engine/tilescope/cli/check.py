@@ -20,6 +20,7 @@ from tilescope.formats.io.kernel_source import lines_near, places_to_look
 from tilescope.formats.runs import enclosing_run
 from tilescope.graph.model import SourceLine, Version
 from tilescope.graph.run import Run
+from tilescope.mends.offering import with_mends
 from tilescope.miscompiles.checking import check_with_passes
 from tilescope.render import findings as rendering
 from tilescope.render import preconditions, verdicts
@@ -42,14 +43,14 @@ def run_check(options: Namespace) -> int:
     with naming_the_setting(options, "baseline"):
         baseline = open_baseline(options)
     with progress("Checking") as report:
+        checker = partial(check_with_passes, assume=options.assume, chip=options.chip, version=version, progress=report)
 
         def check(run: Run) -> Findings:
             chosen = run.choose(options.pass_name, options.function)
             with naming_the_setting(options, "assume", about="assumption"):
-                findings = check_with_passes(
-                    chosen, options.assume, options.chip, version, report, tensor_only=options.tensor_only
-                )
-            return apply_ignores(findings, chosen).only(selected - ignored)
+                findings = checker(chosen, tensor_only=options.tensor_only)
+            shown = apply_ignores(findings, chosen).only(selected - ignored)
+            return with_mends(shown, findings, chosen, partial(checker, tensor_only=True))
 
         if source:
             from tilescope.cli.sources import check_source

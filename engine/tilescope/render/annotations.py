@@ -10,15 +10,16 @@ from urllib.parse import quote
 import msgspec
 
 from tilescope.checks.baseline import Fingerprints
-from tilescope.checks.findings import Code, Finding
+from tilescope.checks.findings import Code, Finding, Mend
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.diagnostics import Severity
+from tilescope.graph.model import SourceLine
 from tilescope.render import findings as rendering
 from tilescope.render import preconditions, verdicts, wording
 from tilescope.render.text import printable
 
-Locate: TypeAlias = Callable[[Finding], tuple[PurePath, int | None]]
-"""Gives a finding's file, relative to the checkout where it lies in it, and its line."""
+Locate: TypeAlias = Callable[[SourceLine | None], tuple[PurePath, int | None]]
+"""Gives a line's file, relative to the checkout where it lies in it, and its number. With none, the checked file."""
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _ROOT = "SRCROOT"
@@ -30,10 +31,13 @@ _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
 def _text(finding: Finding) -> str:
     details = {
         "line": "" if finding.is_own_line or not finding.source else "the nearest operation's",
-        "witness": wording.values_text(finding.witness, {}),
+        **rendering.related_lines(finding),
+        "witness": wording.values_text(finding.witness, finding.names),
         "fix": finding.fix,
+        "mend": finding.mend and rendering.mend_title(finding.mend),
     }
     lines = [str(finding.message), *(f"{name}: {text}" for name, text in details.items() if text)]
+    lines += rendering.mend_diff(finding.mend) if finding.mend else ()
     return "\n".join(map(printable, lines))
 
 
@@ -41,7 +45,7 @@ def as_github(findings: Findings, locate: Locate) -> str:
     """One command for each finding, the preconditions and the verdict. No text stands outside a command."""
     commands = []
     for finding in preconditions.others(findings):
-        file, line = locate(finding)
+        file, line = locate(finding.source)
         where = {"file": printable(file.as_posix()), "line": line, "title": f"Tilescope {finding.code}"}
         commands.append(_command(_COMMANDS[finding.severity], where, _text(finding)))
     if listed := preconditions.as_text(findings):
@@ -72,7 +76,9 @@ def as_sarif(findings: Findings, locate: Locate, fingerprints: Fingerprints, che
                 "ruleIndex": codes.index(finding.code),
                 "level": finding.severity,
                 "message": _message(_text(finding)),
-                "locations": [{"physicalLocation": _location(*locate(finding))}],
+                "locations": [{"physicalLocation": _location(*locate(finding.source))}],
+                **_related(finding, locate),
+                **({"fixes": [_fix(finding.mend, locate)]} if finding.mend else {}),
                 "partialFingerprints": {"tilescope/v1": f"{digest}:{seen[digest]}"},
                 "properties": {"witness": dict(finding.witness)},
             }
@@ -86,6 +92,26 @@ def as_sarif(findings: Findings, locate: Locate, fingerprints: Fingerprints, che
         "properties": {key: whole[key] for key in ("verdict", "checked", "stated")},
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _related(finding: Finding, locate: Locate) -> dict[str, object]:
+    lines = [("It goes wrong here.", finding.seen_at)] if finding.seen_at else []
+    lines += [("The helper is called here.", line) for line in finding.callers]
+    related = [
+        {"id": number, "physicalLocation": _location(*locate(line)), "message": _message(text)}
+        for number, (text, line) in enumerate(lines, 1)
+    ]
+    return {"relatedLocations": related} if related else {}
+
+
+def _fix(mend: Mend, locate: Locate) -> dict[str, object]:
+    """A region of one line and no columns is that line's text, without its line break."""
+    by_file: dict[PurePath, list[object]] = {}
+    for change in mend.changes:
+        replacement = {"deletedRegion": {"startLine": change.at.line}, "insertedContent": {"text": change.after}}
+        by_file.setdefault(locate(change.at)[0], []).append(replacement)
+    changes = [{**_location(file, None), "replacements": replacements} for file, replacements in by_file.items()]
+    return {"description": _message(rendering.mend_title(mend)), "artifactChanges": changes}
 
 
 def _message(text: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from html import escape
 from itertools import pairwise
 
-from tilescope.checks.findings import Code, Finding
+from tilescope.checks.findings import Code, Finding, Mend
 from tilescope.diagnostics import Severity, clauses, phrases
 from tilescope.execute.replay.picture import Mark, Picture
 from tilescope.graph.model import SourceLine
@@ -53,7 +53,8 @@ def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> 
     details: dict[str, object] = {
         "in": location(finding) if finding.severity is not Severity.NOTE or not source else "",
         "line": "" if finding.is_own_line or not source else "the operation has none, so this is the nearest one's",
-        "witness": wording.values_text(finding.witness, {}),
+        **related_lines(finding),
+        "witness": wording.values_text(finding.witness, finding.names),
         **(miscompiles.details(finding) if isinstance(finding, Miscompiled) else {}),
         "fix": finding.fix if finding.code is not Code.NEEDS else "",
     }
@@ -61,10 +62,40 @@ def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> 
         first, *more = detail if isinstance(detail, list) else [detail]
         lines += [f"{margin} = {name}: {first}", *(f"{margin}     {line}" for line in more)] if first else []
     text = [printable(line) for line in lines]
+    if finding.mend:
+        text += [f"{margin} = mend: {mend_title(finding.mend)}"]
+        text += [f"{margin}     {printable(line.expandtabs(4))}" for line in mend_diff(finding.mend)]
     if finding.picture:
         text += [f"{margin} = replay of {printable(picture_title(finding.picture))}:"]
         text += [f"{margin}     {line}" for line in _picture_text(finding.picture).splitlines()]
     return "\n".join(text)
+
+
+def related_lines(finding: Finding) -> dict[str, str]:
+    """By a label that is still to be translated."""
+    return {N_("goes wrong at"): str(finding.seen_at or ""), N_("called from"): ", ".join(map(str, finding.callers))}
+
+
+def mend_title(mend: Mend) -> str:
+    if mend.is_whole:
+        return _("With this change, the kernel's tensor graphs pass the check.")
+    return _("With this change, the finding is gone, and the check finds nothing new.")
+
+
+def mend_diff(mend: Mend) -> list[str]:
+    """Without the indentation that all its lines share."""
+    indent = min(len(change.before) - len(change.before.lstrip()) for change in mend.changes)
+    lines = ((f"@@ {at} @@", f"-{before[indent:]}", f"+{after[indent:]}") for at, before, after in mend.changes)
+    return [line for three in lines for line in three]
+
+
+def _line_json(line: SourceLine) -> dict[str, object]:
+    return {"file": line.file, "line": line.line}
+
+
+def _mend_json(mend: Mend) -> dict[str, object]:
+    changes = [{**_line_json(at), "before": before, "after": after} for at, before, after in mend.changes]
+    return {"changes": changes, "passes": mend.is_whole}
 
 
 def as_json(finding: Finding) -> dict[str, object]:
@@ -75,8 +106,11 @@ def as_json(finding: Finding) -> dict[str, object]:
         "message": str(finding.message),
         "pass": finding.pass_name or None,
         "source": source and {"file": source.file, "line": source.line, "own": finding.is_own_line},
+        "seen_at": finding.seen_at and _line_json(finding.seen_at),
+        "callers": list(map(_line_json, finding.callers)),
         "witness": dict(finding.witness),
         "fix": str(finding.fix),
+        "mend": finding.mend and _mend_json(finding.mend),
         "file": place.file,
         "function": place.function or None,
         "operation": place.operation,

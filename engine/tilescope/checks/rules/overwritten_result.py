@@ -1,48 +1,213 @@
-"""An iteration writes over a part of what the iteration before it wrote to an output."""
+"""A result is written over before anything has read it: by the next iteration, or by a later part of the kernel."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import TypeAlias
 
 from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, Subject
-from tilescope.checks.solving.conditions import less
+from tilescope.checks.solving.conditions import equal, is_not_empty, less, negated
 from tilescope.checks.suspicions import Suspicion
 from tilescope.diagnostics import Message, Severity
+from tilescope.graph.model import Operation, TensorId
 from tilescope.graph.scope import Loop
 from tilescope.inference.dependence import Flow
-from tilescope.inference.flow import overwrites
+from tilescope.inference.flow import flow_of, overwrites
+from tilescope.inference.opcodes import Core, find_opcode
 from tilescope.kernel.joining import joined
-from tilescope.kernel.site import Move, Site
-from tilescope.symbolic import Evaluator, Substitution, all_of, maximum, minimum, simplify, symbol
+from tilescope.kernel.site import Move, Site, VariableId
+from tilescope.kernel.tails import as_written
+from tilescope.kernel.whole import Kernel, Use
+from tilescope.symbolic import Evaluator, Expr, Substitution, all_of, any_of, maximum, minimum, simplify, symbol
+from tilescope.symbolic.terms import subterms
 
-_FIX = Message("Let the offset advance by the size of the block, so that the blocks lie side by side.")
+_Moves: TypeAlias = Sequence[tuple[Site, Move]]
+
+_ADVANCE = Message("Let the offset advance by the size of the block, so that the blocks lie side by side.")
+_ACCUMULATE = Message(
+    "Add it to what is there, and assign it only under is_loop_begin. Or let its offset depend on the loop's index."
+)
+_COMBINE = Message("Combine the two results, or write them to different places.")
 
 
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel = subject.kernel
     for variable, writes in kernel.writes.items() if kernel.is_complete else ():
-        if kernel.must_be_filled(variable):
-            placed = [(s, m) for s, m in writes if s.flow(m.operation) is Flow.PLACE and overwrites(m.operation)]
-            for site, move in joined(placed):
-                for loop in site.result.scope.loops:
-                    yield from _overlap(site, move, loop)
+        if not _shows_all_reads(kernel, variable):
+            continue
+        placed = joined([(s, m) for s, m in writes if s.flow(m.operation) is Flow.PLACE and overwrites(m.operation)])
+        readers = [*dict.fromkeys(s for s, _ in kernel.reads.get(variable, ()))]
+        # A function can also read back what it has just assembled.
+        readers += [site for site, move in writes if site.readers(move.tensor)]
+        for site, move in placed:
+            if not site.readers(move.tensor):
+                for depth, loop in enumerate(site.result.scope.loops):
+                    if not loop.runs_once:
+                        yield from _by_next_iteration(site, move, depth, placed, readers)
+                yield from _by_later_write(kernel, site, move, placed, readers)
+    yield from _kept_only_at_the_end(subject) if kernel.is_complete else ()
 
 
-def _overlap(site: Site, move: Move, loop: Loop) -> Iterator[Suspicion]:
-    """Only a fixed stride counts. A write to one place is an update, and a last block may be moved back on purpose."""
+def _shows_all_reads(kernel: Kernel, variable: VariableId) -> bool:
+    """It does not if it is read only by element, or through a reshape in place."""
+    if kernel.use(variable) is Use.OUTPUT:
+        return True
+    moves = (*kernel.reads.get(variable, ()), *kernel.writes[variable])
+    near = (op for s, m in moves for t in (m.operation.inputs[:1]) for op in s.result.function.writers.get(t, ()))
+    is_shared = any(op.attributes.get("is_inplace") for op in (*near, *(move.operation for _, move in moves)))
+    used = (op for s, m in kernel.reads.get(variable, ()) for op in s.readers(m.operation.outputs[0]))
+    return variable in kernel.reads and not is_shared and not any(op.attributes.get("is_inplace") for op in used)
+
+
+def _by_next_iteration(site: Site, move: Move, depth: int, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:
+    """Only a fixed stride counts, since a last block may be moved back on purpose."""
+    loops = site.result.scope.loops
+    loop = loops[depth]
     following = Substitution({loop.index: symbol(loop.index) + loop.step})
     strides = [simplify(following(at) - at).constant for at in move.offset]
-    if loop.runs_once or None in strides or not any(strides):
+    inside = [reader for reader in readers if reader.result.scope.loops[: depth + 1] == loops[: depth + 1]]
+    now, then = (_may_run(sites, depth) for sites in ([each for each in inside if each is not site], inside))
+    is_unread = simplify(all_of(negated(now), negated(following(then))))
+    if None in strides or is_unread.constant == 0:
         return
-    starts = [maximum(at, following(at)) for at in move.offset]
-    ends = [minimum(end, following(end)) for end in move.end]
-    runs_again = map(following, site.result.scope.assumptions.conditions)
+    if any(strides):
+        starts = [maximum(at, following(at)) for at in move.offset]
+        ends = [minimum(end, following(end)) for end in move.end]
+        runs_again = map(following, site.result.scope.assumptions.conditions)
+        overlaps = all_of(*map(less, starts, ends), *runs_again)
+    elif _holds_new_data(site, move.operation.inputs[0], loop, move.tensor):
+        starts = list(move.offset)
+        again = [(s, m) for s, m in writes if s.result.scope.loops == loops and m.offset == move.offset]
+        cases = (all_of(*s.result.scope.assumptions.conditions, is_not_empty(m)) for s, m in again)
+        overlaps = all_of(is_not_empty(move), following(any_of(*cases)))
+    else:
+        return
 
     def describe(value: Evaluator) -> Message:
         cause = "the next iteration of {index} overwrites {name}{position} before anything has read it"
-        return Message(cause, index=loop.index, name=site.name(move.tensor), position=[value(at) for at in starts])
+        position = [value.attempt(at) for at in starts]
+        shown = "" if None in position else position
+        return Message(cause, index=symbol(loop.index), name=site.name(move.tensor), position=shown)
 
-    condition = all_of(*map(less, starts, ends), *runs_again)
-    yield Suspicion(Code.OVERWRITTEN_RESULT, site, move.operation, move.tensor, condition, describe, _FIX)
+    fix = _ADVANCE if any(strides) else _ACCUMULATE
+    yield Suspicion(
+        Code.OVERWRITTEN_RESULT, site, move.operation, move.tensor, all_of(overlaps, is_unread), describe, fix
+    )
+
+
+def _may_run(sites: Sequence[Site], depth: int) -> Expr:
+    """Whether any of them can run in one iteration of the loop at this depth."""
+
+    def outer(site: Site) -> Iterator[Expr]:
+        inner = {symbol(loop.index) for loop in site.result.scope.loops[depth + 1 :]}
+        return (each for each in site.result.scope.conditions if inner.isdisjoint(subterms([each])))
+
+    return any_of(*(all_of(*outer(site)) for site in sites))
+
+
+def _holds_new_data(site: Site, tensor: TensorId, loop: Loop | None, target: TensorId | None = None) -> bool:
+    """Whether it comes from data that was loaded, by this iteration if a loop is given, and is kept only in `target`.
+
+    An accumulator that is also copied to an output in each iteration loses nothing. Nor does a fill.
+    """
+    function = site.result.function
+    kept = {
+        each.operation.inputs[0] for each in site.placements if each.tensor != target and site.variable(each.tensor)
+    }
+    sources = _sources(site, tensor, kept)
+    if loop is None:
+        return not sources.isdisjoint(function.incasts)
+    views = (op for each in sources for op in function.writers.get(each, ()) if flow_of(op) is Flow.WINDOW)
+    return symbol(loop.index) in set(subterms(at for op in views for at in op.expressions("offset") or ()))
+
+
+def _sources(site: Site, tensor: TensorId, stops: Collection[TensorId]) -> set[TensorId]:
+    found, pending = set[TensorId](), [tensor]
+    while pending:
+        if (tensor := pending.pop()) not in found and tensor not in stops:
+            found.add(tensor)
+            pending += (each for op in site.result.function.writers.get(tensor, ()) for each in op.inputs)
+    return found
+
+
+def _by_later_write(kernel: Kernel, site: Site, move: Move, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:
+    """Only a write over all of it counts, since a copy may be patched on purpose."""
+    later = [(s, m) for s, m in writes if s.result.scope.loops != site.result.scope.loops or _is_next(site, s)]
+    if not later or not _holds_new_data(site, move.operation.inputs[0], None, move.tensor):
+        return
+    start = kernel.sites.index(site)
+    for other, over in later:
+        end, own = kernel.sites.index(other), site.result.scope.loops
+        shared = sum(a is b for a, b in zip(own, other.result.scope.loops, strict=False))
+        in_own_loop = [each for each in readers if shared < len(own) and own[shared] in each.result.scope.loops]
+        is_read = in_own_loop or any(start < kernel.sites.index(each) <= end for each in readers)
+        if start < end and not is_read and _covers(other, over, site, move):
+            cause = Message(
+                "this write to {name} is overwritten at {line} before anything has read it",
+                name=site.name(move.tensor), line=other.line(over.operation)[0] or other.result.function.name,
+            )  # fmt: skip
+            yield Suspicion(
+                Code.OVERWRITTEN_RESULT, site, move.operation, move.tensor, is_not_empty(move),
+                _saying(cause), _COMBINE,
+            )  # fmt: skip
+            return
+
+
+def _kept_only_at_the_end(subject: Subject) -> Iterator[Suspicion]:
+    """If no iteration reads an accumulator, the front end writes it in none. Only the last one's result is used."""
+    kernel, reported = subject.kernel, set[int]()
+    users: dict[object, list[Site]] = {}
+    for site in kernel.sites:
+        for line in {(op.source, op.callers) for op in site.live if _computes(op)}:
+            users.setdefault(line, []).append(site)
+    for site in (site for site in kernel.sites if site.result.scope.conditions and site.result.scope.loops):
+        loop = site.result.scope.loops[-1]
+        last = as_written(kernel, loop)[1]
+        for op in filter(_computes, reversed(site.result.order)):
+            using = users.get((op.source, op.callers), [])
+            if id(loop) in reported or not using or site in using or not _holds_new_data(site, op.outputs[0], loop):
+                continue
+            if all(_is_last(subject, each, last) for each in using):
+                reported.add(id(loop))
+                cause = Message(
+                    "each iteration of {index} replaces this result, and only the last one's is read",
+                    index=symbol(loop.index),
+                )
+                goes_on = less(symbol(loop.index) + loop.step, last.end)
+                yield Suspicion(Code.OVERWRITTEN_RESULT, site, op, op.outputs[0], goes_on, _saying(cause), _ACCUMULATE)
+
+
+def _computes(operation: Operation) -> bool:
+    is_own = operation.source is not None and not operation.source.is_in_compiler
+    return is_own and bool(operation.outputs) and find_opcode(operation.opcode).core is not Core.NEITHER
+
+
+def _is_last(subject: Subject, site: Site, last: Loop) -> bool:
+    """Whether it runs only in the last iteration of a loop. `last` is the last of those that unrolling made of it."""
+    loop = site.result.scope.loops[-1]
+    goes_on = less(symbol(loop.index) + loop.step, last.end)
+    return as_written(subject.kernel, loop)[1] is last and subject.judge.can_hold(site, goes_on) is False
+
+
+def _saying(message: Message) -> Callable[[Evaluator], Message]:
+    return lambda _: message
+
+
+def _is_next(first: Site, second: Site) -> bool:
+    """Whether both run in the same iterations. Two loops can have one index and range."""
+    return first is not second and first.result.scope.conditions == second.result.scope.conditions
+
+
+def _covers(later: Site, over: Move, site: Site, move: Move) -> bool:
+    """Whether it runs whenever the earlier write has run, in loops of the same ranges, and takes all its place."""
+    own, scope = site.result.scope.loops, later.result.scope
+    if len(scope.loops) > len(own) or len(over.size) != len(move.size):
+        return False
+    rename = Substitution({b.index: symbol(a.index) for a, b in zip(own, scope.loops, strict=False)})
+    pairs = (pair for a, b in zip(own, scope.loops, strict=False) for pair in zip(a.limits, b.limits, strict=True))
+    needed = [*(equal(a, rename(b)) for a, b in pairs), *map(rename, scope.conditions)]
+    needed += [negated(less(a, rename(b))) for a, b in zip(move.offset, over.offset, strict=True)]
+    needed += [negated(less(rename(b), a)) for a, b in zip(move.end, over.end, strict=True)]
+    return all(each in site.result.scope.conditions or site.result.simplify(each).constant == 1 for each in needed)
 
 
 _EXAMPLE = """\
@@ -58,8 +223,9 @@ CHECK = Check(
     Code.OVERWRITTEN_RESULT,
     Severity.WARNING,
     Message(
-        "A write to an output advances by less than its own size, so each iteration overwrites a part of the one "
-        "before it. Nothing has read that part. Writes to one fixed place are updates, and are no fault."
+        "A result in an output or a scratch tensor is written over before anything reads it. An offset advances by "
+        "less than the block's size, an accumulator is assigned in every iteration, or a later write takes the whole "
+        "place of an earlier one. A fill, and a copy of an accumulator that is kept, lose nothing and are no fault."
     ),
     _EXAMPLE,
     suspect=_suspicions,

@@ -18,7 +18,7 @@ from tilescope.render import findings as rendering
 from tilescope.render import verdicts, wording
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.symbolic.parsing import half_width
-from tilescope.ui.explorer import kernel_text
+from tilescope.ui.explorer import kernel_text, mends
 from tilescope.ui.explorer.choice import Chosen, go_to
 from tilescope.ui.state import bound, navigation, session
 from tilescope.ui.widgets import safe
@@ -34,14 +34,19 @@ def are_known(chosen: Chosen) -> bool:
 
 def findings_of(chosen: Chosen) -> Findings:
     """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
+    return apply_ignores(_all_findings(chosen), chosen.run, partial(kernel_text.lines_of, chosen.source))
+
+
+def _options(chosen: Chosen) -> tuple[tuple[str, ...], str, str | None]:
     typed = half_width(session.view().assume)
     facts = tuple(filter(None, map(str.strip, typed.split(";"))))
-    chip, version = session.view().chip, chosen.version
+    return facts, session.view().chip, chosen.version
+
+
+def _all_findings(chosen: Chosen) -> Findings:
+    options = _options(chosen)
     with st.spinner(_("Checking…")):
-        found = session.current().findings.get(
-            (chosen.run, facts, chip, version), lambda: before_ignores(chosen.run, facts, chip, version)
-        )
-    return apply_ignores(found, chosen.run, partial(kernel_text.lines_of, chosen.source))
+        return session.current().findings.get((chosen.run, *options), lambda: before_ignores(chosen.run, *options))
 
 
 def before_ignores(
@@ -66,8 +71,9 @@ def show(chosen: Chosen) -> None:
         safe.diagnostic(error.diagnostic)
         return
     _verdict(findings)
-    for number, finding in enumerate(findings[:_LISTED]):
-        _card(chosen, finding, number)
+    slots = [(finding, _card(chosen, finding, number)) for number, finding in enumerate(findings[:_LISTED])]
+    options = _options(chosen)
+    mends.fill(chosen, slots, _all_findings(chosen), lambda run: before_ignores(run, *options))
     if len(findings) > _LISTED:
         safe.caption(_("… and {count:,} more. `tilescope check` lists all.").format(count=len(findings) - _LISTED))
 
@@ -95,7 +101,8 @@ def _explanation(finding: Finding) -> None:
     )
 
 
-def _card(chosen: Chosen, finding: Finding, number: int) -> None:
+def _card(chosen: Chosen, finding: Finding, number: int) -> mends.Slot:
+    """Returns the place for its mend."""
     with st.container(border=True, gap="xsmall", key=f"finding_{number}"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             place = line_text(finding.source, is_near=not finding.is_own_line)
@@ -106,14 +113,18 @@ def _card(chosen: Chosen, finding: Finding, number: int) -> None:
         if can_have_effect(finding):
             _effect(chosen, finding, number)
         if finding.severity is not Severity.NOTE or finding.place.operation is None:
-            safe.fields({_("witness"): wording.values_text(finding.witness, chosen.source.names)})
+            lines = {_(label): text for label, text in rendering.related_lines(finding).items()}
+            names = {**finding.names, **chosen.source.names}
+            safe.fields({**lines, _("witness"): wording.values_text(finding.witness, names)})
             safe.caption(finding.fix)
+        slot = st.empty()
         if finding.picture:
             safe.caption(_("Replay of {what}:").format(what=rendering.picture_title(finding.picture)))
             svg = base64.b64encode(rendering.picture_svg(finding.picture).encode()).decode()
             alt = safe.html_text(_("The replay of this finding"))
             st.html(f'<img alt="{alt}" src="data:image/svg+xml;base64,{svg}">')
         _explanation(finding)
+    return slot.html
 
 
 def _effect(chosen: Chosen, finding: Finding, number: int) -> None:

@@ -23,7 +23,8 @@ from tilescope.ui.state import session
 from tilescope.ui.widgets import safe
 from tilescope.what_if import typed
 from tilescope.what_if.draft import Draft, first_draft
-from tilescope.what_if.verdict import FindingChanges, check_draft, finding_changes
+from tilescope.what_if.dropped import Drop
+from tilescope.what_if.verdict import FindingChanges, check_draft, dropped_by, finding_changes
 
 _LISTED = 20
 
@@ -40,8 +41,8 @@ def show(selection: Selection) -> Lit:
         return Lit()
     _buttons(selection, draft)
     with st.spinner(_("Checking…")):
-        changed = _finding_changes(selection, draft)
-    _findings(selection, changed)
+        changed, drops = _finding_changes(selection, draft)
+    _findings(selection, changed, drops)
     _shapes(selection, draft)
     safe.caption(_("Edits. The canvas and the table keep the graph as it was opened."))
     safe.formulas(f"{n}. {_edit_text(selection, step)}" for n, step in enumerate(draft.history[1:], 1))
@@ -73,7 +74,7 @@ def _buttons(selection: Selection, draft: Draft) -> None:
         safe.diagnostic(refusal)
 
 
-def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
+def _finding_changes(selection: Selection, draft: Draft) -> tuple[FindingChanges, list[Drop]]:
     chosen, recent = selection.chosen, memory.current().worked_out
     findings.findings_of(chosen)  # It refuses assumptions that cannot be used.
     assumed, chip = (
@@ -89,10 +90,10 @@ def _finding_changes(selection: Selection, draft: Draft) -> FindingChanges:
     before, after = (
         recent.get((kernel, d, chip), partial(check_draft, kernel, d, chip)) for d in (draft.history[0], draft)
     )
-    return finding_changes(before, after)
+    return finding_changes(before, after), recent.get(("drops", kernel, draft), partial(dropped_by, kernel, draft))
 
 
-def _findings(selection: Selection, changed: FindingChanges) -> None:
+def _findings(selection: Selection, changed: FindingChanges, drops: Sequence[Drop]) -> None:
     def tell(word: str, found: Sequence[Finding], kind: Severity | None) -> None:
         for finding in found[:_LISTED]:
             at = wording.values_text(finding.witness, selection.table.names)
@@ -100,11 +101,16 @@ def _findings(selection: Selection, changed: FindingChanges) -> None:
             safe.notice(kind or finding.severity, labelled(word, labelled(finding.code, text)))
 
     new, gone, same = (sum(found.severity is not Severity.NOTE for found in part) for part in changed)
-    safe.caption(
-        Message("Errors and warnings: {new} new, {gone} gone, {same} unchanged.", new=new, gone=gone, same=same)
+    for drop in drops[:_LISTED]:
+        safe.notice(Severity.ERROR, Message("This is no mend, because it drops valid data: {how}.", how=drop.message))
+    counts = (
+        "Errors and warnings: {new} new, {gone} only hidden, {same} unchanged."
+        if drops
+        else "Errors and warnings: {new} new, {gone} gone, {same} unchanged."
     )
+    safe.caption(Message(counts, new=new, gone=gone, same=same))
     tell(_("New"), changed.new, None)
-    tell(_("Gone"), changed.gone, Severity.NOTE)
+    tell(_("Only hidden") if drops else _("Gone"), changed.gone, Severity.WARNING if drops else Severity.NOTE)
 
 
 def _shapes(selection: Selection, draft: Draft) -> None:

@@ -1,0 +1,86 @@
+"""Where a valid shape is stated, and the tail that a loop's last block should have."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tilescope.graph.model import DYNAMIC, Operation, TensorId
+from tilescope.graph.scope import Loop
+from tilescope.inference.dependence import Flow
+from tilescope.inference.flow import flow_of
+from tilescope.kernel.site import Site
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Expr, Kind, clamp, minimum, simplify, symbol
+from tilescope.symbolic.sums import split
+from tilescope.symbolic.terms import subterms
+
+
+class Tail(NamedTuple):
+    """`min(length - progress, tile)`"""
+
+    length: Expr
+    progress: Expr
+    tile: int
+
+    @property
+    def size(self) -> Expr:
+        return minimum(self.length - self.progress, self.tile)
+
+
+def as_written(kernel: Kernel, loop: Loop) -> tuple[Loop, Loop]:
+    """The first and the last of the loops that unrolling made of one. The last has the kernel's own end and step."""
+    nests = [site.result.scope.loops for site in kernel.sites]
+    outer = next((nest[:depth] for nest in nests for depth, each in enumerate(nest) if each is loop), None)
+    if outer is None or loop.source is None:
+        return loop, loop
+    depth = len(outer)
+    beside = (nest[depth] for nest in nests if len(nest) > depth and (not depth or nest[depth - 1] is outer[-1]))
+    runs: list[list[Loop]] = []
+    for each in {id(each): each for each in beside if each.source == loop.source}.values():
+        if runs and simplify(runs[-1][-1].end) is simplify(each.begin) and each.step is not runs[-1][-1].step:
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+    return next((run[0], run[-1]) for run in runs if any(each is loop for each in run))
+
+
+def tails_of(kernel: Kernel, site: Site, tile: int) -> Iterator[Tail]:
+    """For each loop around the site that cuts a length into blocks of this size, from the inside out."""
+    for loop in reversed(site.result.scope.loops) if tile > 1 else ():
+        last, index = as_written(kernel, loop)[1], symbol(loop.index)
+        for copy in range(loop.unroll):
+            if last.step.constant == tile:
+                yield Tail(without_remainder(last.end), index + copy * tile, tile)
+            for count in subterms([last.end]) if last.step.constant == 1 else ():
+                if count.kind is Kind.DIV and count.args[1].constant == tile:
+                    is_rounded_up = 2 * split(simplify(count.args[0]))[1] >= tile
+                    length = simplify(count.args[0] - (tile - 1)) if is_rounded_up else count.args[0]
+                    yield Tail(length, (index + copy) * tile, tile)
+
+
+def without_remainder(end: Expr) -> Expr:
+    """`loop_unroll` ends its loops at `end - (end - begin) % step`."""
+    return end.args[0] if end.kind is Kind.SUB and end.args[1].kind is Kind.MOD else end
+
+
+def is_tail(kernel: Kernel, site: Site, size: Expr, tile: int) -> bool:
+    same = site.result.simplify.same
+    return any(same(clamp(size, 0, tile), clamp(tail.size, 0, tile)) for tail in tails_of(kernel, site, tile))
+
+
+def can_state_valid_shape(site: Site, operation: Operation) -> bool:
+    """Whether it is a view, a reshape or a fill that the kernel wrote."""
+    is_own = operation.source is not None and not operation.source.is_in_compiler
+    has_tile = bool(operation.outputs) and DYNAMIC not in site.static(operation.outputs[0])
+    return is_own and has_tile and flow_of(operation) in (Flow.WINDOW, Flow.RESHAPE, Flow.CREATE)
+
+
+def stating_upstream(site: Site, tensor: TensorId) -> list[Operation]:
+    """The operations that state the valid shapes from which this tensor's follows, the nearest first."""
+    found, tensors, seen = [], [tensor], {tensor}
+    for each in tensors:
+        for op in site.result.function.writers.get(each, ()):
+            if op.id in site.position and can_state_valid_shape(site, op):
+                found.append(op)
+            tensors += [t for t in dict.fromkeys(op.inputs) if t not in seen]
+            seen.update(op.inputs)
+    return found
