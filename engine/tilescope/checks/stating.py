@@ -20,6 +20,18 @@ _MEND = Message("Correct the comment. The kernel was checked without it.")
 def stated_kernel(run: Run, assume: Sequence[str] = (), version: Version | None = None) -> tuple[Kernel, list[Finding]]:
     """The findings are the errors of its comments. Raises InputError for an assumption that cannot be used."""
     kernel = read_kernel(run, version=version)
+    stated, mistakes = stated_for(kernel, assume)
+    if stated and not all(site.has_ranges for site in kernel.sites):
+        # In a single dump, a fact about an index stands in for its loop.
+        kernel = read_kernel(run, kernel.under(stated).facts, version)
+    findings = [
+        Finding(Code.BAD_PRECONDITION, each.cause, each.hint or _MEND, Place(run.name), source=each.source)
+        for each in mistakes
+    ]
+    return kernel.under(stated) if stated else kernel, findings
+
+
+def stated_for(kernel: Kernel, assume: Sequence[str]) -> tuple[list[Precondition], list[Mistake]]:
     commented, mistakes = read_comments(kernel)
     wanted, stated = [*commented, *read_assumptions(kernel, assume)], list[Precondition]()
     are_consistent = _can_hold(kernel, wanted)
@@ -31,14 +43,7 @@ def stated_kernel(run: Run, assume: Sequence[str] = (), version: Version | None 
         else:
             cause = Message("the assumptions cannot all hold: {cause}", cause=_contradiction(kernel, stated, each))
             raise InputError(place_of(kernel, each.text), cause)
-    if stated and not all(site.has_ranges for site in kernel.sites):
-        # In a single dump, a fact about an index stands in for its loop.
-        kernel = read_kernel(run, kernel.under(stated).facts, version)
-    findings = [
-        Finding(Code.BAD_PRECONDITION, each.cause, each.hint or _MEND, Place(run.name), source=each.source)
-        for each in mistakes
-    ]
-    return kernel.under(stated) if stated else kernel, findings
+    return stated, mistakes
 
 
 def _can_hold(kernel: Kernel, stated: Sequence[Precondition]) -> bool:

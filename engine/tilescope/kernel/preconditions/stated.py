@@ -52,14 +52,21 @@ def _lines(kernel: Kernel) -> list[SourceLine]:
     return list(dict.fromkeys([record.at.source, *lines] if record and record.at else lines))
 
 
+def source_files(run: Run) -> list[str]:
+    """Those in which the kernel can have comments. They are found without inferring any shape."""
+
+    def find() -> list[str]:
+        record, stage = run.record, run.find_stage("tensor")
+        if record and record.variables:
+            return sorted({variable.at.file for variable in record.variables})
+        functions = (entry.load() for entry in (stage.entries if stage else [run.default_stage.main]))
+        return sorted({line.file for function in functions for line in own_lines(function.operations).values()})
+
+    return run.memo.get(source_files, find)
+
+
 def may_have_comments(run: Run) -> bool:
-    """A quick look at the source files, without reading the whole kernel."""
-    record = run.record
-    files = {variable.at.file for variable in record.variables} if record else set()
-    if not files:
-        function = (run.find_stage("tensor") or run.default_stage).main.load()
-        files = {line.file for line in own_lines(function.operations).values()}
-    return any(mentions_tilescope(run.source_lines(file) or ()) for file in files)
+    return any(mentions_tilescope(run.source_lines(file) or ()) for file in source_files(run))
 
 
 def comments_of(kernel: Kernel, read_lines: ReadLines) -> list[Comment]:

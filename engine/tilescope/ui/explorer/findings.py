@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from tilescope.checks.findings import Finding
+from tilescope.checks.findings import Code, Finding
 from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.diagnostics import InputError, Severity
@@ -17,8 +17,7 @@ from tilescope.language import _
 from tilescope.render import findings as rendering
 from tilescope.render import verdicts, wording
 from tilescope.render.graph.scene import NodeKind, Subject
-from tilescope.symbolic.parsing import half_width
-from tilescope.ui.explorer import kernel_text, mends
+from tilescope.ui.explorer import added_lines, kernel_text, mends, preconditions
 from tilescope.ui.explorer.choice import Chosen, go_to
 from tilescope.ui.state import bound, navigation, session
 from tilescope.ui.widgets import safe
@@ -32,27 +31,25 @@ def are_known(chosen: Chosen) -> bool:
     return bool(st.session_state.get(chosen.name.whole_run.key("checked"))) or session.view().panel == "findings"
 
 
-def findings_of(chosen: Chosen) -> Findings:
-    """Of the whole run, whichever of its graphs is shown. Raises InputError for an assumption that cannot be used."""
-    return apply_ignores(_all_findings(chosen), chosen.run, partial(kernel_text.lines_of, chosen.source))
+def findings_of(chosen: Chosen, facts: tuple[str, ...] | None = None) -> Findings:
+    """Of the whole run, whichever of its graphs is shown. By default, under the usable lines that were added."""
+    return apply_ignores(_all_findings(chosen, facts), chosen.run, partial(kernel_text.lines_of, chosen.source))
 
 
-def _options(chosen: Chosen) -> tuple[tuple[str, ...], str, str | None]:
-    typed = half_width(session.view().assume)
-    facts = tuple(filter(None, map(str.strip, typed.split(";"))))
-    return facts, session.view().chip, chosen.version
+def _options(chosen: Chosen, facts: tuple[str, ...] | None = None) -> tuple[tuple[str, ...], str, str | None]:
+    return added_lines.added(chosen).usable if facts is None else facts, session.view().chip, chosen.version
 
 
-def _all_findings(chosen: Chosen) -> Findings:
-    options = _options(chosen)
+def _all_findings(chosen: Chosen, facts: tuple[str, ...] | None = None) -> Findings:
     with st.spinner(_("Checking…")):
-        return session.current().findings.get((chosen.run, *options), lambda: before_ignores(chosen.run, *options))
+        source, options = added_lines.with_source(chosen), _options(chosen, facts)
+        return session.current().findings.get((source, *options), lambda: before_ignores(source.run, *options))
 
 
 def before_ignores(
     run: Run, facts: tuple[str, ...] = (), chip: str = DEFAULT_CHIP, version: str | None = None
 ) -> Findings:
-    """The part that is kept. The comments are read each time, since the source can be edited or uploaded."""
+    """The part that is kept. The ignore comments are read each time, since the source can be edited or uploaded."""
     from tilescope.checks.checker import check_run
 
     return check_run(run, facts, chip, Version(version) if version else None)
@@ -60,30 +57,32 @@ def before_ignores(
 
 def show(chosen: Chosen) -> None:
     with st.container(horizontal=True, wrap=False):
-        st.text_input(
-            _("Assume"), placeholder=_("Assume, as in x.shape[0] % 32 == 0; …"),
-            label_visibility="collapsed", **bound.text("assume", chosen.name.whole_run.key("assume")),
-        )  # fmt: skip
+        preconditions.field(chosen)
         st.selectbox(_("Chip"), list(CAPACITY), label_visibility="collapsed", width=140, **bound.to("chip"))
     try:
+        preconditions.explain_typed(chosen)
         findings = findings_of(chosen)
     except InputError as error:
         safe.diagnostic(error.diagnostic)
         return
-    _verdict(findings)
-    slots = [(finding, _card(chosen, finding, number)) for number, finding in enumerate(findings[:_LISTED])]
     options = _options(chosen)
+    if lines := options[0]:
+        preconditions.effect_of_last(findings_of(chosen, lines[:-1]), findings, lines[-1])
+    _verdict(findings, is_brief=bool(lines))
+    preconditions.show(chosen, findings, partial(reveal, chosen))
+    numbered = [(number, finding) for number, finding in enumerate(findings[:_LISTED]) if finding.code is not Code.NEEDS]
+    slots = [(finding, _card(chosen, finding, number)) for number, finding in numbered]
     mends.fill(chosen, slots, _all_findings(chosen), lambda run: before_ignores(run, *options))
     if len(findings) > _LISTED:
         safe.caption(_("… and {count:,} more. `tilescope check` lists all.").format(count=len(findings) - _LISTED))
 
 
-def _verdict(findings: Findings) -> None:
+def _verdict(findings: Findings, *, is_brief: bool) -> None:
     verdict, summary = safe.html_text(verdicts.title(findings)), safe.html_text(rendering.summary(findings))
     checked = safe.html_text(verdicts.checked_text(findings.checked))
     left_out = "".join(f"<li>{safe.html_text(found.text)}</li>" for found in findings.checked.left_out)
     # What was left out matters most where no finding says what is wrong.
-    state = "" if findings.verdict is Verdict.FAILED else " open"
+    state = "" if is_brief or findings.verdict is Verdict.FAILED else " open"
     details = f"<details{state}><summary>{safe.html_text(_('Left out'))}</summary><ul>{left_out}</ul></details>"
     st.html(
         f'<div class="ts-notice ts-verdict ts-{_TONES[findings.verdict]}" role="status">'
@@ -117,6 +116,7 @@ def _card(chosen: Chosen, finding: Finding, number: int) -> mends.Slot:
             names = {**finding.names, **chosen.source.names}
             safe.fields({**lines, _("witness"): wording.values_text(finding.witness, names)})
             safe.caption(finding.fix)
+        preconditions.offer(chosen, finding, number)
         slot = st.empty()
         if finding.picture:
             safe.caption(_("Replay of {what}:").format(what=rendering.picture_title(finding.picture)))

@@ -9,6 +9,7 @@ from tilescope.diagnostics import InputError, Severity
 from tilescope.graph.chips import DEFAULT_CHIP
 from tilescope.graph.run import Run
 from tilescope.language import _
+from tilescope.ui.explorer.added_lines import with_source
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.findings import before_ignores, findings_of
 from tilescope.ui.server.background import POLL_SECONDS, Job
@@ -22,14 +23,15 @@ def findings_title(chosen: Chosen) -> str:
     run = chosen.run
     if run.is_single_file:
         return _("Findings")
-    job = chosen.source.jobs.get(("check", run), lambda: Job(_check(run)))
     try:
+        source = with_source(chosen)
+        job = chosen.source.jobs.get(("check", source), lambda: Job(_check(source.run)))
         if not job.advance(_HEAD_START_SECONDS):
             with st.sidebar:
                 _await(job)
             return _("Findings ({count})").format(count="…")
         # The panel's own check, with nothing assumed, would be this one again.
-        session.current().findings.get((run, (), DEFAULT_CHIP, None), lambda: job.latest)
+        session.current().findings.get((source, (), DEFAULT_CHIP, None), lambda: job.latest)
         count = sum(finding.severity is not Severity.NOTE for finding in findings_of(chosen))
     except InputError:
         return _("Findings")  # The panel says what is wrong.

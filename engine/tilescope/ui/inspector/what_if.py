@@ -14,8 +14,7 @@ from tilescope.graph.edits import Relink, SetValidShape, positions_of_input
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.symbolic import Shape
-from tilescope.symbolic.parsing import half_width
-from tilescope.ui.explorer import findings
+from tilescope.ui.explorer import added_lines
 from tilescope.ui.inspector import edit_form, memory
 from tilescope.ui.inspector.copies import open_beside
 from tilescope.ui.inspector.selection import Lit, Selection, nodes
@@ -76,17 +75,10 @@ def _buttons(selection: Selection, draft: Draft) -> None:
 
 def _finding_changes(selection: Selection, draft: Draft) -> tuple[FindingChanges, list[Drop]]:
     chosen, recent = selection.chosen, memory.current().worked_out
-    findings.findings_of(chosen)  # It refuses assumptions that cannot be used.
-    assumed, chip = (
-        session.view().assume,
-        session.view().chip,
-    )
-    facts = tuple(fact.strip() for fact in half_width(assumed).split(";") if fact.strip())
-    run = chosen.run if chosen.run.is_single_file else chosen.run.choose(selection.stage)
-    version = chosen.version
-    kernel = recent.get(
-        ("kernel", chosen.name, chosen.run, facts, version), lambda: stated_kernel(run, facts, version)[0]
-    )
+    source, facts = added_lines.with_source(chosen), added_lines.added(chosen).usable
+    run = source.run if chosen.run.is_single_file else source.run.choose(selection.stage)
+    chip, version = session.view().chip, chosen.version
+    kernel = recent.get(("kernel", chosen.name, source, facts, version), lambda: stated_kernel(run, facts, version)[0])
     before, after = (
         recent.get((kernel, d, chip), partial(check_draft, kernel, d, chip)) for d in (draft.history[0], draft)
     )
