@@ -70,7 +70,9 @@ def show(chosen: Chosen) -> None:
         preconditions.effect_of_last(findings_of(chosen, lines[:-1]), findings, lines[-1])
     _verdict(findings, is_brief=bool(lines))
     preconditions.show(chosen, findings, partial(reveal, chosen))
-    numbered = [(number, finding) for number, finding in enumerate(findings[:_LISTED]) if finding.code is not Code.NEEDS]
+    numbered = [
+        (number, finding) for number, finding in enumerate(findings[:_LISTED]) if finding.code is not Code.NEEDS
+    ]
     slots = [(finding, _card(chosen, finding, number)) for number, finding in numbered]
     mends.fill(chosen, slots, _all_findings(chosen), lambda run: before_ignores(run, *options))
     if len(findings) > _LISTED:
