@@ -168,9 +168,9 @@ def test_the_rules_page(app, cli):
     assert len(listed) >= 2
     app.get_by_role("link", name="Rules").click()
     enter(app.get_by_placeholder("Filter by opcode"), "TANH")
-    expect(cells(app, "read from upstream only")).to_have_count(len(listed))
-    expect(app.get_by_test_id("stDataFrame")).to_be_in_viewport(ratio=0.99)
-    assert app.get_by_test_id("stDataFrame").bounding_box()["height"] > 400
+    expect(app.get_by_role("cell", name="read from upstream only")).to_have_count(len(listed))
+    expect(app.locator(".st-key-rules")).to_be_in_viewport(ratio=0.99)
+    assert app.locator(".st-key-rules").bounding_box()["height"] > 400
 
 
 @pytest.mark.parametrize(

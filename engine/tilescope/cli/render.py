@@ -1,6 +1,7 @@
 """`tilescope render`"""
 
 from argparse import Namespace
+from pathlib import Path
 
 from tilescope import api
 from tilescope.checks.blame import findings_by_operation
@@ -10,7 +11,7 @@ from tilescope.cli.saving import save
 from tilescope.cli.selection import chosen_scopes, inspect, open_run, values_and_names
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.render.graph.colours import ColourBy, Colouring
-from tilescope.render.graph.export import MEDIA_TYPES, export
+from tilescope.render.graph.export import MEDIA_TYPES, about_graph, export
 from tilescope.render.graph.overview import overview_scene
 from tilescope.render.graph.painting import Blamed
 from tilescope.render.graph.scene import MAX_DRAWN, Look, Scene, detail_scene, is_large
@@ -46,8 +47,9 @@ def _draw(options: Namespace, image_format: str) -> tuple[bytes, Inspection]:
     blamed: Blamed = {}
     if look.colour_by is ColourBy.FINDING:
         blamed = findings_by_operation(function, run.stage.name, api.check(run, version=options.pypto_version))
+    about = about_graph(Path(run.name).name, run, inspection.result.scope, (options.call or 1) - 1)
     try:
-        return export(scene, table, look, image_format, blamed), table.inspection
+        return export(scene, table, look, image_format, blamed, about), table.inspection
     except InputError as error:
         raise error.in_file(function.file) from None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tilescope.compare.history import Moment
 from tilescope.compare.timeline import Appearance, Pass, Timeline
-from tilescope.diagnostics import Message, Severity, sentences
+from tilescope.diagnostics import Message, Severity, labelled, sentences
 from tilescope.graph.program import Repeat, Step
 from tilescope.graph.run import PROGRAM, Run, Stage
 from tilescope.graph.scope import Loop, Scope
@@ -45,12 +45,12 @@ def refusal(run: Run, passes: Sequence[Pass]) -> str:
 def timeline_html(passes: Sequence[Pass], current: Stage, *, changed_only: bool) -> str:
     """Actions: `pass:N` and `diff:N`."""
     most = max((found.counts.operations for found in passes if found.counts), default=0) or 1
-    rows = []
+    rows, opens = [], _("Open the graph after this pass")
     for number, found in enumerate(passes):
         is_idle = found.changed_files == 0
         if is_idle and changed_only:
             continue
-        name = button(f"{found.number:02} {found.name}", f"pass:{number}", title=_("Open the graph after this pass"))
+        name = button(f"{found.number:02} {found.name}", f"pass:{number}", title=labelled(found.name, opens))
         cells = [name, *_size_cells(found, most), _findings_cell(found), _diff_cell(found, number)]
         look = "idle" * is_idle + " current" * (current in found.stages)
         rows.append(f'<tr class="{look}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>')

@@ -1,12 +1,26 @@
 """The step-through's table, in which a shape appears once its operation has been reached."""
 
+from collections.abc import Sequence
+from html import escape
+
 from tilescope.explain.stepping import Stepping
 from tilescope.graph.model import TensorId
 from tilescope.language import _
 from tilescope.render import markup, wording
 from tilescope.render.table import TensorTable
+from tilescope.render.text import printable
 
 _ROWS_BEFORE, _ROWS_AFTER = 60, 20
+_LONG = 70
+
+
+def formula_html(subject: str, forms: Sequence[str]) -> str:
+    """`subject = … = result`. A long form is one line until it is clicked, so that the result stays in sight."""
+    parts = [escape(printable(subject))]
+    for form in forms[:-1]:
+        step = markup.span(f"= {form}", title=_("Click to see all of it") if len(form) > _LONG else "")
+        parts.append(f"<details><summary>{step}</summary></details>" if len(form) > _LONG else step)
+    return markup.block("ts-formula", *parts, f"<b>= {escape(printable(forms[-1]))}</b>")
 
 
 def table_html(stepping: Stepping, table: TensorTable, position: int) -> str:

@@ -32,6 +32,8 @@ _OPERATORS: dict[type[ast.AST], Kind] = {
 }  # fmt: skip
 _CONDITIONS = {Kind.EQ, Kind.NE, Kind.LT, Kind.LE, Kind.GT, Kind.GE, Kind.AND, Kind.OR, Kind.NOT}
 _PYPTO_FUNCTIONS = {"min", "max", "ceildiv", "cond", "SymbolicScalar", "symbolic_scalar"}
+_NUMBER_AND_NAME = re.compile(r"(?<![\w.])(\d+) ?(?!(?:and|or|if|else)\b)([^\W\d]\w*)")
+_TOO_DEEP = N_("it is nested more than {limit} deep")
 _ONE_ARGUMENT = N_("{name} takes one argument, and has {n}")
 
 
@@ -69,14 +71,31 @@ def _read(text: str, convert: Callable[[ast.expr], T]) -> T:
         with warnings.catch_warnings(action="ignore"):
             return convert(ast.parse(spelled, mode="eval").body)
     except SyntaxError as error:
-        template = N_("{cause} at character {position}") if error.offset else "{cause}"
-        cause: ValueError = ExpressionError(template, cause=error.msg, position=error.offset)
+        cause: ValueError = _slip(error, spelled)
     except (RecursionError, MemoryError):
-        cause = ExpressionError(N_("it is nested more than {limit} deep"), limit=MAX_DEPTH)
+        cause = ExpressionError(_TOO_DEEP, limit=MAX_DEPTH)
     except ValueError as error:
         cause = error
     quoted = repr(text if len(text) <= 80 else text[:79] + "…")
     raise ExpressionError(N_("cannot read {text}: {cause}"), text=quoted, cause=cause)
+
+
+def _slip(error: SyntaxError, text: str) -> ExpressionError:
+    """In our own words. Python's are English, and speak of literals and syntax."""
+    if "too many nested" in error.msg:
+        return ExpressionError(_TOO_DEEP, limit=MAX_DEPTH)
+    if found := _NUMBER_AND_NAME.search(text):
+        template = N_("write * between a number and a name, as in {example}")
+        return ExpressionError(template, example=f"{found[1]}*{found[2]}"[:60])
+    for opening, closing in (("(", ")"), ("[", "]")):
+        if surplus := text.count(opening) - text.count(closing):
+            template = N_("a {bracket} is never closed") if surplus > 0 else N_("a {bracket} is never opened")
+            return ExpressionError(template, bracket=opening if surplus > 0 else closing)
+    if re.search(r"(?<![=<>!])=(?!=)", text):
+        return ExpressionError(N_("write == to compare two values"))
+    if error.offset and (rest := text[error.offset - 1 :]):
+        return ExpressionError(N_("something is missing or out of place at `{text}`"), text=rest[:20])
+    return ExpressionError(N_("it ends too early"))
 
 
 def _term(tree: ast.expr, depth: int = 0, special: Special | None = None) -> Expr:

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Sequence
 from html import escape
 from typing import TypeAlias
 
@@ -18,9 +19,7 @@ from tilescope.render.text import printable
 
 MAX_NODES = 120
 _WHOLE_NODES = 40
-_ONE_COLUMN = {"packmode": "array_l1"}
-"""For the parts that no edge joins."""
-_PANE_PIXELS = 560
+_PANE_PIXELS = 420
 _READABLE_SCALE = 0.8
 _FILLS = {Verb.ADDED: "#8fd6bd", Verb.REMOVED: "#f59c8f", Verb.REWIRED: "#8ec1ec", Verb.CHANGED: "#f0e07a"}
 _ADDED_EDGE = {"color": "#1a9e6e", "penwidth": "2.2"}
@@ -30,23 +29,28 @@ _Key: TypeAlias = tuple[bool, int, TensorId]
 """Whether it is an operation, the side that names it, and its ID there. The second side names what both have."""
 
 
-def diff_picture(graph: GraphDiff) -> str | None:
-    """As SVG. It stands in a narrow pane, so it runs down or across, whichever is narrower."""
-    if (dot := _diff_graph(graph)) is None:
+def diff_picture(graph: GraphDiff) -> list[str] | None:
+    """One SVG for each connected part. The pane is narrow, so a part runs down or across, whichever is narrower."""
+    if (parts := _parts(graph)) is None:
         return None
     dots = []
-    for direction in ("TB", "LR"):
-        dot.graph_attr["rankdir"] = direction
-        dots.append(str(dot.source))
-    return min(lay_out_all(dots), key=lambda svg: max(_width(svg), _PANE_PIXELS))
+    for part in parts:
+        for direction in ("TB", "LR"):
+            part.graph_attr["rankdir"] = direction
+            dots.append(str(part.source))
+    svgs = lay_out_all(dots)
+    return [min(svgs[k : k + 2], key=lambda svg: max(_width(svg), _PANE_PIXELS)) for k in range(0, len(svgs), 2)]
 
 
-def picture_html(svg: str, *, is_fitted: bool) -> str:
-    """Unless it is fitted, it shrinks only while its text can be read, and then scrolls."""
-    least = 0 if is_fitted else round(_width(svg) * _READABLE_SCALE)
-    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    image = f'<img alt="{escape(_("Both graphs in one"))}" style="min-width: {least}px" src="{source}">'
-    return f'<div class="ts-diff-picture">{image}</div>'
+def picture_html(svgs: Sequence[str], *, is_fitted: bool) -> str:
+    """Unless it is fitted, a part shrinks only while its text can be read, and then scrolls."""
+    images = []
+    for svg in svgs:
+        least = 0 if is_fitted else round(_width(svg) * _READABLE_SCALE)
+        source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+        about = "" if images else escape(_("Both graphs in one"))
+        images.append(f'<div><img alt="{about}" style="min-width: {least}px" src="{source}"></div>')
+    return f'<div class="ts-diff-picture">{"".join(images)}</div>'
 
 
 def _width(svg: str) -> float:
@@ -54,7 +58,7 @@ def _width(svg: str) -> float:
     return int(re.findall(r'<svg width="(\d+)pt"', svg)[0]) * 4 / 3
 
 
-def _diff_graph(graph: GraphDiff) -> graphviz.Digraph | None:
+def _parts(graph: GraphDiff) -> list[graphviz.Digraph] | None:
     """None where no node differs, or too many do."""
     changes = [change for change in graph.changes if change.is_of_node]
     if not (graph.first and graph.second and graph.matching and 0 < len(changes) <= MAX_NODES):
@@ -84,20 +88,38 @@ def _diff_graph(graph: GraphDiff) -> graphviz.Digraph | None:
     near = {*changed, *(end for link in edges if link[0] in changed or link[1] in changed for end in link)}
     shown = [k for k in nodes if len(nodes) <= _WHOLE_NODES or k in (near if len(near) <= MAX_NODES else changed)]
     names = {k: f"n{number}" for number, k in enumerate(shown)}
-    picture = _blank()
+    links = [link for link in edges if link[0] in names and link[1] in names]
+    firsts = _first_of_part(shown, links)
+    parts = {first: _blank() for first in dict.fromkeys(firsts.values())}
     for k in shown:
-        picture.node(names[k], **_look(nodes[k], changed.get(k)))
-    for (source, target), sides in edges.items():
-        if source in names and target in names:
-            look = {} if len(sides) == 2 else _ADDED_EDGE if 1 in sides else _REMOVED_EDGE
-            picture.edge(names[source], names[target], **look)
-    return picture
+        parts[firsts[k]].node(names[k], **_look(nodes[k], changed.get(k)))
+    for source, target in links:
+        sides = edges[source, target]
+        look = {} if len(sides) == 2 else _ADDED_EDGE if 1 in sides else _REMOVED_EDGE
+        parts[firsts[source]].edge(names[source], names[target], **look)
+    return list(parts.values())
+
+
+def _first_of_part(nodes: Sequence[_Key], links: Sequence[tuple[_Key, _Key]]) -> dict[_Key, _Key]:
+    """For each node, the first of those that it is connected with."""
+    neighbours: dict[_Key, list[_Key]] = {node: [] for node in nodes}
+    for source, target in links:
+        neighbours[source].append(target)
+        neighbours[target].append(source)
+    firsts: dict[_Key, _Key] = {}
+    for first in nodes:
+        pending = [first]
+        while pending:
+            if (node := pending.pop()) not in firsts:
+                firsts[node] = first
+                pending += neighbours[node]
+    return firsts
 
 
 def _blank() -> graphviz.Digraph:
     font = {"fontname": "DejaVu Sans Mono,Menlo,Consolas,monospace", "fontsize": "9.5", "fontcolor": colours.INK}
     return graphviz.Digraph(
-        graph_attr={"bgcolor": "transparent", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.05"} | _ONE_COLUMN,
+        graph_attr={"bgcolor": "transparent", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.05"},
         node_attr=font | {"shape": "box", "margin": "0.1,0.03", "width": "0", "height": "0", "color": colours.LINE},
         edge_attr={"color": colours.LINE, "arrowsize": "0.6"},
     )
@@ -109,7 +131,7 @@ def _look(node: Operation | Tensor, change: Change | None) -> dict[str, str]:
     if change:
         what = listed(detail.name for detail in change.details)
         lines.append(f"{_(change.verb)} {what}".strip())
-    texts = [printable(line if len(line) <= 30 else line[:29] + "…") for line in lines]
+    texts = [printable(line if len(line) <= 24 else line[:23] + "…") for line in lines]
     return {
         "label": graphviz.nohtml("\\n".join(map(graphviz.escape, texts))),
         "style": "filled,rounded" if isinstance(node, Operation) else "filled",

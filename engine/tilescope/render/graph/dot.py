@@ -1,7 +1,8 @@
 """A scene as DOT. Every label is escaped, and no name from a file becomes an identifier."""
 
 import html
-from collections.abc import Callable, Iterable
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
 
 import graphviz
 
@@ -9,7 +10,7 @@ from tilescope.diagnostics import Severity
 from tilescope.graph.folding import subgraph_title
 from tilescope.graph.model import TensorId
 from tilescope.render.graph import colours
-from tilescope.render.graph.scene import Node, NodeKind, Scene
+from tilescope.render.graph.scene import Node, NodeKind, Scene, Subject
 from tilescope.render.text import printable
 
 GROUP_PREFIX = "group"
@@ -17,6 +18,10 @@ GROUP_PREFIX = "group"
 _FONT = "DejaVu Sans Mono,Menlo,Consolas,monospace"
 _MUTED = "#4d5668"
 _MAX_LINE = 56
+_HEADING_LINE = 80
+_SELECTED = {"color": "#2563c9", "penwidth": "3", "peripheries": "2"}
+_BOX_MARGIN = "0.12,0.1"
+"""A box in three dimensions draws its lid inside its outline."""
 _ALARM_COLOURS = {Severity.ERROR: colours.ERROR, Severity.WARNING: colours.WARNING}
 
 
@@ -43,9 +48,9 @@ def _label(node: Node, value_line: Callable[[TensorId], str]) -> str:
 def _style(node: Node) -> dict[str, str]:
     kind = node.subject.kind
     style = ["filled", *["rounded"] * (kind is NodeKind.OPERATION), *["dashed"] * node.is_faint]
-    return {
+    is_box = kind in (NodeKind.FOLD, NodeKind.SUBGRAPH)
+    return ({"shape": "box3d", "margin": _BOX_MARGIN} if is_box else {"shape": "box"}) | {
         "class": kind,
-        "shape": "box3d" if kind in (NodeKind.FOLD, NodeKind.SUBGRAPH) else "box",
         "style": ",".join(style),
         "fillcolor": node.colour or "white",
         "color": _ALARM_COLOURS.get(node.alarm or Severity.NOTE, colours.LINE),
@@ -53,7 +58,11 @@ def _style(node: Node) -> dict[str, str]:
     }
 
 
-def to_dot(scene: Scene, value_line: Callable[[TensorId], str], *, top_down: bool, with_legend: bool) -> str:
+def to_dot(
+    scene: Scene, value_line: Callable[[TensorId], str], *, top_down: bool, with_legend: bool,
+    heading: Sequence[str] = (), selected: Subject | None = None,
+) -> str:  # fmt: skip
+    """The `heading` stands above the legend, with its first line in bold."""
     font = {"fontname": _FONT, "fontsize": "11", "fontcolor": colours.INK}
     graph = graphviz.Digraph(
         "tilescope",
@@ -61,7 +70,7 @@ def to_dot(scene: Scene, value_line: Callable[[TensorId], str], *, top_down: boo
         node_attr=font | {"margin": "0.08,0.03", "width": "0", "height": "0"},
         edge_attr=font | {"color": colours.LINE, "arrowsize": "0.6"},
     )
-    graph.attr(**{"label": _legend(scene), "labeljust": "l"} if with_legend else {"bgcolor": "transparent"})
+    graph.attr(**{"label": _legend(scene, heading), "labeljust": "l"} if with_legend else {"bgcolor": "transparent"})
     ids = scene.element_ids()
     groups: dict[int | None, list[Node]] = {}
     for node in scene.nodes.values():
@@ -69,7 +78,8 @@ def to_dot(scene: Scene, value_line: Callable[[TensorId], str], *, top_down: boo
     for group in sorted(groups, key=lambda group: -1 if group is None else group):
         holder = graph if group is None else _cluster(group, scene.tints_groups)
         for node in groups[group]:
-            holder.node(ids[node.subject], _label(node, value_line), id=ids[node.subject], **_style(node))
+            style = _style(node) | (_SELECTED if node.subject == selected else {})
+            holder.node(ids[node.subject], _label(node, value_line), id=ids[node.subject], **style)
         if holder is not graph:
             graph.subgraph(holder)
     for (source, target), label in scene.edges.items():
@@ -86,8 +96,13 @@ def _cluster(subgraph: int, is_tinted: bool) -> graphviz.Digraph:
     )
 
 
-def _legend(scene: Scene) -> str:
+def _legend(scene: Scene, heading: Sequence[str]) -> str:
     rows = [
+        f"<B>{_escaped(line, _HEADING_LINE)}</B>" if number == 0 else _escaped(line, _HEADING_LINE)
+        for number, text in enumerate(heading)
+        for line in textwrap.wrap(printable(text), _HEADING_LINE, max_lines=20, placeholder=" …")
+    ]
+    rows += [
         f'<FONT COLOR="{entry.colour}">■</FONT> {_escaped(": ".join(filter(None, entry[1:])), 100)}'
         for entry in scene.legend
     ]

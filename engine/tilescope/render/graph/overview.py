@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tilescope.diagnostics import Severity
 from tilescope.graph.folding import Piece, structure_of, subgraph_title
-from tilescope.graph.model import Function, Operation
+from tilescope.graph.model import Function, Operation, SourceLine
 from tilescope.graph.scope import Scope
 from tilescope.language import _
 from tilescope.render import wording
@@ -17,6 +17,8 @@ from tilescope.render.graph.scene import Node, NodeKind, Scene, Subject
 from tilescope.shapes.inspection import Inspection
 
 _LISTED_OPCODES = 8
+_LISTED_FILES = 3
+_LINES_WIDTH = 34
 
 
 def overview_scene(inspection: Inspection) -> Scene:
@@ -33,7 +35,7 @@ def folds_scene(function: Function, scope: Scope) -> Scene:
         held = [operation for piece in fold for operation in piece.operations]
         labels = ", ".join(dict.fromkeys(operation.label for operation in held if operation.label))
         colour, title = colouring.colour(held[0]), fold_title(fold)
-        lines = _contents(fold[0].operations, is_repeated=len(fold) > 1)
+        lines = _contents(fold[0].operations, is_repeated=len(fold) > 1) + _source_lines(held)
         scene.add(Node(Subject(NodeKind.FOLD, position), title, "", lines, colour, held=held))
         scene.legend.append(LegendEntry(colour, title, labels if colouring.by_subgraph else ""))
     scene.legend = colours.shortened(scene.legend)
@@ -82,7 +84,8 @@ def _box(subject: Subject, nodes: Sequence[Node]) -> Node:
     alarms = {node.alarm for node in nodes}
     alarm = next((severity for severity in (Severity.ERROR, Severity.WARNING) if severity in alarms), None)
     colour = colours.subgraph_colour(int(subject.id))
-    return Node(subject, subgraph_title(int(subject.id)), "", _contents(held), colour, alarm=alarm, held=held)
+    lines = _contents(held) + _source_lines(held)
+    return Node(subject, subgraph_title(int(subject.id)), "", lines, colour, alarm=alarm, held=held)
 
 
 def _contents(operations: Sequence[Operation], *, is_repeated: bool = False) -> tuple[str, ...]:
@@ -92,3 +95,18 @@ def _contents(operations: Sequence[Operation], *, is_repeated: bool = False) -> 
     more = ["…"] * (len(opcodes) > _LISTED_OPCODES)
     total = wording.counted(len(operations), "operation")
     return (_("{operations} each").format(operations=total) if is_repeated else total, *pairs, *more)
+
+
+def _source_lines(operations: Sequence[Operation]) -> tuple[str, ...]:
+    """`kernels.py:12, 14…18`, or only the first and the last of many lines. A merged COPY_IN's line can be wrong."""
+    sources = {op.source for op in operations if op.opcode != "COPY_IN"} or {op.source for op in operations}
+    by_file: dict[str, list[int]] = {}
+    for source in sorted(source for source in sources if source and not source.is_in_compiler):
+        by_file.setdefault(source.file, []).append(source.line)
+    texts = []
+    for file, numbers in sorted(by_file.items(), key=lambda item: -len(item[1]))[:_LISTED_FILES]:
+        name = wording.tail(str(SourceLine(file, 0)).rpartition(":")[0])
+        every = wording.numbers_text(numbers)
+        span = _("{first} to {last}").format(first=numbers[0], last=numbers[-1])
+        texts.append(f"{name}:{every if len(name) + len(every) < _LINES_WIDTH or len(numbers) < 3 else span}")
+    return (*texts, *["…"] * (len(by_file) > _LISTED_FILES))

@@ -28,6 +28,8 @@ _SHARES = {
     "empty": LegendEntry("#aab1bd", N_("empty"), "0%"),
     "full": LegendEntry("#a6d0f5", N_("full"), "100%"),
 }
+_TINTS = {"beyond": "#fbcecc", "partial": "#fcefbd", "empty": "#dde0e4"}
+"""As viewer.css mixes them in the light theme."""
 _SEVERITIES = {Severity.ERROR: "#f08a7e", Severity.WARNING: "#f7dc6f", Severity.NOTE: "#a6d0f5"}
 
 
@@ -74,6 +76,19 @@ def paint(scene: Scene, table: TensorTable, by: ColourBy, blamed: Blamed) -> Sce
         remarks=remarks if legend else [*remarks, _("Nothing in this picture has a {what}.").format(what=_(by))],
         tints_groups=False,
     )
+
+
+def with_fullness(scene: Scene, table: TensorTable) -> Scene:
+    """Tints the tiles that are not full, for a picture that has no viewer to do so."""
+    plain = {subject: node for subject, node in scene.nodes.items() if not node.colour}
+    kinds = {subject: fullness(table.share(node.valued)) for subject, node in plain.items() if node.valued is not None}
+    tinted = {s: plain[s]._replace(colour=_TINTS[kind]) for s, kind in kinds.items() if kind in _TINTS}
+    legend = [
+        LegendEntry(tint, _(_SHARES[kind].title), _SHARES[kind].labels)
+        for kind, tint in _TINTS.items()
+        if kind in kinds.values()
+    ]
+    return replace(scene, nodes=scene.nodes | tinted, legend=[*scene.legend, *legend])
 
 
 def _findings(node: Node, blamed: Blamed) -> list["Finding"]:

@@ -58,11 +58,13 @@ class Drawing {
     shapeOf(node).setAttribute("fill", fill ?? "white");
     node.classList.toggle("plain", !fill);
     for (const name of NODE_CLASSES) node.classList.toggle(name, name === fullness || name === alarm);
-    node.querySelector(".badge")?.remove();
+    node.badge?.remove();
     if (value !== undefined) [...node.querySelectorAll("text")].at(-1).textContent = value;
     if (badge) {
+      // In the gap above the node, beside the arrow that arrives. It comes after all nodes, so that none covers it.
       const { x, y, width } = outlineOf(node);
-      node.append(makeSvg("text", { class: "badge", x: x + width + 3, y: y + 9 }, `▲ ${badge}`));
+      node.badge = makeSvg("text", { class: "badge", x: x + width / 2 + 7, y: y - 3 }, `▲ ${badge}`);
+      node.parentNode.append(node.badge);
     }
   }
 
@@ -72,10 +74,10 @@ class Drawing {
     this.dress(this.svg);
   }
 
-  // Dims all other nodes. Those that are pending show their titles alone.
-  light(lit, pending = []) {
+  // Outlines them and, if it `dims`, dims all other nodes. Those that are pending show their titles alone.
+  light(lit, pending = [], dims = true) {
     Object.assign(this, { lit: new Set(lit), pending: new Set(pending) });
-    this.svg.classList.toggle("dimmed", this.lit.size > 0);
+    this.svg.classList.toggle("dimmed", dims && this.lit.size > 0);
     this.dress(this.svg);
   }
 

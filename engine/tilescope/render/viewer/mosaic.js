@@ -142,8 +142,8 @@ class Mosaic extends Drawing {
     this.markedLinks.setAttribute("d", own.map(({ path }) => path).join(""));
   }
 
-  light(lit, pending) {
-    super.light(lit, pending);
+  light(lit, pending, dims) {
+    super.light(lit, pending, dims);
     this.litBoxes.setAttribute("d", lit.filter((id) => this.boxes.has(id)).map((id) => rectanglePath(this.boxes.get(id))).join(""));
   }
 }

@@ -62,3 +62,4 @@ function search(query) {
 }
 
 open("");
+viewer.select(pictures[""].selected);

@@ -51,7 +51,7 @@ class Viewer {
     // Once a node is selected, a bar that comes or goes must not move it from under the pointer.
     if (this.selected && this.width === this.stage.clientWidth) this.viewport.draw();
     else this.viewport.settle(this.selected || "n0", this.scales);
-    if (this.selected) this.viewport.reveal(this.selected, this.scales);
+    if (this.selected) this.reveal();
     this.width = this.stage.clientWidth;
   }
 
@@ -83,7 +83,16 @@ class Viewer {
   select(id) {
     this.selected = this.drawing.boxes.has(id) ? id : "";
     this.drawing.mark("selected", this.selected);
-    if (this.selected) this.viewport.reveal(id, this.scales);
+    if (this.selected) this.reveal();
+  }
+
+  // The minimap moves to the other corner where it would cover the selection.
+  reveal() {
+    this.viewport.reveal(this.selected, this.scales);
+    const [node, view, map] = [this.drawing.boxes.get(this.selected), this.viewport.box, this.frame.querySelector(".minimap")];
+    const reaches = (end, start, span, pixels) => (start + span - end) * this.viewport.view.scale < pixels + MARGIN_PIXELS;
+    const isRight = reaches(node.x + node.width, view.x, view.width, map.offsetWidth);
+    map.classList.toggle("aside", isRight && reaches(node.y + node.height, view.y, view.height, map.offsetHeight));
   }
 
   hover(id) {

@@ -1,6 +1,6 @@
 // The viewer as a Streamlit component. `data` has:
 // - a picture's stamp, and the picture itself the first time;
-// - the marks: selected, lit, pending, query and hits;
+// - the marks: selected, lit, dims, pending, query and hits;
 // - the glossary's terms, isPresenting, and isPreview, for which the server waits until it is painted;
 // - the controls of four strips: trail, stepper, actions and picker;
 // - `heard`, the number of the last event that the server has acted on.
@@ -69,7 +69,7 @@ class Canvas {
       viewer.show(held.picture);
       if (data.isPreview) afterPainting(() => this.component.setTriggerValue("painted", Date.now()));
     });
-    viewer.drawing.light(data.lit, data.pending);
+    viewer.drawing.light(data.lit, data.pending, data.dims);
     // An answer to an earlier key press must not take the selection back.
     const isCurrent = data.heard >= this.sent || Date.now() - this.sent > 3000 || !viewer.selected;
     // The keyboard can rest on a box, which the server does not count as selected.

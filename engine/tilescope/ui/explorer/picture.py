@@ -11,7 +11,7 @@ from tilescope import language
 from tilescope.diagnostics import InputError
 from tilescope.language import N_, _
 from tilescope.lessons import glossary
-from tilescope.render.graph.export import MEDIA_TYPES, export
+from tilescope.render.graph.export import MEDIA_TYPES, about_graph, export
 from tilescope.render.graph.painting import MEMORIES, Blamed
 from tilescope.render.graph.part import Part
 from tilescope.render.graph.scene import DEFAULT_FIELDS, Field, Look, NodeKind, Subject
@@ -82,7 +82,7 @@ def show(
         pending = [name for subject, name in drawn.ids.items() if is_pending(subject)] if is_pending else []
         _canvas(chosen, drawn, painted(drawn, table, look, blamed), {"pending": pending})
     with menus.popover(_("Export")):
-        _exports(drawn, table, look, blamed)
+        _exports(chosen, drawn, table, look, blamed)
         safe.caption(
             _("The address of this page links to this view.")
             if chosen.source.has_link
@@ -105,10 +105,14 @@ def _choose_look() -> Look:
     return Look(with_tensors, top_down, frozenset(fields), session.view().colour_by)
 
 
-def _exports(drawn: Drawn, table: TensorTable, look: Look, blamed: Blamed) -> None:
+def _exports(chosen: Chosen, drawn: Drawn, table: TensorTable, look: Look, blamed: Blamed) -> None:
+    about = about_graph(chosen.source.title, chosen.graph, chosen.scope, chosen.name.call or 0)
+    isolation = [chosen.focus.part.isolation.title(chosen.function)] if chosen.focus.part.isolation else []
+    about = about._replace(details=[*about.details, *isolation], selected=chosen.focus.selected)
+
     @language.speaking(language.current())  # A download is made in a thread of its own.
     def content(suffix: str) -> bytes:
-        return export(drawn.finished(table), table, look, suffix, blamed)
+        return export(drawn.finished(table), table, look, suffix, blamed, about)
 
     for suffix, title in _EXPORTS.items():
         if not (drawn.scene.patches and suffix in _NEED_ONE_LAYOUT):
@@ -138,6 +142,8 @@ def _canvas(chosen: Chosen, drawn: Drawn, picture: canvas.Picture, marks: Mappin
         **marks,
         "selected": drawn.element(focus.selected),
         "lit": drawn.elements(focus.lit or found.here),
+        # Each node of an isolation was asked for, so a search only outlines its hits there.
+        "dims": bool(focus.lit) or focus.part.isolation is None,
         "query": session.view().search,
         "terms": {term: glossary.meaning(term) for term in MEMORIES},
         "isPresenting": reader.is_presenting(),

@@ -14,7 +14,7 @@ from tilescope.render import wording
 from tilescope.render.graph import colours
 from tilescope.render.graph.painting import MEMORIES
 from tilescope.render.graph.scene import NodeKind, Subject, operation_of
-from tilescope.render.listing import Wanted, listing
+from tilescope.render.listing import Wanted, filter_terms, listing
 from tilescope.render.table import COLUMNS, Row, TensorTable, as_frame, cells, translated
 from tilescope.render.text import as_csv
 from tilescope.ui.explorer.choice import Chosen
@@ -23,14 +23,14 @@ from tilescope.ui.widgets import scrolling
 
 _PAGE = 100
 _ROW_PIXELS, _PRESENTED_ROW_PIXELS = 26, 38
-_TITLE_LENGTH = 26
+_TITLE_LENGTH = 22
 _GRAPH_ORDER = N_("graph order")
 _COLUMNS = {
     "tensor": (N_("tensor"), ""),
-    "subgraph": (N_("subgraph"), ""),
-    "inferred": (N_("inferred valid shape"), N_("The valid shape under the chosen policy")),
     "value": (N_("value"), N_("The inferred shape at the current sizes")),
     "share": (N_("valid"), N_("The share of the tile that holds data")),
+    "inferred": (N_("inferred valid shape"), N_("The valid shape under the chosen policy")),
+    "subgraph": (N_("subgraph"), ""),
     "differs": (
         "≠",
         N_("Whether the declared and the derived shape can differ in value; `unread` if nothing reads it"),
@@ -55,12 +55,13 @@ _TERMS = {
     "role": ["incast", "outcast"],
 }
 """Those of the glossary that each column's tooltip explains."""
-_SELECTED = "background-color: #3b82f640"
+_SELECTED = "background-color: #3b82f670; font-weight: 600"
+_ORDER = "order"
 
 
 def show(chosen: Chosen, table: TensorTable) -> None:
     marked = _marked(chosen)
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="table_controls"):
         wanted = _choose_rows(table)
         basis = table if wanted.follows_sizes else (table.inspection, language.current(), *table.names.items())
         listed = session.current().views.get(("listing", basis, wanted), lambda: listing(table, wanted))
@@ -74,18 +75,32 @@ def show(chosen: Chosen, table: TensorTable) -> None:
 def _choose_rows(table: TensorTable) -> Wanted:
     text = st.text_input(_("Filter"), placeholder=_("Filter rows"), key="filter", label_visibility="collapsed")
     with_constants = table.inspection.is_model and st.toggle(_("Constants"), key="constants")
-    # A click on a heading sorts one page. This sorts them all.
-    order = _GRAPH_ORDER if len(table.inspection.result.shapes) <= _PAGE else _choose_order()
+    if len(table.inspection.result.shapes) > _PAGE:
+        _choose_order()
+    column, arrow = _order()
+    return Wanted(filter_terms(text), with_constants, column, arrow == "↓")
+
+
+def _order() -> tuple[str, str]:
+    """A column and an arrow. Both are empty for the graph's order."""
+    order = st.session_state.get(_ORDER, _GRAPH_ORDER)
     column, _space, arrow = ("", "", "") if order == _GRAPH_ORDER else order.partition(" ")
-    return Wanted(tuple(text.split()), with_constants, column, arrow == "↓")
+    return column, arrow
 
 
-def _choose_order() -> str:
+def _sort_by(column: str) -> None:
+    """Each click on a heading goes on: up, down, and the graph's order."""
+    arrow = {(column, "↑"): "↓", (column, "↓"): ""}.get(_order(), "↑")
+    if column != "iterations":
+        st.session_state[_ORDER] = f"{column} {arrow}" if arrow else _GRAPH_ORDER
+
+
+def _choose_order() -> None:
     titles = {_GRAPH_ORDER: _(_GRAPH_ORDER)}
     for column, (title, _tip) in _COLUMNS.items():
         titles |= {f"{column} {arrow}": f"{_(title)} {arrow}" for arrow in "↑↓" if column != "iterations"}
-    return st.selectbox(
-        _("Sort by"), titles, format_func=titles.__getitem__, key="order", label_visibility="collapsed", width=140
+    st.selectbox(
+        _("Sort by"), titles, format_func=titles.__getitem__, key=_ORDER, label_visibility="collapsed", width=140
     )
 
 
@@ -125,10 +140,13 @@ def _shown(table: TensorTable, tensor: TensorId) -> Row:
 
 
 def _grid(chosen: Chosen, table: TensorTable, tensors: list[TensorId], marked: list[TensorId]) -> None:
-    key, selected = chosen.name.key("grid"), [number for number, tensor in enumerate(tensors) if tensor in marked]
+    key = chosen.name.key("grid", *_order())  # A new order starts at the top, with no heading selected.
+    selected = [number for number, tensor in enumerate(tensors) if tensor in marked]
 
     def clicked() -> None:
-        if picked := st.session_state[key]["selection"]["cells"]:
+        if headings := st.session_state[key]["selection"]["columns"]:
+            _sort_by(headings[0])
+        elif picked := st.session_state[key]["selection"]["cells"]:
             navigation.reveal(chosen, Subject(NodeKind.TENSOR, tensors[picked[0][0]]))
 
     # A cell that stayed selected after the selection had moved on could not be clicked again.
@@ -152,7 +170,8 @@ def _grid(chosen: Chosen, table: TensorTable, tensors: list[TensorId], marked: l
         placeholder="",
         key=key,
         on_select=clicked,
-        selection_mode="single-cell",
+        # With columns to select, the grid leaves sorting to us. Its own sorts one page, and sorts values as text.
+        selection_mode=["single-cell", "single-column"],
     )
     if selected:
         scrolling.to_row("panel", selected[0], height, chosen.focus.selected)
@@ -169,17 +188,21 @@ def _looks(row: Row, *, is_selected: bool, differs: bool) -> dict[str, str]:
 
 def _column_config(rows: list[Row]) -> dict[str, Any]:
     def width(name: str, least: int, per_character: int) -> int:
-        return min(max(least, 24 + per_character * max((len(getattr(row, name)) for row in rows), default=0)), 330)
+        return min(max(least, 20 + per_character * max((len(getattr(row, name)) for row in rows), default=0)), 330)
 
     def explained(name: str, tip: str) -> str | None:
         return "\n\n".join(filter(None, (_(tip), glossary.explained(_TERMS.get(name, ()))))) or None
 
-    widths = {"inferred": width("inferred", 135, 5), "value": width("value", 56, 6), "share": 52, "subgraph": 66}
+    widths = {"inferred": width("inferred", 135, 5), "value": width("value", 60, 7), "share": 54, "subgraph": 72}
+    sorted_by, arrow = _order()
     if reader.is_presenting():
         widths = {name: pixels * _PRESENTED_ROW_PIXELS // _ROW_PIXELS for name, pixels in widths.items()}
     config = {
         name: st.column_config.Column(
-            _(title), help=explained(name, tip), width=widths.get(name), pinned=name == "tensor"
+            f"{arrow} {_(title)}" if name == sorted_by else _(title),
+            help=explained(name, tip),
+            width=widths.get(name),
+            pinned=name == "tensor",
         )
         for name, (title, tip) in _COLUMNS.items()
     }

@@ -99,11 +99,11 @@ def _picture(graph: GraphDiff, key: Hashable) -> None:
         return
     try:
         with st.spinner(_("Drawing…")):
-            svg = session.current().views.get(("diff picture", key, language.current()), lambda: diff_picture(graph))
+            svgs = session.current().views.get(("diff picture", key, language.current()), lambda: diff_picture(graph))
     except InputError as error:
         safe.diagnostic(error.diagnostic)
         return
-    if svg is None:
+    if svgs is None:
         safe.caption(
             Message("More than {n} nodes differ, which is too many for a picture. The list has them all.", n=MAX_NODES)
         )
@@ -111,4 +111,4 @@ def _picture(graph: GraphDiff, key: Hashable) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         safe.caption(_("Thick green edges are only in B, dashed red ones only in A."))
         is_fitted = st.toggle(_("Fit"), key="diff_fit", persist_state="session", width="content")
-    st.html(picture_html(svg, is_fitted=is_fitted))
+    st.html(picture_html(svgs, is_fitted=is_fitted))

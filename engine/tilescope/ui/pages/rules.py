@@ -2,24 +2,25 @@
 
 from collections import Counter
 
-import pandas as pd
 import streamlit as st
 
 from tilescope.diagnostics import Message, Plural
-from tilescope.language import N_, _
-from tilescope.render.catalogue import COMPARED, RuleRow, rule_rows
+from tilescope.language import _
+from tilescope.render.catalogue import COMPARED, rule_rows
+from tilescope.render.rule_table import rules_html, searched_text
 from tilescope.symbolic.parsing import plain
+from tilescope.ui import sheet
 from tilescope.ui.widgets import safe
+
+_ORDER = "rule_order"
 
 
 def show() -> None:
     rows = rule_rows()
-    frame = pd.DataFrame(rows, columns=list(RuleRow._fields)).astype({"operations": "Int64"})
-    frame["runs"] = [row.runs for row in rows]
-    tile = frame[frame["dialect"] == "PyPTO"]
-    compared = tile[tile["evidence"] == COMPARED]["opcode"].nunique()
+    tile = [row for row in rows if row.dialect == "PyPTO"]
+    compared = len({row.opcode for row in tile if row.evidence == COMPARED})
     counts = _("{n} PyPTO opcodes, {compared} of them compared with the compiler")
-    safe.heading(_("Rules"), counts.format(n=tile["opcode"].nunique(), compared=compared))
+    safe.heading(_("Rules"), counts.format(n=len({row.opcode for row in tile}), compared=compared))
     safe.caption(
         _(
             "A compared formula gave the values of PyPTO 0.2.0's InferDynShape pass on every operation of a set of "
@@ -29,7 +30,7 @@ def show() -> None:
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.session_state.setdefault("dialect", "PyPTO")
-        dialects = list(frame["dialect"].unique())
+        dialects = list(dict.fromkeys(row.dialect for row in rows))
         dialect = st.segmented_control(
             _("Dialect"),
             dialects,
@@ -44,25 +45,17 @@ def show() -> None:
             placeholder=_("Filter by opcode, family or evidence"),
             label_visibility="collapsed",
         )
-    frame = frame.assign(**{column: frame[column].map(_) for column in ("version", "evidence", "formula")})
-    searched = frame["opcode"] + " " + frame["family"] + " " + frame["version"] + " " + frame["evidence"]
-    found = frame[searched.str.contains(plain(text), case=False, regex=False)]
-    if dialect not in set(found["dialect"]):
-        _nothing_here(str(dialect), text, Counter(found["dialect"]))
+    found = [row for row in rows if plain(text).casefold() in searched_text(row)]
+    if not (shown := [row for row in found if row.dialect == dialect]):
+        _nothing_here(str(dialect), text, Counter(row.dialect for row in found))
         return
-    titles = {name: _(name) for name in (N_("opcode"), N_("family"), N_("version"), N_("evidence"), N_("formula"))}
-    count = st.column_config.NumberColumn(_("compared"), help=_("Operations compared"))
-    runs = st.column_config.CheckboxColumn(_("runs"), help=_("Whether Tilescope can run it on numbers"))
-    extra = ["version", "evidence", "operations", "runs"] if dialect == "PyPTO" else ["evidence"]
+    order: tuple[int, bool] = st.session_state.get(_ORDER, (0, False))
+
+    def sort_by(column: int) -> None:
+        st.session_state[_ORDER] = column, order == (column, False)
+
     with st.container(key="rules", height=500, border=False):
-        st.dataframe(
-            found[found["dialect"] == dialect],
-            height="stretch",
-            hide_index=True,
-            placeholder="",
-            column_order=["opcode", "family", *extra, "formula"],
-            column_config={**titles, "operations": count, "runs": runs},
-        )
+        sheet.show("rule_table", rules_html(shown, *order), {"sort": sort_by})
 
 
 def _nothing_here(dialect: str, text: str, elsewhere: Counter[str]) -> None:

@@ -9,7 +9,7 @@ from tilescope.explain.stepping import Stepping
 from tilescope.language import N_, _
 from tilescope.render import wording
 from tilescope.render.graph.scene import NodeKind, Subject, operation_of
-from tilescope.render.stepping import table_html
+from tilescope.render.stepping import formula_html, table_html
 from tilescope.render.table import TensorTable
 from tilescope.render.why import step_text
 from tilescope.shapes.inspection import Inspection
@@ -134,11 +134,7 @@ def _rule(walk: _Walk, table: TensorTable) -> None:
         st.html(f'<div class="ts-caption">{safe.html_text(_(rule))}</div>')
     if not texts:
         safe.caption(_("It has no dimension: it is a scalar, or its rank is unknown."))
-    lines = []
-    for text in texts:
-        *forms, result = map(safe.html_text, text.equals)
-        equals = "".join(f" <span>= {form}</span>" for form in forms)
-        lines.append(f'<div class="ts-formula">{safe.html_text(text.subject)}{equals} <b>= {result}</b></div>')
+    lines = [formula_html(text.subject, text.equals) for text in texts]
     remarks = [text.remark for text in texts if text.remark and (steps[0].reason or len(text.equals) > 1)]
     lines += [f'<div class="ts-caption">{safe.html_text(remark)}</div>' for remark in dict.fromkeys(remarks)]
     if len(steps) > _LISTED:
