@@ -23,6 +23,8 @@ class Tally:
     shown: int = 0
     """Planted faults that the replay shows."""
     found: int = 0
+    unstated: int = 0
+    """Of those, the ones that get only the warning which asks for a precondition."""
     at_line: int = 0
     single: int = 0
     undecided: int = 0
@@ -48,13 +50,15 @@ class Tally:
         self.planted += 1
         self.shown += bool(shown)
         self.found += bool(alarms)
+        self.unstated += {alarm.code for alarm in alarms} == {"unstated-precondition"}
         self.single += len(alarms) == 1
         self.at_line += any(alarm.source and alarm.source.line in kernel.fault_lines for alarm in alarms)
 
     def lines(self) -> Iterator[str]:
         yield (
             f"planted:  {self.planted} faults; replay shows {self.shown}; check finds {self.found}, "
-            f"{self.at_line} at their line and {self.single} as a single finding"
+            f"{self.at_line} at their line and {self.single} as a single finding; "
+            f"{self.unstated} only as an unstated precondition"
         )
         yield f"correct:  {self.correct} kernels; {len(self.false_alarms)} false alarms, {len(self.proven)} real faults"
         yield f"open:     {self.undecided} kernels with an undecided check"
@@ -69,7 +73,7 @@ class Tally:
 
 
 def brute_force(run: tilescope.Run) -> str:
-    """What goes wrong at some small sizes, whatever the caller passes for the rest. Empty if nothing."""
+    """What goes wrong at some small sizes and lengths, whatever other sizes the caller passes. Empty if nothing."""
     kernel = read_kernel(run)
     loops = {loop for site in kernel.sites for loop in site.result.scope.loops}
     from_data = [name_of(term) for term in kernel.variables if not is_size(term)]
@@ -81,8 +85,8 @@ def brute_force(run: tilescope.Run) -> str:
         choices[name_of(size)] = sorted({1, block, block + 1, 2 * block + block // 2 + 1})
     for values in itertools.product(*choices.values()):
         sizes = dict(zip(choices, values, strict=True))
-        promises = itertools.product(readings, dict.fromkeys([AMPLE, *values]))
-        events = (next(replay(kernel, sizes | read, guess=guess), None) for read, guess in promises)
-        if (first := next(events)) and all(events):
-            return f"{first.happening.name} at {first.operation.opcode} {first.operation.id}, with {sizes}"
+        for bound in (sizes | read for read in readings):
+            events = (next(replay(kernel, bound, guess=guess), None) for guess in dict.fromkeys([AMPLE, *values]))
+            if (first := next(events)) and all(events):
+                return f"{first.happening.name} at {first.operation.opcode} {first.operation.id}, with {bound}"
     return ""

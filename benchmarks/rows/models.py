@@ -17,7 +17,7 @@ from benchmarks.sampling import Sampler
 from conformance.first_calls.choosing import Test, root_of, tests_by_kernel
 from tilescope.compile.interpreter import Interpreter
 from tilescope.compile.session import Job, run_source
-from tilescope.compile.source import MAIN_PASSES, Dumps
+from tilescope.compile.source import TO_CHECK, Dumps
 
 OWN_MODELS = ROOT / "benchmarks" / "models"
 _DRIVER = ROOT / "benchmarks" / "timed_compile.py"
@@ -48,7 +48,7 @@ def _compiled(tests: list[Test], place: Path, *, again: bool) -> dict[Path, Cost
         shutil.rmtree(place, ignore_errors=True)
         place.mkdir(parents=True)
         with Interpreter() as interpreter:
-            test = next((test for test in tests if _compile(interpreter, test, MAIN_PASSES, place)), None)
+            test = next((test for test in tests if _compile(interpreter, test, TO_CHECK, place)), None)
             record.write_text(json.dumps(_compile(interpreter, test, _NO_DUMPS) if test else {}))
     costs = json.loads(record.read_text())
     return {place / name: Cost(*cost) for name, cost in costs.items() if (place / name).exists()}

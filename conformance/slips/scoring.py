@@ -13,7 +13,10 @@ import tilescope
 from conformance.slips import store
 from conformance.slips.edits import Kind
 from conformance.slips.executing import Effect, Executed
+from tilescope.checks.checker import check_run
+from tilescope.checks.ignores import apply_ignores
 from tilescope.diagnostics import Severity
+from tilescope.graph.chips import DEFAULT_CHIP
 
 TARGET = 0.9
 
@@ -60,7 +63,8 @@ def check(folder: Path) -> Checked:
     checked = store.load(folder / store.FINDINGS, Checked)
     if checked is None or checked.engine != _engine():
         engine, began = _engine(), process_time()
-        findings = tilescope.check(tilescope.load(folder / store.RUN))
+        run = tilescope.load(folder / store.RUN)
+        findings = apply_ignores(check_run(run, (), DEFAULT_CHIP, None), run)  # Trying mends would change no alarm.
         alarms = tuple(
             Alarm(
                 each.code.value, each.severity is Severity.ERROR, Path(str(each.source or "")).name, str(each.message)

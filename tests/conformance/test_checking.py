@@ -30,12 +30,12 @@ def test_an_alarm_that_the_replay_shows_is_a_real_fault():
 
 
 def test_a_silent_checker_fails(monkeypatch):
-    monkeypatch.setattr(tilescope, "check", lambda run: [])
+    monkeypatch.setattr(tilescope, "check", lambda run, **_: [])
     assert list(tally_of(FAULTY).failures()) == ["check misses a fault that the replay shows"]
 
 
 def test_an_alarm_on_a_correct_kernel_fails(monkeypatch):
     assert not list(tally_of(CORRECT).failures())
     alarms = tilescope.check(tilescope.load(SAMPLES / FAULTY))
-    monkeypatch.setattr(tilescope, "check", lambda run: alarms)
+    monkeypatch.setattr(tilescope, "check", lambda run, **_: alarms)
     assert list(tally_of(CORRECT).failures()) == ["check raises a false alarm"]

@@ -79,7 +79,7 @@ def test_whole_tiles_cannot_catch_an_echo_and_a_full_size_run_fails_for_it(tmp_p
 def test_the_command_fails_on_one_disagreement(tmp_path, capsys, monkeypatch, last, status, text):
     # Two dumps are no whole run. The other two verdicts are tested in test_checking.py and test_values.py.
     monkeypatch.setattr("conformance.values.ValueTally.add", lambda *_: None)
-    monkeypatch.setattr("tilescope.check", lambda run: [])
+    monkeypatch.setattr("tilescope.check", lambda run, **_: [])
     cached_run(tmp_path, (ROWS, ROWS, COLUMN), (ROWS, ROWS, last))
     assert main(["--kernels", "1", "--cache", str(tmp_path)]) == status
     assert text in capsys.readouterr().out
