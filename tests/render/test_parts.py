@@ -93,3 +93,20 @@ def test_a_model_is_drawn_without_what_only_tiles_have(tmp_path):
         t.name for t in ATTENTION.graph.initializer
     }
     assert len(set(table.bound.values())) == len(table.bound) > 1
+
+
+def test_a_saved_picture_names_its_graph_and_sizes_and_tints_partial_tiles(cli, tmp_path):
+    options = ["--bind", "x.shape[0]=20", "--bind", "i=0", "-o", tmp_path / "graph.dot"]
+    assert cli("render", SAMPLES / "three_tiles.tar.xz", *options)[0] == 0
+    dot = (tmp_path / "graph.dot").read_text("utf-8")
+    assert all(told in dot for told in ("three_tiles.tar.xz", "26 InferDynShape, after · blocks", "x.shape[0] = 20"))
+    fills = {value: set(re.findall(rf"= {value} × 64.*fillcolor=(\S+)", dot)) for value in (16, 4, 0)}
+    assert fills == {16: {"white"}, 4: {'"#fcefbd"'}, 0: {'"#dde0e4"'}}
+
+
+def test_a_box_gives_its_source_lines(three_tiles):
+    operations = three_tiles.inspection.function.operations
+    lines = sorted({op.source.line for op in operations if op.source and op.opcode != "COPY_IN"})
+    for part in (Part(is_folded=True), Part(collapsed=frozenset({0}))):
+        box = next(node for node in draw(three_tiles, part).nodes.values() if len(node.held) > 1)
+        assert box.lines[-1] == f"kernels.py:{', '.join(map(str, lines))}"
