@@ -46,7 +46,7 @@ class _DamagedDocument(Document):
 
 
 def plant(run: Run, kind: Kind, random: Random) -> Planted | None:
-    """None where the run has no operation for this kind. The pass is drawn from those that leave the operation for good."""
+    """None where the run has no operation for this kind. The pass is any from which the operation lasts."""
     chain = chain_of(run)
     leaves = [(entry.name, entry.load()) for entry in chain[-1].stage.entries if entry.kind is GraphKind.LEAF]
     choices = [
@@ -63,7 +63,7 @@ def plant(run: Run, kind: Kind, random: Random) -> Planted | None:
 
 
 def damaged(run: Run, first: Stage, damage: Damage) -> Run:
-    """The graphs that lie outside the passes' folders are left out, except for `program.json`, which holds the loops."""
+    """Of the graphs outside the passes' folders, only the tensor graphs and `program.json` are kept."""
     start = run.stages.index(first)
     later = [stage for stage in run.stages[start:] if stage.name.startswith(("Before", "After"))]
     kept = [stage for stage in run.stages if stage.name in ("Begin_TensorGraph", "program")]

@@ -97,4 +97,5 @@ class Score:
             yield f"{name:24}" + ", ".join(f"{counts[each]} {each}" for each in (NAMED, OTHER_PASS, MISSED, HARMLESS))
         yield f"{self.share:.1%} of the damage that changes an output is named at its pass, in {self.runs} runs"
         if self.executions:
-            yield f"naming it took {np.mean(self.executions):.1f} executions on average, and {max(self.executions)} at most"
+            mean, most = np.mean(self.executions), max(self.executions)
+            yield f"naming it took {mean:.1f} executions on average, and {most} at most"

@@ -1,6 +1,6 @@
 """The verdict in which a check ends, and the account of what it did and did not look at."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from enum import StrEnum
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from tilescope.checks.findings import Code, Finding
 from tilescope.diagnostics import Message, Plural, Severity
 from tilescope.graph.model import SourceLine
 from tilescope.language import N_
+from tilescope.symbolic import Expr
 
 
 class Verdict(StrEnum):
@@ -29,7 +30,13 @@ class Compared(NamedTuple):
     """The last graphs were run beside the tensor graphs, on the same inputs."""
 
     stage: str
-    sizes: int
+    bounds: tuple[Mapping[str, int], ...]
+    """The sizes of each trial, as `--bind` takes them. An empty one stands for the usual seeded inputs."""
+    facts: tuple[Expr, ...] = ()
+
+    @property
+    def sizes(self) -> int:
+        return len(self.bounds)
 
 
 class Checked(NamedTuple):

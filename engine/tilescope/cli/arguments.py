@@ -195,6 +195,8 @@ def build_parser() -> ArgumentParser:
     check.add_argument("--ignore", action="append", default=[], metavar="CODES", help="leave these codes out")
     text = "check only the tensor graphs, which is faster, and do not compare the compiler's last graph with them"
     check.add_argument("--tensor-only", action="store_true", help=text)
+    text = "if a pass miscompiles the kernel, save an archive with which a compiler developer can replay it"
+    check.add_argument("--bug-report", type=Path, metavar="FILE.zip", help=text)
     baseline = check.add_mutually_exclusive_group()
     baseline.add_argument("--baseline", type=Path, metavar="FILE", help="report only the findings that it lacks")
     baseline.add_argument("--write-baseline", type=Path, metavar="FILE", help="save the findings as a baseline")

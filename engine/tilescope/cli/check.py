@@ -10,6 +10,7 @@ from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
 from tilescope.cli.annotating import write_annotations
 from tilescope.cli.baselines import only_new, open_baseline, write_baseline
+from tilescope.cli.bug_reports import save_bug_report
 from tilescope.cli.explain import codes_named, explanation
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
@@ -40,6 +41,7 @@ def run_check(options: Namespace) -> int:
     selected, ignored = codes_named(options.select, "--select") or set(Code), codes_named(options.ignore, "--ignore")
     version = Version(options.pypto_version) if options.pypto_version else None
     source, by_kernel = source_of(options.path, options), dict[str, Findings]()
+    checked: list[tuple[Run, Findings]] = []
     with naming_the_setting(options, "baseline"):
         baseline = open_baseline(options)
     with progress("Checking") as report:
@@ -49,6 +51,7 @@ def run_check(options: Namespace) -> int:
             chosen = run.choose(options.pass_name, options.function)
             with naming_the_setting(options, "assume", about="assumption"):
                 findings = checker(chosen, tensor_only=options.tensor_only)
+            checked.append((chosen, findings))
             shown = apply_ignores(findings, chosen).only(selected - ignored)
             return with_mends(shown, findings, chosen, partial(checker, tensor_only=True))
 
@@ -58,6 +61,8 @@ def run_check(options: Namespace) -> int:
             by_kernel, findings = check_source(source, options, check)
         else:
             findings = check(open_run(options))
+    if options.bug_report:
+        save_bug_report(options.bug_report, findings, checked)
     read_lines = partial(lines_near, enclosing_run(options.path) or options.path, None)
     if options.write_baseline:
         baseline = write_baseline(options.write_baseline, baseline, findings, read_lines)

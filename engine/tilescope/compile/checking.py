@@ -61,7 +61,7 @@ def check_session(session: Session, job: Job, check: Check, kernels: Iterable[Ke
         sum(account.functions for account in accounts),
         sum(account.operations for account in accounts),
         tuple(left_out),
-        Compared(compared[0].stage, sum(each.sizes for each in compared)) if compared else None,
+        Compared(compared[0].stage, tuple(bound for each in compared for bound in each.bounds)) if compared else None,
     )
     lines = {line for findings in by_kernel.values() for line in findings.lines}
     stated = _with_all_calls(each for findings in by_kernel.values() for each in findings.stated)

@@ -116,6 +116,11 @@ class Executed:
         ports = *self._instruction.outputs, *self._instruction.inputs
         return self._window(next(port for port in ports if port.tensor.id == tensor), None)
 
+    def valid(self, tensor: TensorId) -> Sizes:
+        """Of one of the operation's inputs or outputs."""
+        ports = *self._instruction.outputs, *self._instruction.inputs
+        return self._frame.valid(next(port for port in ports if port.tensor.id == tensor))
+
     def _window(self, port: Port, moved: Port | None) -> Window:
         frame, axes = self._frame, self.axes
         tile, valid = (

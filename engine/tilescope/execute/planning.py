@@ -87,9 +87,12 @@ class Planner:
         if not any(map(runtime.is_leaf_size, variables(size for shape in shapes for size in shape))):
             return {}
         earlier, sizes = self.graphs.partitioned(leaf), {}
-        for tensor, writers in leaf.writers.items():
+        # A pass can lose an operation. Its result then has no writer, and holds no data.
+        unwritten = [tensor for tensor in leaf.readers if tensor not in leaf.writers and tensor not in leaf.boundary]
+        for tensor in (*leaf.writers, *unwritten):
             before = earlier.tensors.get(tensor) if earlier else None
-            copied = writers[0].expressions("valid_shape") if writers[0].expressions("raw_shape") else None
+            writer = next(iter(leaf.writers.get(tensor, ())), None)
+            copied = writer.expressions("valid_shape") if writer and writer.expressions("raw_shape") else None
             for shape in (before and before.declared, copied):
                 for axis, size in enumerate(shape or ()):
                     if not any(term.name.startswith(f"sym_{tensor}_") for term in variables([size])):

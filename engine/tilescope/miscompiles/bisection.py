@@ -16,12 +16,10 @@ def last_right_and_first_wrong(tester: Tester, trial: Trial) -> tuple[Link, Link
     A pass can be wrong and the next one repair it, and a plain bisection could end there. So this one looks for where
     the last graphs' own wrong elements begin. If the graphs before that are wrong in another way, it goes on from them.
     """
-    links = list(tester.chain)
-    trial.differences[links[0].stage] = None
+    links, start = list(tester.chain), tester.executions
 
     def first_where(holds: Callable[[Difference], bool], high: int) -> int:
-        known = [k for k in range(high) if trial.differences.get(links[k].stage, ...) is None]
-        low = known[-1]
+        low = max((k for k in range(high) if trial.differences.get(links[k].stage, ...) is None), default=0)
         while high - low > 1:
             middle = (low + high) // 2
             try:
@@ -43,4 +41,5 @@ def last_right_and_first_wrong(tester: Tester, trial: Trial) -> tuple[Link, Link
         wrong -= 1
     else:
         wrong = first_where(lambda _difference: True, wrong)
+    tester.bisecting += tester.executions - start
     return links[wrong - 1], links[wrong]

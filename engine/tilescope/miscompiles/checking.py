@@ -12,6 +12,7 @@ from tilescope.diagnostics import InputError, Message, Place, Severity
 from tilescope.graph.model import Version
 from tilescope.graph.run import Run
 from tilescope.kernel.whole import Kernel
+from tilescope.language import N_
 from tilescope.miscompiles.chain import chain_of, is_tiled
 
 if TYPE_CHECKING:
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 
 LATER_PASSES = "later-passes"
 _TENSOR_ONLY = Message("what the compiler's passes do to the kernel, because only the tensor graphs were asked for")
-_HAS_ERRORS = Message("what the compiler's passes do to the kernel, because the kernel itself has an error")
+_HAS_ERRORS = Message("what the compiler's passes do to the kernel, because the kernel itself has a fault")
+_RACES = (Code.WRITE_COLLISION,)
+"""With these, the kernel has no one right result."""
+_NOT_COMPARED = N_("the last graph was not compared with the tensor graph: {cause}")
 _CHECK_LESS = Message("To check only the kernel as it is written, give --tensor-only.")
 
 
@@ -42,19 +46,24 @@ def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None) 
     chain = [] if run.chosen_pass or run.chosen_function else chain_of(run)
     if not chain or not is_tiled(chain[-1].stage):
         return findings
-    errors = [found for found in apply_ignores(findings, run) if found.severity is Severity.ERROR]
+    errors = [f for f in apply_ignores(findings, run) if f.severity is Severity.ERROR or f.code in _RACES]
+    # An error that only the tile graph has can be the compiler's.
+    own = [error for error in errors if error.pass_name in ("", chain[0].stage.name)]
     try:
-        if errors:
-            return _with_repairs(findings, kernel, errors)
-        return _with_comparison(findings, kernel, progress)
+        return _with_repairs(findings, kernel, own) if own else _with_comparison(findings, kernel, progress)
     except InputError as error:
         if errors:
             return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
-        cause = Message(
-            "the last graph was not compared with the tensor graph: {cause}", cause=error.diagnostic.message
-        )
+        cause = Message(_NOT_COMPARED, cause=error.diagnostic.message)
         note = Finding(Code.UNDECIDED, cause, _CHECK_LESS, error.diagnostic.place)
         return findings.with_findings([*findings, note])
+
+
+def why_not_compared(findings: Findings) -> Message:
+    notes = (found.message for found in findings if found.message.template == _NOT_COMPARED)
+    if any(each.text is _HAS_ERRORS for each in findings.checked.left_out):
+        return Message(_NOT_COMPARED, cause=Message("the kernel itself has a fault"))
+    return next(notes, Message(_NOT_COMPARED, cause=Message("the run lacks one of them, or the kernel's loops")))
 
 
 def _survey(kernel: Kernel) -> "Survey":
@@ -62,14 +71,14 @@ def _survey(kernel: Kernel) -> "Survey":
     from tilescope.miscompiles.survey import Survey
     from tilescope.miscompiles.trials import Tester
 
-    return Survey(Tester(kernel.run), kernel)
+    return Survey(Tester(kernel.run, kernel.facts), kernel)
 
 
 def _with_repairs(findings: Findings, kernel: Kernel, errors: Sequence[Finding]) -> Findings:
-    from tilescope.miscompiles.repairs import REPAIRABLE, are_repaired, as_repaired
+    from tilescope.miscompiles.repairs import REPAIRABLE, as_repaired
 
-    if all(error.code in REPAIRABLE for error in errors) and are_repaired(survey := _survey(kernel), errors):
-        return _with_account(findings, (as_repaired(f) if f in errors else f for f in findings), survey)
+    if all(error.code in REPAIRABLE for error in errors) and (mild := as_repaired(survey := _survey(kernel), errors)):
+        return _with_account(findings, [*mild, *(found for found in findings if found not in errors)], survey)
     return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
 
 
@@ -99,7 +108,9 @@ def _with_account(
     stopped = LeftOut("further-sizes", 1, Message("further sizes, because a difference was found"))
     left_out = [stopped] * bool(survey.coverage.open) if is_cut_short else list(left_out_by(survey))
     result = _amended(findings, found, left_out)
-    result.checked = result.checked._replace(compared=Compared(survey.last.name, survey.tally.sizes))
+    result.checked = result.checked._replace(
+        compared=Compared(survey.last.name, tuple(survey.tally.compared), survey.tester.facts)
+    )
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from math import isclose, prod
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from tilescope.miscompiles.trials import Tester, Trial
 from tilescope.rules.tile.numeric.interface import Array, Sizes
 
 _LARGEST_COMPARED = 2**20
+_TENSORS_KEPT = 8
 _MAX_EVENTS = 300_000
 """Operations after so many are not watched."""
 
@@ -31,15 +33,25 @@ class Spot(NamedTuple):
     location: Location
     tensor: TensorId
 
+    def __hash__(self) -> int:
+        return hash((self.turn, self.tensor))
+
 
 class Divergence(NamedTuple):
     location: Location
     """The first operation on the way to the wrong result whose values differ."""
     is_removed: bool = False
     """Whether the pass left no such operation, so that `location` is in the graph before it."""
-    before: Spot | None = None
-    after: Spot | None = None
-    """The first wrong tensor in both graphs. None where it is the output itself."""
+    tensors: Sequence[tuple[Spot, Spot]] = ()
+    """The first wrong tensors, before and after the pass. There are none where only the output is wrong."""
+
+    @property
+    def before(self) -> Spot | None:
+        return self.tensors[0][0] if self.tensors else None
+
+    @property
+    def after(self) -> Spot | None:
+        return self.tensors[0][1] if self.tensors else None
 
 
 class _Digest(NamedTuple):
@@ -118,7 +130,7 @@ class _Recorder:
         for tensor in (*pieced, *whole):
             key = executed.body, subgraph, tensor
             is_shared = tensor in function.boundary or (is_leaf and executed.action is Action.PLACE)
-            if key not in self._keys and not is_shared and prod(executed.window(tensor).valid) <= _LARGEST_COMPARED:
+            if key not in self._keys and not is_shared and prod(executed.valid(tensor)) <= _LARGEST_COMPARED:
                 self._keys.add(key)
                 yield key, (tensor, _digest(executed.snapshot(tensor)))
 
@@ -147,11 +159,14 @@ def divergence(tester: Tester, trial: Trial, right: Stage, wrong: Stage, differe
     lost = element and not element.is_written and early.writer(element.output, element.position)
     if lost:  # Whatever should have written it shows where to look.
         ends += [event.location for event in after.events if _is_same_execution(event.location, lost)][:1]
-    for turn in after.ancestors(ends):
-        event = after.events[turn]
-        for key, (tensor, digest) in event.seen.items():
-            if key in twins and not digest.agrees(twins[key][1]):
-                return Divergence(event.location, False, twins[key][0], Spot(turn, event.location, tensor))
+    differing = (
+        (twins[key][0], Spot(turn, after.events[turn].location, tensor))
+        for turn in after.ancestors(ends)
+        for key, (tensor, digest) in after.events[turn].seen.items()
+        if key in twins and not digest.agrees(twins[key][1])
+    )
+    if tensors := list(islice(differing, _TENSORS_KEPT)):
+        return Divergence(tensors[0][1].location, False, tensors)
     if ends:
         return Divergence(ends[0])
     return Divergence(lost, True) if lost else None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tilescope.checks.findings import Finding
 from tilescope.diagnostics import Message
+from tilescope.symbolic import Expr
 
 if TYPE_CHECKING:
     from tilescope.miscompiles.blame import Blame
@@ -23,6 +24,8 @@ class Miscompiled(Finding):
     """False where the run lacks the passes between the two."""
     bound: Mapping[str, int]
     """The sizes from which the inputs were seeded."""
+    facts: Sequence[Expr]
+    """What was assumed of them."""
     effects: Sequence[Message]
     """What the last graphs do wrong."""
     element: "WrongElement | None"

@@ -2,15 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from tilescope.execute.fitting import AMPLE, fit
 from tilescope.execute.loops import Indices
 from tilescope.execute.scalars import Scalars
+from tilescope.kernel.preconditions.claims import replaced
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.miscompiles.goals import Aim, Goal
-from tilescope.symbolic import Evaluator, Expr, ExpressionError, name_of, runtime, variables
+from tilescope.symbolic import Evaluator, Expr, ExpressionError, name_of, runtime, symbol, variables
 
 LARGEST = 2**17
 _TURNS = 1, 2, 3
@@ -32,8 +34,9 @@ class Knob(NamedTuple):
 class Knobs:
     def __init__(self, kernel: Kernel, goals: Iterable[Goal]) -> None:
         self._kernel, self._goals = kernel, list(goals)
-        usual = fit(kernel, {}, 0)
-        free = sorted(kernel.free_sizes, key=name_of)
+        # A size that a fact ties to another one follows it, as the other sizes of the arrays do.
+        plain = replace(kernel, facts=(), stated=())
+        usual, free = fit(plain, {}, 0), sorted(plain.free_sizes, key=name_of)
         found = [Knob(name_of(term), [term], usual.sizes.get(name_of(term), 1)) for term in free if is_size(term)]
         for name, elements in usual.elements.items():
             if elements.least > 0:
@@ -46,6 +49,21 @@ class Knobs:
         found += [Knob(name_of(term), [term], None) for term in sorted(loose, key=name_of)]
         self.by_name = {knob.name: knob for knob in found}
         self.usual = {knob.name: knob.usual for knob in found if knob.usual is not None}
+        plain_terms = {term: symbol(knob.name) for knob in found if not knob.is_ascending for term in knob.terms}
+        self._facts = [
+            replaced(fact, plain_terms) for fact in kernel.facts if set(variables([fact])) <= plain_terms.keys()
+        ]
+        self._allowed: dict[tuple[tuple[str, int], ...], Setting] = {}
+
+    def allowed(self, setting: Setting) -> Setting:
+        """The nearest setting that meets the preconditions on the knobs. Earlier knobs move last."""
+        if (key := tuple(setting.items())) not in self._allowed:
+            self._allowed[key] = setting
+            if 0 in map(Evaluator(setting).attempt, self._facts):
+                from tilescope.symbolic.nearest import nearest
+
+                self._allowed[key] = {**setting, **nearest(self._facts, setting)}
+        return {name: self._allowed[key][name] for name in self.by_name if name in setting}
 
     def of(self, term: Expr) -> Knob | None:
         return self.by_name.get(runtime.indexed_tensor(term) or name_of(term))

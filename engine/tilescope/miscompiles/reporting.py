@@ -13,6 +13,7 @@ from tilescope.miscompiles.differences import Difference, WrongElement, first_wr
 from tilescope.miscompiles.divergence import Divergence, divergence
 from tilescope.miscompiles.finding import Miscompiled
 from tilescope.miscompiles.trials import Tester, Trial
+from tilescope.symbolic import name_of, variables
 
 _REPORT_IT = Message(
     "Report it to the compiler's developers: the app's Run page exports a bug report. Until it is mended, write these "
@@ -22,9 +23,7 @@ _DUMP_ALL = Message("To name the pass, check the kernel's Python file, or a run 
 
 
 def miscompiled(tester: Tester, trial: Trial) -> Miscompiled:
-    last, start = tester.chain[-1].stage, tester.executions
-    right, wrong = last_right_and_first_wrong(tester, trial)
-    executions = tester.executions - start
+    last, (right, wrong) = tester.chain[-1].stage, trial.culprit or last_right_and_first_wrong(tester, trial)
     final, first = tester.difference(last, trial), tester.difference(wrong.stage, trial)
     assert final is not None and first is not None
     element = first_wrong(tester.rounded_reference(trial), tester.execute(last, trial.inputs, exact=False), final.masks)
@@ -44,11 +43,17 @@ def miscompiled(tester: Tester, trial: Trial) -> Miscompiled:
         Code.MISCOMPILED, message, _REPORT_IT if is_one_pass else _DUMP_ALL,
         place._replace(tensor=found.after.tensor if found and found.after else None),
         _pass_name(tester, wrong) if is_one_pass else f"{right.pass_name}..{wrong.pass_name}",
-        source, is_own_line, {**trial.bound, **(found.location.iteration if found else {})},
+        source, is_own_line, {**(trial.bound or _sizes(trial)), **(found.location.iteration if found else {})},
         stages=(right.stage.name, wrong.stage.name), is_one_pass=is_one_pass, bound=trial.bound, effects=effects,
         element=element, divergence=found, blame=found and blame(tester.run, right.stage, wrong.stage, found),
-        executions=executions,
+        facts=tester.facts, executions=tester.bisecting,
     )  # fmt: skip
+
+
+def _sizes(trial: Trial) -> dict[str, int]:
+    """Of a trial on the usual seeded inputs: the sizes that can vary."""
+    terms = variables(size for parameter in trial.reference.parameters.values() for size in parameter.shape or ())
+    return {name: trial.reference.sizes[name] for name in map(name_of, terms) if name in trial.reference.sizes}
 
 
 def _pass_name(tester: Tester, link: Link) -> str:

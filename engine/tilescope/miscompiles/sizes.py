@@ -49,13 +49,12 @@ class Coverage:
             self._breakpoints[name] = self.knobs.breakpoints(name, self.knobs.usual)
         return self._breakpoints[name]
 
-    def settings(self) -> Iterator[Setting | None]:
-        """Call `record` after each. None stands for the usual seeded inputs, whose lengths differ from each other."""
+    def settings(self) -> Iterator[Setting]:
+        """Call `record` after each. An empty one stands for the usual seeded inputs, whose lengths vary."""
         smallest = self._smallest()
         yield smallest
-        if self.knobs.by_name:
-            yield None
-        for base in (smallest, self.knobs.usual):
+        yield {}
+        for base in (smallest, self.knobs.allowed(self.knobs.usual)):
             tried: set[Goal] = set()
             while (setting := self._best(base, self.open.keys() - tried)) is not None:
                 tried |= self.forecast(setting).goals
@@ -89,27 +88,33 @@ class Coverage:
         def depth(setting: Setting) -> int:
             return max((depths[goal.function] for goal in self.forecast(setting).goals), default=-1)
 
-        setting = dict.fromkeys(self.knobs.usual, 1)
+        setting = self.knobs.allowed(dict.fromkeys(self.knobs.usual, 1))
         if depth(setting) == max(depths.values()):
             return setting
-        setting = dict(self.knobs.usual)
+        setting = self.knobs.allowed(self.knobs.usual)
         for name in [*setting] * 2:
-            wanted = depth(setting)
-            values = (value for value in self.breakpoints(name) if value < setting[name])
-            setting[name] = next((n for n in values if depth(setting | {name: n}) >= max(wanted, 0)), setting[name])
+            wanted = max(depth(setting), 0)
+            lower = (self._with(setting, name, value) for value in self.breakpoints(name) if value < setting[name])
+            setting = next((each for each in lower if each[name] < setting[name] and depth(each) >= wanted), setting)
         return setting
 
     def _best(self, base: Setting, wanted: set[Goal]) -> Setting | None:
         """Each knob at the value that reaches most by itself. Of the sizes that follow the accesses, one is set."""
-        setting, is_loose = dict(base), False
+
+        def gain(setting: Setting) -> int:
+            return len(self.forecast(setting).goals & wanted)
+
+        setting, is_loose = base, False
         for name, knob in self.knobs.by_name.items() if wanted else ():
             if knob.usual is None and is_loose:
                 continue
-            gains = {n: self.forecast({**base, name: n}).goals & wanted for n in self.breakpoints(name)}
-            value = max(gains, key=lambda n: len(gains[n]))
-            if len(self.forecast(setting | {name: value}).goals & wanted) > len(self.forecast(setting).goals & wanted):
-                setting[name], is_loose = value, is_loose or knob.usual is None
-        return setting if self.forecast(setting).goals & wanted else None
+            gains = {n: gain(self._with(base, name, n)) for n in self.breakpoints(name)}
+            if gain(better := self._with(setting, name, max(gains, key=gains.__getitem__))) > gain(setting):
+                setting, is_loose = better, is_loose or knob.usual is None
+        return setting if gain(setting) else None
+
+    def _with(self, setting: Setting, name: str, value: int) -> Setting:
+        return self.knobs.allowed({name: value} | {other: n for other, n in setting.items() if other != name})
 
     def _solved(self, base: Setting) -> Iterator[Setting]:
         """The solver finds sizes for what is left, such as a branch, or shows that there are none."""
@@ -134,7 +139,7 @@ class Coverage:
                         small = [apply(Kind.LE, term, most) for term in terms]
                         if model := solver.solve(solver.formula([*conditions, *small]), _QUERY_STEPS):
                             values = {name_of(term): n for term, n in solver.values(model, terms).items()}
-                            yield {**base, **self.knobs.setting(values)}
+                            yield self.knobs.allowed({**(found := self.knobs.setting(values)), **base, **found})
                             break
                 except UndecidedError:
                     pass

@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tilescope.diagnostics import CannotRunError, InputError
-from tilescope.execute.arrays import sizes_of
-from tilescope.execute.seeding import Inputs
+from tilescope.execute.meeting import broken_by
 from tilescope.kernel.whole import Kernel
 from tilescope.miscompiles.goals import Goal
 from tilescope.miscompiles.knobs import Setting
 from tilescope.miscompiles.sizes import Coverage
 from tilescope.miscompiles.trials import Tester, Trial
+from tilescope.miscompiles.witness import best_witness
 from tilescope.miscompiles.work import work_of_arrays, work_of_bodies
-from tilescope.symbolic import Evaluator
 
 MAX_SIZES = 48
 LEAST_WORK = 60_000
@@ -20,17 +19,19 @@ WORK_PER_STEP = 6
 """The work grows with the graphs, as the compiler's own time does."""
 FIRST_TRIAL = 3_000_000
 """A kernel is run once even if that is more than its share."""
-_SHRINKING_TRIALS = 24
 
 
 @dataclass
 class Tally:
-    sizes: int = 0
-    """How many were compared."""
+    compared: list[Mapping[str, int]] = field(default_factory=list)
+    """The sizes at which both graphs ran."""
     too_large: int = 0
     rejected: int = 0
     """Sizes at which the tensor graphs themselves go wrong, or a precondition does not hold."""
-    seen: list[Mapping[str, int]] = field(default_factory=list)
+
+    @property
+    def sizes(self) -> int:
+        return len(self.compared)
 
 
 class Survey:
@@ -45,39 +46,47 @@ class Survey:
         self._array_work = 0
 
     def first_difference(self, progress: Callable[[], object] = lambda: None) -> Trial | None:
-        """At the smallest sizes that were found to show it."""
-        for setting, trial, met in self.trials():
+        """A trial that knows its `culprit`, at the smallest sizes that were found to show it."""
+        differing = self._differing(progress)
+        if (first := next(differing, None)) is None:
+            return None
+        self._spare = 2 * self._budget
+        return best_witness(self.tester, self.coverage, first, differing, self._attempt)
+
+    def _differing(self, progress: Callable[[], object]) -> Iterator[Trial]:
+        for trial, met in self.trials():
             progress()
             if not trial.reference.ok:
                 self.tally.rejected += 1
                 continue
-            self.count(met)
+            self.count(trial, met)
             if self.tester.difference(self.last, trial):
-                return self._shrunk(setting, trial)
-        return None
+                yield trial
 
-    def count(self, met: set[Goal]) -> None:
-        self.tally.sizes += 1
+    def count(self, trial: Trial, met: set[Goal]) -> None:
+        self.tally.compared.append(trial.bound)
         self.coverage.record(met)
 
-    def trials(self) -> Iterator[tuple[Setting | None, Trial, set[Goal]]]:
+    def trials(self) -> Iterator[tuple[Trial, set[Goal]]]:
+        """Each with the goals that it meets. Those that are passed to `count` steer the later ones."""
+        seen: list[Setting] = []
         for setting in self.coverage.settings():
-            bound = self.coverage.knobs.bound(setting or {})
-            if bound in self.tally.seen:
-                continue
-            self.tally.seen.append(bound)
-            met: set[Goal] = set()
-            if trial := self._trial(setting, met):
-                yield setting, trial, met
+            if setting not in seen:
+                seen.append(setting)
+                met: set[Goal] = set()
+                if self.tally.sizes >= MAX_SIZES or self.tally.rejected >= MAX_SIZES:
+                    self.tally.too_large += 1
+                elif trial := self._attempt(setting, met):
+                    yield trial, met
 
-    def _trial(self, setting: Setting | None, met: set[Goal]) -> Trial | None:
+    def _attempt(self, setting: Setting, met: set[Goal] | None = None) -> Trial | None:
+        """None for sizes that are too much work, or that break a precondition."""
         knobs, tally = self.coverage.knobs, self.tally
-        work = self.coverage.forecast(knobs.usual if setting is None else setting).work
-        allowed = self._spare if tally.sizes else max(self._spare, FIRST_TRIAL + self._spare - self._budget)
-        if work + self._array_work > allowed or tally.sizes >= MAX_SIZES or tally.rejected >= MAX_SIZES:
+        work = self.coverage.forecast(setting or knobs.usual).work
+        if work + self._array_work > self._spare + FIRST_TRIAL * (not tally.compared):
             tally.too_large += 1
             return None
-        bound = knobs.bound(setting or {})
+        bound = knobs.bound(setting)
         try:
             inputs = self.tester.inputs(bound)
         except CannotRunError:
@@ -88,41 +97,8 @@ class Survey:
         arrays = work_of_arrays(inputs.arrays.values())
         self._array_work = min(self._array_work or arrays, arrays)
         self._spare -= arrays
-        if not self._meets_preconditions(inputs, bound):
+        if broken_by(self._kernel, inputs.arrays, inputs.values):
             tally.rejected += 1
             return None
         self._spare -= work
-        return self.tester.trial(bound, inputs, self.coverage.watcher(met))
-
-    def _meets_preconditions(self, inputs: Inputs, bound: Mapping[str, int]) -> bool:
-        source = self.tester.source
-        parameters = {**source.variables.doubtful, **source.parameters}
-        values = sizes_of(inputs.arrays, parameters, {**bound, **inputs.values}, source.place)
-        return all(Evaluator(values).attempt(fact) != 0 for fact in self._kernel.facts)
-
-    def _shrunk(self, setting: Setting | None, trial: Trial) -> Trial:
-        """Lowers each knob in turn: to the first breakpoint that still shows a difference, and then by halves."""
-        attempts = iter(range(_SHRINKING_TRIALS))
-        self._spare = self._budget
-
-        def failing(candidate: Setting) -> Trial | None:
-            found = None if next(attempts, None) is None else self._trial(candidate, set())
-            return found if found and found.reference.ok and self.tester.difference(self.last, found) else None
-
-        if setting is None:
-            setting = self.coverage.knobs.usual
-            if (found := failing(setting)) is None:
-                return trial  # It takes lengths that differ from each other.
-            trial = found
-        best = dict(setting)
-        for name in best:
-            low = 0
-            steps = iter(self.coverage.breakpoints(name))
-            while best[name] - low > 1:
-                value = next((n for n in steps if low < n < best[name]), None)
-                value = value or (low + best[name]) // 2
-                if found := failing(best | {name: value}):
-                    best[name], trial = value, found
-                else:
-                    low = value
-        return trial
+        return self.tester.trial(bound, inputs, None if met is None else self.coverage.watcher(met))

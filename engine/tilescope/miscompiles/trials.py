@@ -1,10 +1,12 @@
 """Runs any pass's graphs on the inputs of one trial, and compares them with the tensor graphs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tilescope.caching import Cache
 from tilescope.execute.executable import BodyObserver, Executable, Observer
 from tilescope.execute.execution import Execution
+from tilescope.execute.graphs import Graphs
 from tilescope.execute.noise import Noise
 from tilescope.execute.seeding import Inputs, seeded_inputs
 from tilescope.graph.run import Run, Stage
@@ -18,12 +20,14 @@ from tilescope.miscompiles.differences import (
 )
 from tilescope.rules.tile.numeric.interface import Array
 from tilescope.rules.tile.numeric.rounding import is_float
+from tilescope.symbolic import Expr
 
 SEED = 0
 MAX_BYTES = 2 * 2**30
 _FIRST_CONTENT = 0.4375, 101
 """What an output holds at first, for floating-point and for other dtypes. A lost write of 0 shows on it."""
 _NOISY_RUNS = 6
+_KEPT_EXECUTABLES = 4
 
 
 @dataclass(eq=False)
@@ -34,6 +38,8 @@ class Trial:
     inputs: Inputs
     reference: Execution
     differences: dict[Stage, Difference | None] = field(default_factory=dict)
+    culprit: tuple[Link, Link] | None = None
+    """The last graphs that are right, and the first from which the result stays wrong."""
     rounded: Execution | None = None
     """The reference in the kernel's own dtypes."""
     unsteady: dict[str, Array] | None = None
@@ -43,11 +49,14 @@ class Trial:
 class Tester:
     """Each method can raise InputError for graphs that cannot be run."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = whole(run)
+    def __init__(self, run: Run, facts: Sequence[Expr] = ()) -> None:
+        """Seeded sizes meet the `facts` where they can."""
+        self.run, self.facts = whole(run), tuple(facts)
         self.chain: list[Link] = chain_of(self.run)
         self.executions = 0
-        self._executables: dict[tuple[Stage, bool], Executable] = {}
+        self.bisecting = 0
+        """Those of the executions that looked for a pass."""
+        self._ends, self._others = Cache(), Cache(_KEPT_EXECUTABLES)
 
     @property
     def source(self) -> Executable:
@@ -55,14 +64,14 @@ class Tester:
         return self.executable(self.chain[0].stage)
 
     def executable(self, stage: Stage, *, exact: bool = True) -> Executable:
-        if (stage, exact) not in self._executables:
-            ends = self.chain[0].stage, self.chain[-1].stage
-            self._executables = {key: kept for key, kept in self._executables.items() if key[0] in (*ends, stage)}
-            self._executables[stage, exact] = Executable(self.run.choose(stage.name), exact=exact)
-        return self._executables[stage, exact]
+        kept = self._ends if stage in (self.chain[0].stage, self.chain[-1].stage) else self._others
+        return kept.get((stage, exact), lambda: Executable(self.run.choose(stage.name), exact=exact))
+
+    def graphs(self, stage: Stage) -> Graphs:
+        return Graphs(self.run.choose(stage.name))
 
     def inputs(self, bound: Mapping[str, int]) -> Inputs:
-        found = seeded_inputs(self.source, bound, SEED, max_bytes=MAX_BYTES)
+        found = seeded_inputs(self.source, bound, SEED, max_bytes=MAX_BYTES, expected=self.facts)
         for name, parameter in self.source.parameters.items():
             if parameter.is_written and not parameter.is_read and parameter.values is None:
                 found.arrays[name].fill(_FIRST_CONTENT[not is_float(parameter.dtype)])
@@ -87,9 +96,9 @@ class Tester:
 
     def difference(self, stage: Stage, trial: Trial) -> Difference | None:
         """None where the graphs agree with the tensor graphs."""
-        if stage not in trial.differences:
+        if stage is not self.chain[0].stage and stage not in trial.differences:
             trial.differences[stage] = self.compare(stage, trial, self.execute(stage, trial.inputs))
-        return trial.differences[stage]
+        return trial.differences.get(stage)
 
     def compare(self, stage: Stage, trial: Trial, execution: Execution) -> Difference | None:
         masks = dict(new_poison(trial.reference, execution))

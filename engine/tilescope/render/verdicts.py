@@ -40,7 +40,7 @@ def as_line(findings: Findings) -> str:
 
 
 def as_json(findings: Findings) -> dict[str, object]:
-    checked = findings.checked
+    checked, compared = findings.checked, findings.checked.compared
     return {
         "verdict": findings.verdict,
         "checked": {
@@ -48,7 +48,7 @@ def as_json(findings: Findings) -> dict[str, object]:
             "pass": checked.pass_name or None,
             "functions": checked.functions,
             "operations": checked.operations,
-            "compared": checked.compared and {"pass": checked.compared.stage, "sizes": checked.compared.sizes},
+            "compared": compared and {"pass": compared.stage, "sizes": compared.sizes, "bound": compared.bounds},
             "left_out": [
                 {"kind": each.kind, "count": each.number, "text": str(each.text)} for each in checked.left_out
             ],

@@ -39,9 +39,9 @@ def _require_singles(step: Step) -> None:
 
 
 def _pairs(step: Step, position: int = 0, most: int | None = None) -> Block:
-    """The valid pairs of an input, on a last axis of 2."""
+    """The valid pairs of an input, on a last axis of 2. The first input says how many rows there are."""
     _require_singles(step)
-    *rows, width = step.input(position).valid
+    rows, width = step.input().valid[:-1], step.input(position).valid[-1]
     count = width // 2 if most is None else min(width // 2, most)
     return step.read(position, (*rows, 2 * count)).moved(lambda array: array.reshape(*rows, count, 2))
 
