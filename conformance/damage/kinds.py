@@ -53,10 +53,10 @@ def _valid_size(function: Function, operation: Operation, random: Random) -> Ite
     """A tile that is read gets one element too few on an axis, or is taken for full."""
 
     def edit(function: Function, op: Operation) -> Function | None:
+        if op.opcode not in _READS:
+            return None
         tile = function.tensors[op.outputs[0]]
         whole = tuple(map(integer, tile.unpadded or tile.shape or ()))
-        if op.opcode not in _READS or not whole:
-            return None
 
         def changed(shape: Shape | None) -> Shape:
             return whole if is_widened else _moved(shape or whole, axis, -1)

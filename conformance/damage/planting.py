@@ -24,7 +24,12 @@ class Damage(NamedTuple):
 
     def applied(self, name: str, function: Function) -> Function | None:
         operation = function.operation_by_id.get(self.operation)
-        is_there = operation and name.partition("_LEAF")[0] == self.body and function.kind is not GraphKind.ROOT
+        is_there = (
+            operation
+            and not operation.is_bookkeeping
+            and name.partition("_LEAF")[0] == self.body
+            and function.kind is not GraphKind.ROOT
+        )
         return self.edit(function, operation) if operation and is_there else None
 
 

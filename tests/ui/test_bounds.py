@@ -14,9 +14,9 @@ from streamlit.testing.v1 import AppTest
 
 import tilescope
 from graphs import SAMPLES, op, run_of, shapes, tile
-from tilescope.checks import checker
 from tilescope.diagnostics import InputError
 from tilescope.formats.runs import open_bytes
+from tilescope.miscompiles import checking
 from tilescope.ui.explorer import opening
 from tilescope.ui.server import root, run_cache
 from tilescope.ui.server.streamlit_internals import keep_downloads_apart
@@ -84,8 +84,8 @@ def test_browsers_share_the_work_on_a_run_that_they_share(monkeypatch, tmp_path)
     # A copy, since an earlier test may have left the sample's own check in the server's cache.
     (tmp_path / "lost_tail.tar.xz").write_bytes((SAMPLES / "lost_tail.tar.xz").read_bytes())
     monkeypatch.setattr(root, "_given", tmp_path.resolve())
-    checks, check_run = [], checker.check_run
-    monkeypatch.setattr(checker, "check_run", lambda *given: checks.append(given) or check_run(*given))
+    checks, check_run = [], checking.check_run
+    monkeypatch.setattr(checking, "check_run", lambda *given: checks.append(given) or check_run(*given))
     run_cache.forget_asked_for()
     for _browser in range(2):
         app = AppTest.from_function(graph_page, default_timeout=120)

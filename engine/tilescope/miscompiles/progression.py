@@ -1,23 +1,21 @@
 """Whether the results still agree after each pass, at the sizes that a check chose."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from enum import StrEnum
+from enum import Enum, auto
 
 from tilescope.checks.findings import Code
 from tilescope.checks.verdict import Findings
 from tilescope.diagnostics import InputError, Message
 from tilescope.graph.run import Run, Stage
-from tilescope.language import N_
-from tilescope.miscompiles.checking import why_not_compared
 from tilescope.miscompiles.finding import Miscompiled
 
 _MAX_TRIALS = 4
 
 
-class Result(StrEnum):
-    AGREES = N_("agrees")
-    WRONG = N_("wrong")
-    UNKNOWN = N_("not run")
+class Result(Enum):
+    AGREES = auto()
+    WRONG = auto()
+    UNKNOWN = auto()
 
 
 class Progression:
@@ -45,6 +43,9 @@ class Progression:
         self.is_done = True
 
     def _run_each(self, findings: Findings) -> Iterator[float]:
+        # The solver and the executor are imported only once a page asks for results.
+        from tilescope.miscompiles.checking import why_not_compared
+
         if (compared := findings.checked.compared) is None:
             self.obstacle = why_not_compared(findings)
             return

@@ -47,10 +47,6 @@ Tilescope {tilescope} computed this from the dumps. Nothing was run on an NPU.
 """
 
 
-def file_name_of(finding: Miscompiled) -> str:
-    return f"miscompiled-{''.join(c if c.isalnum() else '-' for c in finding.pass_name)}.zip"
-
-
 def bug_report(run: Run, finding: Miscompiled) -> bytes:
     """A zip file. Its text is in English. Raises InputError."""
     tester = Tester(run, finding.facts)

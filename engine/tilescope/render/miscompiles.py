@@ -1,9 +1,15 @@
 """The evidence of a `miscompiled` finding, as text and as JSON."""
 
 from math import isfinite
+from typing import TYPE_CHECKING
 
 from tilescope.diagnostics import Message, Plural, clauses
+from tilescope.language import _
 from tilescope.miscompiles.finding import Miscompiled
+from tilescope.render import wording
+
+if TYPE_CHECKING:
+    from tilescope.miscompiles.sides import Pair
 
 
 def details(finding: Miscompiled) -> dict[str, object]:
@@ -12,6 +18,21 @@ def details(finding: Miscompiled) -> dict[str, object]:
     if lines := change_lines(finding):
         found["diff"] = [diff_title(finding), *lines]
     return found
+
+
+def headline(finding: Miscompiled) -> Message:
+    return Message(
+        "The kernel is right, and the compiler is wrong. Starting with {culprit}, {effect}.",
+        culprit=finding.message.arguments["culprit"], effect=finding.effects[0],
+    )  # fmt: skip
+
+
+def pair_title(pair: "Pair", *, is_first: bool) -> str:
+    after = pair.after
+    if pair.output or after.function is None or after.tensor is None:
+        return _("the output {name}").format(name=pair.output)
+    name = wording.short_title(after.function.tensors[after.tensor])
+    return (_("{name}, the first wrong tensor") if is_first else _("{name}, which is wrong later")).format(name=name)
 
 
 def first_wrong(finding: Miscompiled) -> object:

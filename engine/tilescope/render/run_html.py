@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from tilescope.compare.history import Moment
 from tilescope.compare.timeline import Appearance, Pass, Timeline
-from tilescope.diagnostics import Message, Severity, labelled, sentences
+from tilescope.diagnostics import Message, Plural, Severity, labelled, sentences
 from tilescope.graph.program import Repeat, Step
 from tilescope.graph.run import PROGRAM, Run, Stage
 from tilescope.graph.scope import Loop, Scope
 from tilescope.language import N_, _
+from tilescope.miscompiles.progression import Progression, Result
 from tilescope.render import wording
 from tilescope.render.function_names import function_title
 from tilescope.render.markup import block, button, details, span
@@ -16,7 +17,7 @@ from tilescope.render.wording import counted
 from tilescope.symbolic import Printer, Simplifier
 
 _WAITING = span("…", "muted")
-_COLUMNS = (N_("pass"), N_("operations"), "", N_("tensors"), N_("findings"), "")
+_COLUMNS = (N_("pass"), N_("result"), N_("operations"), "", N_("tensors"), N_("findings"), "")
 
 
 def stage_title(name: str) -> str:
@@ -42,8 +43,8 @@ def refusal(run: Run, passes: Sequence[Pass]) -> str:
     )
 
 
-def timeline_html(passes: Sequence[Pass], current: Stage, *, changed_only: bool) -> str:
-    """Actions: `pass:N` and `diff:N`."""
+def timeline_html(passes: Sequence[Pass], current: Stage, progression: Progression, *, changed_only: bool) -> str:
+    """Actions: `pass:N`, `diff:N` and `culprit:N`."""
     most = max((found.counts.operations for found in passes if found.counts), default=0) or 1
     rows, opens = [], _("Open the graph after this pass")
     for number, found in enumerate(passes):
@@ -51,13 +52,54 @@ def timeline_html(passes: Sequence[Pass], current: Stage, *, changed_only: bool)
         if is_idle and changed_only:
             continue
         name = button(f"{found.number:02} {found.name}", f"pass:{number}", title=labelled(found.name, opens))
-        cells = [name, *_size_cells(found, most), _findings_cell(found), _diff_cell(found, number)]
+        cells = [
+            name,
+            _result_cell(found, number, progression),
+            *_size_cells(found, most),
+            _findings_cell(found),
+            _diff_cell(found, number),
+        ]
         look = "idle" * is_idle + " current" * (current in found.stages)
+        look += " culprit" * bool(found.after and found.after.name == progression.first_wrong)
         rows.append(f'<tr class="{look}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>')
         if found.problem:
             rows.append(f'<tr><td colspan="{len(_COLUMNS)}" class="problem">{span(found.problem, "error")}</td></tr>')
     head = "".join(f"<th>{_(title)}</th>" for title in _COLUMNS)
     return f'<table class="timeline"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
+
+
+def _result_cell(found: Pass, number: int, progression: Progression) -> str:
+    """Whether the outputs still agree with those of the tensor graph."""
+    if found.after is None or not found.can_be_checked or progression.obstacle:
+        return ""
+    stage = found.after.name
+    if stage == progression.first_wrong:
+        return button(
+            _("✗ first"), f"culprit:{number}", "boxed wrong", _("Show this pass's Before and After on numbers")
+        )
+    match progression.results.get(stage):
+        case Result.AGREES:
+            return span("✓", "right", _("The results agree with those of the tensor graph"))
+        case Result.WRONG if progression.is_repaired(stage):
+            return span("(✗)", "warning", _("The results are wrong here, but a later pass repairs them"))
+        case Result.WRONG:
+            return span("✗", "error", _("The results are wrong"))
+        case Result.UNKNOWN:
+            return span("?", "muted", _("It cannot be run: {cause}").format(cause=progression.causes[stage]))
+    return "" if progression.is_done else _WAITING
+
+
+def results_text(progression: Progression) -> object:
+    """What the timeline's column of results rests on."""
+    if progression.obstacle:
+        return Message("No results: {cause}.", cause=progression.obstacle)
+    if progression.finding:
+        return Message("Results are compared with the tensor graph's, at the counterexample.")
+    count = len(progression.bounds)
+    return count and Plural(
+        "Results are compared with the tensor graph's, at {n:,} size.",
+        "Results are compared with the tensor graph's, at {n:,} sizes.", count,
+    )  # fmt: skip
 
 
 def _size_cells(found: Pass, most: int) -> list[str]:

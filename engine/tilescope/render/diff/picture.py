@@ -21,7 +21,7 @@ MAX_NODES = 120
 _WHOLE_NODES = 40
 _PANE_PIXELS = 420
 _READABLE_SCALE = 0.8
-_FILLS = {Verb.ADDED: "#8fd6bd", Verb.REMOVED: "#f59c8f", Verb.REWIRED: "#8ec1ec", Verb.CHANGED: "#f0e07a"}
+FILLS = {Verb.ADDED: "#8fd6bd", Verb.REMOVED: "#f59c8f", Verb.REWIRED: "#8ec1ec", Verb.CHANGED: "#f0e07a"}
 _ADDED_EDGE = {"color": "#1a9e6e", "penwidth": "2.2"}
 _REMOVED_EDGE = {"color": "#e5484d", "style": "dashed", "penwidth": "1.4"}
 
@@ -90,7 +90,7 @@ def _parts(graph: GraphDiff) -> list[graphviz.Digraph] | None:
     names = {k: f"n{number}" for number, k in enumerate(shown)}
     links = [link for link in edges if link[0] in names and link[1] in names]
     firsts = _first_of_part(shown, links)
-    parts = {first: _blank() for first in dict.fromkeys(firsts.values())}
+    parts = {first: blank() for first in dict.fromkeys(firsts.values())}
     for k in shown:
         parts[firsts[k]].node(names[k], **_look(nodes[k], changed.get(k)))
     for source, target in links:
@@ -116,7 +116,7 @@ def _first_of_part(nodes: Sequence[_Key], links: Sequence[tuple[_Key, _Key]]) ->
     return firsts
 
 
-def _blank() -> graphviz.Digraph:
+def blank() -> graphviz.Digraph:
     font = {"fontname": "DejaVu Sans Mono,Menlo,Consolas,monospace", "fontsize": "9.5", "fontcolor": colours.INK}
     return graphviz.Digraph(
         graph_attr={"bgcolor": "transparent", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.05"},
@@ -135,5 +135,5 @@ def _look(node: Operation | Tensor, change: Change | None) -> dict[str, str]:
     return {
         "label": graphviz.nohtml("\\n".join(map(graphviz.escape, texts))),
         "style": "filled,rounded" if isinstance(node, Operation) else "filled",
-        "fillcolor": _FILLS[change.verb] if change else "#f4f5f8",
+        "fillcolor": FILLS[change.verb] if change else "#f4f5f8",
     }

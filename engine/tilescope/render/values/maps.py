@@ -10,7 +10,9 @@ from tilescope.execute.execution import NO_WRITER, Execution
 from tilescope.execute.observing import Snapshot
 from tilescope.execute.probing.capture import Access
 from tilescope.language import _
+from tilescope.miscompiles.sides import Pair, Side
 from tilescope.render.values.heat_map import Box, HeatMap, Mark
+from tilescope.render.wording import short_title
 from tilescope.rules.tile.numeric.interface import Array
 
 
@@ -43,6 +45,24 @@ def of_errors(execution: Execution, comparison: Comparison) -> HeatMap:
         comparison.name, errors, marks={Mark.WRONG: comparison.differs}, tiles=execution.writers(comparison.name)[0],
         beside={_("computed"): comparison.got, _("expected"): comparison.expected}, is_error=True,
     )  # fmt: skip
+
+
+def of_pair(pair: Pair) -> tuple[HeatMap, HeatMap]:
+    """A tensor before and after a pass, on one scale."""
+    sides = pair.before, pair.after
+    numbers = [np.abs(side.values[tuple(map(slice, side.valid))].astype(np.float64)) for side in sides]
+    scale = max(float(each.max(initial=0.0, where=np.isfinite(each))) for each in numbers) or None
+    is_alike = pair.before.values.shape == pair.after.values.shape
+
+    def drawn(side: Side, other: Side, other_title: str, marks: dict[Mark, Array]) -> HeatMap:
+        title = pair.output or (short_title(side.function.tensors[side.tensor or 0]) if side.function else "")
+        marks |= {Mark.POISON: side.poison} | ({} if side.unwritten is None else {Mark.UNWRITTEN: side.unwritten})
+        beside = {other_title: other.values} if is_alike else {}
+        return HeatMap(title, side.values, None if pair.output else side.valid, marks, beside=beside, scale=scale)
+
+    # A mark hides the one below it, and poison or a lost write says more than "differs".
+    plain = ~pair.after.poison if pair.after.unwritten is None else ~(pair.after.poison | pair.after.unwritten)
+    return drawn(*sides, _("after"), {}), drawn(*sides[::-1], _("before"), {Mark.WRONG: pair.differs & plain})
 
 
 def with_accesses(heat_map: HeatMap, accesses: Iterable[Access], title: str) -> HeatMap:

@@ -1,6 +1,8 @@
 """The checker's findings. Choosing one selects its node and sets its witness sizes."""
 
 import base64
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -8,18 +10,20 @@ import streamlit as st
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
-from tilescope.diagnostics import InputError, Severity
+from tilescope.diagnostics import InputError, Place, Severity
 from tilescope.explain.effects import can_have_effect
+from tilescope.graph.calls import scopes_of
 from tilescope.graph.chips import CAPACITY, DEFAULT_CHIP
 from tilescope.graph.model import SourceLine, Version
 from tilescope.graph.run import Run
 from tilescope.language import _
+from tilescope.miscompiles.finding import Miscompiled
 from tilescope.render import findings as rendering
 from tilescope.render import verdicts, wording
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.ui.explorer import added_lines, kernel_text, mends, preconditions
-from tilescope.ui.explorer.choice import Chosen, go_to
-from tilescope.ui.state import bound, navigation, session
+from tilescope.ui.explorer.choice import Chosen, go_to, show_graph
+from tilescope.ui.state import bound, navigation, page_switch, session
 from tilescope.ui.widgets import safe
 
 _LISTED = 50
@@ -42,17 +46,23 @@ def _options(chosen: Chosen, facts: tuple[str, ...] | None = None) -> tuple[tupl
 
 def _all_findings(chosen: Chosen, facts: tuple[str, ...] | None = None) -> Findings:
     with st.spinner(_("Checking…")):
-        source, options = added_lines.with_source(chosen), _options(chosen, facts)
-        return session.current().findings.get((source, *options), lambda: before_ignores(source.run, *options))
+        return pending_check(chosen, facts)[1]()
+
+
+def pending_check(chosen: Chosen, facts: tuple[str, ...] | None = None) -> tuple[Hashable, Callable[[], Findings]]:
+    """What the check depends on, and a call that gives it in any thread."""
+    source, options = added_lines.with_source(chosen), _options(chosen, facts)
+    key = source, *options
+    return key, partial(session.current().findings.get, key, partial(before_ignores, source.run, *options))
 
 
 def before_ignores(
     run: Run, facts: tuple[str, ...] = (), chip: str = DEFAULT_CHIP, version: str | None = None
 ) -> Findings:
     """The part that is kept. The ignore comments are read each time, since the source can be edited or uploaded."""
-    from tilescope.checks.checker import check_run
+    from tilescope.miscompiles.checking import check_with_passes
 
-    return check_run(run, facts, chip, Version(version) if version else None)
+    return check_with_passes(run, facts, chip, Version(version) if version else None)
 
 
 def show(chosen: Chosen) -> None:
@@ -111,6 +121,8 @@ def _card(chosen: Chosen, finding: Finding, number: int) -> mends.Slot:
             if finding.place.operation is not None:
                 st.button(_("Show"), key=f"show_{number}", on_click=reveal, args=(chosen, finding))
         safe.notice(finding.severity, finding.message)
+        if isinstance(finding, Miscompiled):
+            st.button(_("Show Before and After"), key=f"culprit_of_{number}", on_click=_open_culprit)
         if can_have_effect(finding):
             _effect(chosen, finding, number)
         if finding.severity is not Severity.NOTE or finding.place.operation is None:
@@ -143,9 +155,28 @@ def line_text(source: SourceLine | None, *, is_near: bool) -> str:
 
 
 def reveal(chosen: Chosen, finding: Finding) -> None:
-    chosen.source.values.update(finding.witness)
-    go_to(chosen, finding.pass_name, finding.place.function)
+    if isinstance(finding, Miscompiled) and (found := finding.divergence):
+        reveal_place(chosen, finding, finding.stages[not found.is_removed], finding.place, found.location.call)
+    else:
+        chosen.source.values.update(finding.witness)
+        go_to(chosen, finding.pass_name, finding.place.function)
     session.current().wanted = Subject(NodeKind.OPERATION, finding.place.operation or 0)
+
+
+def reveal_place(chosen: Chosen, finding: Finding, stage: str, place: Place, subgraph: int | None) -> None:
+    """Go to a graph of any pass at the finding's sizes. A leaf is shown at the call of this subgraph."""
+    from tilescope.miscompiles.blame import entry_at
+
+    chosen.source.values.update(finding.witness)
+    entry = entry_at(chosen.run.choose(stage).stage, place.file, place.function)
+    graph = chosen.run.choose(stage, entry.name if entry else None)
+    calls = [scope.call and scope.call.subgraph for scope in scopes_of(graph, graph.function)]
+    show_graph(replace(chosen.name.at(graph), call=calls.index(subgraph) if subgraph in calls else None))
+
+
+def _open_culprit() -> None:
+    session.change(shows_culprit=True)
+    page_switch.open_page("Run")
 
 
 def settle_wanted(chosen: Chosen) -> None:

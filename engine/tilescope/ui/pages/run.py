@@ -7,15 +7,17 @@ import streamlit as st
 from tilescope import api, language
 from tilescope.compare.history import history
 from tilescope.compare.timeline import Timeline, landmarks, stage_with
-from tilescope.diagnostics import InputError, Message
+from tilescope.diagnostics import InputError, Message, sentences
 from tilescope.graph.model import TensorId
 from tilescope.language import _
+from tilescope.miscompiles.finding import Miscompiled
 from tilescope.render import run_html, wording
 from tilescope.render.graph.scene import NodeKind, Subject
 from tilescope.render.wording import counted
 from tilescope.ui import sheet
 from tilescope.ui.explorer import findings
 from tilescope.ui.explorer.choice import Chosen, show_graph
+from tilescope.ui.miscompile.results import Results, banner, results_of, show_culprit
 from tilescope.ui.server.background import POLL_SECONDS, Job
 from tilescope.ui.state import bound, link, page_switch, session
 from tilescope.ui.widgets import safe, sides
@@ -42,8 +44,11 @@ def show() -> None:
         )
         safe.notice("note", _(text))
         return
+    if session.view().shows_culprit and _show_culprit(chosen):
+        return
+    results = results_of(chosen)
     survey = chosen.source.jobs.get(("survey", run), lambda: _Survey(timeline, Job(timeline.work())))
-    is_done = survey.job.advance(_HEAD_START_SECONDS)
+    is_done = all([results.job.advance(_HEAD_START_SECONDS), survey.job.advance(_HEAD_START_SECONDS)])
     with st.container(horizontal=True, vertical_alignment="center"):
         safe.heading(chosen.source.title, counted(len(timeline.passes), "pass"))
         for name, graph in landmarks(run, near=chosen.graph.entry.name).items():
@@ -55,10 +60,12 @@ def show() -> None:
     if refusal := run_html.refusal(run, timeline.passes):
         with st.container(key="run_refusal"):
             safe.notice("error", refusal)
-    left, right = st.columns(2, gap="medium")
+    if finding := results.progression.finding:
+        banner(chosen, finding)
+    left, right = st.columns((5, 4), gap="medium")
     every = None if is_done else POLL_SECONDS
     with left.container(gap="xsmall"):
-        st.fragment(_timeline, run_every=every)(chosen, survey, is_done)
+        st.fragment(_timeline, run_every=every)(chosen, survey, results, (is_done, bool(finding)))
     with right.container(gap="xsmall"):
         view = st.segmented_control(
             _("View"), _VIEWS, required=True, format_func=lambda view: _(_VIEWS[view]), label_visibility="collapsed",
@@ -79,14 +86,35 @@ def _open(chosen: Chosen, stage: str, function: str, tensor: TensorId | None = N
     page_switch.open_page("Graph")
 
 
-def _timeline(chosen: Chosen, survey: _Survey, was_done: bool) -> None:
+def _show_culprit(chosen: Chosen) -> bool:
+    """Whether there is one."""
+    from tilescope.ui.miscompile import culprit
+
+    try:
+        with st.spinner(_("Checking…")):
+            found = findings.pending_check(chosen)[1]()
+    except InputError:
+        return False  # The timeline says why.
+    if finding := next((each for each in found if isinstance(each, Miscompiled)), None):
+        culprit.show(chosen, finding)
+    else:
+        session.change(shows_culprit=False)
+    return finding is not None
+
+
+def _timeline(chosen: Chosen, survey: _Survey, results: Results, was: tuple[bool, bool]) -> None:
+    """`was` says whether the work was done, and whether it had found a miscompile, when the page was drawn."""
     page_switch.leave_fragment()
-    if survey.job.advance() != was_done:
+    passes, progression, was_done = survey.timeline.passes, results.progression, was[0]
+    now = all([survey.job.advance(), results.job.advance()]), bool(progression.finding)
+    if now != was or session.view().shows_culprit:
         st.rerun()  # Only a whole rerun ends the polling.
-    passes = survey.timeline.passes
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="run_progress"):
         if was_done:
-            safe.caption(Message("{n} of them changed nothing.", n=sum(found.changed_files == 0 for found in passes)))
+            idle = Message("{n} of them changed nothing.", n=sum(found.changed_files == 0 for found in passes))
+            safe.caption(sentences(idle, run_html.results_text(progression)))
+        elif survey.job.advance():
+            safe.caption(f"{_('Running each pass')}… {results.job.latest or 0:.0%}")
         else:
             share, doing = survey.job.latest or (0.0, _("Reading"))
             safe.caption(f"{doing}… {share:.0%}")
@@ -100,8 +128,9 @@ def _timeline(chosen: Chosen, survey: _Survey, was_done: bool) -> None:
         _open(chosen, stage.name, entry.name)
 
     with st.container(key="run_pane_left", height=500, border=False):
-        html = run_html.timeline_html(passes, chosen.graph.stage, changed_only=changed_only)
-        sheet.show("timeline", html, {"pass": open_pass, "diff": lambda n: sides.compare(chosen, passes[n].stages)})
+        html = run_html.timeline_html(passes, chosen.graph.stage, progression, changed_only=changed_only)
+        actions = {"diff": lambda n: sides.compare(chosen, passes[n].stages), "culprit": lambda _n: show_culprit()}
+        sheet.show("timeline", html, {"pass": open_pass, **actions})
 
 
 def _control_flow(chosen: Chosen) -> None:

@@ -99,6 +99,9 @@ class View:
     steps_panel: Annotated[str, Parameter("panel", [Page.STEPS])] = ""
 
     run_panel: Annotated[str, Parameter("panel", [Page.RUN])] = ""
+    shows_culprit: Annotated[bool, Parameter("culprit", [Page.RUN], is_place=True, is_per_run=True)] = False
+    """Whether the pass that broke the kernel is shown, in place of the timeline."""
+    wrong_tensor: Annotated[int, Parameter("wrong", [Page.RUN], is_per_run=True)] = 1
 
     a: Annotated[GraphAddress, Parameter("a.", [Page.DIFF], is_place=True, is_per_run=True)] = GraphAddress()
     b: Annotated[GraphAddress, Parameter("b.", [Page.DIFF], is_place=True, is_per_run=True)] = GraphAddress()
