@@ -57,12 +57,13 @@ def pending_check(chosen: Chosen, facts: tuple[str, ...] | None = None) -> tuple
 
 
 def before_ignores(
-    run: Run, facts: tuple[str, ...] = (), chip: str = DEFAULT_CHIP, version: str | None = None
-) -> Findings:
+    run: Run, facts: tuple[str, ...] = (), chip: str = DEFAULT_CHIP, version: str | None = None, *,
+    tensor_only: bool = False,
+) -> Findings:  # fmt: skip
     """The part that is kept. The ignore comments are read each time, since the source can be edited or uploaded."""
     from tilescope.miscompiles.checking import check_with_passes
 
-    return check_with_passes(run, facts, chip, Version(version) if version else None)
+    return check_with_passes(run, facts, chip, Version(version) if version else None, tensor_only=tensor_only)
 
 
 def show(chosen: Chosen) -> None:
@@ -84,7 +85,7 @@ def show(chosen: Chosen) -> None:
         (number, finding) for number, finding in enumerate(findings[:_LISTED]) if finding.code is not Code.NEEDS
     ]
     slots = [(finding, _card(chosen, finding, number)) for number, finding in numbered]
-    mends.fill(chosen, slots, _all_findings(chosen), lambda run: before_ignores(run, *options))
+    mends.fill(chosen, slots, _all_findings(chosen), lambda run: before_ignores(run, *options, tensor_only=True))
     if len(findings) > _LISTED:
         safe.caption(_("… and {count:,} more. `tilescope check` lists all.").format(count=len(findings) - _LISTED))
 

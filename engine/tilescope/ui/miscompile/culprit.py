@@ -37,7 +37,9 @@ def show(chosen: Chosen, finding: Miscompiled) -> None:
     safe.notice("error", rendering.headline(finding))
     try:
         with st.spinner(_("Running both graphs…")):
-            pairs = session.current().views.get(_key(chosen, finding), lambda: pairs_of(with_source(chosen).run, finding))
+            pairs = session.current().views.get(
+                _key(chosen, finding), lambda: pairs_of(with_source(chosen).run, finding)
+            )
     except InputError as error:
         safe.diagnostic(error.diagnostic)
         pairs = []
