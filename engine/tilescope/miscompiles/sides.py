@@ -55,8 +55,8 @@ def pairs_of(run: Run, finding: Miscompiled) -> list[Pair]:
             executions[exact, k] = tester.execute(stage, trial.inputs, exact=exact, observer=camera)
             sides[exact, k] = [camera.sides[pair[k]] for pair in spots]
     found = [
-        Pair("", *shown, _differing(*exact))
-        for shown, exact in zip(*(zip(sides[e, 0], sides[e, 1], strict=True) for e in (False, True)), strict=True)
+        Pair("", sides[False, 0][k], sides[False, 1][k], _differing(sides[True, 0][k], sides[True, 1][k]))
+        for k in range(len(spots))
     ]
     difference = tester.compare(stages[1], trial, executions[True, 1])
     masks = (difference and difference.masks) or {
