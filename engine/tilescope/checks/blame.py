@@ -23,5 +23,5 @@ def _operations(function: Function, stage: str, finding: "Finding") -> Sequence[
         if place.operation is not None and place.operation in function.operation_by_id:
             return [function.operation_by_id[place.operation]]
         return () if place.tensor is None else function.writers.get(place.tensor, ())
-    on_line = [op for op in function.operations if op.source and op.source == finding.source]
+    on_line = [op for op in function.operations if op.source and op.source == (finding.seen_at or finding.source)]
     return [op for op in on_line if op.opcode == place.opcode] or on_line

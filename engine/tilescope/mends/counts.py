@@ -18,28 +18,40 @@ def more(links: Links, link: LoopLink) -> Iterator[Edit | None]:
 
 
 def fewer(links: Links, link: LoopLink) -> Iterator[Edit | None]:
-    yield from _without(links, link, ast.Add)
-    yield from rounded_up(links, link)
+    """Never down to a count that loses the last, partial block."""
+    count = _count(links, link)
+    match count.node:
+        case ast.BinOp(left=ast.BinOp(op=ast.FloorDiv()) as quotient, op=ast.Add(), right=ast.Constant(value=1)):
+            text = _rounded_up(links, link, count.part(quotient))
+            yield replacing(count.frame.module, count.node, text) if text else None
+        case _:
+            yield from _without(links, link, ast.Add)
+            yield from rounded_up(links, link)
+
+
+def one_less(link: LoopLink) -> Edit | None:
+    """For a list of n + 1 starts."""
     end = _spot(link, link.call.end)
-    yield replacing(end.frame.module, end.node, joined(end.text, "-", "1"))
+    return replacing(end.frame.module, end.node, joined(end.text, "-", "1"))
 
 
 def rounded_up(links: Links, link: LoopLink) -> Iterator[Edit | None]:
     """Where the count is worked out, which can be in a variable, a caller or a helper."""
     count = _count(links, link)
+    if (text := _rounded_up(links, link, count)) and text != count.text:
+        yield replacing(count.frame.module, count.node, text)
+
+
+def _rounded_up(links: Links, link: LoopLink, count: Spot) -> str | None:
     if not isinstance(count.node, ast.BinOp) or not isinstance(count.node.op, ast.FloorDiv | ast.Div):
-        return
-    length, tile = count.part(count.node.left), count.part(count.node.right)
-    # `(n + tile) // tile` and `(n + tile - 2) // tile` are meant to round n up.
-    bare, known = _bare(length, tile), link.frames[0][1]
-    size = value_of(links.values(tile), known)
+        return None
+    tile = count.part(count.node.right)
+    length, size = _bare(count.part(count.node.left), tile), value_of(links.values(tile), link.frames[0][1])
     if size is None or size.constant == 1:
-        return
+        return None
     if isinstance(tile.node, ast.Constant):
-        dividend = joined(bare.text, "+", str((size.constant or 0) - 1))
-    else:
-        dividend = joined(joined(bare.text, "+", tile.text), "-", "1")
-    yield replacing(count.frame.module, count.node, f"({dividend}) // {operand(tile.text)}")
+        return f"({joined(length.text, '+', str((size.constant or 0) - 1))}) // {tile.text}"
+    return f"({joined(joined(length.text, '+', tile.text), '-', '1')}) // {operand(tile.text)}"
 
 
 def _spot(link: LoopLink, node: ast.expr) -> Spot:
@@ -51,7 +63,7 @@ def _count(links: Links, link: LoopLink) -> Spot:
 
 
 def _bare(length: Spot, tile: Spot) -> Spot:
-    """Without an attempt at rounding up. A length such as `n - 1` has none, and stays as it is."""
+    """The n of `n + tile` or `n + tile - 2`, which are meant to round it up. A length such as `n - 1` stays as it is."""
     node = length.node
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         added = node.right

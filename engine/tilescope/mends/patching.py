@@ -19,7 +19,6 @@ from tilescope.mends.linking import Link, Links, LoopLink, Use, limit_terms, wri
 from tilescope.mends.matching import same, value_of
 from tilescope.mends.recompiling import recompiled
 from tilescope.mends.uses import Edited
-from tilescope.source.calls import SUBMITS
 from tilescope.symbolic import Expr, Shape, simplify, symbol
 from tilescope.symbolic.terms import fold, subterms, with_args
 from tilescope.what_if.dropped import dropped_data
@@ -44,7 +43,7 @@ def mended_run(links: Links, edit: Edit) -> Run:
             loops |= _loop(links, edited, link)
         if function := _function(links, edited, site, passed):
             functions[site.result.function.name] = function
-    if not loops and not functions and SUBMITS not in edit.text and edit.text != "True":
+    if not loops and not functions and not edited.is_in_a_loops_call:
         raise UnsureError
     return _run(links, edited, loops, functions)
 

@@ -33,6 +33,7 @@ def proposals(links: Links, finding: Finding) -> Iterator[Edit | None]:
     loops = [link for link in reversed(links.of(site).loops) if link.frames]
     for link in (link for link in loops if link.loop is cause):
         yield from counts.more(links, link) if finding.code in _OF_COUNTS else counts.fewer(links, link)
+        yield counts.one_less(link) if finding.code is Code.ELEMENT_OUTSIDE else None
     for link in (link for link in loops if link.loop is not cause and finding.code in _OF_COUNTS):
         yield from counts.rounded_up(links, link)
     if finding.code in _OF_OFFSETS and (moving := links.plainest(site, operation)):

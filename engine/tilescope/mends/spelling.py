@@ -14,6 +14,7 @@ from tilescope.symbolic import Expr, Kind, minimum, runtime, simplify
 
 _PHRASES = (ast.Name, ast.Attribute, ast.Subscript, ast.BinOp, ast.Call)
 _MAX_PHRASE = 80
+_MAX_STATEMENTS = 400
 _SIGNS = {Kind.ADD: "+", Kind.SUB: "-", Kind.MUL: "*", Kind.DIV: "//", Kind.MOD: "%"}
 _SUMS = (ast.Add, ast.Sub)
 
@@ -86,7 +87,7 @@ class Spelling:
 def _phrases(place: Spot) -> set[str]:
     """What the function has written up to that place, with its parameters."""
     function, module = place.frame.function, place.frame.module
-    above = [each for each in statements_in(function) if each.lineno <= place.statement.lineno]
+    above = [each for each in statements_in(function) if each.lineno <= place.statement.lineno][-_MAX_STATEMENTS:]
     nodes = ast.walk(function) if isinstance(function, ast.Lambda) else (n for s in above for n in own_nodes(s))
     texts = {module.text(node) for node in nodes if isinstance(node, _PHRASES)}
     return {text for text in texts if len(text) <= _MAX_PHRASE}.union(parameter_names(function))

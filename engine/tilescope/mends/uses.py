@@ -8,6 +8,7 @@ from msgspec import structs
 
 from tilescope.caching import once_per_object
 from tilescope.graph import record
+from tilescope.graph.model import SourceLine
 from tilescope.mends.edits import Edit
 from tilescope.mends.linking import Links, Use, limit_terms
 from tilescope.source.calls import SUBMITS, LoopCall, loop_call, shape_calls
@@ -78,17 +79,20 @@ class Edited:
         stated = {node for part in calls for node in ast.walk(part)}
         if name in stated or loop_call(statement) or isinstance(statement, ast.If):
             return True
-        around = (n for n in frame.module.ancestors(name) if isinstance(n, ast.Call))
-        is_plain = all(self._is_understood(Spot(call, frame, statement)) for call in around)
-        return is_plain and isinstance(statement, ast.Assign | ast.AnnAssign | ast.Return | ast.Expr)
-
-    def _is_understood(self, call: Spot) -> bool:
-        name = called_name(call.node)
-        return name in _OF_SCALARS or bool(self._links.sources.callee(call) or self._links.sources.makes_fields(call))
+        sources = self._links.sources
+        for call in (Spot(n, frame, statement) for n in frame.module.ancestors(name) if isinstance(n, ast.Call)):
+            if called_name(call.node) not in _OF_SCALARS:
+                # A helper has a frame of its own, in which its parameter is followed.
+                return bool(sources.callee(call) or sources.makes_fields(call))
+        return isinstance(statement, ast.Assign | ast.AnnAssign | ast.Return | ast.Expr)
 
     @property
     def changes_a_test(self) -> bool:
         return any(isinstance(statement, ast.If) for _, statement, _ in self._changed)
+
+    @property
+    def is_in_a_loops_call(self) -> bool:
+        return loop_call(self.sources.statement_at(SourceLine(self._edit.file, self._edit.line))) is not None
 
     def changes_statement(self, statement: ast.stmt | None) -> bool:
         module = self._links.sources.module(self._edit.file)
@@ -106,7 +110,9 @@ _OF_SCALARS = ("min", "max", "ceildiv", "SymbolicScalar", "symbolic_scalar", "as
 
 
 def _names(statement: ast.stmt) -> list[ast.expr]:
-    return [n for n in own_nodes(statement) if isinstance(n, ast.Name | ast.Attribute) and isinstance(n.ctx, ast.Load)]
+    """What can stand for a value that is worked out elsewhere."""
+    nodes = (node for node in own_nodes(statement) if isinstance(node, ast.Name | ast.Attribute | ast.Call))
+    return [node for node in nodes if not isinstance(getattr(node, "ctx", None), ast.Store)]
 
 
 def _last_line(statement: ast.stmt) -> int:

@@ -31,12 +31,20 @@ def corrected(links: Links, site: Site, operations: Sequence[Operation], finding
 def _options(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
     site, tensor = link.site, link.operation.outputs[0]
     tile, now, seen = site.static(tensor), site.result.shapes[tensor].valid or (), list[Sizes]()
+    raw = site.result.shapes[tensor].raw or ()
     for sizes in _wanted(links, link, finding):
         held = {axis: site.result.simplify(clamp(size, 0, tile[axis])) for axis, size in sizes.items()}
         new = {axis: n for axis, n in sizes.items() if not _is_as_good(site, now[axis], n, held[axis])}
-        if new and (key := {axis: held[axis] for axis in new}) not in seen:
+        # A view that stops at a length must not be widened to agree with one that forgets it.
+        keeps_lengths = all(_tables(raw[axis]) <= _tables(n) for axis, n in new.items())
+        if new and keeps_lengths and (key := {axis: held[axis] for axis in new}) not in seen:
             seen.append(key)
             yield new
+
+
+def _tables(size: Expr) -> set[str]:
+    """The tensors from whose elements it is worked out."""
+    return set(filter(None, map(runtime.indexed_tensor, variables([size]))))
 
 
 def _is_as_good(site: Site, now: Expr, size: Expr, held: Expr) -> bool:
@@ -90,9 +98,7 @@ def _beside(site: Site, tile: int) -> list[Expr]:
     shapes = [(site.result.shapes[op.outputs[0]].raw or (), site.static(op.outputs[0])) for op in site.operations]
     sizes = [n for valid, static in shapes for n, whole in zip(valid, static, strict=False) if whole == tile]
     dynamic = [n for n in dict.fromkeys(sizes) if site.result.simplify(n).constant is None]
-    return sorted(
-        dynamic, key=lambda n: (runtime.is_view_dimension(n), not any(map(runtime.indexed_tensor, variables([n]))))
-    )
+    return sorted(dynamic, key=lambda n: (runtime.is_view_dimension(n), not _tables(n)))
 
 
 def _written(links: Links, link: Link, sizes: Sizes) -> Iterator[Edit | None]:

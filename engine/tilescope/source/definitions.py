@@ -23,6 +23,7 @@ class Sources:
         self._read_lines, self._files, self._kernel = read_lines, sorted(files), kernel
         self.module = cache(self._module)
         self._steps: dict[Spot, Spot | None] = {}
+        self._nesting = 0
         self._callees: dict[Spot, Frame | None] = {}
         self._uncalled: dict[ast.AST, Frame] = {}
 
@@ -79,10 +80,12 @@ class Sources:
         return self.chain(spot)[-1]
 
     def _step(self, spot: Spot) -> Spot | None:
-        if spot not in self._steps:
+        if spot not in self._steps and self._nesting < _MAX_STEPS:
             self._steps[spot] = None  # A definition that leads back to itself ends there.
+            self._nesting += 1
             self._steps[spot] = self._follow(spot)
-        return self._steps[spot]
+            self._nesting -= 1
+        return self._steps.get(spot)
 
     def _follow(self, spot: Spot) -> Spot | None:
         match spot.node:

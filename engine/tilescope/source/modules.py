@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda | ast.Module
+MAX_DEPTH = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +51,16 @@ class Module:
 
 @lru_cache(maxsize=8)
 def parse_module(file: str, lines: tuple[str, ...]) -> Module | None:
-    """None for text that is not Python."""
+    """None for text that is not Python, or that is nested too deeply to be walked by recursion."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return Module(file, lines, ast.parse("\n".join(lines)))
+            tree = ast.parse("\n".join(lines))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    level: list[ast.AST] = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return None if level else Module(file, lines, tree)
 
 
 def header_lines(statement: ast.stmt) -> range:

@@ -73,7 +73,9 @@ def _blocks(kernel: Kernel, site: Site) -> Iterator[_Block]:
                 continue
             found = [(d, length) for d, length in counted if length in variables([rest])]
             # A view that stays in its place, such as the queries of an attention, does not walk along the length.
-            if found and symbol(loops[found[-1][0]].index) in variables(_with_indices(move.offset)):
+            # Its offset is taken as written, since the branch of the first iteration simplifies the index away.
+            offset = (*move.offset, *(move.operation.expressions("offset") or ()))
+            if found and symbol(loops[found[-1][0]].index) in variables(_with_indices(offset)):
                 yield _Block(site, move, axis, rest, tile, *found[-1])
 
 

@@ -1,0 +1,77 @@
+"""`scratch-race` and `overwritten-result`, on kernels with several loops."""
+
+import pytest
+
+import tilescope
+from slipping import PAGES, STAGED, SUMMED, TWICE, slipped
+from tilescope.graph.record import RECORD_FILE
+
+NO_SUBMIT = ", submit_before_loop=True", ""
+EVERY_TIME = "if i == count - 1:\n            y", "y"
+ADDED = "total[:] = total + part"
+
+
+@pytest.fixture
+def codes(compiled):
+    def run(*kernel):
+        findings = tilescope.check(compiled(slipped(*kernel)).kernels[0].run)
+        return [finding.code for finding in findings if finding.code != "needs"]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("changes", "races"),
+    [
+        ((), True),
+        (("pypto.loop(2)", "pypto.loop(2, unroll_list=[2, 1])"), True),
+        (("pypto.loop(4)", "pypto.loop(4, submit_before_loop=True)"), False),
+        (("pypto.loop(x.shape[0])", "pypto.loop(1)"), False),
+        (("pypto.loop(x.shape[0])", "pypto.loop(x.shape[0].min(1))"), False),
+        (("[1, 64, 64], F32)", "[x.shape[0], 64, 64], F32)", "[0, 16 *", "[b, 16 *", "[0, 32 *", "[b, 32 *"), False),
+    ],
+)
+def test_a_race_needs_two_iterations_that_share_a_place_and_no_submit(codes, changes, races):
+    assert ("scratch-race" in codes(STAGED, *NO_SUBMIT, *changes)) is races
+
+
+def test_a_dump_alone_leaves_a_race_undecided(compiled, tmp_path):
+    folder = compiled(STAGED).kernels[0].folder
+    (folder / RECORD_FILE).unlink()
+    assert tilescope.check(tilescope.load(folder)).verdict == "passed"
+    (tmp_path / "kernel.py").unlink()
+    findings = tilescope.check(tilescope.load(folder))
+    assert findings.verdict == "undecided" and any("submit_before_loop" in str(each.message) for each in findings)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        (SUMMED, "if i == 0", "if i >= 0"),
+        (SUMMED, ADDED, "total[:] = part * 1.0"),
+        (SUMMED, *EVERY_TIME, "total[:] = part", "total[:] = part * 1.0", "total * 2.0", "part * 2.0"),
+        (SUMMED, "    if i == count - 1:\n            y", "y", ADDED, "total[:] = part * 1.0"),
+        (PAGES, ADDED, "total[:] = part * 1.0"),
+        (TWICE, "z.assemble", "y.assemble", "z: T", "_z: T"),
+    ],
+    ids=range(6),
+)
+def test_a_result_that_is_overwritten(codes, kernel):
+    assert "overwritten-result" in codes(*kernel)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        (SUMMED, *EVERY_TIME),
+        (TWICE, "z.assemble(pypto.abs(pypto.view(x", "z.assemble(pypto.abs(pypto.view(y"),
+        (TWICE, "z.assemble", "y.assemble", "z: T", "_z: T", "j in pypto.loop((", "j in pypto.loop(1 + 0 * ("),
+        (
+            TWICE, "z.assemble", "y.assemble", "z: T", "_z: T", "pypto.exp(pypto.view(x, [16, 64], [16 * i, 0]))",
+            "pypto.full([16, 64], 0.0, F32, valid_shape=[(x.shape[0] - 16 * i).min(16), 64])",
+        ),
+    ],
+    ids=["a running sum", "a second stage", "a patch", "a fill"],
+)  # fmt: skip
+def test_a_write_that_loses_nothing(codes, kernel):
+    assert codes(*kernel) == []
