@@ -63,7 +63,7 @@ def _count(links: Links, link: LoopLink) -> Spot:
 
 
 def _bare(length: Spot, tile: Spot) -> Spot:
-    """The n of `n + tile` or `n + tile - 2`, which are meant to round it up. A length such as `n - 1` stays as it is."""
+    """The n of `n + tile` or `n + tile - 2`, which are meant to round it up. A length of `n - 1` stays."""
     node = length.node
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         added = node.right

@@ -121,7 +121,7 @@ def _findings_here(selection: Selection) -> list[Finding]:
         if finding.pass_name in ("", selection.stage):
             is_tensor = selection.tensor is not None and finding.place.tensor == selection.tensor
             return is_tensor or finding.place.operation in operations
-        return line is not None and finding.source == line.source
+        return line is not None and line.source in (finding.source, finding.seen_at)
 
     return list(filter(is_here, findings.findings_of(selection.chosen)))
 
