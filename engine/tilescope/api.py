@@ -107,12 +107,13 @@ def run(
     at the sizes in `bind`, such as `{"x.shape[0]": 70}` or a finding's witness. `exact` computes in float64. Raises
     CannotRunError for what Tilescope cannot compute, and InputError for arrays that do not fit.
     """
+    from tilescope.checks.default_sizes import DefaultSizes
     from tilescope.execute.executable import Executable
     from tilescope.execute.running import read_bindings, run_kernel
 
     executable = Executable(run.choose(pass_name), exact=exact)
     bound = read_bindings(executable, [f"{name}={value}" for name, value in (bind or {}).items()])
-    return run_kernel(executable, inputs, bound, seed)
+    return run_kernel(executable, inputs, bound, seed, expected=DefaultSizes(run).on_sizes() if inputs is None else ())
 
 
 def table(result: Result, values: Mapping[str, int] | None = None) -> "pd.DataFrame":

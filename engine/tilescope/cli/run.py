@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
+from tilescope.checks.default_sizes import DefaultSizes
 from tilescope.cli.output import say, tell, tell_all, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.saving import save
@@ -35,7 +36,8 @@ def run_run(options: Namespace) -> int:
             executable = Executable(open_run(options), exact=options.exact)
             bound = read_bindings(executable, options.bind)
             place = Place(str(options.inputs)) if options.inputs else None
-            execution = run_kernel(executable, inputs, bound, options.seed, report, place)
+            inferred = DefaultSizes(executable.graphs.run).on_sizes() if inputs is None else []
+            execution = run_kernel(executable, inputs, bound, options.seed, report, place, inferred)
     except CannotRunError as error:
         tell(error.diagnostic)
         return CANNOT_RUN

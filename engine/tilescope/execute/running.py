@@ -9,7 +9,7 @@ from tilescope.execute.executable import Executable, Progress
 from tilescope.execute.execution import Execution
 from tilescope.execute.variables import terms_of
 from tilescope.shapes.bindings import Role, Variable, read_values
-from tilescope.symbolic import name_of, runtime, variables
+from tilescope.symbolic import Expr, name_of, runtime, variables
 
 
 def run_kernel(
@@ -19,6 +19,7 @@ def run_kernel(
     seed: int,
     progress: Progress | None = None,
     place: Place | None = None,
+    expected: Sequence[Expr] = (),
 ) -> Execution:
     """With no `inputs`, all are seeded. Otherwise only an output can be missing, and it is made just large enough."""
     parameters, values = executable.parameters, bound
@@ -33,7 +34,7 @@ def run_kernel(
     if inputs is None or missing:
         from tilescope.execute.seeding import seeded_inputs
 
-        seeded, symbols = seeded_inputs(executable, bound, seed, arrays, place=place)
+        seeded, symbols = seeded_inputs(executable, bound, seed, arrays, place=place, expected=expected)
         wanted = seeded if inputs is None else {name: seeded[name] for name in missing}
         arrays, values = {**wanted, **arrays}, symbols | dict(bound)
     return executable.run(arrays, values, progress=progress, place=place)

@@ -1,22 +1,29 @@
 """The sizes at which a report is made: which bound a loop, and which go together."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from tilescope.checks.default_sizes import DefaultSizes
 from tilescope.health.coverage import Coverage
 from tilescope.shapes.bindings import Role
 from tilescope.shapes.defaults import settle_indices
+from tilescope.shapes.recorded import first_values
 from tilescope.symbolic import Expr, name_of, variables
+
+_ELEMENTS_NAMED = 2
 
 
 def _names(terms: Iterable[Expr]) -> list[str]:
     return [name_of(variable) for variable in variables(terms)]
 
 
-def values_as_shown(coverage: Coverage, typed: Mapping[str, int], *, hold_indices: bool) -> dict[str, int]:
-    """The values that the shown graph's own table has, and those typed for the other functions."""
+def values_as_shown(
+    coverage: Coverage, first: Mapping[str, int], typed: Mapping[str, int], *, hold_indices: bool
+) -> dict[str, int]:
+    """The values that the shown graph's own table has, `first`, and those typed for the other functions."""
     shown = coverage.shown
-    values = shown.defaults | {name: value for name, value in typed.items() if name in coverage.variables}
+    values = dict(first) | {name: value for name, value in typed.items() if name in coverage.variables}
     held = settle_indices(shown.iterations, values, typed)[0] if hold_indices else {}
     return {name: value for name, value in values.items() if name not in coverage.ranged} | held
 
@@ -27,18 +34,33 @@ class ReportSizes:
         self._coverage = coverage
         self.given = given
         values: dict[str, int] = {}
-        for inspection in (coverage.shown, *coverage.inspections):
+        record, inspections = coverage.run.record, [coverage.shown, *coverage.inspections]
+        for inspection in inspections:
             if any(v.name not in values and v.name not in coverage.ranged for v in inspection.variables):
-                values = inspection.defaults | values
+                values = first_values(inspection, record, {}) | values
         self.values = {name: values[name] for name in coverage.variables if name not in coverage.ranged} | dict(given)
-        for leader in self.leaders:
+        recorded = record.values(record.calls[0]) if record and record.calls else {}
+        for leader in (name for name in self.leaders if self.values[name] != recorded.get(name)):
             self.values |= {name: self.values[leader] for name in self.companions(leader) if name not in given}
+        defaults = coverage.run.memo.get(DefaultSizes, lambda: DefaultSizes(coverage.run))
+        self.values |= defaults.moved(self.values, given, inspections)
 
     @property
     def held(self) -> dict[str, int]:
         """The loop indices that have one value."""
         known = self._coverage.variables
         return {name: value for name, value in self.values.items() if name in known and known[name].role is Role.INDEX}
+
+    @property
+    def that_matter(self) -> dict[str, int]:
+        """Without the indices, and with only the first few of a page table's numbers."""
+        seen: Counter[str] = Counter()
+        found = {}
+        for name in (name for name in self.values if name not in self.held):
+            seen[tensor := name.partition("[")[0]] += 1
+            if seen[tensor] <= _ELEMENTS_NAMED or ".shape" in tensor or name in self._bounded:
+                found[name] = self.values[name]
+        return found
 
     @cached_property
     def one_iteration(self) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Values that show a partial tile, inside the loops' ranges where those are known."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import count
 
@@ -9,7 +10,7 @@ from tilescope.inference.result import Result
 from tilescope.shapes.bindings import Role, Variable, free_variables
 from tilescope.shapes.iterations import Iterations, Span
 from tilescope.shapes.preconditions import meeting
-from tilescope.symbolic import Evaluator, Kind, Shape, name_of, variables
+from tilescope.symbolic import Evaluator, Expr, Kind, Shape, name_of, runtime, variables
 from tilescope.symbolic.terms import subterms
 
 _SAMPLED_SHAPES = 24
@@ -33,18 +34,35 @@ def default_values(result: Result, free: Sequence[Variable]) -> dict[str, int]:
     values = {v.name: _FULL_BLOCKS[0] if v.role is Role.INDEX else candidates[0] for v in free if v.name not in ranged}
     uses = [{name_of(variable) for variable in variables(shape)} for shape, _ in tiles]
 
+    limits = variables([*iterations.conditions, *(limit for loop in iterations.loops for limit in loop.limits)])
+    scored = set(map(name_of, limits)).union(*uses)
+    pages = {name: 0 for name in _page_numbers(result, limits) if name in values}
+    values |= pages
+
     def score(trial: Mapping[str, int], name: str) -> tuple[bool, int]:
         spans = iterations.runs(trial)
         evaluate = Evaluator({**trial, **last_iteration(spans or [])})
         relevant = [tile for tile, names in zip(tiles, uses, strict=True) if ranged or name in names]
         return spans != [], sum(_interest(evaluate.shape(shape) or (), static) for shape, static in relevant)
 
-    for variable in [v for v in free if v.name not in ranged][:_SEARCHED_VARIABLES]:
+    for variable in [v for v in free if v.name not in ranged and v.name not in pages][:_SEARCHED_VARIABLES]:
         # Among equals the first wins, so sizes that nothing relates come out alike.
         sizes = [values[v.name] for v in free[: free.index(variable)] if v.role is variable.role is Role.SIZE]
         options = _FULL_BLOCKS if variable.role is Role.INDEX else [*sizes[:1], *candidates]
-        values[variable.name] = max(options, key=lambda n: score(values | {variable.name: n}, variable.name))
+        if variable.name in scored:
+            options = [max(options, key=lambda n: score(values | {variable.name: n}, variable.name))]
+        values[variable.name] = options[0]
     return {v.name: 0 for v in free if v.name in ranged} | values | last_iteration(iterations.runs(values) or [])
+
+
+def _page_numbers(result: Result, limits: Sequence[Expr]) -> list[str]:
+    """The elements of a table that place several tiles. They are most of a large kernel's variables."""
+    offsets = {at for operation in result.specialised.operations for at in operation.expressions("offset") or ()}
+    elements = [
+        term for term in variables(map(result.simplify, offsets)) if runtime.indexed_tensor(term) and term not in limits
+    ]
+    counts = Counter(map(runtime.indexed_tensor, elements))
+    return [name_of(element) for element in elements if counts[runtime.indexed_tensor(element)] > 1]
 
 
 def _distinct_sizes(free: Sequence[Variable]) -> dict[str, int]:

@@ -6,10 +6,12 @@ from typing import Any
 
 from tilescope.symbolic.evaluate import Evaluator, name_of, variables
 from tilescope.symbolic.solve import Translation, UndecidedError
-from tilescope.symbolic.terms import Expr, Kind, all_of, apply
+from tilescope.symbolic.terms import Expr, Kind, all_of, apply, order
 
 _STEPS = 200_000
 _FURTHEST = 2**24
+_ROUNDS = 12
+_ADDED = 12
 _SOLVED_ALONE = 64
 """Of a large tensor's elements only so many are solved for. The others take those values where they can."""
 
@@ -20,13 +22,13 @@ def nearest(conditions: Sequence[Expr], wanted: Mapping[str, int], from_zero: Co
     Any other variable can have any value. A group of conditions that cannot be met, or is undecided, moves nothing.
     """
     at, moved = Evaluator(wanted), dict[str, int]()
-    order = {name: position for position, name in enumerate(wanted)}
+    rank = {name: position for position, name in enumerate(wanted)}
     answers: list[int] = []
     translation = None
     for group in _groups([condition for condition in conditions if condition.constant is None]):
         if all(map(at.attempt, group)):
             continue
-        terms = sorted((t for t in variables(group) if name_of(t) in wanted), key=lambda term: order[name_of(term)])
+        terms = sorted((t for t in variables(group) if name_of(t) in wanted), key=lambda term: rank[name_of(term)])
         if len(terms) == 1 and len(answers) >= _SOLVED_ALONE:
             name, start = name_of(terms[0]), len(moved) % len(answers)
             reused = (n for n in answers[start:] + answers[:start] if all(map(Evaluator({name: n}).attempt, group)))
@@ -34,10 +36,29 @@ def nearest(conditions: Sequence[Expr], wanted: Mapping[str, int], from_zero: Co
                 moved[name] = value
                 continue
         translation = translation or Translation(least_size=1, counts_from_zero=from_zero.__contains__)
-        found = _Search(translation, group).values({term: wanted[name_of(term)] for term in terms})
+        found = _solved(translation, group, {term: wanted[name_of(term)] for term in terms})
         answers += found.values() if len(terms) == 1 else ()
         moved |= {name_of(term): n for term, n in found.items() if n != wanted[name_of(term)]}
     return moved
+
+
+def _solved(translation: Translation, conditions: Sequence[Expr], wanted: Mapping[Expr, int]) -> dict[Expr, int]:
+    """Unrolled bodies repeat a condition a thousand times, so only those that prove to be needed are solved."""
+    found, active = dict(wanted), list[Expr]()
+    for _ in range(_ROUNDS):
+        at = Evaluator({name_of(term): n for term, n in found.items()})
+        unmet = sorted((each for each in conditions if each not in active and not at.attempt(each)), key=order)
+        if not unmet:
+            break
+        # One that has no value has other variables, and can be judged only by the solver.
+        broken = [each for each in unmet if at.attempt(each) == 0]
+        active += [*broken[: _ADDED + len(active)], *(each for each in unmet if at.attempt(each) is None)]
+        named = set(variables(active))
+        solution = _Search(translation, active).values({term: n for term, n in wanted.items() if term in named})
+        if solution is None:
+            return {}
+        found = {**wanted, **solution}
+    return found
 
 
 def _groups(conditions: Sequence[Expr]) -> Iterator[list[Expr]]:
@@ -64,15 +85,17 @@ class _Search:
         self._bounded = variables(conditions)
         self._model: Any = None
 
-    def values(self, wanted: Mapping[Expr, int]) -> dict[Expr, int]:
+    def values(self, wanted: Mapping[Expr, int]) -> dict[Expr, int] | None:
+        if self._allows(*(apply(Kind.EQ, term, n) for term, n in wanted.items())):
+            return dict(wanted)
         if self._allows() is False:
-            return {}
+            return None
         for term, value in wanted.items():
             # A product of sizes is often undecided until one factor is fixed.
             if self._value(term) != value and self._allows(apply(Kind.EQ, term, value)) is not True:
                 self._move(term, value)
             self._conditions.append(apply(Kind.EQ, term, value if self._model is None else self._value(term) or 0))
-        return {} if self._model is None else self._z3.values(self._model, wanted)
+        return None if self._model is None else self._z3.values(self._model, wanted)
 
     def _value(self, term: Expr) -> int | None:
         return None if self._model is None else self._z3.values(self._model, [term])[term]

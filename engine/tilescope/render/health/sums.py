@@ -44,7 +44,7 @@ def coverage_section(health: Health, names: Mapping[str, str]) -> Section:
         )
         runs = totals.runs and Plural("{n:,} run of a graph", "{n:,} runs of a graph", totals.runs)
         notes = [_("{sentence}.").format(sentence=labelled(covered, runs))]
-    if at := wording.values_text({name: n for name, n in sizes.values.items() if name not in sizes.held}, names):
+    if at := wording.values_text(sizes.that_matter, names):
         notes[0] = sentences(notes[0], Message("At {sizes}.", sizes=at))
     for leader in sizes.leaders:
         if short := [names.get(n, n) for n in sizes.companions(leader) if sizes.values[n] < sizes.values[leader]]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tilescope.caching import Cache, once_per_object
+from tilescope.checks.default_sizes import DefaultSizes
 from tilescope.diagnostics import Diagnostic, InputError
 from tilescope.graph.run import Run
 from tilescope.kernel.preconditions.comments import statements_in
@@ -39,6 +40,19 @@ def kernel_of(chosen: Chosen) -> Kernel:
     """Under no precondition."""
     source, version = with_source(chosen), chosen.version
     return session.current().views.get(("kernel", source, version), lambda: read_kernel(source.run, version=version))
+
+
+def first_sizes(chosen: Chosen) -> dict[str, int]:
+    """A value for each variable of the graph: what was typed, or else a default that meets the preconditions."""
+    try:
+        source, lines = with_source(chosen), added(chosen).usable
+    except InputError:  # The Findings panel says what is wrong with the run.
+        source, lines = WithSource(chosen.run, ()), ()
+    # They are kept with the run, which browsers share.
+    kept = chosen.run.memo.get(first_sizes, lambda: Cache(4))
+    return kept.get((source.texts, lines), lambda: DefaultSizes(source.run, lines)).of(
+        chosen.inspection, chosen.source.values
+    )
 
 
 def texts() -> list[str]:

@@ -9,7 +9,7 @@ from tilescope.render import wording
 from tilescope.render.table import TensorTable
 from tilescope.shapes.bindings import Role, Variable, check_short_name
 from tilescope.shapes.defaults import settle_indices
-from tilescope.shapes.recorded import first_values
+from tilescope.ui.explorer.added_lines import first_sizes
 from tilescope.ui.explorer.choice import Chosen, choose_version
 from tilescope.ui.state import session
 from tilescope.ui.state.lookup import LARGEST
@@ -21,7 +21,7 @@ _LISTED = 20
 
 def choose_sizes(chosen: Chosen) -> TensorTable:
     inspection, source = chosen.inspection, chosen.source
-    values = first_values(inspection, chosen.run.record, source.values)
+    values = first_sizes(chosen)
     held, choices = settle_indices(inspection.iterations, values, source.values)
     values |= held
     key = ("table", inspection, language.current(), *values.items(), *source.names.items())

@@ -17,6 +17,7 @@ from tilescope.render.health import sections as graph
 from tilescope.render.health import sums
 from tilescope.render.health.plots import chart_spec
 from tilescope.render.text import printable
+from tilescope.ui.explorer.added_lines import first_sizes
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.sizes import choose_sizes
 from tilescope.ui.state import bound, link, session
@@ -77,7 +78,7 @@ def _choose_chip() -> str:
 def _health(chosen: Chosen, extent: Extent) -> Health:
     views, shown, typed = session.current().views, chosen.inspection, chosen.source.values
     coverage = views.get(("coverage", shown, extent), lambda: Coverage(chosen.run, shown, extent))
-    given = values_as_shown(coverage, typed, hold_indices=extent is Extent.CALL)
+    given = values_as_shown(coverage, first_sizes(chosen), typed, hold_indices=extent is Extent.CALL)
     return views.get(("health", coverage, *given.items()), lambda: Health(coverage, given))
 
 

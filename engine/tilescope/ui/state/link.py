@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.shapes.bindings import read_names
 from tilescope.shapes.defaults import settle_indices
-from tilescope.shapes.recorded import first_values
+from tilescope.ui.explorer.added_lines import first_sizes
 from tilescope.ui.explorer.choice import Chosen, choose_graph
 from tilescope.ui.state import lookup, navigation, session
 from tilescope.ui.state.view import Spot, View
@@ -81,5 +81,5 @@ def _held_indices(chosen: Chosen) -> dict[str, int]:
     inspection, typed = chosen.inspection, chosen.source.values
     if not any(loop.index in typed for loop in chosen.scope.loops):
         return {}
-    held, _ranges = settle_indices(inspection.iterations, first_values(inspection, chosen.run.record, typed), typed)
+    held, _ranges = settle_indices(inspection.iterations, first_sizes(chosen), typed)
     return {index: value for index, value in held.items() if index in typed}
