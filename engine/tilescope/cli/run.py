@@ -10,6 +10,7 @@ from tilescope.cli.progress import progress
 from tilescope.cli.saving import save
 from tilescope.cli.selection import load_rules, open_run, source_of
 from tilescope.diagnostics import CannotRunError, Message, Place, listed
+from tilescope.execute.arrays import sizes_of
 from tilescope.execute.comparison import compare
 from tilescope.execute.executable import Executable
 from tilescope.execute.machine import MAX_BYTES
@@ -42,10 +43,8 @@ def run_run(options: Namespace) -> int:
         tell(error.diagnostic)
         return CANNOT_RUN
     tell_all(executable.warnings)
-    is_stated = may_have_comments(executable.graphs.run)
-    for stated in broken_by(stated_kernel_of(executable), execution.inputs, bound) if is_stated else ():
-        cause = Message("the inputs break the precondition {text}", text=stated.text)
-        say(f"warning: {stated.source}: {cause}")
+    if may_have_comments(executable.graphs.run):
+        _warn_of_preconditions(executable, execution.inputs, bound)
     if unused := execution.unused:
         say(f"warning: {options.inputs}: {Message('the kernel does not use {names}', names=listed(unused))}")
     if options.save:
@@ -60,6 +59,14 @@ def run_run(options: Namespace) -> int:
     else:
         (say if str(options.save) == "-" else write_text)(rendering.as_text(execution, comparisons, seed))
     return int(not execution.ok or any(comparison.count for comparison in comparisons))
+
+
+def _warn_of_preconditions(executable: Executable, inputs: Mapping[str, Array], bound: Mapping[str, int]) -> None:
+    parameters = executable.parameters
+    sizes = sizes_of({name: inputs[name] for name in inputs if name in parameters}, parameters, bound, executable.place)
+    for stated in broken_by(stated_kernel_of(executable), inputs, sizes):
+        cause = Message("the inputs break the precondition {text}", text=stated.text)
+        say(f"warning: {stated.source}: {cause}")
 
 
 def _read(path: Path | None) -> Mapping[str, Array] | None:

@@ -72,7 +72,7 @@ def seeded_inputs(
     leading, following = dict[str, int](), dict[str, int]()
     for _ in range(_CORRECTIONS):
         inputs, found = _seeded(executable, {**leading, **following, **bound}, seed, given, max_bytes, place)
-        values = values_of(kernel, inputs.arrays, inputs.values)
+        values = values_of(kernel, inputs.arrays, found.sizes | inputs.values)
         # `lengths[i]` in `bound` gives all elements of its tensor.
         whole = {tensor_of(e) for e in kernel.elements if name_of(e) in bound and variables(e.args[1:])}
         kept = (*(f"{name}[" for name in (*given, *whole)), *(f"{name}.shape[" for name in given))

@@ -27,7 +27,7 @@ def field(chosen: Chosen) -> None:
     key = chosen.name.whole_run.key("assume")
 
     def take() -> None:
-        if add(chosen, st.session_state[key]):
+        if _add(chosen, st.session_state[key]):
             st.session_state[key] = ""
 
     st.text_input(
@@ -36,20 +36,24 @@ def field(chosen: Chosen) -> None:
     )  # fmt: skip
 
 
-def add(chosen: Chosen, text: str) -> bool:
+def _add(chosen: Chosen, text: str) -> bool:
     """Whether it was added. A wrong text stays in the field, where it can be corrected."""
     new = tuple(statements_in(text))
     if any(line in added_lines.added(chosen, new).refused for line in new):
         return False
-    session.change(assume="; ".join(dict.fromkeys([*added_lines.texts(), *new])))
+    _append(new)
     return True
+
+
+def _append(lines: Sequence[str]) -> None:
+    session.change(assume="; ".join(dict.fromkeys([*added_lines.texts(), *lines])))
 
 
 def offer(chosen: Chosen, finding: Finding, number: int) -> None:
     """A warning that asks for a line gets a button that adds it."""
     if finding.code is Code.UNSTATED_PRECONDITION:
-        text = str(finding.message.arguments["claim"])
-        st.button(_("Add this precondition"), key=f"add_{number}", on_click=add, args=(chosen, text))
+        lines = statements_in(str(finding.message.arguments["claim"]))
+        st.button(_("Add this precondition"), key=f"add_{number}", on_click=_append, args=(lines,))
 
 
 def _remove(text: str) -> None:
@@ -95,7 +99,7 @@ def _named(finding: Finding) -> object:
     return Message("{text} at {line}", text=finding.code, line=finding.source) if finding.source else finding.code
 
 
-def show(chosen: Chosen, findings: Findings, reveal: Callable[[Finding], object]) -> None:
+def show(chosen: Chosen, findings: Findings, reveal: Callable[[Finding], None]) -> None:
     added, inferred = added_lines.added(chosen), rendering.inferred(findings)
     if not (count := len(findings.stated) + len(added.refused) + len(inferred)):
         return
