@@ -96,7 +96,10 @@ class Builder:
         if all(axis.plain for axis in axes):
             return Value(name, axes, dtype)
         call = f"pypto.view({name}, {sizes(axes)}, {offsets(axes)}, valid_shape={valid_sizes(axes)})"
-        return self.assign(call, axes, dtype, block_of(name, axes))
+        block = self.assign(call, axes, dtype, block_of(name, axes))
+        if any(axis.loop and axis.loop.ignores_tail for axis in axes):
+            self.blame()
+        return block
 
     def narrow(self, value: Value, axes: Axes) -> Value:
         """View the start of a local tensor, with the valid shape of `axes`."""

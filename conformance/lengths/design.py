@@ -62,11 +62,15 @@ class Variant(StrEnum):
         return self in (Variant.WHOLE_BLOCKS, Variant.WHOLE_BLOCKS_STATED)
 
     @property
-    def expected(self) -> str:
-        """The worst severity among its findings."""
-        if self in (Variant.CORRECT, Variant.WHOLE_BLOCKS_STATED):
-            return "none"
-        return "warning" if self is Variant.WHOLE_BLOCKS else "error"
+    def is_faulty(self) -> bool:
+        return self is not Variant.CORRECT and not self.has_whole_blocks
+
+    @property
+    def expected(self) -> tuple[str, ...]:
+        """What the worst severity among its findings can be. To overwrite a result can be meant, so a warning does."""
+        if self in (Variant.TOTAL_OVERWRITTEN, Variant.RESULT_STUCK):
+            return "error", "warning"
+        return ("error" if self.is_faulty else "warning" if self is Variant.WHOLE_BLOCKS else "none",)
 
 
 class Design(NamedTuple):

@@ -55,16 +55,16 @@ class LengthTally:
         is_open = any(each.code.check.leaves_undecided for each in findings)
         found = min((alarm.severity.value for alarm in alarms), default="undecided" if is_open else "none")
         self.made[design.variant] += 1
-        if found == design.variant.expected:
+        if found in design.variant.expected:
             self.right[design.variant] += 1
         else:
             codes = "".join(f"; {alarm.code} at line {alarm.source and alarm.source.line}" for alarm in alarms)
-            self.wrong.append(f"{name}: expected {design.variant.expected}, and got {found}{codes}")
+            self.wrong.append(f"{name}: expected {' or '.join(design.variant.expected)}, and got {found}{codes}")
 
     @staticmethod
     def _is_miscompiled(run: tilescope.Run, design: Design) -> bool:
         """In a faulty kernel NumPy cannot tell, so the finding counts neither for nor against the checker."""
-        if design.variant.expected == "error":
+        if design.variant.is_faulty:
             return True
         return bool(disagreement(run, design, whole_blocks=design.variant.has_whole_blocks, pass_name="last"))
 
@@ -73,7 +73,7 @@ class LengthTally:
             f"lengths:  {self.right.total()} of {self.made.total()} kernels get their verdict; "
             f"{self.miscompiled} are also reported as miscompiled"
         )
-        yield from (f"  {self.right[v]} of {made}: {v}, expecting {v.expected}" for v, made in self.made.items())
+        yield from (f"  {self.right[variant]} of {made}: {variant}" for variant, made in self.made.items())
         yield from (f"  wrong: {text}" for text in self.wrong)
         yield from (f"  not counted: {text}" for text in self.unusable)
 

@@ -22,7 +22,7 @@ from conformance.lengths.writing import source_of
 
 right, faulty = draw(1), draw(1, Variant.ROUNDED_DOWN)
 runs = list(compile_kernels(map(source_of, (right, faulty)), Path(sys.argv[1])))
-tilescope.check = lambda run: []
+tilescope.check = lambda run, **_: []
 tally = LengthTally()
 for design, run in ((right, runs[0]), (faulty, runs[1]), (right._replace(variant=Variant.BLOCK_STUCK), runs[0])):
     tally.add(design, run)
