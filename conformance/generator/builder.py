@@ -56,7 +56,7 @@ class Builder:
             return step(self, value)
         except InapplicableError:
             del self.parameters[parameters:], self.declarations[parameters:], self.body[body:], self.reference[body:]
-            self.tile_shape = tile_shape
+            self.tile_shape, self.blamed = tile_shape, [line for line in self.blamed if line < body]
             return None
 
     def pick_axis(self, value: Value, fits: Callable[[Axis], object]) -> int:
