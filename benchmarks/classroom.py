@@ -46,7 +46,7 @@ def _wave(browser: BrowserContext, url: str, names: list[str]) -> float:
         upload = page.locator("input[type=file]").first
         upload.set_input_files({"name": "mine.json", "mimeType": "application/json", "buffer": _own_dump(name)})
     for name, page in pages.items():
-        size = page.get_by_test_id("stNumberInput").filter(has_text=f"{name}.shape[0]").locator("input")
+        size = page.locator("[class*=st-key-number-]").filter(has_text=f"{name}.shape[0]").locator("input")
         size.fill("77")
         size.press("Enter")
     for name, page in pages.items():

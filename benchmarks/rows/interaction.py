@@ -21,7 +21,7 @@ from tilescope.graph.model import Function
 
 _SMALLEST_SAMPLE = ROOT / "sample_graphs" / "no_rule.json"
 _AT_REST = "[data-testid=stApp][data-test-script-state=notRunning]"
-_SIZE = "[data-testid=stSidebar] input[type=number]:enabled"
+_SIZE = "[data-testid=stSidebar] [class*=st-key-number-] input"
 # The address holds the sizes and the selection, so a new one shows that the server has answered.
 _AWAIT_ANSWER = """(atRest) => {
   const before = location.search;

@@ -32,7 +32,7 @@ def enter(field, text):
 
 
 def size_input(page, name):
-    return page.get_by_test_id("stNumberInput").filter(has_text=name).locator("input")
+    return page.locator("[class*=st-key-number-]").filter(has_text=name).locator("input")
 
 
 def view_box(page):

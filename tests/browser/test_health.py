@@ -19,7 +19,7 @@ def cell(page, text):
 
 def enter(page, label, text):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    field = page.locator("[data-testid=stNumberInput], [data-testid=stTextInput]").filter(has_text=label)
+    field = page.get_by_test_id("stTextInput").filter(has_text=label)
     field.locator("input").first.fill(text)
     field.locator("input").first.press("Enter")
 

@@ -64,7 +64,7 @@ def test_attributes_source_reasons_and_the_tile(inspector):
 
     inspector.view("Tile", "6 × 64 valid of 16 × 64, at [128, 0] in 134 × 64")
     expect(pane.locator("rect.padding")).to_have_count(1)
-    size = page.get_by_test_id("stNumberInput").filter(has_text="x.shape[0]").locator("input")
+    size = page.locator("[class*=st-key-number-]").filter(has_text="x.shape[0]").locator("input")
     size.fill("144")
     size.press("Enter")
     inspector.shows("16 × 64 valid of 16 × 64")

@@ -91,7 +91,7 @@ def test_names_stay_text_on_every_page_and_in_every_download(visitor, tmp_path):
 
 def visit_every_page(visitor):
     page, inspector = visitor.page, ".st-key-inspector"
-    expect(page.get_by_test_id("stNumberInput").first).to_contain_text(f"{NAME}x.shape[0]")
+    expect(page.locator("[class*=st-key-number-]").first).to_contain_text(f"{NAME}x.shape[0]")
     expect(page.locator(".legend")).to_contain_text(f"{NAME}exp")
     expect(page.locator("[role=gridcell]", has_text=NAME).first).to_be_attached()
     visitor.choose("Graph", "<i id=zq>")

@@ -23,7 +23,7 @@ def test_an_uploaded_model_is_drawn_by_module_and_follows_its_sizes(page, server
     expect(page.get_by_text("Coloured by module scope.")).to_be_visible()
     assert colour("MatMul") == colour("Transpose") != colour("head")
 
-    field = page.get_by_test_id("stNumberInput").filter(has_text="past").locator("input")
+    field = page.locator("[class*=st-key-number-]").filter(has_text="past").locator("input")
     field.fill("0")
     field.press("Enter")
     expect(node("cache")).to_contain_text("× 4 × 0 × 8")
@@ -44,14 +44,14 @@ def test_bodies_open_and_a_broken_precondition_shows_on_its_node(page, server, t
         return page.locator("g.node", has_text=text).first
 
     def set_size(name, value):
-        field = page.get_by_test_id("stNumberInput").filter(has_text=name).locator("input")
+        field = page.locator("[class*=st-key-number-]").filter(has_text=name).locator("input")
         field.fill(value)
         field.press("Enter")
 
     expect(node("[batch, 9]")).to_contain_text("declared")
     expect(page.get_by_text("batch = 1, if flag[0] != 0 (for If #1)")).to_be_visible()
     set_size("flag", "1")
-    expect(page.get_by_test_id("stNumberInput").filter(has_text="flag").locator("input")).to_have_value("1")
+    expect(page.locator("[class*=st-key-number-]").filter(has_text="flag").locator("input")).to_have_value("1")
     set_size("batch", "7")
     expect(page.get_by_text("Not met: batch = 1")).to_be_visible()
     expect(page.locator(".ts-error", has_text="function Flat").first).to_contain_text("which is 28")

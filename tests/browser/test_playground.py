@@ -64,7 +64,7 @@ def test_another_operator_brings_its_example_and_its_instance_count(page, server
     page.get_by_role("combobox").fill("ForeachExpm1")
     page.get_by_role("option", name="ForeachExpm1", exact=True).click()
     expect(cells(page)).to_have_count(8)
-    page.get_by_test_id("stNumberInputStepUp").click()
+    page.get_by_role("button", name="+", exact=True).click()
     field(page, "x[2]").fill("int8[7]")
     expect(page.locator(".ts-outputs tr").last).to_have_text("y[2][7][7]int8")
     page.get_by_role("button", name="Reset").first.click()

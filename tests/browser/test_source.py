@@ -22,7 +22,7 @@ def served(start_server, compiler_python, tmp_path):
 
 def test_a_save_is_shown_in_the_same_view_with_what_changed(page, served, tmp_path):
     page.goto(served)
-    saves, size = page.locator(".st-key-saves"), page.get_by_role("spinbutton", name="x.shape[0]")
+    saves, size = page.locator(".st-key-saves"), page.get_by_role("textbox", name="x.shape[0]").first
     expect(saves).to_contain_text("Failed")
     expect(size).to_have_value("48")
     settle(page)

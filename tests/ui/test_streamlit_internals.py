@@ -16,6 +16,7 @@ USES = {
     "keep_downloads_apart": (),
     "is_outside_a_page": (),
     "is_back_or_forward": (),
+    "stop_polling": (),
     "forget_uploads": (["file"],),
     "forget_old_widgets": (),
     "drop_expired_sessions": (),

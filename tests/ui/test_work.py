@@ -84,7 +84,7 @@ def test_a_large_graph_is_drawn_before_it_is_inferred_and_laid_out_once(work, vi
 def test_a_size_or_a_selection_costs_a_page(work):
     app = opened(CHAIN, operation="2000")
     work.clear()
-    app.sidebar.number_input[0].set_value(5).run()
+    next(field for field in app.sidebar.text_input if "rows" in field.label).set_value("5").run()
     assert set(app.dataframe[0].value["value"]) == {"5"}
     assert Counter(work).keys() == {"row", "value", "canvas"}
     assert len(work) < LENGTH / 10

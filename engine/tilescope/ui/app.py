@@ -64,10 +64,12 @@ def main() -> None:
     is_bare = _is_arriving_at_home()
     page = st.navigation(list(pages.values()), position="hidden" if is_bare else "top")
     page_switch.follow(pages)
-    address.read(Page(page.url_path or Page.GRAPH))
     with st.container(key="frame"):
+        with st.container(key="script_arrival"):
+            address.read(Page(page.url_path or Page.GRAPH))
         address.prepare_browser()
         if not is_bare:
+            safe.script("numbers", _asset("widgets/numbers.js"))
             reader.controls()
             streamlit_words.translate()
     welcome.show(is_home=not page.url_path)

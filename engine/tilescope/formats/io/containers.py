@@ -13,6 +13,8 @@ from tilescope.formats.io.streams import read_file
 
 Progress: TypeAlias = Callable[[float], object]
 """Is told the share of some work that is done."""
+_JSON, _LISTING = (".json", ".json.gz"), ".tifwkgr"
+READ_SUFFIXES = (*_JSON, _LISTING)
 _ARCHIVE_NAME = re.compile(
     r"(?!\._).+\.(zip|7z|rar|tar(\.(gz|xz|bz2|zst|lz4|lzma))?|tgz|txz|tbz2?|tzst)", re.IGNORECASE
 )
@@ -33,11 +35,11 @@ def member_path(name: str) -> PurePosixPath:
 
 def is_json(path: PurePosixPath) -> bool:
     # macOS adds a `._` twin of every file to its archives.
-    return path.name.lower().endswith((".json", ".json.gz")) and not path.name.startswith("._")
+    return path.name.lower().endswith(_JSON) and not path.name.startswith("._")
 
 
 def is_listing(path: PurePosixPath) -> bool:
-    return path.suffix.lower() == ".tifwkgr"
+    return path.suffix.lower() == _LISTING
 
 
 def is_readable(path: PurePosixPath) -> bool:

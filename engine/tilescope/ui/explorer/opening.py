@@ -11,7 +11,7 @@ import streamlit as st
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.formats.io.containers import Progress
 from tilescope.formats.io.streams import reading
-from tilescope.formats.runs import enclosing_run, open_bytes, open_files
+from tilescope.formats.runs import enclosing_run, open_bytes
 from tilescope.graph.run import Run
 from tilescope.language import _
 from tilescope.ui.server import root, run_cache
@@ -119,7 +119,8 @@ def controls() -> None:
             ask = partial(_ask_for_path, path_key)
             st.text_input(_("Path on the server"), key=path_key, placeholder="output/", on_change=ask)
             safe.caption(Message("A run, a folder of runs, an archive or a graph, under {folder}", folder=folder))
-        uploads.folder(_("Upload an output folder"), "folder", _ask_for_folder)
+        uploads.folder_button(_("Upload an output folder"))
+    uploads.folder_receiver(_ask_for_upload)
 
 
 def _ask(read: Callable[[Progress], Source] | None) -> None:
@@ -137,7 +138,5 @@ def _ask_for_path(key: str) -> None:
     _ask(partial(_open_path, text, keeps_old=True) if text else None)
 
 
-def _ask_for_folder(sent: dict[str, bytes]) -> None:
-    name = next(iter(sent)).partition("/")[0]
-    files = {path.removeprefix(f"{name}/"): data for path, data in sent.items()}
-    _ask(lambda _progress: _source(name, open_files(files, name)))
+def _ask_for_upload(name: str, content: bytes) -> None:
+    _ask(lambda progress: _source(name, open_bytes(content, name, progress)))

@@ -21,7 +21,7 @@ from tilescope.ui.explorer import finder, toolbar
 from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.drawn import Drawn, draw, painted
 from tilescope.ui.server.streamlit_internals import Container
-from tilescope.ui.state import navigation, reader, session, trial
+from tilescope.ui.state import bound, navigation, reader, session, trial
 from tilescope.ui.widgets import safe
 
 PREVIEW_SECONDS = 10.0
@@ -46,7 +46,7 @@ def preview(chosen: Chosen) -> NoReturn:
 
     Inference would keep the server from sending the canvas's scripts, and the table's would keep the browser busy.
     """
-    look = Look(top_down=not st.session_state.get("left_right"))
+    look = Look(top_down=not session.view().is_across)
     drawn = draw(chosen, None, look)
     st.session_state[_seen(chosen)] = True
     if isinstance(drawn, InputError):
@@ -96,13 +96,19 @@ def _pane() -> tuple[Container, Container]:
 
 
 def _choose_look() -> Look:
-    with_tensors = st.toggle(_("Tensors as nodes"), True, "with_tensors", persist_state="session")
-    top_down = not st.toggle(_("Left to right"), key="left_right", persist_state="session")
-    fields = st.pills(
-        _("Nodes show"), list(Field), selection_mode="multi", default=[f for f in Field if f in DEFAULT_FIELDS],
-        format_func=_, key="fields", persist_state="session", width=300,
-    )  # fmt: skip
-    return Look(with_tensors, top_down, frozenset(fields), session.view().colour_by)
+    view = session.view()
+    fields = (DEFAULT_FIELDS | set(view.added_fields)) - set(view.hidden_fields)
+
+    def take(chosen: list[Field]) -> None:
+        changed = [field for field in Field if (field in chosen) != (field in DEFAULT_FIELDS)]
+        added = tuple(field for field in changed if field in chosen)
+        session.change(added_fields=added, hidden_fields=tuple(field for field in changed if field not in added))
+
+    st.toggle(_("Tensors as nodes"), **bound.to("with_tensors"))
+    st.toggle(_("Left to right"), **bound.to("is_across", "left_right"))
+    tie = bound.showing([field for field in Field if field in fields], "fields", take)
+    st.pills(_("Nodes show"), list(Field), selection_mode="multi", format_func=_, width=300, **tie)
+    return Look(view.with_tensors, not view.is_across, fields, view.colour_by)
 
 
 def _exports(chosen: Chosen, drawn: Drawn, table: TensorTable, look: Look, blamed: Blamed) -> None:

@@ -42,7 +42,7 @@ def follow(*, with_sidebar: bool) -> None:
     if with_sidebar and state.shown is source:
         with st.sidebar, st.container(key="saves", gap="xsmall"):
             _report(build)
-            _await_save(watch)
+            _poll(watch, state.page)
 
 
 def _replace_runs(source: session.Source, build: "Build") -> None:
@@ -100,7 +100,15 @@ def _brief(finding: Finding) -> str:
     return labelled(f"{finding.code}, {finding.source}" if finding.source else finding.code, finding.message)
 
 
-@st.fragment(run_every=_POLL_SECONDS)
+def _poll(watch: "Watch", page: str | None) -> None:
+    def poll() -> None:
+        _await_save(watch)
+
+    # Streamlit knows a fragment by its name. If all pages shared it, a late poll of the last would wipe this one.
+    poll.__qualname__ += f" {page}"
+    st.fragment(poll, run_every=_POLL_SECONDS)()
+
+
 def _await_save(watch: "Watch") -> None:
     if watch.latest.number != st.session_state[_SEEN]:
         st.rerun()

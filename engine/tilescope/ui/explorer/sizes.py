@@ -1,5 +1,7 @@
 """The sidebar's inputs for sizes, values and loop indices, and the assumptions that limit them."""
 
+from functools import partial
+
 import streamlit as st
 
 from tilescope import language
@@ -11,9 +13,9 @@ from tilescope.shapes.bindings import Role, Variable, check_short_name
 from tilescope.shapes.defaults import settle_indices
 from tilescope.ui.explorer.added_lines import first_sizes
 from tilescope.ui.explorer.choice import Chosen, choose_version
-from tilescope.ui.state import session
+from tilescope.ui.state import bound, session
 from tilescope.ui.state.lookup import LARGEST
-from tilescope.ui.widgets import safe
+from tilescope.ui.widgets import numbers, safe
 
 _SHOWN = 8
 _LISTED = 20
@@ -55,18 +57,15 @@ def _input(chosen: Chosen, variable: Variable, value: int, allowed: range | None
     short = source.names.get(variable.name)
     label = f"{safe.code(f'{short} = {variable.name}' if short else variable.name)} :gray[{_(variable.role)}]"
 
-    def remember() -> None:
-        source.values[variable.name] = st.session_state[key]
-
-    st.session_state[key] = value
+    take = partial(source.values.__setitem__, variable.name)
     if allowed is None:
-        least = -LARGEST if variable.may_be_negative else 0
-        st.number_input(label, least, LARGEST, step=1, key=key, on_change=remember)
+        numbers.whole(label, value, range(-LARGEST if variable.may_be_negative else 0, LARGEST + 1), key, take)
     elif allowed[1:]:
         low, high = sorted((allowed[0], allowed[-1]))
-        st.slider(label, low, high, step=abs(allowed.step), key=key, on_change=remember)
+        st.slider(label, low, high, step=abs(allowed.step), **bound.showing(value, key, take))
     else:
-        st.number_input(label, step=1, key=key, disabled=True, help=_("At these sizes it has no other value."))
+        st.session_state[key] = str(value)
+        st.text_input(label, key=key, disabled=True, help=_("At these sizes it has no other value."))
 
 
 def _preconditions(table: TensorTable) -> None:
@@ -111,7 +110,9 @@ def _short_name(chosen: Chosen, variable: Variable) -> None:
         if problem() is None:
             names[variable.name] = st.session_state[key].strip()
 
-    st.session_state.setdefault(key, names.get(variable.name, ""))
+    # Back can change the name. Text that was refused stays, beside the reason.
+    if variable.name in names or key not in st.session_state or problem() is None:
+        st.session_state[key] = names.get(variable.name, "")
     label = _("Name for {size}").format(size=safe.code(variable.name))
     if st.text_input(label, key=key, on_change=remember) and (error := problem()):
         safe.diagnostic(error.diagnostic)

@@ -22,7 +22,7 @@ from tilescope.ui.explorer.choice import Chosen
 from tilescope.ui.explorer.sizes import choose_sizes
 from tilescope.ui.state import bound, link, session
 from tilescope.ui.state.lookup import LARGEST
-from tilescope.ui.widgets import safe
+from tilescope.ui.widgets import numbers, safe
 
 _PANELS = (N_("Padding and traffic"), N_("Memory and subgraphs"), N_("Operations"), N_("Contiguity"))
 _EXTENTS = {Extent.KERNEL: "Whole kernel", Extent.FUNCTION: "This function", Extent.CALL: "This iteration"}
@@ -117,18 +117,17 @@ def _padding(chosen: Chosen, health: Health, names: Mapping[str, str]) -> None:
 def _choose_sweep(chosen: Chosen, health: Health, names: Mapping[str, str]) -> Sweep | None:
     if not (free := health.sizes.free):
         return None
-    name = st.selectbox(
-        _("Vary"),
-        free,
-        format_func=lambda name: printable(names.get(name, name)),
-        key=chosen.name.key("vary"),
-        width=190,
-    )
-    default = default_range(health.sizes, name)
-    first = st.number_input(_("From"), 0, LARGEST, default.first, key=chosen.name.key("sweep_from", default), width=100)
-    last = st.number_input(
-        _("To"), 0, LARGEST, min(default.last, LARGEST), key=chosen.name.key("sweep_to", default), width=100
-    )
+    if session.view().varied not in ("", *free):  # It was chosen for another function.
+        session.change(varied="", sweep_first=None, sweep_last=None)
+    view, key = session.view(), chosen.name.key
+    name = view.varied or free[0]
+    tie = bound.showing(name, key("vary"), lambda size: session.change(varied=size, sweep_first=None, sweep_last=None))
+    st.selectbox(_("Vary"), free, format_func=lambda name: printable(names.get(name, name)), width=190, **tie)
+    default, allowed = default_range(health.sizes, name), range(LARGEST + 1)
+    first = default.first if view.sweep_first is None else view.sweep_first
+    last = min(default.last, LARGEST) if view.sweep_last is None else view.sweep_last
+    numbers.whole(_("From"), first, allowed, key("sweep_from"), lambda n: session.change(sweep_first=n), width=160)
+    numbers.whole(_("To"), last, allowed, key("sweep_to"), lambda n: session.change(sweep_last=n), width=160)
     over = checked_range(name, first, last, Place())
     return session.current().views.get(("sweep", health, over), lambda: health.sweep(over))
 
@@ -147,8 +146,7 @@ def _contiguity(chosen: Chosen, health: Health, names: Mapping[str, str]) -> Non
         _("Do these tensors fill one stretch of their raw tensor, or one box? The Graph page lists their IDs.")
     )
     text = st.text_input(
-        _("Tensors"), placeholder=_("IDs or names, with commas between"), key=chosen.name.key("contiguous"), width=420,
-        persist_state="session",
+        _("Tensors"), placeholder=_("IDs or names, with commas between"), width=420, **bound.to("contiguous"),
     )  # fmt: skip
     if text.strip():
         try:

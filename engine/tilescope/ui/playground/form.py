@@ -1,5 +1,7 @@
 """The playground's fields: a case's tensors, instance counts and attributes."""
 
+from functools import partial
+
 import streamlit as st
 
 from tilescope.cann.draft import Draft
@@ -7,7 +9,7 @@ from tilescope.diagnostics import Message, listed
 from tilescope.language import _
 from tilescope.render.operator.text import attribute_note, port_note
 from tilescope.rules.cann.core.definition import Attribute, Definition, Port, Presence
-from tilescope.ui.widgets import safe
+from tilescope.ui.widgets import numbers, safe
 
 MAX_FIELDS = 64
 """For the tensors of one dynamic input."""
@@ -53,7 +55,10 @@ class Form:
             placeholder = _("absent" if port.presence is Presence.OPTIONAL else "required")
             return [self._text(label, f"input_{port.name}", texts[0] if texts else "", placeholder)]
         label = f"{safe.code(port.name)} :gray[{_('instance count')}]"
-        count = st.number_input(label, 0, MAX_FIELDS, len(texts), key=f"{self._key}_count_{port.name}", width=180)
+        key = f"{self._key}_count_{port.name}"
+        count = st.session_state.get(f"{key}_value", len(texts))
+        take = partial(st.session_state.__setitem__, f"{key}_value")
+        numbers.whole(label, count, range(MAX_FIELDS + 1), key, take, width=220)
         typed: list[str] = []
         for k in range(count):
             # A tensor that is added starts as a copy of the one before it.

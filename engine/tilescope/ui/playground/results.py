@@ -11,7 +11,9 @@ from tilescope.render.graph.colours import INK
 from tilescope.render.operator import text as operator_text
 from tilescope.render.operator.axes_picture import axes_svg
 from tilescope.render.operator.tiling_picture import split_svg
-from tilescope.ui.widgets import safe
+from tilescope.ui.state import bound, session
+from tilescope.ui.state.view import CORES, UB_SIZES
+from tilescope.ui.widgets import numbers, safe
 
 _LISTED = 64
 _LIGHT_INK = "#e6e9ef"
@@ -49,14 +51,13 @@ def axes(answer: Answer) -> None:
 
 
 def tiling(case: Case) -> None:
-    default = Platform()
+    default, view = Platform(), session.view()
     with st.container(horizontal=True):
-        cores = st.number_input(_("Cores"), 1, 512, default.core_count, key="cores", width=130, persist_state="session")
-        ub_size = st.number_input(
-            "UB (KiB)", 1, 4096, default.ub_size // KIB, key="ub", width=130, persist_state="session"
-        )
+        cores, ub_size = view.cores or default.core_count, view.ub_size or default.ub_size // KIB
+        numbers.whole(_("Cores"), cores, CORES, "cores", lambda n: session.change(cores=n), width=140)
+        numbers.whole("UB (KiB)", ub_size, UB_SIZES, "ub", lambda n: session.change(ub_size=n), width=140)
         info = st.text_input(
-            _("Compile info (JSON)"), key="compile_info", placeholder='{"buffers": 2, "reserved_bytes": 8192}'
+            _("Compile info (JSON)"), placeholder='{"buffers": 2, "reserved_bytes": 8192}', **bound.to("compile_info")
         )
     try:
         result = run_tiling(case, Platform(case.platform, cores, ub_size * KIB), info)

@@ -83,6 +83,15 @@ def is_back_or_forward() -> bool:
     return context is not None and context.is_history_navigation
 
 
+@_degrades("a click that opens another page while this one polls can leave that page blank")
+def stop_polling() -> None:
+    """A poll that is on its way would run this page's fragment on the next page, and wipe that page."""
+    from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+    if context := get_script_run_ctx():
+        context.fragment_storage.clear()
+
+
 @_degrades("uploaded files stay in memory until their tab closes")
 def forget_uploads(file_ids: Iterable[str]) -> None:
     """Streamlit keeps the files of an upload widget that has left the page."""

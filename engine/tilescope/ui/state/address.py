@@ -4,14 +4,19 @@ The address is read on arrival, and after Back or Forward. At other times it lag
 """
 
 import json
+import time
 from functools import cache
 from importlib.resources import files
+from urllib.parse import urlencode
 
 import streamlit as st
 
 from tilescope.ui.server import streamlit_internals
 from tilescope.ui.state import browser, parameters, reader, session
+from tilescope.ui.state.parameters import Query
+from tilescope.ui.state.session import Written
 from tilescope.ui.state.view import Page, View
+from tilescope.ui.widgets import safe
 
 
 def read(page: Page) -> None:
@@ -21,23 +26,43 @@ def read(page: Page) -> None:
     before, state.page = state.page, page
     if before is None or streamlit_internals.is_back_or_forward():
         # What this page's address does not hold stays as it was, if it is about the same run.
-        graph = parameters.read(current(), page, state.view, lambda _error: None).graph
+        graph = parameters.read(_current(), page, state.view, lambda _error: None).graph
         state.go(graph)
-        state.view = parameters.read(current(), page, state.view, state.refuse)
+        state.view = parameters.read(_current(), page, state.view, state.refuse)
         state.is_arriving, state.wanted = True, None
     elif before is not page:
-        write()  # The page bar has emptied the address, and the page may be long in coming.
+        # The page bar has emptied the address, and the page may be long in coming.
+        _write_by_script("early_address", _wanted())
 
 
 def write() -> None:
-    state = session.current()
+    """Call it after the page."""
+    state, wanted = session.current(), _wanted()
     state.browser.last_view = state.view
-    wanted = parameters.write(state.view, state.page or Page.GRAPH) | reader.address()
-    if wanted != current():
+    before, page = state.written, state.page or Page.GRAPH
+    is_first = before is None or before.page is not page
+    if is_first:
+        _write_by_script("first_address", wanted)
+    elif wanted != _current() or (before and before.is_first):
         st.query_params.from_dict(wanted)
+    state.written = Written(page, wanted, is_first)
 
 
-def current() -> dict[str, list[str]]:
+def _wanted() -> dict[str, list[str]]:
+    state = session.current()
+    return parameters.write(state.view, state.page or Page.GRAPH) | reader.address()
+
+
+def _write_by_script(name: str, query: Query) -> None:
+    """Streamlit's own way could reach the browser before the page does, and change the entry of the page before."""
+    given = {
+        "query": urlencode(query, doseq=True), "page": session.current().page, "pages": list(Page), "home": Page.GRAPH,
+        "serial": time.time(),
+    }  # fmt: skip
+    _run(name, "first_address.js", given)
+
+
+def _current() -> dict[str, list[str]]:
     return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
@@ -48,12 +73,13 @@ def prepare_browser() -> None:
         "home": Page.GRAPH,
         "cookie": f"{browser.COOKIE}={session.current().browser.token}",
     }
-    with st.container(key="address"):
-        st.html(
-            f"<div hidden></div><script>({_script()})({json.dumps(settings)})</script>", unsafe_allow_javascript=True
-        )
+    _run("address", "address.js", settings)
+
+
+def _run(name: str, file: str, argument: object) -> None:
+    safe.script(name, f"({_function(file)})({json.dumps(argument)})")
 
 
 @cache
-def _script() -> str:
-    return (files(__package__) / "address.js").read_text("utf-8")
+def _function(file: str) -> str:
+    return (files(__package__) / file).read_text("utf-8")

@@ -17,12 +17,7 @@ def to(field: str, key: str | None = None) -> dict[str, Any]:
     return showing(getattr(session.view(), field), key or field, lambda value: session.change(**{field: value}))
 
 
-def text(field: str, key: str | None = None) -> dict[str, Any]:
-    """As `to`, for a text field. It is set only when it differs, since that wipes what is being typed."""
-    key, value = key or field, getattr(session.view(), field)
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": lambda: session.change(**{field: st.session_state[key]})}
+text = to
 
 
 def choice(field: str, options: Iterable[T], key: str | None = None, default: T | None = None) -> dict[str, Any]:

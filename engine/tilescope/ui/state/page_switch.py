@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from tilescope.ui.state import address
+from tilescope.ui.server import streamlit_internals
+from tilescope.ui.state import session
 
-_WANTED = "wanted_page"
+_WANTED, _IS_QUIET = "wanted_page", "has_stopped_polling"
 
 
 def open_page(title: str) -> None:
@@ -16,11 +17,16 @@ def open_page(title: str) -> None:
 def leave_fragment() -> None:
     """A click inside a fragment reruns only the fragment."""
     if _WANTED in st.session_state:
-        st.rerun()
+        streamlit_internals.stop_polling()
+        st.session_state[_IS_QUIET] = True
+        st.rerun()  # It takes up a poll that is waiting already, which would bring this page's widgets to the next.
 
 
 def follow(pages: Mapping[str, st.Page]) -> None:
     """`pages` are by English title."""
+    if not st.session_state.pop(_IS_QUIET, False):
+        leave_fragment()
     if title := st.session_state.pop(_WANTED, None):
         # Streamlit writes the parameters into the page that is left, where Back must find them as they were.
-        st.switch_page(pages[title], query_params=address.current())
+        written = session.current().written
+        st.switch_page(pages[title], query_params=written.query if written else None)

@@ -10,11 +10,11 @@ from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 from tilescope.diagnostics import InputError, Message, Place, listed
+from tilescope.ui.state.typed_numbers import read_whole
 
 T = TypeVar("T")
 Query: TypeAlias = Mapping[str, Sequence[str]]
 
-_LONGEST_NUMBER = 18
 _QUOTED = 40
 
 
@@ -31,6 +31,8 @@ class Parameter(NamedTuple):
     """Whether a change adds a history entry, so that Back undoes it."""
     is_per_run: bool = False
     """Whether each run has a value of its own."""
+    allowed: range = range(-(2**53), 2**53)
+    """For a whole number."""
 
 
 @cache
@@ -64,10 +66,10 @@ class _Field(NamedTuple):
             return found[0]
         if self.kind is not int:
             return text
-        if not text.removeprefix("-").isdecimal() or len(text) > _LONGEST_NUMBER:
-            cause = Message("{name} must be a whole number, but is {text}", name=self.name, text=text[:_QUOTED])
-            raise InputError(Place(), cause)
-        return int(text)
+        try:
+            return read_whole(text, self.parameter.allowed)
+        except InputError as error:
+            raise error.in_file(self.name) from None
 
     def spell(self, value: object) -> str:
         return next((word for word, meant in self.words.items() if meant == value), str(value))

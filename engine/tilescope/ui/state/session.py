@@ -59,12 +59,22 @@ class Stop(NamedTuple):
     title: str
 
 
+class Written(NamedTuple):
+    """The address that the browser was last given."""
+
+    page: Page
+    query: dict[str, list[str]]
+    is_first: bool
+    """The first on a page is written without Streamlit, which so does not know it."""
+
+
 @dataclass
 class Session:
     browser: Browser
     sources: list[Source]
     view: View
     page: Page | None = None
+    written: Written | None = None
     is_arriving: bool = False
     """Whether the view came from the address, and its sizes and spot have yet to meet their graph."""
     left: dict[GraphAddress, View] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from tilescope.graph.model import Version
 from tilescope.inference.result import Policy
 from tilescope.render.graph.colours import ColourBy
 from tilescope.render.graph.part import Relation
+from tilescope.render.graph.scene import Field
 from tilescope.ui.state.parameters import Parameter, parameters_of
 
 
@@ -28,10 +29,13 @@ class Page(StrEnum):
     LESSONS = "lessons"
 
 
+CORES, UB_SIZES = range(1, 513), range(1, 4097)
+"""Of a tiling's platform. UB is in KiB."""
 _WITH_SIZES = (Page.GRAPH, Page.STEPS, Page.RUN, Page.HEALTH)
 _WITH_A_GRAPH = (*_WITH_SIZES, Page.DIFF)
 _WITH_A_CANVAS = (Page.GRAPH, Page.STEPS)
 _COLOURS = {by.name.lower(): by for by in ColourBy}
+_FIELDS = {field.name.lower(): field for field in Field}
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,12 @@ class View:
 
     colour_by: Annotated[ColourBy, Parameter("colour", _WITH_A_CANVAS, _COLOURS)] = ColourBy.SUBGRAPH
     search: Annotated[str, Parameter(pages=_WITH_A_CANVAS)] = ""
+    with_tensors: Annotated[bool, Parameter("tensors", _WITH_A_CANVAS)] = True
+    is_across: Annotated[bool, Parameter("across", _WITH_A_CANVAS)] = False
+    hidden_fields: Annotated[tuple[Field, ...], Parameter("hide", _WITH_A_CANVAS, _FIELDS)] = ()
+    added_fields: Annotated[tuple[Field, ...], Parameter("show", _WITH_A_CANVAS, _FIELDS)] = ()
+    """With `hidden_fields`, how what nodes show differs from the default."""
+    row_filter: Annotated[str, Parameter("filter", [Page.GRAPH])] = ""
     panel: Annotated[str, Parameter(pages=[Page.GRAPH])] = ""
     inspector: Annotated[str, Parameter(pages=[Page.GRAPH])] = ""
 
@@ -111,10 +121,20 @@ class View:
 
     health_panel: Annotated[str, Parameter("panel", [Page.HEALTH])] = ""
     extent: Annotated[str, Parameter("sum", [Page.HEALTH])] = ""
+    varied: Annotated[str, Parameter("vary", [Page.HEALTH], is_per_run=True)] = ""
+    sweep_first: Annotated[int | None, Parameter("from", [Page.HEALTH], is_per_run=True)] = None
+    sweep_last: Annotated[int | None, Parameter("to", [Page.HEALTH], is_per_run=True)] = None
+    contiguous: Annotated[str, Parameter("tensors", [Page.HEALTH], is_per_run=True)] = ""
 
     operator: Annotated[str, Parameter("op", [Page.PLAYGROUND])] = ""
     """Asks for the operator's example, which then becomes the case."""
     case: Annotated[str, Parameter(pages=[Page.PLAYGROUND], is_place=True)] = ""
+    cores: Annotated[int | None, Parameter(pages=[Page.PLAYGROUND], allowed=CORES)] = None
+    ub_size: Annotated[int | None, Parameter("ub", [Page.PLAYGROUND], allowed=UB_SIZES)] = None
+    compile_info: Annotated[str, Parameter("info", [Page.PLAYGROUND])] = ""
+
+    dialect: Annotated[str, Parameter(pages=[Page.RULES])] = ""
+    rule_filter: Annotated[str, Parameter("filter", [Page.RULES])] = ""
 
     lesson: Annotated[str, Parameter(pages=[Page.LESSONS], is_place=True)] = ""
     lesson_step: Annotated[int | None, Parameter("step", [Page.LESSONS], is_place=True)] = None

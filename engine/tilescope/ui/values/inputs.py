@@ -1,19 +1,22 @@
 """The menu that uploads inputs and an expected result, and sets the seed, the padding and the tolerances."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from tilescope.diagnostics import InputError, listed, sentences
-from tilescope.execute.probing.experiment import MAX_BYTES, Experiment, Settings
+from tilescope.execute.probing.experiment import MAX_BYTES, Experiment
 from tilescope.formats.io.npz import read_npz
 from tilescope.language import _
 from tilescope.render import wording
 from tilescope.render.table import TensorTable
 from tilescope.ui.explorer.choice import Chosen
+from tilescope.ui.state import bound
 from tilescope.ui.values.workbench import Upload, Workbench, workbench_of
-from tilescope.ui.widgets import safe, uploads
+from tilescope.ui.widgets import numbers, safe, uploads
 
 _LARGEST_SEED = 2**32 - 1
 
@@ -68,22 +71,18 @@ def _settings(chosen: Chosen, workbench: Workbench) -> None:
     def key(name: str) -> str:
         return chosen.name.whole_run.key("values", name)
 
-    def remember() -> None:
-        state = st.session_state
-        workbench.settings = Settings(*(state[key(name)] for name in Settings._fields))
-        workbench.rtol, workbench.atol = state[key("rtol")], state[key("atol")]
+    def setting(name: str) -> Callable[[Any], None]:
+        return lambda value: setattr(workbench, "settings", workbench.settings._replace(**{name: value}))
 
-    for name, value in (workbench.settings._asdict() | {"rtol": workbench.rtol, "atol": workbench.atol}).items():
-        st.session_state[key(name)] = value
+    settings = workbench.settings
     with st.container(horizontal=True, wrap=False):
-        st.number_input(_("Seed"), 0, _LARGEST_SEED, key=key("seed"), on_change=remember)
-        st.number_input(_("Padding holds"), step=1.0, format="%g", key=key("padding"), on_change=remember)
+        numbers.whole(_("Seed"), settings.seed, range(_LARGEST_SEED + 1), key("seed"), setting("seed"))
+        numbers.real(_("Padding holds"), settings.padding, key("padding"), setting("padding"))
     with st.container(horizontal=True, wrap=False):
         for name, title in (("rtol", _("Relative tolerance")), ("atol", _("Absolute tolerance"))):
-            st.number_input(
-                title, 0.0, value=None, format="%g", placeholder=_("by dtype"), key=key(name), on_change=remember
-            )
-    st.toggle(_("Compute in float64"), key=key("exact"), on_change=remember)
+            take = partial(setattr, workbench, name)
+            numbers.real(title, getattr(workbench, name), key(name), take, empty=_("by dtype"), least=0)
+    st.toggle(_("Compute in float64"), **bound.showing(settings.exact, key("exact"), setting("exact")))
 
 
 def origin(chosen: Chosen, table: TensorTable, experiment: Experiment) -> None:

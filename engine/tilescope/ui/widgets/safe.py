@@ -54,3 +54,9 @@ def fields(values: Mapping[str, object]) -> None:
     """Names and values in two columns. Empty values are left out."""
     rows = [f"<dt>{with_terms(name)}</dt><dd>{with_terms(value)}</dd>" for name, value in values.items() if value != ""]
     st.html(f'<dl class="ts-fields">{"".join(rows)}</dl>')
+
+
+def script(name: str, code: str) -> None:
+    """Run JavaScript of our own, which takes no room on the page. It must hold no text of a user's."""
+    with st.container(key=f"script_{name}"):
+        st.html(f"<div hidden></div><script>{code}</script>", unsafe_allow_javascript=True)
