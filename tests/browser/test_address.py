@@ -89,6 +89,7 @@ def test_the_address_holds_a_member_an_isolation_short_names_and_the_version(pag
     press(page, "›")
     address_has(page, "member=3")
     member = page.locator(".cluster").text_content()
+    press(page, "Fit")
     page.locator(".node.operation").last.click()
     press(page, "Producers")
     address_has(page, "isolate=producers")
@@ -112,7 +113,7 @@ def test_the_address_holds_a_member_an_isolation_short_names_and_the_version(pag
 
 def test_a_size_that_cannot_be_used_is_named_and_the_earlier_one_stays(page, rooted):
     page.goto(f"{rooted}/?sample=three_tiles.tar.xz&size=x.shape[0]=70&size=i=99")
-    expect(page.locator(".st-key-notices")).to_contain_text("does not run at i = 99, so i = 2 is shown")
+    expect(page.locator(".st-key-notices")).to_contain_text("does not run at i = 99, so i = 1 is shown")
     causes = {"abc": "not a whole", "7.5": "not a whole", "2*35": "not a whole", "-5": "the least is 0"}
     for text, cause in causes.items():
         settle(page)

@@ -58,7 +58,7 @@ def test_inputs_and_a_what_if_outlive_a_reload(page, server):
     expect(pane.get_by_role("button", name="Undo")).to_be_attached()
     pane.get_by_text("Values", exact=True).click()
     pane.get_by_role("button", name="Inputs").click()
-    np.savez(content := io.BytesIO(), unused=np.zeros(1))
+    np.savez(content := io.BytesIO(), x=np.zeros((20, 64), np.float32))
     file = {"name": "in.npz", "mimeType": "application/octet-stream", "buffer": content.getvalue()}
     page.locator(".st-key-values_menu input[type=file]").first.set_input_files(file)
     expect(pane).to_contain_text("The inputs are from in.npz.")

@@ -18,7 +18,8 @@ from tilescope.render.listing import Wanted, filter_terms, listing
 from tilescope.render.table import COLUMNS, Row, TensorTable, as_frame, cells, translated
 from tilescope.render.text import as_csv
 from tilescope.ui.explorer.choice import Chosen
-from tilescope.ui.state import navigation, reader, session
+from tilescope.ui.state import bound, navigation, reader, session
+from tilescope.ui.state.parameters import unknown_word
 from tilescope.ui.widgets import scrolling
 
 _PAGE = 100
@@ -73,8 +74,10 @@ def show(chosen: Chosen, table: TensorTable) -> None:
 
 
 def _choose_rows(table: TensorTable) -> Wanted:
-    text = st.text_input(_("Filter"), placeholder=_("Filter rows"), key="filter", label_visibility="collapsed")
-    with_constants = table.inspection.is_model and st.toggle(_("Constants"), key="constants")
+    text = st.text_input(
+        _("Filter"), placeholder=_("Filter rows"), label_visibility="collapsed", **bound.to("row_filter", "filter")
+    )
+    with_constants = table.inspection.is_model and st.toggle(_("Constants"), **bound.to("with_constants", "constants"))
     if len(table.inspection.result.shapes) > _PAGE:
         _choose_order()
     column, arrow = _order()
@@ -83,25 +86,31 @@ def _choose_rows(table: TensorTable) -> Wanted:
 
 def _order() -> tuple[str, str]:
     """A column and an arrow. Both are empty for the graph's order."""
-    order = st.session_state.get(_ORDER, _GRAPH_ORDER)
+    view, columns = session.view(), [column for column in _COLUMNS if column != "iterations"]
+    if view.sort and view.sort not in columns:
+        session.current().refuse(unknown_word("sort", view.sort, columns))
+        _set_order("")
+    return (view.sort, "↓" if view.is_descending else "↑") if view.sort in columns else ("", "")
+
+
+def _set_order(order: str) -> None:
     column, _space, arrow = ("", "", "") if order == _GRAPH_ORDER else order.partition(" ")
-    return column, arrow
+    session.change(sort=column, is_descending=arrow == "↓")
 
 
 def _sort_by(column: str) -> None:
     """Each click on a heading goes on: up, down, and the graph's order."""
     arrow = {(column, "↑"): "↓", (column, "↓"): ""}.get(_order(), "↑")
     if column != "iterations":
-        st.session_state[_ORDER] = f"{column} {arrow}" if arrow else _GRAPH_ORDER
+        _set_order(f"{column} {arrow}" if arrow else _GRAPH_ORDER)
 
 
 def _choose_order() -> None:
     titles = {_GRAPH_ORDER: _(_GRAPH_ORDER)}
     for column, (title, _tip) in _COLUMNS.items():
         titles |= {f"{column} {arrow}": f"{_(title)} {arrow}" for arrow in "↑↓" if column != "iterations"}
-    st.selectbox(
-        _("Sort by"), titles, format_func=titles.__getitem__, key=_ORDER, label_visibility="collapsed", width=140
-    )
+    tie = bound.showing(" ".join(_order()).strip() or _GRAPH_ORDER, _ORDER, _set_order)
+    st.selectbox(_("Sort by"), titles, format_func=titles.__getitem__, label_visibility="collapsed", width=140, **tie)
 
 
 def _marked(chosen: Chosen) -> list[TensorId]:

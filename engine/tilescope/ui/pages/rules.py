@@ -10,6 +10,7 @@ from tilescope.render.catalogue import COMPARED, rule_rows
 from tilescope.render.rule_table import rules_html, searched_text
 from tilescope.symbolic.parsing import plain
 from tilescope.ui import sheet
+from tilescope.ui.state import bound, session
 from tilescope.ui.widgets import safe
 
 _ORDER = "rule_order"
@@ -29,21 +30,20 @@ def show() -> None:
         )
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.session_state.setdefault("dialect", "PyPTO")
         dialects = list(dict.fromkeys(row.dialect for row in rows))
         dialect = st.segmented_control(
             _("Dialect"),
             dialects,
             required=True,
             format_func=_,
-            key="dialect",
             label_visibility="collapsed",
+            **bound.choice("dialect", dialects, default="PyPTO"),
         )
         text = st.text_input(
             _("Filter"),
-            key="rule_filter",
             placeholder=_("Filter by opcode, family or evidence"),
             label_visibility="collapsed",
+            **bound.to("rule_filter"),
         )
     found = [row for row in rows if plain(text).casefold() in searched_text(row)]
     if not (shown := [row for row in found if row.dialect == dialect]):
@@ -66,4 +66,4 @@ def _nothing_here(dialect: str, text: str, elsewhere: Counter[str]) -> None:
     with st.container(horizontal=True):
         for other, n in elsewhere.items():
             label = Plural("Show {n} rule in {tab}", "Show {n} rules in {tab}", n, tab=_(other))
-            st.button(str(label), on_click=st.session_state.update, args=({"dialect": other},))
+            st.button(str(label), on_click=session.change, kwargs={"dialect": bound.word(other)})

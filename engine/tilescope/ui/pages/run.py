@@ -19,7 +19,8 @@ from tilescope.ui.explorer import findings
 from tilescope.ui.explorer.choice import Chosen, show_graph
 from tilescope.ui.miscompile.results import Results, banner, results_of, show_culprit
 from tilescope.ui.server.background import POLL_SECONDS, Job
-from tilescope.ui.state import bound, link, page_switch, session
+from tilescope.ui.state import bound, link, lookup, navigation, page_switch, session
+from tilescope.ui.state.view import View
 from tilescope.ui.widgets import safe, sides
 
 _HEAD_START_SECONDS = 0.3
@@ -65,7 +66,7 @@ def show() -> None:
     left, right = st.columns((5, 4), gap="medium")
     every = None if is_done else POLL_SECONDS
     with left.container(gap="xsmall"):
-        st.fragment(_timeline, run_every=every)(chosen, survey, results, (is_done, bool(finding)))
+        st.fragment(_timeline, run_every=every)(chosen, survey, results, (is_done, bool(finding)), session.view())
     with right.container(gap="xsmall"):
         view = st.segmented_control(
             _("View"), _VIEWS, required=True, format_func=lambda view: _(_VIEWS[view]), label_visibility="collapsed",
@@ -102,13 +103,13 @@ def _show_culprit(chosen: Chosen) -> bool:
     return finding is not None
 
 
-def _timeline(chosen: Chosen, survey: _Survey, results: Results, was: tuple[bool, bool]) -> None:
+def _timeline(chosen: Chosen, survey: _Survey, results: Results, was: tuple[bool, bool], view: View) -> None:
     """`was` says whether the work was done, and whether it had found a miscompile, when the page was drawn."""
     page_switch.leave_fragment()
     passes, progression, was_done = survey.timeline.passes, results.progression, was[0]
     now = all([survey.job.advance(), results.job.advance()]), bool(progression.finding)
-    if now != was or session.view().shows_culprit:
-        st.rerun()  # Only a whole rerun ends the polling.
+    if now != was or (session.view().shows_culprit, session.view().changed_only) != (False, view.changed_only):
+        st.rerun()  # Only a whole rerun ends the polling, and writes the address.
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="run_progress"):
         if was_done:
             idle = Message("{n} of them changed nothing.", n=sum(found.changed_files == 0 for found in passes))
@@ -118,13 +119,11 @@ def _timeline(chosen: Chosen, survey: _Survey, results: Results, was: tuple[bool
         else:
             share, doing = survey.job.latest or (0.0, _("Reading"))
             safe.caption(f"{doing}… {share:.0%}")
-        changed_only = st.toggle(
-            _("Only those that change"), key="changed_only", persist_state="session", width="content"
-        )
+        changed_only = st.toggle(_("Only those that change"), width="content", **bound.to("changed_only"))
 
     def open_pass(number: int) -> None:
         stage = passes[number].stages[-1]
-        entry = next((entry for entry in stage.entries if entry.name == chosen.graph.entry.name), stage.main)
+        entry = lookup.counterpart(stage, chosen.graph.entry.name) or stage.main
         _open(chosen, stage.name, entry.name)
 
     with st.container(key="run_pane_left", height=500, border=False):
@@ -173,13 +172,15 @@ def _history(chosen: Chosen) -> None:
         safe.notice("note", _("This function has no tensors. Choose another in the sidebar."))
         return
     first = ids.index(selected.id) if selected and selected.kind is NodeKind.TENSOR and selected.id in tensors else 0
+
+    def select(tensor: TensorId) -> None:
+        navigation.reveal(chosen, Subject(NodeKind.TENSOR, tensor))
+
     tensor = st.selectbox(
         _("Tensor of the graph chosen in the sidebar"),
         ids,
-        index=first,
         format_func=lambda id: f"{wording.short_title(tensors[id])}  {wording.static_text(tensors[id].shape)}",
-        key=chosen.name.key("history", first),
-        persist_state="session",
+        **bound.showing(ids[first], chosen.name.key("history"), select),
     )
     try:
         with st.spinner(_("Following it through the passes…")):

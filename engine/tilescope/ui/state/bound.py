@@ -17,21 +17,18 @@ def to(field: str, key: str | None = None) -> dict[str, Any]:
     return showing(getattr(session.view(), field), key or field, lambda value: session.change(**{field: value}))
 
 
-text = to
-
-
 def choice(field: str, options: Iterable[T], key: str | None = None, default: T | None = None) -> dict[str, Any]:
     """As `to`, for a choice among options that the `View` does not know. By default it is the first.
 
     The field holds the option's English text as one word, such as `why-this-shape`.
     """
-    by_word, word = {_word(option): option for option in options}, getattr(session.view(), field)
-    if word and word not in by_word:
+    by_word, held = {word(option): option for option in options}, getattr(session.view(), field)
+    if held and held not in by_word:
         name = parameters.parameters_of(View)[field].name or field
-        session.current().refuse(parameters.unknown_word(name, word, by_word))
+        session.current().refuse(parameters.unknown_word(name, held, by_word))
         session.change(**{field: ""})
-    shown = by_word.get(word, default or next(iter(by_word.values())))
-    return showing(shown, key or field, lambda option: session.change(**{field: _word(option)}))
+    shown = by_word.get(held, default or next(iter(by_word.values())))
+    return showing(shown, key or field, lambda option: session.change(**{field: word(option)}))
 
 
 def showing(value: object, key: str, take: Callable[[Any], object]) -> dict[str, Any]:
@@ -41,5 +38,5 @@ def showing(value: object, key: str, take: Callable[[Any], object]) -> dict[str,
     return {"key": key, "on_change": lambda: take(st.session_state[key])}
 
 
-def _word(option: object) -> str:
+def word(option: object) -> str:
     return "-".join(re.findall(r"\w+", str(option).lower()))

@@ -102,6 +102,10 @@ class View:
     added_fields: Annotated[tuple[Field, ...], Parameter("show", _WITH_A_CANVAS, _FIELDS)] = ()
     """With `hidden_fields`, how what nodes show differs from the default."""
     row_filter: Annotated[str, Parameter("filter", [Page.GRAPH])] = ""
+    sort: Annotated[str, Parameter(pages=[Page.GRAPH])] = ""
+    """A column of the table."""
+    is_descending: Annotated[bool, Parameter("descending", [Page.GRAPH])] = False
+    with_constants: Annotated[bool, Parameter("constants", [Page.GRAPH])] = False
     panel: Annotated[str, Parameter(pages=[Page.GRAPH])] = ""
     inspector: Annotated[str, Parameter(pages=[Page.GRAPH])] = ""
 
@@ -109,6 +113,7 @@ class View:
     steps_panel: Annotated[str, Parameter("panel", [Page.STEPS])] = ""
 
     run_panel: Annotated[str, Parameter("panel", [Page.RUN])] = ""
+    changed_only: Annotated[bool, Parameter("changed", [Page.RUN])] = False
     shows_culprit: Annotated[bool, Parameter("culprit", [Page.RUN], is_place=True, is_per_run=True)] = False
     """Whether the pass that broke the kernel is shown, in place of the timeline."""
     wrong_tensor: Annotated[int, Parameter("wrong", [Page.RUN], is_per_run=True)] = 1
