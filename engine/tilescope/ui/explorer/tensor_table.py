@@ -74,9 +74,8 @@ def show(chosen: Chosen, table: TensorTable) -> None:
 
 
 def _choose_rows(table: TensorTable) -> Wanted:
-    text = st.text_input(
-        _("Filter"), placeholder=_("Filter rows"), label_visibility="collapsed", **bound.to("row_filter", "filter")
-    )
+    tie = bound.to("row_filter", "filter")
+    text = st.text_input(_("Filter"), placeholder=_("Filter rows"), label_visibility="collapsed", **tie)
     with_constants = table.inspection.is_model and st.toggle(_("Constants"), **bound.to("with_constants", "constants"))
     if len(table.inspection.result.shapes) > _PAGE:
         _choose_order()
