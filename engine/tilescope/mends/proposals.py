@@ -6,6 +6,7 @@ from tilescope.checks.findings import Code, Finding
 from tilescope.checks.pointing import cause_of, operation_of
 from tilescope.graph.model import Operation
 from tilescope.kernel.tails import stating_upstream
+from tilescope.graph.scope import Loop
 from tilescope.mends import counts, offsets, valid_shapes
 from tilescope.mends.edits import Edit, with_keyword
 from tilescope.mends.linking import Links
@@ -36,6 +37,8 @@ def proposals(links: Links, finding: Finding) -> Iterator[Edit | None]:
         yield counts.one_less(link) if finding.code is Code.ELEMENT_OUTSIDE else None
     for link in (link for link in loops if link.loop is not cause and finding.code in _OF_COUNTS):
         yield from counts.rounded_up(links, link)
+    if isinstance(cause, Loop) and finding.code not in _OF_COUNTS:
+        return  # An empty valid shape would only hide a block too many.
     if finding.code in _OF_OFFSETS and (moving := links.plainest(site, operation)):
         yield from offsets.advancing(links, moving)
     stating = [cause] if isinstance(cause, Operation) else []

@@ -18,9 +18,9 @@ from tilescope.mends.proposals import MENDABLE, proposals
 
 Check: TypeAlias = Callable[[Run], Findings]
 
-MAX_CHECKS = 12
+MAX_CHECKS = 8
 """Of mended runs, for all findings of a kernel."""
-_CHECKS_PER_FINDING = 6
+_CHECKS_PER_FINDING = 4
 _PROPOSALS_PER_FINDING = 24
 _MAX_EDITS = 4
 """A count that is rounded up can bring a tail that needs valid shapes."""

@@ -13,7 +13,7 @@ from tilescope.mends.linking import Link, Links
 from tilescope.mends.spelling import Spelling, rewritten, tile_words
 from tilescope.rules.tile.reshape import reshaped
 from tilescope.source.calls import VALID_SHAPE
-from tilescope.symbolic import Expr, clamp, integer, maximum, minimum, runtime, variables
+from tilescope.symbolic import Evaluator, Expr, clamp, integer, maximum, minimum, runtime, variables
 
 Sizes = Mapping[int, Expr]
 """New valid sizes, by axis."""
@@ -25,7 +25,20 @@ def corrected(links: Links, site: Site, operations: Sequence[Operation], finding
     linked = [link for link in linked if isinstance(link.uses[0][0].call.node, ast.Call)]
     options = [(rank, link, sizes) for link in linked for rank, sizes in enumerate(_options(links, link, finding))]
     for _, link, sizes in sorted(options, key=lambda option: option[0]):
-        yield from _written(links, link, sizes)
+        if link.site is not site or any(_may_help(link, axis, size, finding) for axis, size in sizes.items()):
+            yield from _written(links, link, sizes)
+
+
+def _may_help(link: Link, axis: int, size: Expr, finding: Finding) -> bool:
+    """A check takes seconds on a large kernel. What changes nothing at the witness's sizes needs none."""
+    tensor, value = link.operation.outputs[0], Evaluator(finding.witness)
+    old, tile = (link.site.result.shapes[tensor].valid or ())[axis], link.site.static(tensor)[axis]
+    if finding.code in (Code.OUTPUT_GAP, Code.UNREAD_TAIL):
+        return old.constant != tile
+    before, after = value.attempt(old), value.attempt(size)
+    if before is None or after is None or finding.code is Code.LENGTH_MISMATCH:
+        return True
+    return after < before if finding.code in (Code.READ_OUTSIDE, Code.WRITE_OUTSIDE) else after != before
 
 
 def _options(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
