@@ -167,7 +167,9 @@ def _misstated(kernel: Kernel, site: Site, tensor: TensorId, axis: int) -> Itera
     if tile == DYNAMIC or is_tail(kernel, site, size, tile):
         return
     for op in stating_upstream(site, tensor):
-        if _has_size(site, op.outputs[0], size, tile) and not any(_has_size(site, t, size, tile) for t in op.inputs):
+        # A whole tile is what any view has that states nothing.
+        is_inherited = size.constant != tile and any(_has_size(site, t, size, tile) for t in op.inputs)
+        if _has_size(site, op.outputs[0], size, tile) and not is_inherited:
             yield op
 
 

@@ -40,7 +40,7 @@ class Use(NamedTuple):
 
     def terms(self, values: Values, node: ast.expr | None, rank: int) -> Shape | None:
         """Of one of its lists of sizes."""
-        if node is None or (isinstance(node, ast.Constant) and node.value is None):
+        if node is None:
             return None
         is_short = isinstance(node, ast.List) and isinstance(self.call.node, ast.Subscript)
         given = len(node.elts) if is_short and isinstance(node, ast.List) else rank

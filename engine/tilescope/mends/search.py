@@ -18,9 +18,10 @@ from tilescope.mends.proposals import MENDABLE, proposals
 
 Check: TypeAlias = Callable[[Run], Findings]
 
-MAX_CHECKS = 8
-"""Of mended runs, for all findings of a kernel."""
-_CHECKS_PER_FINDING = 4
+_CHECKED_OPERATIONS = 2_000
+_CHECKS = range(3, 17)
+"""Of mended runs, for all findings of a kernel: as many as hold that many operations."""
+_CHECKS_PER_FINDING = 6
 _PROPOSALS_PER_FINDING = 24
 _MAX_EDITS = 4
 """A count that is rounded up can bring a tail that needs valid shapes."""
@@ -48,13 +49,14 @@ def mends_for(wanted: Iterable[Finding], before: Findings, run: Run, check: Chec
 class _Search:
     def __init__(self, before: Findings, check: Check) -> None:
         self._before, self._check, self._checks = _faults(before), check, 0
+        self._limit = min(max(_CHECKED_OPERATIONS // max(before.checked.operations, 1), _CHECKS[0]), _CHECKS[-1])
         self._tried: dict[tuple[Edit, ...], _Mended | None] = {}
 
     def removes(self, finding: Finding, after: Findings) -> bool:
         return _faults(after)[_identity(finding)] < self._before[_identity(finding)]
 
     def mend(self, finding: Finding, links: Links) -> _Mended | None:
-        return self._extend(finding, links, (), min(self._checks + _CHECKS_PER_FINDING, MAX_CHECKS), finding)
+        return self._extend(finding, links, (), min(self._checks + _CHECKS_PER_FINDING, self._limit), finding)
 
     def _extend(self, goal: Finding, links: Links, edits: tuple[Edit, ...], limit: int, at: Finding) -> _Mended | None:
         """`at` is the goal, or a finding that the edits so far have uncovered."""

@@ -75,11 +75,19 @@ def _wanted(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
     axes = sorted(range(len(tile)), key=lambda d: (raw[d].constant is not None, offset[d].constant is not None))
     axes = [axis for axis in axes if tile[axis] > 1 and not _has_right_tail(links, site, raw[axis], tile[axis])]
     for axis in axes:
-        for size in (*(tail.size for tail in tails_of(links.kernel, site, tile[axis])), *_beside(site, tile[axis])):
+        for size in (
+            *(tail.size for tail in tails_of(links.kernel, site, tile[axis])),
+            *_beside(site, operation, tile[axis]),
+        ):
             yield {axis: size}
             yield {other: size for other in axes if tile[other] == tile[axis]}
     for axis in axes if site.flow(operation) is Flow.WINDOW else ():
-        if (limit := site.limit(operation.inputs[0])[axis]).constant is None and offset[axis].constant is None:
+        is_clamped = runtime.is_view_dimension(raw[axis])
+        if (
+            not is_clamped
+            and (limit := site.limit(operation.inputs[0])[axis]).constant is None
+            and offset[axis].constant is None
+        ):
             yield {axis: minimum(limit - offset[axis], tile[axis])}
     if finding.code is Code.NEGATIVE_SIZE:
         yield {axis: maximum(n, 0) for axis, n in enumerate(raw) if n.constant is None}
@@ -106,11 +114,13 @@ def _from_input(site: Site, operation: Operation) -> Iterator[Sizes]:
         }
 
 
-def _beside(site: Site, tile: int) -> list[Expr]:
+def _beside(site: Site, operation: Operation, tile: int) -> list[Expr]:
     """The valid sizes that the kernel states for its other tensors, on axes of this size."""
     shapes = [(site.result.shapes[op.outputs[0]].raw or (), site.static(op.outputs[0])) for op in site.operations]
     sizes = [n for valid, static in shapes for n, whole in zip(valid, static, strict=False) if whole == tile]
     dynamic = [n for n in dict.fromkeys(sizes) if site.result.simplify(n).constant is None]
+    # How much of another tensor is left says nothing of this one. A fill has no size of its own to go by.
+    dynamic = [n for n in dynamic if not operation.inputs or not runtime.is_view_dimension(n)]
     return sorted(dynamic, key=lambda n: (runtime.is_view_dimension(n), not _tables(n)))
 
 

@@ -54,6 +54,7 @@ def shape_calls(statement: ast.stmt) -> Iterator[ShapeCall]:
 
 def _called(call: ast.Call) -> ShapeCall | None:
     name, valid = called_name(call), argument_of(call, None, VALID_SHAPE)
+    valid = None if isinstance(valid, ast.Constant) else valid
     owner = call.func.value if isinstance(call.func, ast.Attribute) else None
     # A method takes one argument less than the function of its name.
     first = int(owner is None or getattr(owner, "id", "") in ("pypto", "pto"))
