@@ -107,6 +107,31 @@ twice(torch.ones(32, 64), torch.ones(32, 64), torch.ones(32, 64))
 """
 
 
+CLAMPED = """
+@pypto.frontend.jit
+def clamped(k: T([DYN, 64], F32), v: T([DYN, 64], F32), lengths: T([DYN], I32), y: T([DYN, 64], F32)):
+    pypto.set_vec_tile_shapes(16, 64)
+    for s in pypto.loop(lengths.shape[0]):
+        used = (lengths[s] - 1).max(0).min(48)
+        for p, _ in pypto.loop_unroll(0, (used + 16 - 1) // 16, 1, unroll_list=[1]):
+            at = 48 * s + 16 * p
+            keys = pypto.view(k, [16, 64], [at, 0], valid_shape=[(used - 16 * p).min(16), 64])
+            values = pypto.view(v, [16, 64], [at, 0], valid_shape=[(used - 16 * p).min(16), 64])
+            y.assemble(pypto.sum(keys * values, 0, True), [3 * s + p, 0])
+clamped(torch.ones(48, 64), torch.ones(48, 64), torch.tensor([49], dtype=torch.int32), torch.ones(3, 64))
+"""
+
+CACHED = """
+@pypto.frontend.jit
+def cached(x: T([DYN, 64], F32), places: T([DYN, 1], I32), old: T([32, 64], F32), new: T([32, 64], F32)):
+    pypto.set_vec_tile_shapes(1, 64)
+    for t in pypto.loop(x.shape[0]):
+        row, place = pypto.view(x, [1, 64], [t, 0]), pypto.view(places, [1, 1], [t, 0])
+        new.move(pypto.scatter_update(old, -2, place, row * 2.0))
+cached(torch.ones(2, 64), torch.zeros(2, 1, dtype=torch.int32), torch.ones(32, 64), torch.ones(32, 64))
+"""
+
+
 def slipped(kernel, *changes):
     """Each pair is a text that the kernel has once, and what takes its place."""
     for old, new in zip(changes[::2], changes[1::2], strict=True):

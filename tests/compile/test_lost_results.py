@@ -3,7 +3,7 @@
 import pytest
 
 import tilescope
-from slipping import PAGES, STAGED, SUMMED, TWICE, slipped
+from slipping import CACHED, PAGES, STAGED, SUMMED, TWICE, slipped
 from tilescope.graph.record import RECORD_FILE
 
 NO_SUBMIT = ", submit_before_loop=True", ""
@@ -75,3 +75,8 @@ def test_a_result_that_is_overwritten(codes, kernel):
 )  # fmt: skip
 def test_a_write_that_loses_nothing(codes, kernel):
     assert codes(*kernel) == []
+
+
+def test_a_scatter_keeps_what_earlier_iterations_wrote(compiled):
+    findings = tilescope.check(compiled(CACHED).kernels[0].run)
+    assert findings.checked.operations and "overwritten-result" not in [finding.code for finding in findings]

@@ -8,9 +8,20 @@ from tilescope.graph.model import DYNAMIC, Operation, TensorId
 from tilescope.graph.scope import Loop
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Move, Site
-from tilescope.kernel.tails import as_written, is_tail, stating_upstream
+from tilescope.kernel.tails import as_written, has_wrong_tail, is_tail, stating_upstream, without_remainder
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, Expr, ExpressionError, Kind, runtime, simplify, substitute, symbol, variables
+from tilescope.symbolic import (
+    Evaluator,
+    Expr,
+    ExpressionError,
+    Kind,
+    integer,
+    runtime,
+    simplify,
+    substitute,
+    symbol,
+    variables,
+)
 from tilescope.symbolic.terms import subterms
 
 _TOO_FEW = (Code.OUTPUT_GAP, Code.UNREAD_TAIL, Code.LENGTH_MISMATCH)
@@ -37,6 +48,8 @@ def cause_of(kernel: Kernel, finding: Finding) -> Loop | Operation | None:
             return _runs_past_its_table(kernel, site, finding.witness)
         if finding.code is Code.OPERANDS_DISAGREE:
             return _odd_operand(kernel, site, operation, finding.witness)
+        if finding.code is Code.PADDING_LEAK:
+            return _cut_short(kernel, site, operation)
         if move and (loop := _miscounted(kernel, site, move, finding)):
             return loop
         if move and finding.code is Code.WRITE_OUTSIDE:
@@ -47,6 +60,11 @@ def cause_of(kernel: Kernel, finding: Finding) -> Loop | Operation | None:
 def _miscounted(kernel: Kernel, site: Site, move: Move, finding: Finding) -> Loop | None:
     for loop in reversed(site.result.scope.loops):
         axes = [axis for axis, at in enumerate(move.offset) if symbol(loop.index) in set(subterms([at]))]
+        # A loop that counts positions, as `loop_unroll` does, ends where the tensor does.
+        end = without_remainder(as_written(kernel, loop)[1].end)
+        ends = (simplify(end - site.limit(move.tensor)[d]) for d in axes if move.offset[d] is symbol(loop.index))
+        if (excess := next(ends, integer(0)).constant) and finding.code in (_TOO_MANY if excess > 0 else _TOO_FEW):
+            return loop
         is_wrong = _stops_early if finding.code in _TOO_FEW else _runs_on if finding.code in _TOO_MANY else None
         with suppress(ExpressionError):
             if axes and is_wrong and is_wrong(_Blocks(kernel, site, move, loop, axes[0], finding.witness)):
@@ -159,6 +177,15 @@ def _odd_operand(kernel: Kernel, site: Site, operation: Operation, witness: Mapp
             unstated = [op for op in odd if _is_unstated(site, op)]
             return next((each[0] for each in (odd, unstated) if len(each) == 1), None)
     return None
+
+
+def _cut_short(kernel: Kernel, site: Site, operation: Operation) -> Operation | None:
+    """Where a leak begins at an assemble or a right tail, the one earlier view that has a wrong tail."""
+    valid = zip(site.valid(operation.outputs[0]), site.static(operation.outputs[0]), strict=True)
+    if site.flow(operation) is not Flow.PLACE and not any(is_tail(kernel, site, *axis) for axis in valid):
+        return None
+    wrong = [op for op in stating_upstream(site, operation.outputs[0]) if has_wrong_tail(kernel, site, op)]
+    return wrong[0] if len({op.source for op in wrong}) == 1 else None
 
 
 def _misstated(kernel: Kernel, site: Site, tensor: TensorId, axis: int) -> Iterator[Operation]:

@@ -9,7 +9,7 @@ from tilescope.inference.dependence import Flow
 from tilescope.inference.flow import flow_of
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Expr, Kind, clamp, minimum, simplify, symbol
+from tilescope.symbolic import Expr, Kind, clamp, minimum, runtime, simplify, symbol, variables
 from tilescope.symbolic.sums import split
 from tilescope.symbolic.terms import subterms
 
@@ -52,9 +52,17 @@ def tails_of(kernel: Kernel, site: Site, tile: int) -> Iterator[Tail]:
                 yield Tail(without_remainder(last.end), index + copy * tile, tile)
             for count in subterms([last.end]) if last.step.constant == 1 else ():
                 if count.kind is Kind.DIV and count.args[1].constant == tile:
-                    is_rounded_up = 2 * split(simplify(count.args[0]))[1] >= tile
-                    length = simplify(count.args[0] - (tile - 1)) if is_rounded_up else count.args[0]
-                    yield Tail(length, (index + copy) * tile, tile)
+                    yield Tail(_length(count.args[0], tile), (index + copy) * tile, tile)
+
+
+def _length(dividend: Expr, tile: int) -> Expr:
+    """The n of `(n + tile - 1) / tile` and of `n / tile`. The normal form would move the constant into a min."""
+    rest, added = dividend, 0
+    while rest.kind in (Kind.ADD, Kind.SUB) and len(rest.args) == 2 and (number := rest.args[1].constant) is not None:
+        rest, added = rest.args[0], added + (number if rest.kind is Kind.ADD else -number)
+        if added == tile - 1:
+            return rest
+    return simplify(dividend - (tile - 1)) if 2 * max(added, split(simplify(dividend))[1]) >= tile else dividend
 
 
 def without_remainder(end: Expr) -> Expr:
@@ -65,6 +73,20 @@ def without_remainder(end: Expr) -> Expr:
 def is_tail(kernel: Kernel, site: Site, size: Expr, tile: int) -> bool:
     same = site.result.simplify.same
     return any(same(clamp(size, 0, tile), clamp(tail.size, 0, tile)) for tail in tails_of(kernel, site, tile))
+
+
+def has_wrong_tail(kernel: Kernel, site: Site, operation: Operation) -> bool:
+    """Whether it states a size of its own that follows a loop's length, and is not that loop's tail."""
+    tensor = operation.outputs[0]
+    inherited = {size for source in operation.inputs for size in site.valid(source)}
+    for stated, size, tile in zip(
+        site.result.shapes[tensor].raw or (), site.valid(tensor), site.static(tensor), strict=False
+    ):
+        lengths = set(variables(tail.length for tail in tails_of(kernel, site, tile)))
+        is_own = size not in inherited and not runtime.is_view_dimension(stated)
+        if is_own and not lengths.isdisjoint(variables([size])) and not is_tail(kernel, site, size, tile):
+            return True
+    return False
 
 
 def can_state_valid_shape(site: Site, operation: Operation) -> bool:

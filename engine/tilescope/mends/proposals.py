@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.pointing import cause_of, operation_of
 from tilescope.graph.model import Operation
-from tilescope.kernel.tails import stating_upstream
 from tilescope.graph.scope import Loop
+from tilescope.kernel.tails import stating_upstream
 from tilescope.mends import counts, offsets, valid_shapes
 from tilescope.mends.edits import Edit, with_keyword
 from tilescope.mends.linking import Links

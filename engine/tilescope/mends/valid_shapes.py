@@ -7,7 +7,7 @@ from tilescope.checks.findings import Code, Finding
 from tilescope.graph.model import DYNAMIC, Operation
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Site
-from tilescope.kernel.tails import is_tail, tails_of
+from tilescope.kernel.tails import has_wrong_tail, is_tail, tails_of
 from tilescope.mends.edits import Edit, with_keyword
 from tilescope.mends.linking import Link, Links
 from tilescope.mends.spelling import Spelling, rewritten, tile_words
@@ -20,10 +20,14 @@ Sizes = Mapping[int, Expr]
 
 
 def corrected(links: Links, site: Site, operations: Sequence[Operation], finding: Finding) -> Iterator[Edit | None]:
-    """The best size for each operation comes before the second best of any."""
+    """The best size for each operation comes before the second best of any, and a wrong tail comes first."""
     linked = [link for op in operations if (link := links.plainest(site, op))]
     linked = [link for link in linked if isinstance(link.uses[0][0].call.node, ast.Call)]
-    options = [(rank, link, sizes) for link in linked for rank, sizes in enumerate(_options(links, link, finding))]
+    options = [
+        ((rank, not has_wrong_tail(links.kernel, link.site, link.operation)), link, sizes)
+        for link in linked
+        for rank, sizes in enumerate(_options(links, link, finding))
+    ]
     for _, link, sizes in sorted(options, key=lambda option: option[0]):
         if link.site is not site or any(_may_help(link, axis, size, finding) for axis, size in sizes.items()):
             yield from _written(links, link, sizes)
@@ -77,7 +81,7 @@ def _wanted(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
     for axis in axes:
         for size in (
             *(tail.size for tail in tails_of(links.kernel, site, tile[axis])),
-            *_beside(site, operation, tile[axis]),
+            *(_beside(site, operation, tile[axis]) if _is_unstated(raw[axis]) else ()),
         ):
             yield {axis: size}
             yield {other: size for other in axes if tile[other] == tile[axis]}
@@ -91,6 +95,11 @@ def _wanted(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
             yield {axis: minimum(limit - offset[axis], tile[axis])}
     if finding.code is Code.NEGATIVE_SIZE:
         yield {axis: maximum(n, 0) for axis, n in enumerate(raw) if n.constant is None}
+
+
+def _is_unstated(size: Expr) -> bool:
+    """Of two sizes that the kernel states, nothing says which is the right one."""
+    return size.constant is not None or runtime.is_view_dimension(size)
 
 
 def _has_right_tail(links: Links, site: Site, size: Expr, tile: int) -> bool:

@@ -39,12 +39,17 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
         # A function can also read back what it has just assembled.
         readers += [site for site, move in writes if site.readers(move.tensor)]
         for site, move in placed:
-            if not site.readers(move.tensor):
+            if not site.readers(move.tensor) and not _moves_nothing(site, move):
                 for depth, loop in enumerate(site.result.scope.loops):
                     if not loop.runs_once:
                         yield from _by_next_iteration(site, move, depth, placed, readers)
                 yield from _by_later_write(kernel, site, move, placed, readers)
     yield from _kept_only_at_the_end(subject) if kernel.is_complete else ()
+
+
+def _moves_nothing(site: Site, move: Move) -> bool:
+    """`y[:] = reshape(rows, inplace=True)` only gives y the memory of `rows`."""
+    return any(op.attributes.get("is_inplace") for op in site.result.function.writers.get(move.operation.inputs[0], ()))
 
 
 def _shows_all_reads(kernel: Kernel, variable: VariableId) -> bool:
@@ -114,6 +119,9 @@ def _holds_new_data(site: Site, tensor: TensorId, loop: Loop | None, target: Ten
         each.operation.inputs[0] for each in site.placements if each.tensor != target and site.variable(each.tensor)
     }
     sources = _sources(site, tensor, kept)
+    # A scatter updates its tensor in place, so the result also holds what earlier iterations put there.
+    if any(flow_of(op) is Flow.SCATTER for each in sources for op in function.writers.get(each, ())):
+        return False
     if loop is None:
         return not sources.isdisjoint(function.incasts)
     views = (op for each in sources for op in function.writers.get(each, ()) if flow_of(op) is Flow.WINDOW)
