@@ -125,8 +125,8 @@ def test_a_badge_lies_above_every_node_and_what_if_reads_the_kernels_spelling(vi
 def test_a_leaf_its_call_its_box_and_its_history(visit):
     page = visit("/?sample=three_tiles.tar.xz&pass=36&function=LEAF&call=3&view=overview")
     expect(page.get_by_role("combobox", name="Function")).to_have_value("leaf 0 of blocks")
-    expect(page.get_by_role("combobox", name="Call")).to_have_value("call 3: subgraph 2 of blocks")
-    expect(page.locator(".st-key-heading")).to_contain_text("leaf 0 of blocks · call 3: subgraph 2 of blocks")
+    expect(page.get_by_role("combobox", name="Call")).to_have_value("call 3: subgraph 2")
+    expect(page.locator(".st-key-heading")).to_contain_text("leaf 0 of blocks · call 3: subgraph 2")
     box = page.locator(".node.fold")
     expect(box).to_contain_text("kernels.py:")
     lid = box.locator("polyline").first.bounding_box()

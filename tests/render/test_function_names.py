@@ -38,8 +38,8 @@ def test_a_leaf_and_a_root_have_one_title_in_every_pass():
 def test_calls_are_numbered_from_one_and_the_caption_repeats_the_sidebar():
     run = tilescope.load(SAMPLES / "three_tiles.tar.xz", pass_name="block")
     scope = scopes_of(run, run.function)[1]
-    call = call_title(run, scope, 1)
-    assert call.startswith(f"call 2: subgraph {scope.call.subgraph} of ")
+    call = call_title(run, run.entry.name, scope, 1)
+    assert call == f"call 2: subgraph {scope.call.subgraph}"
     assert graph_caption(run, scope, 1) == f"{entry_title(run, run.entry)} · {call} · {run.entry.name}"
 
 
@@ -74,3 +74,9 @@ def test_an_unrolled_loop_of_the_corpus(shared, version):
     run = tilescope.load(shared / "corpus" / version / "paged_sum.tar.xz")
     assert function_title(run, "TENSOR_pages_Unroll2_PATH1_hiddenfunc0_13") == "pages × 2, last iteration"
     assert len(set(titles(run))) == 8
+
+
+def test_a_leaf_that_another_branch_calls_says_which(shared):
+    run = tilescope.load(shared / "corpus/runs/paged_sum.tar.xz", pass_name="block")
+    calls = [call_title(run, e.name, s, k) for e in run.entries for k, s in enumerate(scopes_of(run, e.load()))]
+    assert any(" of pages × " in call for call in calls)

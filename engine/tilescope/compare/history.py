@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import structs
+
 from tilescope.compare.matching import counterparts, match, match_entries
 from tilescope.compare.properties import tensor_details
 from tilescope.compare.timeline import passes_of
@@ -10,7 +12,7 @@ from tilescope.compare.values import VALID_SHAPE, Detail, Text, Values
 from tilescope.diagnostics import Diagnostic, InputError, Message, Place, some_of
 from tilescope.graph.callees import find_callee
 from tilescope.graph.calls import scopes_of
-from tilescope.graph.model import Function, GraphKind, Tensor, TensorId
+from tilescope.graph.model import NO_SUBGRAPH, Function, GraphKind, Tensor, TensorId
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
 
@@ -174,7 +176,10 @@ def _details(then: _Sighting, a: Function, now: _Sighting, b: Function, values: 
         yield Detail(Message("graph"), Message(a.kind), callee or Message(b.kind))
     if then.tensors != now.tensors:
         yield Detail(Message("tensors"), _listed(ours), _listed(theirs))
-    kept = [(a.tensors[t.id], t) for t in theirs if t.id in then.tensors]
+    if b.kind is GraphKind.LEAF:  # Its tensors carry the subgraph of its first call.
+        ours, theirs = ([structs.replace(t, subgraph=NO_SUBGRAPH) for t in side] for side in (ours, theirs))
+    by_id = {tensor.id: tensor for tensor in ours}
+    kept = [(by_id[tensor.id], tensor) for tensor in theirs if tensor.id in by_id]
     found: dict[Text, Detail] = {}
     for old, new in kept or [(ours[0], theirs[0])]:
         writers = [", ".join(sorted({op.opcode for op in f.writers.get(t.id, ())})) for f, t in ((a, old), (b, new))]

@@ -54,7 +54,7 @@ class Properties:
             yield from plain_details((_ID, a.id, b.id), (_OPCODE, a.opcode, b.opcode))
         are_alike = a.attributes == b.attributes
         # In two runs, equal call parameters can stand for different values.
-        if not are_alike or (self._dumps and not self.share_ids):
+        if not are_alike or (self.expressions.has_parameters and not self.share_ids):
             yield from self._attributes(a, b)
         if (a.subgraph, a.label) != (b.subgraph, b.label):
             yield from plain_details(

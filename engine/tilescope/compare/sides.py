@@ -62,12 +62,13 @@ class Expressions:
         self._share_ids = share_ids
         has_same_calls = share_ids and len(first.scopes) == len(second.scopes)
         self._calls = list(zip(first.scopes, second.scopes, strict=False))[: None if has_same_calls else 1]
+        self.has_parameters = any(scope.arguments or scope.leaf_sizes for scope in self._calls[0])
         self._values: dict[object, Values] = {}
         self._resolvers: dict[Scope, Callable[[Shape, int], Shape]] = {}
         self._memo: dict[tuple[Text, Written, Written], Detail | None] = {}
 
     def detail(self, name: Text, before: Written, after: Written) -> Detail | None:
-        if self._share_ids and before.shape == after.shape:
+        if before.shape == after.shape and (self._share_ids or not self.has_parameters):
             return None
         if (name, before, after) not in self._memo:
             self._memo[name, before, after] = self._first_difference(name, before, after)

@@ -50,17 +50,19 @@ def graph_caption(graph: Run, scope: Scope, call: int, about: Words = "") -> str
         return _("{function}, called by {call}").format(function=name, call=wording.entrance_text(scope))
     if (about and len(graph.stage.entries) == 1 and not scope.call) or not _BODY.match(name):
         return str(about or function.about or function.name)
-    called = call_title(graph, scope, call) if scope.call else ""
-    return " · ".join(filter(None, (function_title(graph, name), called, str(about) if about and not called else name)))
+    called = call_title(graph, name, scope, call) if scope.call else ""
+    last = str(about) if about and not called else re.sub(r"(_LEAF_program_id_\d+)_\d+$", r"\1", name)  # No hash.
+    return " · ".join(filter(None, (function_title(graph, name), called, last)))
 
 
-def call_title(run: Run, scope: Scope, call: int) -> str:
-    """`call` counts from 0, and the title from 1, as `--call` does."""
+def call_title(run: Run, name: str, scope: Scope, call: int) -> str:
+    """Of the function with that name. `call` counts from 0, and the title from 1, as `--call` does."""
     if scope.entrance:
         where = wording.entrance_text(scope)
     elif scope.call:
-        caller = _titles(run).split(scope.call.caller)[0]
-        where = _("subgraph {id} of {function}").format(id=scope.call.subgraph, function=caller)
+        own, caller = (_titles(run).split(each)[0] for each in (name, scope.call.caller))
+        template = _("subgraph {id}") if caller == own else _("subgraph {id} of {function}")
+        where = template.format(id=scope.call.subgraph, function=caller)
     else:
         indices = ", ".join(loop.index for loop in scope.loops if not loop.runs_once)
         where = _("in the loops over {indices}").format(indices=indices)
