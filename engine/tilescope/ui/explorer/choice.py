@@ -111,7 +111,8 @@ def choose_graph(*, with_sidebar: bool = True) -> Chosen:
         with st.sidebar:
             select(
                 _("Call (of {count:,})").format(count=len(scopes)), range(len(scopes)),
-                lambda k: call_title(run, entry.name, scopes[k], k), call, replace(name, call=None).key("call"),
+                lambda k: call_title(run, graph.entry.name, scopes[k], k), call,
+                replace(name, call=None).key("call"),
                 lambda k: show_graph(replace(name, call=k)),
             )  # fmt: skip
             st.segmented_control(_("Policy"), list(Policy), required=True, help=_(_POLICY_HELP), **bound.to("policy"))
