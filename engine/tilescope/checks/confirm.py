@@ -29,6 +29,8 @@ def confirm(kernel: Kernel, suspicion: Suspicion, witness: Mapping[Expr, int], a
     # A variable that the condition lost in simplification can be anything that the loops allow.
     values = {name_of(term): 0 if term in site.indices or term in suspicion.points else 1 for term in terms}
     values |= {name_of(term): n for term, n in witness.items()}
+    if not suspicion.can_be_replayed:
+        return Confirmation(values)
     try:
         if (happening := suspicion.code.check.shows_as) is None:
             if Evaluator(values)(suspicion.condition):

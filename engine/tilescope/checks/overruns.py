@@ -41,5 +41,14 @@ def overruns(site: Site, move: Move, axis: int, code: Code, happens: Expr) -> It
         if site.result.simplify(fault).constant != 0:
             condition = all_of(fault, is_not_empty(move), happens)
             yield Suspicion(
-                code, site, move.operation, move.tensor, condition, describe, _FIXES[code], needs, room=room
+                code,
+                site,
+                move.operation,
+                move.tensor,
+                condition,
+                describe,
+                _FIXES[code],
+                needs,
+                room=room,
+                aspect=axis,
             )

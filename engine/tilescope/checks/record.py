@@ -23,6 +23,8 @@ class Subject(NamedTuple):
     judge: Judge
     faults: Sequence[Suspicion]
     """What earlier checks have found."""
+    is_known: Callable[[Suspicion], bool] = lambda _suspicion: False
+    """Whether a suspicion only repeats one of those."""
 
 
 @dataclass(frozen=True)
@@ -45,4 +47,4 @@ class Check:
 
 
 def in_each_site(function: Callable[[Site], Iterable[T]]) -> Callable[[Subject], Iterator[T]]:
-    return lambda subject: (found for site in subject.kernel.sites for found in function(site))
+    return lambda subject: (found for site in subject.kernel.plainest_first for found in function(site))

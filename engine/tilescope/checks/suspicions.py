@@ -1,7 +1,7 @@
 """What a check hands to the judge, and how a finding is placed in a kernel."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tilescope.checks.findings import Code, Finding
@@ -10,7 +10,7 @@ from tilescope.diagnostics import Message, Place
 from tilescope.graph.model import Operation, TensorId
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, Expr, auxiliary
+from tilescope.symbolic import Evaluator, Expr, any_of, auxiliary
 
 MAX_CAUSES = 20
 """Of each code. One mistake in a graph with no lines can be a cause in every tile."""
@@ -65,8 +65,22 @@ class Suspicion:
     """What a replay can confirm when there are too many iterations to run them all."""
     loop: str | None = None
     """The index of the loop whose count is at fault. The finding gets that loop's line, where the run records it."""
+    can_be_replayed: bool = True
+    """A replay does not mark the elements that are read as numbers."""
+    aspect: Hashable = None
+    """What tells it from another fault of its code, line and tensor, such as an axis."""
     doubt: Message | None = None
     """Why it is only undecided, and no fault, where its condition holds."""
+
+
+def any_suspicion(suspicions: Sequence[Suspicion]) -> Suspicion:
+    """That one of them holds. They are of one code and one site."""
+
+    def describe(value: Evaluator) -> Message:
+        return next((each for each in suspicions if value.attempt(each.condition)), suspicions[0]).describe(value)
+
+    condition = any_of(*dict.fromkeys(each.condition for each in suspicions))
+    return replace(suspicions[0], condition=condition, describe=describe, needs=None, room=None)
 
 
 def point(name: str, rank: int) -> tuple[Expr, ...]:

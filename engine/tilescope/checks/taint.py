@@ -42,7 +42,7 @@ class Reach(NamedTuple):
 def follow(site: Site, tensor: TensorId, taints: list[Taint], budget: Budget) -> Reach:
     """As far as the budget goes."""
     reach, tainted = Reach([], [], []), {tensor: taints}
-    if tensor in site.result.function.outcasts:
+    if tensor in site.outputs:
         reach.stored.extend((m.operation, tensor, taint) for m in site.writes.get(tensor, [])[-1:] for taint in taints)
     queue = sorted({site.position[reader.id] for reader in site.readers(tensor)})
     queued = set(queue)
@@ -53,7 +53,7 @@ def follow(site: Site, tensor: TensorId, taints: list[Taint], budget: Budget) ->
         parts = sum(len(term.args) for taint in passed for term in (taint.condition, *taint.position))
         budget.spend(Cost.TAINT * len(moved) + Cost.TERM * parts)
         for target in site.results(op) if passed else ():
-            if site.result.function.boundary.get(target) == "outcast":
+            if target in site.outputs:
                 reach.stored.extend((op, target, taint) for taint in passed)
             known = tainted.get(target, []) + passed
             tainted[target] = known[:_MAX_TAINTS]

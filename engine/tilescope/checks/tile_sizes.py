@@ -66,4 +66,4 @@ def _range_suspicion(site: Site, code: Code, operation: Operation, axis: int, co
         return Message(cause, size=size, axis=axis, value=value(size), tile=tile)
 
     fix, needs = (_CAP, at_least(tile, size)) if code is Code.EXCEEDS_TILE else (_FLOOR, at_least(size, 0))
-    return Suspicion(code, site, operation, tensor, condition, describe, fix, needs)
+    return Suspicion(code, site, operation, tensor, condition, describe, fix, needs, aspect=axis)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import filterfalse
 
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.solving.budget import Cost
@@ -14,11 +15,20 @@ from tilescope.graph.reach import consumers
 from tilescope.kernel.preconditions.comments import as_comment
 from tilescope.kernel.preconditions.stated import writer_of
 from tilescope.kernel.site import Site
-from tilescope.symbolic import Evaluator, Expr, is_auxiliary, name_of, variables
+from tilescope.symbolic import Evaluator, Expr, all_of, is_auxiliary, name_of, variables
 
 _TRIES_PER_CAUSE = 6
+_WHOLE = "whole blocks"
 _NEEDS_RANGES = Message("Check the whole run, whose program.json has the loops, or give the ranges with --assume.")
 _NARROW_IT = Message("Fix some of the sizes with --assume, and check again.")
+
+
+def _cause_of(suspicion: Suspicion) -> tuple[object, ...]:
+    """Tiles, branches and unrolled bodies repeat a line of the kernel. Another parameter or axis is another cause."""
+    site, tensor = suspicion.site, suspicion.tensor
+    line, is_own = site.line(suspicion.operation)
+    place = line or (site.result.function.name, suspicion.operation.id)
+    return suspicion.code, place, site.variable(tensor) if is_own else str(site.name(tensor)), suspicion.aspect
 
 
 class Triage:
@@ -37,8 +47,8 @@ class Triage:
 
     def pursue(self, code: Code, suspicions: Iterable[Suspicion]) -> None:
         """As far as the budget goes."""
-        budget = self._judge.budget
-        for suspicion in () if budget.is_spent else suspicions:
+        budget, new = self._judge.budget, filterfalse(self.is_known, suspicions)
+        for suspicion in () if budget.is_spent else self._judge.not_ruled_out_together(new):
             budget.spend(Cost.SUSPICION)
             self._examine(suspicion)
             if budget.is_spent or code in self._overflowing:
@@ -46,18 +56,24 @@ class Triage:
         if budget.is_spent:
             self._unfinished[code] = None
 
+    def is_known(self, suspicion: Suspicion) -> bool:
+        """Whether its cause needs no further look. A smaller counterexample is not sought in an unrolled body."""
+        if not self._tries:
+            return False
+        cause = _cause_of(suspicion)
+        if known := self._faults.get(cause):
+            first, this = ((each.within or each.site).result.scope.stride for each in (known[0], suspicion))
+            if first < this or suspicion.covers:
+                return True
+        return self._tries[cause] >= _TRIES_PER_CAUSE
+
     def _examine(self, suspicion: Suspicion) -> None:
-        if suspicion.code in self._overflowing:
-            return
         site = suspicion.within or suspicion.site
         if not suspicion.is_global and site.result.simplify(suspicion.condition).constant == 0:
             return
-        # Tiles, branches and unrolled bodies repeat a line of the kernel.
-        line, is_own = suspicion.site.line(suspicion.operation)
-        place = line or (suspicion.site.result.function.name, suspicion.operation.id)
-        cause = (suspicion.code, place, not is_own and str(suspicion.site.name(suspicion.tensor)))
-        if self._tries[cause] >= _TRIES_PER_CAUSE or self._is_consequence(suspicion):
+        if self.is_known(suspicion) or self._is_consequence(suspicion):
             return
+        cause = _cause_of(suspicion)
         decision = self._judge.decide(suspicion)
         outcome, values = decision.outcome, decision.values
         if outcome is Outcome.NO_RANGES:
@@ -76,6 +92,14 @@ class Triage:
             else:
                 self._tries[cause] += 1
                 self._report(cause, suspicion, values)
+                if suspicion.is_global and suspicion.aspect != _WHOLE:
+                    self._look_behind_the_tail(suspicion, values)
+
+    def _look_behind_the_tail(self, suspicion: Suspicion, values: Mapping[Expr, int]) -> None:
+        """A count that is rounded down gives the smallest counterexample, and would hide a fault in whole blocks."""
+        whole = all_of(*self._judge.expectations.whole_blocks)
+        if Evaluator({name_of(term): n for term, n in values.items()}).attempt(whole) == 0:
+            self._examine(replace(suspicion, condition=all_of(suspicion.condition, whole), aspect=_WHOLE, loop=None))
 
     def _ask_for(self, decision: Decision, cause: object, suspicion: Suspicion) -> None:
         """Later suspicions are judged under the precondition, so that its fault hides no other."""
@@ -145,11 +169,7 @@ class Triage:
         site = suspicion.site
         for earlier, _ in self._faults.values():
             cause = earlier.cause or earlier.condition
-            if earlier.site is not site or suspicion.is_global:
-                continue
-            if earlier not in self._downstream:
-                self._downstream[earlier] = set(consumers(site.result.specialised, earlier.operation))
-            if suspicion.operation.id not in self._downstream[earlier]:
+            if earlier.site is not site or suspicion.is_global or not self._feeds(earlier, suspicion):
                 continue
             if earlier.covers or any(term in earlier.points for term in variables([cause])):
                 if suspicion.code in (Code.WRITE_OUTSIDE, Code.DECLARED_DIFFERS):
@@ -159,18 +179,31 @@ class Triage:
         return False
 
     def findings(self) -> Iterator[Finding]:
-        by_line: dict[object, Finding] = {}
-        for cause, (_, finding) in self._faults.items():
-            # Two faults of one line at the same sizes are two sides of one mistake.
-            is_shared = finding.source and finding.witness and finding.is_own_line
-            by_line.setdefault((finding.source, *sorted(finding.witness.items())) if is_shared else cause, finding)
-        faults = list(by_line.values())
-        # A loop that stops short leaves both a gap and an unread end.
-        gaps = [finding.witness.keys() for finding in faults if finding.code is Code.OUTPUT_GAP]
-        yield from (found for found in faults if found.code is not Code.UNREAD_TAIL or found.witness.keys() not in gaps)
+        faults = list(self._faults.values())
+        for number, (suspicion, finding) in enumerate(faults):
+            if not any(self._are_one(*earlier, suspicion, finding) for earlier in faults[:number]):
+                yield finding
         yield from self._unstated
         yield from (note for cause, note in self._undecided.items() if cause not in self._faults)
         yield from self._left_undone()
+
+    def _are_one(self, earlier: Suspicion, first: Finding, later: Suspicion, second: Finding) -> bool:
+        """Whether two faults are two sides of one mistake."""
+        if (first.code, second.code) == (Code.OUTPUT_GAP, Code.UNREAD_TAIL):
+            # A loop that stops short leaves both a gap and an unread end.
+            is_inside = any(loop.index == later.loop for loop in earlier.site.result.scope.loops)
+            return (is_inside and first.witness.keys() <= second.witness.keys()) or first.witness == second.witness
+        if not (first.source and first.witness and first.is_own_line and second.is_own_line):
+            return False
+        if (first.source, first.witness) != (second.source, second.witness):
+            return False
+        is_same_flow = earlier.site is not later.site or self._feeds(earlier, later) or self._feeds(later, earlier)
+        return is_same_flow and (first.code, earlier.operation) != (second.code, later.operation)
+
+    def _feeds(self, earlier: Suspicion, later: Suspicion) -> bool:
+        if earlier not in self._downstream:
+            self._downstream[earlier] = set(consumers(earlier.site.result.specialised, earlier.operation))
+        return later.operation.id in self._downstream[earlier]
 
     def _left_undone(self) -> Iterator[Finding]:
         kernel = self._judge.kernel

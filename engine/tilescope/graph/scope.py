@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from tilescope.graph.model import Body, Function, Operation, SourceLine, Tensor, TensorId
-from tilescope.symbolic import Assumptions, Expr, Kind, Shape, Simplifier, Substitution, apply, symbol
+from tilescope.symbolic import Assumptions, Expr, Kind, Shape, Simplifier, Substitution, apply, symbol, variables
 from tilescope.symbolic.terms import node
 
 
@@ -38,12 +38,17 @@ class Loop:
     def descends(self) -> bool:
         return (self.step.constant or 0) < 0
 
+    @cached_property
+    def plain_limits(self) -> Shape:
+        """Simplified. The end of an unrolled form repeats the ends of all forms before it."""
+        return Simplifier(Assumptions(signed=frozenset(variables(self.limits)))).shape(self.limits)
+
     def conditions(self) -> list[Expr]:
-        index = symbol(self.index)
+        index, (begin, end, _) = symbol(self.index), self.plain_limits
         starts, stops = (Kind.LE, Kind.GT) if self.descends else (Kind.GE, Kind.LT)
-        found = [apply(starts, index, self.begin), apply(stops, index, self.end)]
+        found = [apply(starts, index, begin), apply(stops, index, end)]
         if self.step.constant not in (1, -1):
-            found.append(apply(Kind.EQ, (index - self.begin) % self.step, 0))
+            found.append(apply(Kind.EQ, (index - begin) % self.step, 0))
         return found
 
 
@@ -84,6 +89,11 @@ class Scope:
     def unroll(self) -> int:
         """How many of the kernel's iterations one run of the function holds."""
         return prod(loop.unroll for loop in self.loops)
+
+    @property
+    def stride(self) -> int:
+        """It grows with unrolling, also where the kernel repeats the work itself, as with `loop_unroll`."""
+        return prod(abs(loop.step.constant or 1) for loop in self.loops)
 
     @cached_property
     def assumptions(self) -> Assumptions:

@@ -45,6 +45,11 @@ class Move(NamedTuple):
         return tuple(at + n for at, n in zip(self.offset, self.size, strict=True))
 
 
+class Alias(NamedTuple):
+    reshape: Operation
+    outcast: TensorId
+
+
 @dataclass(frozen=True, eq=False)
 class Site:
     result: Result
@@ -140,12 +145,32 @@ class Site:
     @cached_property
     def live(self) -> list[Operation]:
         """In order, the operations that lead to an output. The front end leaves many that lead nowhere."""
-        wanted, live = set(self.result.specialised.outcasts), []
+        wanted, live = set(self.outputs), []
         for op in reversed(self.result.order):
             if not op.is_bookkeeping and not wanted.isdisjoint(op.outputs):
                 wanted.update(op.inputs)
                 live.append(op)
         return live[::-1]
+
+    @cached_property
+    def outputs(self) -> frozenset[TensorId]:
+        """The tensors that outlive the function. One that is reshaped into an outcast stands for it."""
+        reshaped = {alias.outcast for alias in self.aliases.values()}
+        return frozenset(self.result.specialised.outcasts).difference(reshaped).union(self.aliases)
+
+    @cached_property
+    def aliases(self) -> dict[TensorId, Alias]:
+        """`y[:] = reshape(rows, inplace=True)` moves nothing: the tiles of `rows` are written straight into y."""
+        function, found = self.result.specialised, {}
+        for op in (op for op in function.operations if op.opcode == "RESHAPE" and op.attributes.get("is_inplace")):
+            source, readers = op.inputs[0], function.readers.get(op.outputs[0], ())
+            is_placed = {flow.flow_of(writer) for writer in function.writers.get(source, ())} == {Flow.PLACE}
+            copies = [r for r in readers if r.opcode == "ASSEMBLE" and r.outputs[0] in function.outcasts]
+            if is_placed and len(copies) == 1 and source not in function.boundary and DYNAMIC in self.static(source):
+                outcast = copies[0].outputs[0]
+                if len(function.writers[outcast]) == 1 and self.limit(outcast) == self.limit(op.outputs[0]):
+                    found[source] = Alias(op, outcast)
+        return found
 
     @cached_property
     def _sound(self) -> set[TensorId]:
@@ -314,6 +339,8 @@ class Site:
     def variable(self, tensor: TensorId) -> VariableId | None:
         """Which of the kernel's tensors an incast or outcast is."""
         function = self.result.function
+        if tensor in self.aliases and (whole := self.variable(self.aliases[tensor].outcast)):
+            return "reshaped", whole[1]
         if tensor not in function.boundary:
             return None
         slots = function.slots.get(tensor)

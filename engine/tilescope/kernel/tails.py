@@ -36,7 +36,7 @@ def as_written(kernel: Kernel, loop: Loop) -> tuple[Loop, Loop]:
     beside = (nest[depth] for nest in nests if len(nest) > depth and (not depth or nest[depth - 1] is outer[-1]))
     runs: list[list[Loop]] = []
     for each in {id(each): each for each in beside if each.source == loop.source}.values():
-        if runs and simplify(runs[-1][-1].end) is simplify(each.begin) and each.step is not runs[-1][-1].step:
+        if runs and runs[-1][-1].plain_limits[1] is each.plain_limits[0] and each.step is not runs[-1][-1].step:
             runs[-1].append(each)
         else:
             runs.append([each])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
+from itertools import groupby
 
 from msgspec import structs
 
@@ -11,7 +12,7 @@ from tilescope.graph.bodies import bodies_in
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Function, GraphKind, Version
 from tilescope.graph.parameters import size_aliases
-from tilescope.graph.reach import downstream
+from tilescope.graph.reach import downstream, producers
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
 from tilescope.inference.bodies import body_results
@@ -107,6 +108,12 @@ class Kernel:
         return not is_shared and all(variable is None or self.is_local(variable) for variable, _ in written)
 
     @cached_property
+    def plainest_first(self) -> list[Site]:
+        """The sites in order, but with each loop's plain form before its unrolled ones, whose faults repeat its own."""
+        nests = groupby(self.sites, lambda site: [loop.index for loop in site.result.scope.loops])
+        return [site for _, forms in nests for site in sorted(forms, key=lambda site: site.result.scope.stride)]
+
+    @cached_property
     def indices(self) -> frozenset[Expr]:
         return frozenset().union(*(site.indices for site in self.sites))
 
@@ -181,6 +188,42 @@ class Kernel:
     def _counting(self) -> list[Expr]:
         return variables(self._count_terms)
 
+    def ignores_tail_of(self, length: Expr) -> bool:
+        """Whether its elements only count the turns of loops, so that nothing can mark where it ends in a block."""
+        named = set(filter(is_element, variables([length])))
+        return self._in_operations.isdisjoint(named - self.positions or named.intersection(self.element_before))
+
+    @cached_property
+    def _in_operations(self) -> frozenset[Expr]:
+        operations = [(site, op) for site in self.sites for op in site.live]
+        sizes = {n for site, op in operations for n in site.result.shapes[op.outputs[0]].raw or ()}
+        stated = {n for _, op in operations for name in op.attributes for n in op.expressions(name) or ()}
+        scalars = {value for _, op in operations for value in op.attributes.values() if isinstance(value, Expr)}
+        return frozenset(variables([*sizes, *stated, *scalars]))
+
+    def walked_axes(self, variable: VariableId) -> list[tuple[int, Expr]]:
+        """The axes of an input, or of a reshape of one, whose size bounds a loop. Each must be read to its end."""
+        site, move = self.reads[variable][-1]
+        if 0 in site.static(move.tensor) or not (self.use(variable) is Use.INPUT or self._is_reshaped_input(variable)):
+            return []
+        return [
+            (axis, size)
+            for axis, size in enumerate(site.limit(move.tensor))
+            if (terms := variables([size])) and self.free_sizes.issuperset(terms)
+            and (size in self.free_sizes or self.use(variable) is not Use.INPUT)
+            # Where elements say what is read, the rest may be unused on purpose.
+            and not any(map(is_element, variables(m.end[axis] for _, m in self.reads[variable] if axis < len(m.size))))
+        ]  # fmt: skip
+
+    def _is_reshaped_input(self, variable: VariableId) -> bool:
+        (site, move), *others = self.writes[variable]
+        function = site.result.function
+        steps = [function.operation_by_id[each] for each in producers(function, move.operation)]
+        sources = [site.variable(t) for op in steps for t in op.inputs if t in function.incasts]
+        is_moved = all(op.opcode in ("VIEW", "RESHAPE", "ASSEMBLE") for op in steps)
+        is_whole = any(op.attributes.get("is_inplace") for op in steps)
+        return not others and is_moved and is_whole and all(each and self.use(each) is Use.INPUT for each in sources)
+
     def is_chosen(self, term: Expr) -> bool:
         """Whether it is a size that bounds no loop, and that the caller chooses to suit the others."""
         return is_size(term) and term not in self.free_sizes and term not in self.indices and not is_auxiliary(term)
@@ -222,6 +265,11 @@ class Kernel:
             (s, op) for s in self.sites for op in s.live if _EXTRACTION in op.attributes and op.opcode == "ASSEMBLE"
         )
         return {site.variable(t) for site, op in copies for t in downstream(site.result.function, op.outputs[:1])}
+
+    def may_hold_padding(self, variable: VariableId | None) -> bool:
+        """Whether it is the kernel's own, and some write fills only a part of it."""
+        writes = self.writes.get(variable, ()) if variable and self.is_local(variable) else ()
+        return any(move.size != site.result.simplify.shape(site.limit(move.tensor)) for site, move in writes)
 
     def must_be_filled(self, variable: VariableId) -> bool:
         """Whether it is an output that is put together from tiles."""

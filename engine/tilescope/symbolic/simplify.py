@@ -185,6 +185,12 @@ class Simplifier:
         if parts := self._whole_multiples(dividend, number):
             return sums.combination([(1, parts[0]), (1, self._reshaped(self._quotient(parts[1], divisor)))])
         terms, constant = sums.split(dividend)
+        for whole, k in terms.items():
+            # What is left after an unrolled loop: (n - 8*(n / 8)) / 4 is n / 4 - 2*(n / 8).
+            if k < 0 and k % number == 0 and whole.kind is DIV:
+                rest = sums.combination([(1, dividend), (-k, whole)])
+                if rest.constant is None and self._quotient(rest, integer(-k)) is whole:
+                    return sums.combination([(1, self._quotient(rest, divisor)), (k // number, whole)])
         if (common := gcd(number, constant, *terms.values())) > 1:
             dividend = sums.join({monomial: k // common for monomial, k in terms.items()}, constant // common)
             number //= common

@@ -80,7 +80,7 @@ class Translation:
     def values(self, model: Any, terms: Iterable[Expr]) -> dict[Expr, int]:
         return {term: model.eval(self.number(term), True).as_long() for term in terms}
 
-    def solve(self, formula: Any, steps: int) -> Any:
+    def solve(self, formula: Any, steps: int, seed: int = 0) -> Any:
         """A model, or None where there is none."""
         # The general solver is slow to start, and on plain formulas it divides its effort by the clock.
         goal = z3.Goal(ctx=self.context)
@@ -88,6 +88,8 @@ class Translation:
         solver = (z3.Solver if self._has_quantifiers(goal) else z3.SimpleSolver)(ctx=self.context)
         # Left to z3, Ctrl-C would end this query as undecided, and the program would go on.
         solver.set(rlimit=max(steps, 1), timeout=max(_BACKSTOP * steps // STEPS_PER_MS, TIMEOUT_MS), ctrl_c=False)
+        if seed:
+            solver.set(random_seed=seed, relevancy=2 * (seed % 2 == 0))
         z3.Z3_solver_assert(self.context.ref(), solver.solver, formula.ast)
         outcome = solver.check()
         self.steps = getattr(solver.statistics(), "rlimit_count", self.steps)

@@ -73,10 +73,15 @@ def _look_alike(a: Expr, b: Expr) -> bool:
 
 
 def reshapes(kernel: Kernel) -> Iterator[Access]:
-    """A reshape of a whole parameter reads as many elements as its result has."""
+    """A whole parameter that is reshaped must have as many elements as its other shape."""
     for site in kernel.sites:
-        for op in (op for op in site.operations if op.opcode == "RESHAPE" and DYNAMIC in site.static(op.inputs[0])):
-            have, want = (site.result.simplify(product(site.limit(t))) for t in (op.inputs[0], op.outputs[0]))
+        read = [op for op in site.operations if op.opcode == "RESHAPE" and DYNAMIC in site.static(op.inputs[0])]
+        pairs = [(op, op.inputs[0], op.outputs[0]) for op in read]
+        for op, parameter, other in [
+            *pairs,
+            *((op, outcast, source) for source, (op, outcast) in site.aliases.items()),
+        ]:
+            have, want = (site.result.simplify(product(site.limit(tensor))) for tensor in (parameter, other))
             if have is not want:
                 have, want = without_common_factor(have, want)
                 yield Access(site, Move(op, op.inputs[0], (), ()), integer(0), want, have, integer(1))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tilescope.checks.expectations import values
 from tilescope.checks.expectations.calls import first_breach
-from tilescope.checks.expectations.counts import counts
+from tilescope.checks.expectations.counts import counts, cuts_in
 from tilescope.checks.expectations.model import Demand, Expectation, Expects
 from tilescope.checks.expectations.room import room
 from tilescope.checks.expectations.unstated import unstated
@@ -43,10 +43,17 @@ class Expectations:
     def candidates(self) -> list[Expectation]:
         kernel, vetting = self._kernel, self.vetting
         loops = list(counts(kernel))
-        found = [*values.of_elements(kernel), *filter(vetting.admits, values.of_walks(loops)), *room(kernel, vetting)]
+        found = [*values.of_elements(kernel), *values.of_walks(kernel, loops, vetting), *room(kernel, vetting)]
         found += (each for each in unstated(kernel, loops) if not first_breach(kernel, each) and vetting.admits(each))
         self.relied_on |= {each: [] for each in found if each.is_needed}
         return found
+
+    @cached_property
+    def whole_blocks(self) -> list[Expr]:
+        """The conditions under which no count of sizes is rounded down."""
+        cuts = (cut for count in counts(self._kernel) for cut in cuts_in(count) if not cut.is_rounded_up)
+        claims = (equal(cut.extent % cut.block, 0) for cut in cuts)
+        return [claim for claim in claims if self._kernel.free_sizes.issuperset(variables([claim]))]
 
     def stated_for(self, terms: Sequence[Expr]) -> list[Expr]:
         """The author's own, as far as they bear on these variables."""

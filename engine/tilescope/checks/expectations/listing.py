@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tilescope.checks.expectations.accesses import without_common_factor
 from tilescope.checks.expectations.model import Demand, Expectation, Expects
-from tilescope.checks.expectations.sampling import in_last_iteration, samples
+from tilescope.checks.expectations.sampling import LastIteration, samples
 from tilescope.checks.solving.conditions import at_least, less, negated
 from tilescope.checks.solving.decide import Judge
 from tilescope.checks.solving.quantifiers import last_index
@@ -31,7 +31,7 @@ from tilescope.symbolic import (
 )
 from tilescope.symbolic.terms import order
 
-_MAX_CANDIDATES = 3
+_MAX_CANDIDATES = 4
 _MOST_PLACES = 2
 """A sequence's start and its end. No one bound holds several pages."""
 
@@ -39,6 +39,8 @@ _MOST_PLACES = 2
 class Line(NamedTuple):
     claim: Expr
     demand: Demand
+    alike: str | None = None
+    """The tensor of whose other elements the same is needed."""
 
 
 def lines(judge: Judge) -> Iterator[Line]:
@@ -65,7 +67,11 @@ def lines_of(judge: Judge, expectation: Expectation) -> list[Line]:
         # One line speaks for all the elements of a tensor that are read.
         alike = {name_of(term): symbol(runtime.indexed_tensor(term) or "") for term in elements_in([line.claim])}
         key = Substitution(alike)(line.claim)
-        found[key] = min(found.get(key, line), line, key=lambda each: len(str(each.claim)))
+        if (other := found.get(key)) and other.claim is not line.claim:
+            # A branch fixes an index, and the element that has them all says most.
+            line = min(other, line, key=lambda each: (-len(with_indices([each.claim])), each.claim.size))
+            line = line._replace(alike=next(iter(alike.values())).name)
+        found[key] = other if other and other.claim is line.claim and other.alike else line
     return list(found.values())
 
 
@@ -81,22 +87,22 @@ def _one_bound(judge: Judge, plain: Sequence[Demand], demands: Sequence[Demand])
         found = [*governing([room.end], loops), *(simplify(_in_last_iteration(end, loops)) for end in room[1:])]
         bounds |= {bound: demand for bound in found if not any(map(kernel.is_chosen, variables([bound])))}
     ends = list({(d.room.end, d.site.result.scope.loops): (d, d.room.end) for d in demands if d.room}.values())
-    for bound in [bound for bound in sorted(bounds, key=order) if _is_reached(kernel, bound, demands)][
-        :_MAX_CANDIDATES
-    ]:
+    for bound in _reached(kernel, sorted(bounds, key=order), demands)[:_MAX_CANDIDATES]:
         if (room := bounds[bound].room) and _holds_all(judge, bound, ends):
             return Line(_fits(room.limit, bound), bounds[bound])
     return None
 
 
-def _is_reached(kernel: Kernel, bound: Expr, demands: Sequence[Demand]) -> bool:
+def _reached(kernel: Kernel, bounds: Sequence[Expr], demands: Sequence[Demand]) -> list[Expr]:
+    """The bounds that are just where the furthest access, or its whole tile, ends."""
     if not kernel.has_all_sites:
-        return bound in kernel.free_sizes
-    for values in samples(kernel):
-        found = (in_last_iteration([bound, *d.room[1:]], d.site.result.scope.loops, values) for d in demands if d.room)
-        if (lasts := list(filter(None, found))) and lasts[0][0] in (max(each[k] for each in lasts) for k in (1, 2)):
-            return True
-    return False
+        return [bound for bound in bounds if bound in kernel.free_sizes]
+    reached: set[Expr] = set()
+    for last in map(LastIteration, samples(kernel)):
+        if ends := list(filter(None, (last(d.room[1:], d.site.result.scope.loops) for d in demands if d.room))):
+            furthest = [[max(column)] for column in zip(*ends, strict=True)]
+            reached.update(bound for bound in bounds if last([bound]) in furthest)
+    return [bound for bound in bounds if bound in reached]
 
 
 def _holds_all(judge: Judge, bound: Expr, ends: Sequence[tuple[Demand, Expr]]) -> bool:
@@ -116,7 +122,8 @@ def _plainest(judge: Judge, demand: Demand) -> Expr:
     """A claim that is hardest to meet in the first iteration is given for that one."""
     claim, loops = demand.premise.claim, demand.premise.loops
     if demand.room:
-        return _fits(demand.room.limit, demand.room.end)
+        is_page = not judge.kernel.positions.isdisjoint(demand.premise.variables) and not judge.kernel.element_before
+        return _fits(demand.room.limit, demand.room.whole_end if is_page else demand.room.end)
     named, first = with_indices(elements_in([claim])), claim
     for loop in (loop for loop in reversed(loops) if symbol(loop.index) not in named):
         first = substitute(first, {loop.index: loop.begin})
@@ -139,7 +146,8 @@ def _fits(limit: Expr, end: Expr) -> Expr:
     plain = Simplifier(Assumptions(tuple(at_least(element, 0) for element in elements_in([end]))))
     limit, end = without_common_factor(plain(limit), plain(end))
     if limit.constant is None:
-        return at_least(limit, end)
+        terms, shift = sums.split(end)
+        return less(sums.join(terms), limit) if shift == 1 and elements_in(terms) else at_least(limit, end)
     terms, shift = sums.split(end)
     extent, bound = sums.join(terms), limit.constant - shift
     if extent.kind is Kind.DIV and (block := extent.args[1].constant):

@@ -6,7 +6,7 @@ from math import inf
 
 from tilescope.checks.expectations.accesses import Access, accesses, reshapes
 from tilescope.checks.expectations.model import Demand, Expectation, Expects, Room
-from tilescope.checks.expectations.sampling import in_last_iteration, samples
+from tilescope.checks.expectations.sampling import LastIteration, samples
 from tilescope.checks.expectations.vetting import Vetting
 from tilescope.checks.solving.conditions import at_least, equal
 from tilescope.checks.solving.premises import Premise
@@ -40,6 +40,8 @@ def room(kernel: Kernel, vetting: Vetting) -> Iterator[Expectation]:
 def _is_the_callers_to_keep(kernel: Kernel, access: Access) -> bool:
     """A kernel answers for its own walk over a size. The caller answers for one that follows other sizes or a table."""
     sizes, reach = variables([access.limit]), governing([access.end], access.site.result.scope.loops)
+    if not reach.isdisjoint(access.site.indices):
+        reach.update(variables(kernel.facts))  # In a single dump, the facts stand in for the loops.
     if any(kernel.is_chosen(size) and size not in reach for size in sizes):
         return True
     if kernel.positions.intersection(elements_in([access.start])):
@@ -70,8 +72,8 @@ def _walked_size(kernel: Kernel, found: Sequence[Access]) -> Expr | None:
         return None
     for values, size in product(samples(kernel), sorted(kernel.free_sizes - {limit}, key=name_of)) if views else ():
         whole = values[name_of(size)]
-        at_size = values | ({name_of(limit): whole} if limit.constant is None else {})
-        spans = ((a, in_last_iteration((a.start, a.end), a.site.result.scope.loops, at_size)) for a in found)
+        last = LastIteration(values | ({name_of(limit): whole} if limit.constant is None else {}))
+        spans = ((a, last((a.start, a.end), a.site.result.scope.loops)) for a in found)
         lasts = [(access, span[0], span[1]) for access, span in spans if span]
         ends_inside = any(access.clamps and start < whole < end for access, start, end in lasts)
         if ends_inside and all(access.clamps or end <= whole for access, _, end in lasts):

@@ -11,7 +11,7 @@ from tilescope.checks.expectations.model import Demand, Expectation, Expects
 from tilescope.checks.expectations.values import demand_of
 from tilescope.checks.solving.conditions import at_least, equal
 from tilescope.checks.solving.premises import Premise
-from tilescope.kernel.elements import elements_in, is_element
+from tilescope.kernel.elements import elements_in
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import Expr, Kind, Simplifier, sums, variables
 from tilescope.symbolic.terms import subterms
@@ -25,6 +25,10 @@ def unstated(kernel: Kernel, counts: list[Count]) -> Iterator[Expectation]:
         for count, cut in cuts
         if not cut.is_rounded_up and (cut.block.constant is None or _base(cut.extent) not in handled)
     ]
+    for count, cut in cuts:
+        # Blocks that no valid shape ever narrows are taken whole.
+        if cut.is_rounded_up and elements_in([cut.extent]) and kernel.ignores_tail_of(cut.extent):
+            demands.append(demand_of(count, equal(cut.extent % cut.block, 0)))
     for count in counts:
         is_of_sizes = not elements_in([count.turns]) and count.site.indices.isdisjoint(variables([count.turns]))
         if (
@@ -47,10 +51,9 @@ def _handled_extents(kernel: Kernel, cuts: list[Cut]) -> set[Expr]:
     sizes = {n for site in kernel.sites for op in site.operations for n in site.result.shapes[op.outputs[0]].raw or ()}
     for term in subterms(map(simplify, sizes)):
         extents.update(term.args if term.kind in (Kind.MIN, Kind.MOD) else ())
-    return {part for extent in extents for part in sums.split(extent)[0]}
+    return {*elements_in(extents), *(part for extent in extents for part in sums.split(extent)[0])}
 
 
 def _base(extent: Expr) -> Expr:
     """Its main part: `n` for `4*n - 1`."""
-    terms = sums.split(extent)[0]
-    return next(filter(is_element, terms), next(iter(terms), extent))
+    return next(iter(elements_in([extent]) or sums.split(extent)[0]), extent)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from tilescope.checks.expectations.counts import Count
 from tilescope.checks.expectations.model import Demand, Expectation, Expects
-from tilescope.checks.solving.conditions import at_least
+from tilescope.checks.expectations.vetting import Vetting
+from tilescope.checks.solving.conditions import at_least, equal
 from tilescope.checks.solving.premises import Premise
 from tilescope.kernel.elements import elements_in
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Expr, Kind, runtime, sums, variables
-from tilescope.symbolic.terms import subterms
+from tilescope.symbolic import Expr, Kind, runtime, simplify, variables
 
 
 def of_elements(kernel: Kernel) -> Iterator[Expectation]:
@@ -43,15 +43,22 @@ def _first_users(kernel: Kernel) -> dict[Expr, tuple[Site, Move]]:
     return users
 
 
-def of_walks(counts: list[Count]) -> Iterator[Expectation]:
-    """A length that is worked out from one, such as `lengths[s] - 1 + i`, is positive too."""
+def of_walks(kernel: Kernel, counts: list[Count], vetting: Vetting) -> Iterator[Expectation]:
+    """A length that is worked out from one, such as `lengths[s] - i`, is positive too: its loop runs.
+
+    That is expected only where a length of 1 can meet it. A count that is rounded down asks for more.
+    """
     for count in counts:
-        extent, block, is_rounded_up = count.cut
-        elements = elements_in([extent])
-        is_divided = any(term.kind is Kind.DIV and elements_in(term.args) for term in subterms([extent]))
-        is_plain = set(sums.split(extent)[0]) <= set(elements) and not sums.split(extent)[1]
-        if elements and (is_rounded_up or block.constant == 1) and not is_divided and not is_plain:
-            yield Expectation(Expects.POSITIVE, [demand_of(count, at_least(extent, 1))])
+        lengths = [term for term in elements_in([count.turns]) if term not in kernel.positions]
+        if lengths and set(variables([count.turns])) != set(lengths):
+            found = Expectation(Expects.POSITIVE, [demand_of(count, simplify(_runs(count.turns)))])
+            if vetting.admits(found, where=[equal(length, 1) for length in lengths]):
+                yield found
+
+
+def _runs(turns: Expr) -> Expr:
+    is_divided = turns.kind is Kind.DIV and (turns.args[1].constant or 0) > 0
+    return at_least(*turns.args) if is_divided else at_least(turns, 1)
 
 
 def demand_of(count: Count, claim: Expr) -> Demand:

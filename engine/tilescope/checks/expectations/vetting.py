@@ -1,6 +1,6 @@
 """Keeps out a precondition that would pass a kernel by leaving it nothing to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tilescope.checks.expectations.model import Expectation, Expects
 from tilescope.checks.solving.conditions import less
@@ -20,8 +20,11 @@ class Vetting:
         self._admitted = list(stated)
         self._spoken_of = frozenset(variables(kernel.facts))
 
-    def admits(self, expectation: Expectation, *, must_repeat: bool = True) -> bool:
-        """Whether the loops can still run, and repeat, under it and all that were admitted before."""
+    def admits(self, expectation: Expectation, *, must_repeat: bool = True, where: Sequence[Expr] = ()) -> bool:
+        """Whether the loops can still run, and repeat, under it and all that were admitted before.
+
+        With `where`, they need only run, but under those conditions too.
+        """
         demands = sorted(expectation.demands, key=lambda demand: demand.site.result.scope.unroll)
         premises = list(dict.fromkeys(demand.premise for demand in demands))[:_MOST_DEMANDS]
         loops = demands[0].site.result.scope.loops
@@ -32,11 +35,13 @@ class Vetting:
             each for each in self._admitted if self._limits_the_loops(each) or (is_equation and each.variables & named)
         ]
         questions = [self._runs(loops), *(self._repeats(loops) if must_repeat else ())]
+        if where and not self._can_hold([*self._runs(loops[: len(premises[0].loops)]), *where], premises):
+            return False
         # Recorded calls are compared with it later, and either meet it or are reported.
         is_shown = (
             not must_repeat and bool(self._kernel.run.record and self._kernel.run.record.calls) and not is_equation
         )
-        for needed in questions if tested and not is_shown else ():
+        for needed in questions if tested and not is_shown and not where else ():
             if not self._can_hold(needed, [*known, *tested]) and self._can_hold(needed, known) is not False:
                 return False
         self._admitted += premises

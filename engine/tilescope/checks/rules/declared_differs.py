@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from tilescope.checks.findings import Code
-from tilescope.checks.record import Check, in_each_site
+from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import equal, negated
 from tilescope.checks.suspicions import Suspicion
 from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import Operation, TensorId
+from tilescope.graph.reach import downstream
 from tilescope.inference.context import same_size
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Site
@@ -18,7 +19,16 @@ from tilescope.symbolic import Evaluator, Expr, Shape, maximum
 _REQUESTS = (Flow.WINDOW, Flow.PLACE, Flow.RESHAPE)
 
 
-def _suspicions(site: Site) -> Iterator[Suspicion]:
+def _suspicions(subject: Subject) -> Iterator[Suspicion]:
+    kernel = subject.kernel
+    for site in (site.tiled or site for site in kernel.sites):
+        function = site.result.function
+        # A tile that an outer loop made arrives as full, while the front end still declares the part that holds data.
+        widened = [t for t in function.incasts if function.is_dump and kernel.may_hold_padding(site.variable(t))]
+        yield from _in_site(site, set(downstream(function, widened)) if widened else set())
+
+
+def _in_site(site: Site, widened: set[TensorId]) -> Iterator[Suspicion]:
     """Only where the difference starts. In a dump, what a view, a write or a reshape declares is the kernel's wish."""
     result = site.result
     if not any(result.shapes[op.outputs[0]].declared for op in site.operations if site.flow(op) is not Flow.PLACE):
@@ -35,7 +45,7 @@ def _suspicions(site: Site) -> Iterator[Suspicion]:
 
     for op in site.operations:
         flow, tensor = site.flow(op), op.outputs[0]
-        if flow is Flow.PLACE or (is_dump and flow in _REQUESTS) or any(map(differing, op.inputs)):
+        if flow is Flow.PLACE or (is_dump and flow in _REQUESTS) or tensor in widened or any(map(differing, op.inputs)):
             continue
         for axis, declared, worked_out in differing(tensor):
             # Before InferDynShape, a dump has the front end's first guess: full, for the pass to narrow.
@@ -72,5 +82,5 @@ CHECK = Check(
         "difference starts."
     ),
     _EXAMPLE,
-    suspect=in_each_site(lambda site: _suspicions(site.tiled or site)),
+    suspect=_suspicions,
 )

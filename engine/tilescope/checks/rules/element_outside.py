@@ -15,7 +15,7 @@ _FIX = Message("Correct the index or the loop's count. A list of n + 1 starts de
 
 
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
-    for site in subject.kernel.sites:
+    for site in subject.kernel.plainest_first:
         for move, element in elements_read(site):
             yield from _outside(subject, site, move, element)
 
@@ -30,7 +30,17 @@ def _outside(subject: Subject, site: Site, move: Move, element: Expr) -> Iterato
             return Message(cause, element=element, position=value(index), axis=axis, name=name)
 
         for fault, room in ((at_least(index, size), (size, index + 1)), (less(index, 0), None)):
-            yield Suspicion(Code.ELEMENT_OUTSIDE, site, move.operation, move.tensor, fault, describe, _FIX, room=room)
+            yield Suspicion(
+                Code.ELEMENT_OUTSIDE,
+                site,
+                move.operation,
+                move.tensor,
+                fault,
+                describe,
+                _FIX,
+                room=room,
+                aspect=(name, axis),
+            )
 
 
 _EXAMPLE = """\

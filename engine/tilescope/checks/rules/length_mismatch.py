@@ -1,177 +1,224 @@
-"""A loop over the blocks of a length that is read from a tensor does not read that many positions.
+"""A loop over the blocks of a length does not take each position of it exactly once."""
 
-The loop is run at lengths around the ends of its first blocks, so each finding is an observed one.
-"""
+from collections.abc import Callable, Iterator
+from functools import cache
+from math import gcd
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
-
-from tilescope.checks.findings import Code, Finding
+from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, Subject
-from tilescope.checks.suspicions import finding_at
+from tilescope.checks.solving.conditions import equal, less, negated
+from tilescope.checks.suspicions import Suspicion
 from tilescope.diagnostics import Message, Severity
-from tilescope.graph.scope import Loop
+from tilescope.graph.model import DYNAMIC, Operation
+from tilescope.kernel.elements import elements_in, outside_elements, with_indices
 from tilescope.kernel.site import Move, Site
-from tilescope.kernel.whole import Kernel, is_size
-from tilescope.symbolic import Evaluator, Expr, ExpressionError, Kind, name_of, runtime, symbol, variables
+from tilescope.kernel.tails import as_written
+from tilescope.kernel.walks import Tail, Walk, stated_tails, walks_of
+from tilescope.kernel.whole import Kernel, Use
+from tilescope.symbolic import Evaluator, Expr, clamp, name_of, runtime, sums, variables
 
-_SIZES = (1, 2, 2**16)
-"""The first of these at which the outer loops run is given to every size."""
-_MOST_TURNS = 256
 _ROUND_UP = Message("Round the loop's count up, as in (length + tile - 1) // tile.")
 _TAIL = Message("Give the view a valid size of min(length - offset, tile), where offset is that of this block.")
+_STRIDE = Message("Let the offset advance by the size of the block, so that the blocks lie side by side.")
 
 
-class _Block(NamedTuple):
-    """A read with the valid size `min(rest, tile)` on one axis, in the loop at `depth`."""
-
-    site: Site
-    move: Move
-    axis: int
-    rest: Expr
-    tile: int
-    depth: int
-    length: Expr
-
-    @property
-    def loop(self) -> Loop:
-        return self.site.result.scope.loops[self.depth]
-
-
-class _Trial(NamedTuple):
-    values: Mapping[str, int]
-    wanted: int
-    """The most that is left for any block, which is what the first one has before it."""
-    read: int
-    blocks: int
-
-
-def _findings(subject: Subject) -> Iterator[Finding]:
+def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel = subject.kernel
-    by_line: dict[object, list[_Block]] = {}
-    for block in (block for site in kernel.sites for block in _blocks(kernel, site)) if kernel.is_complete else ():
-        # The branches and unrolled bodies of one loop repeat a line of the kernel.
-        site, operation = block.site, block.move.operation
-        line = operation.source if site.result.function.is_dump else operation.id
-        key = line, site.variable(block.move.tensor), block.axis, block.tile, site.result.scope.loops[: block.depth]
-        if line is not None:
-            by_line.setdefault(key, []).append(block)
-    for blocks in by_line.values():
-        yield from _mismatch(kernel, blocks)
+    for site in kernel.plainest_first if kernel.is_complete else ():
+        walks = list(walks_of(kernel, site))
+        tails = list(stated_tails(site)) if walks else []
+        for walk in walks:
+            walker = _Walker(kernel, site, walk)
+            own = [tail for tail in tails if walker.owns(tail, walks)]
+            yield from (found for tail in own for found in walker.strides(tail))
+            # Where the length is a tensor's size, a wrong count or tail shows as a gap, an unread end or an overrun.
+            if elements_in(walk.lengths):
+                yield from (found for tail in own for found in walker.wrong_tail(tail))
+                yield from walker.last_block(own)
+                yield from walker.pages()
 
 
-def _blocks(kernel: Kernel, site: Site) -> Iterator[_Block]:
-    loops = site.result.scope.loops
-    counted = [(d, term) for d, loop in enumerate(loops) for term in variables([loop.end]) if term in kernel.lengths]
-    for move in site.windows.values() if counted else ():
-        target = move.operation.outputs[0]
-        for axis, (size, tile) in enumerate(
-            zip(site.result.shapes[target].raw or (), site.static(target), strict=True)
-        ):
-            if (rest := _rest(size, tile)) is None or site.variable(move.tensor) is None:
-                continue
-            found = [(d, length) for d, length in counted if length in variables([rest])]
-            # A view that stays in its place, such as the queries of an attention, does not walk along the length.
-            # Its offset is taken as written, since the branch of the first iteration simplifies the index away.
-            offset = (*move.offset, *(move.operation.expressions("offset") or ()))
-            if found and symbol(loops[found[-1][0]].index) in variables(_with_indices(offset)):
-                yield _Block(site, move, axis, rest, tile, *found[-1])
+class _Walker:
+    def __init__(self, kernel: Kernel, site: Site, walk: Walk) -> None:
+        self._kernel, self._site, self._walk = kernel, site, walk
+        self._length = kernel.normal(walk.lengths[0])
+        self._moving = [move for move in site.loads if site.variable(move.tensor) and self._moves(move)]
 
+    def owns(self, tail: Tail, walks: list[Walk]) -> bool:
+        """Whether the tail is what is left of this length, and of no inner loop's."""
+        rest = self._kernel.normal(tail.rest)
+        lengths = set(variables([self._length])) - self._site.indices
+        inner = walks[walks.index(self._walk) + 1 :]
+        if any(walk.index in variables([rest]) for walk in inner) or not lengths:
+            return False
+        lefts = (self._walk.left(backwards=backwards)[0] for backwards in (False, True))
+        return any(lengths.isdisjoint(variables([self._kernel.normal(rest - left)])) for left in lefts)
 
-def _with_indices(terms: Sequence[Expr]) -> list[Expr]:
-    """The terms, and the indices of the elements that they read."""
-    return [*terms, *(index for term in variables(terms) if runtime.indexed_tensor(term) for index in term.args[1:])]
-
-
-def _rest(size: Expr, tile: int) -> Expr | None:
-    """The `rest` of `min(rest, tile)`, which may also be kept from falling below zero."""
-    for kind, bound in ((Kind.MAX, 0), (Kind.MIN, tile), (Kind.MAX, 0)):
-        others = [arg for arg in size.args if arg.constant != bound]
-        if size.kind is kind and len(size.args) == 2 and len(others) == 1:
-            size = others[0]
-        elif kind is Kind.MIN:
-            return None
-    return size
-
-
-def _mismatch(kernel: Kernel, blocks: Sequence[_Block]) -> Iterator[Finding]:
-    first, tile = blocks[0], blocks[0].tile
-    ends = range(0, (2 * max(block.loop.unroll for block in blocks) + 2) * tile, tile)
-    trials = [trial for end in ends for n in (end + 1, end + tile) if (trial := _try(kernel, blocks, n))]
-    # Only a loop that cuts the length into whole tiles is judged. Any other may overlap or skip on purpose.
-    whole = [trial for trial in trials if trial.wanted % tile == 0]
-    if len(whole) < 2 or any(trial.blocks * tile != trial.wanted for trial in whole):
-        return
-    for trial in trials:
-        is_short = trial.blocks * tile < trial.wanted
-        if trial.read != trial.wanted and not (is_short and _has_other_reads(kernel, blocks)):
-            cause = Message(
-                "the loop over {index} reads {read} positions on axis {axis} of {name}, but the length is {wanted}",
-                index=first.loop.index, read=trial.read, axis=first.axis, wanted=trial.wanted,
-                name=first.site.name(first.move.tensor),
-            )  # fmt: skip
-            fix = _ROUND_UP if is_short else _TAIL
-            finding = finding_at(first.site, first.move.operation, first.move.tensor, Code.LENGTH_MISMATCH, cause, fix)
-            yield replace(finding, witness=_witness(first, trial.values))
+    def wrong_tail(self, tail: Tail) -> Iterator[Suspicion]:
+        walk, normal = self._walk, self._kernel.normal
+        move = self._site.windows.get(tail.operation.outputs[0])
+        stays = move is not None and self._site.variable(move.tensor) is not None and not self._moves(move)
+        pace = self._pace(tail.rest)
+        # A view that stays in its place, such as the queries of an attention, does not walk along the length.
+        if pace is None or (pace > 0 and pace != walk.block) or (not pace and (stays or walk.block % tail.tile)):
             return
+        unit, ahead = gcd(walk.block, tail.tile), self._shift(move, tail)
+        lefts = normal.shape(walk.left(backwards=pace > 0))
+        shifts = [sums.split(normal(left - tail.rest))[1] for left in lefts]
+        if pace in (-walk.per_index, walk.block):
+            is_comparable = normal(lefts[0] - tail.rest).constant is not None
+            if not is_comparable or any(n == ahead or (n % unit == 0 and 0 <= n < walk.span) for n in shifts):
+                return
+        elif any(term is not walk.index for term in variables([normal(lefts[0] - tail.rest)])):
+            return
+        start = min(max(round(shifts[0] / unit) * unit, 0), walk.span - unit)
+        have, want = clamp(tail.rest, 0, tail.tile), clamp(lefts[0] - start, 0, tail.tile)
+
+        def describe(value: Evaluator) -> Message:
+            cause = (
+                "at {index} = {turn} the valid size on axis {axis} is {have}, but a length of {length} leaves {want}"
+            )
+            return Message(
+                cause, index=walk.index, turn=value(walk.index), have=value(have), axis=tail.axis, want=value(want),
+                length=value(walk.lengths[0]),
+            )  # fmt: skip
+
+        yield self._suspicion(tail.operation, negated(equal(have, want)), describe, _TAIL, "tail")
+
+    def last_block(self, tails: list[Tail]) -> Iterator[Suspicion]:
+        """It is lost, or nothing says where the length ends inside it."""
+        walk, length = self._walk, self._walk.lengths[0]
+        operations = [*(tail.operation for tail in tails), *(move.operation for move in self._moving)]
+        if not self._moving:
+            return
+        name = self._site.name(self._moving[0].tensor)
+
+        def describe(reach: Expr) -> Callable[[Evaluator], Message]:
+            cause = "the loop over {index} reads {read} positions of {name}, but the length is {wanted}"
+            return lambda value: Message(cause, index=walk.index, read=value(reach), name=name, wanted=value(length))
+
+        if walk.covered is not None:
+            if not self._is_finished_elsewhere():
+                yield self._suspicion(
+                    operations[0], less(walk.covered, length), describe(walk.covered), _ROUND_UP, "count"
+                )
+        elif self._kernel.ignores_tail_of(length):
+            reach = (length + (walk.block - 1)) // walk.block * walk.block
+            yield self._suspicion(operations[0], less(length, reach), describe(reach), _TAIL, "count")
+
+    def strides(self, tail: Tail) -> Iterator[Suspicion]:
+        """A view whose valid size follows the walk must advance as far as the walk does."""
+        walk, site = self._walk, self._site
+        move = site.windows.get(tail.operation.outputs[0])
+        variable = move and site.variable(move.tensor)
+        if (
+            not move
+            or not variable
+            or self._pace(tail.rest) != -walk.per_index
+            or self._kernel.use(variable) is not Use.INPUT
+        ):
+            return
+        offset = (tail.operation.expressions("offset") or move.offset)[tail.axis]
+        pace = self._pace(offset)
+        if pace is None or pace == walk.per_index or (elements_in([offset]) and self._moves(move) and not pace):
+            return
+        # One mask serves every block, and blocks can lie along another axis. A wider stride needs a larger tensor.
+        is_stuck = not pace and not self._moves(move) and site.static(move.tensor)[tail.axis] == DYNAMIC
+        if is_stuck or 0 < pace < walk.per_index or (pace > walk.per_index and elements_in(walk.lengths)):
+            cause = Message(
+                "each turn of {index} takes {block} positions, but moves by {stride} on axis {axis} of {name}",
+                index=walk.index, block=walk.span, stride=pace * walk.span // walk.per_index, axis=tail.axis,
+                name=site.name(move.tensor),
+            )  # fmt: skip
+            yield self._suspicion(tail.operation, self._is_repeated(), lambda _: cause, _STRIDE, "stride")
+
+    def pages(self) -> Iterator[Suspicion]:
+        """The pages that one line reads in a turn must be the next ones of their table, and must not overlap."""
+        walk, by_line = self._walk, dict[object, list[tuple[Move, Expr, int, int]]]()
+        for move in self._moving:
+            offsets = move.operation.expressions("offset") or ()
+            for at, tile in zip(offsets, self._site.static(move.operation.outputs[0]), strict=False):
+                for page in (e for e in elements_in([at]) if runtime.indexed_tensor(e) and self._pace(e.args[-1])):
+                    at_page = (
+                        Evaluator(dict.fromkeys(map(name_of, variables([at])), 1) | {name_of(page): n}) for n in (1, 2)
+                    )
+                    first, second = (value.attempt(at) or 0 for value in at_page)
+                    by_line.setdefault((move.operation.source, move.tensor), []).append(
+                        (move, page, tile, second - first)
+                    )
+        for found in by_line.values():
+            move, page, tile, rows = found[0]
+            entries, pace = (
+                {page for _, page, _, _ in found},
+                (self._pace(page.args[-1]) or 0) * walk.span // walk.per_index,
+            )
+            if len(entries) * tile != walk.span or len(entries) != len(found):
+                continue
+            name, table = self._site.name(move.tensor), runtime.indexed_tensor(page)
+            if 1 < rows < tile:
+                cause = Message(
+                    "the pages of {name} lie {rows} apart, but {tile} positions are read from each",
+                    name=name,
+                    rows=rows,
+                    tile=tile,
+                )
+                yield self._suspicion(move.operation, less(rows, self._length), _saying(cause), _STRIDE, "page")
+            elif pace > 0 and pace != len(entries):
+                cause = Message(
+                    "each turn of {index} moves on by {pace} entries of {table}, but reads {n}",
+                    index=walk.index,
+                    n=len(entries),
+                    table=table,
+                    pace=pace,
+                )
+                yield self._suspicion(move.operation, self._is_repeated(), _saying(cause), _STRIDE, "stride")
+
+    def _suspicion(
+        self, operation: Operation, condition: Expr, describe: Callable[[Evaluator], Message], fix: Message, aspect: str
+    ) -> Suspicion:
+        loop = self._walk.loop.index if fix is _ROUND_UP else None
+        tensor = operation.outputs[0]
+        return Suspicion(
+            Code.LENGTH_MISMATCH, self._site, operation, tensor, condition, describe, fix, loop=loop, aspect=aspect
+        )
+
+    def _is_repeated(self) -> Expr:
+        return less(0, self._walk.index)
+
+    def _moves(self, move: Move) -> bool:
+        offsets = move.operation.expressions("offset") or move.offset
+        return self._walk.index in with_indices([*offsets, *move.offset])
+
+    def _pace(self, term: Expr) -> int | None:
+        """How much it grows with the index. None unless that is a number."""
+        normal, index = self._kernel.normal, self._walk.index
+        return normal(outside_elements(term, {index.name: index + 1}) - term).constant
+
+    def _shift(self, move: Move | None, tail: Tail) -> int | None:
+        """How far ahead of its block a view begins, as one for the next position does."""
+        offsets = tail.operation.expressions("offset") if move else None
+        return (
+            sums.split(self._kernel.normal(offsets[tail.axis]))[1]
+            if offsets and self._pace(offsets[tail.axis])
+            else None
+        )
+
+    def _is_finished_elsewhere(self) -> bool:
+        """Whether code outside the loop may read the last block."""
+        variable, lengths = self._site.variable(self._moving[0].tensor), set(elements_in(self._walk.lengths))
+        written = as_written(self._kernel, self._walk.loop)
+        is_this = cache(lambda loop: as_written(self._kernel, loop) == written)
+        for site, move in self._kernel.reads.get(variable, []) if variable else []:
+            loops = site.result.scope.loops
+            if not any(is_this(loop) for loop in loops):
+                terms = [*(n for loop in loops for n in loop.limits), *move.offset, *move.size]
+                if not lengths.isdisjoint(with_indices(terms)):
+                    return True
+        return False
 
 
-def _try(kernel: Kernel, blocks: Sequence[_Block], length: int) -> _Trial | None:
-    """None where the user's assumptions rule the length out, or nothing is read."""
-    first = blocks[0]
-    for size in _SIZES:
-        values = {name_of(term): size if is_size(term) else 0 for term in kernel.variables}
-        values[name_of(first.length)] = length
-        try:
-            if (outer := _first_turn(first.site.result.scope.loops[: first.depth], values)) is not None:
-                rests = [rest for block in blocks for rest in _rests(block, outer)]
-                if rests and all(map(Evaluator({**outer, first.loop.index: 0}).attempt, kernel.facts)):
-                    return _Trial(outer, max(rests), sum(min(max(n, 0), first.tile) for n in rests), len(rests))
-        except ExpressionError:
-            continue
-    return None
-
-
-def _first_turn(loops: Sequence[Loop], values: Mapping[str, int]) -> Mapping[str, int] | None:
-    for loop in loops:
-        if not (turns := _turns(loop, values)):
-            return None
-        values = {**values, loop.index: turns[0]}
-    return values
-
-
-def _turns(loop: Loop, values: Mapping[str, int]) -> range:
-    begin, end, step = map(Evaluator(values), loop.limits)
-    return range(begin, end, step or 1)
-
-
-def _rests(block: _Block, outer: Mapping[str, int]) -> Iterator[int]:
-    scope = block.site.result.scope
-    for index in _turns(block.loop, outer)[:_MOST_TURNS]:
-        values = _first_turn(scope.loops[block.depth + 1 :], {**outer, block.loop.index: index})
-        if values is not None and all(map(value := Evaluator(values), scope.conditions)):
-            yield value(block.rest)
-
-
-def _has_other_reads(kernel: Kernel, blocks: Sequence[_Block]) -> bool:
-    """Whether code after the loop may read the last, partial block."""
-    first, inside = blocks[0], {block.site for block in blocks}
-    variable = first.site.variable(first.move.tensor)
-    others = [(site, move) for site, move in kernel.reads.get(variable, []) if site not in inside] if variable else []
-    limits = ([n for loop in site.result.scope.loops for n in loop.limits] for site, _ in others)
-    terms = [
-        *(n for each in limits for n in each),
-        *(n for _, m in others for n in (*_with_indices(m.offset), *m.size)),
-    ]
-    return first.length in variables(terms)
-
-
-def _witness(block: _Block, values: Mapping[str, int]) -> dict[str, int]:
-    outer = [loop for loop in block.site.result.scope.loops[: block.depth] if not loop.runs_once]
-    terms = variables([*(n for loop in (*outer, block.loop) for n in loop.limits), block.rest])
-    names = [*map(name_of, terms), *(loop.index for loop in outer)]
-    return {name: values[name] for name in names if name in values}
+def _saying(message: Message) -> Callable[[Evaluator], Message]:
+    return lambda _: message
 
 
 _EXAMPLE = """\
@@ -189,8 +236,8 @@ CHECK = Check(
     Severity.ERROR,
     Message(
         "A loop walks over a length that is read from a tensor, block by block, but its blocks do not add up to that "
-        "length. Either the last block is lost, or a tail is too long and runs into the next sequence."
+        "length. The last block is lost, a tail has the wrong size, or the blocks overlap or skip positions."
     ),
     _EXAMPLE,
-    find=_findings,
+    suspect=_suspicions,
 )

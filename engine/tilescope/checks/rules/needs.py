@@ -17,13 +17,15 @@ _FIX = Message("Make sure that callers keep to it. --assume checks the kernel un
 
 def _notes(subject: Subject) -> Iterator[Finding]:
     yield from models.needed(subject)
-    for claim, (_, site, operation, tensor, _) in lines(subject.judge):
-        is_once = site.indices.isdisjoint(variables([claim]))
-        template = "needs {needs}" if is_once else "needs {needs} in every iteration"
-        note = finding_at(
-            site, operation, tensor, Code.NEEDS, Message(template, needs=writer_of(subject.kernel)(claim)), _FIX
-        )
-        yield replace(note, claim=claim)
+    for claim, (_, site, operation, tensor, _), alike in lines(subject.judge):
+        text = writer_of(subject.kernel)(claim)
+        if alike:
+            message = Message("needs {needs}, and so for each element of {name} that is read", needs=text, name=alike)
+        elif site.indices.isdisjoint(variables([claim])):
+            message = Message("needs {needs}", needs=text)
+        else:
+            message = Message("needs {needs} in every iteration", needs=text)
+        yield replace(finding_at(site, operation, tensor, Code.NEEDS, message, _FIX), claim=claim)
 
 
 _EXAMPLE = """\

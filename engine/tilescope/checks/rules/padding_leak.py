@@ -62,13 +62,15 @@ class _Source(NamedTuple):
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel, judge = subject.kernel, subject.judge
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
-    for site in kernel.sites:
+    for site in kernel.plainest_first:
         lacks_ranges = False
         for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(site, stored))):
             if judge.budget.is_spent:
                 return
-            begins = _leak(site, source, any_of(*(taint.condition for taint in source.taints)), _A_RESULT)
-            outcome = judge.screen(begins)
+            # A taint that lies beside data is a special case of the plain one.
+            plain = [taint for taint in source.taints if not taint.axes] or source.taints
+            begins = _leak(site, source, any_of(*(taint.condition for taint in plain)), _A_RESULT)
+            outcome = Outcome.FINE if subject.is_known(begins) else judge.screen(begins)
             # That the site cannot be judged is said once.
             if outcome is Outcome.FINE or (outcome is Outcome.NO_RANGES and lacks_ranges):
                 continue
@@ -87,8 +89,13 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
                 if kernel.is_result(site, site.writes[tensor][0]):
                     output = Message("the output {name}", name=site.name(tensor))
                     yield _leak(site, source, taint.condition, output)
-                elif (variable := site.variable(tensor)) and not source.covers:
-                    stored.setdefault(variable, []).append((site, source, taint))
+                elif variable := site.variable(tensor):
+                    # An accumulator hands the same padding on, turn after turn.
+                    known = stored.setdefault(variable, [])
+                    if not source.covers or all(
+                        other.origin.operation is not source.origin.operation for _, other, _ in known
+                    ):
+                        known.append((site, source, taint))
 
 
 def _mixer(site: Site, op: Operation) -> Message | str:

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, Subject
-from tilescope.checks.solving.conditions import equal, is_not_empty, less, while_running
-from tilescope.checks.solving.quantifiers import Case, Cover, reaching
+from tilescope.checks.solving.conditions import at_least, equal, is_not_empty, less, while_running
+from tilescope.checks.solving.quantifiers import Case, Cover, last_index, reaching
 from tilescope.checks.suspicions import Suspicion, Untouched
 from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
-from tilescope.kernel.elements import elements_in
+from tilescope.graph.scope import Loop
+from tilescope.kernel.elements import elements_read
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site
-from tilescope.kernel.whole import Use
-from tilescope.symbolic import Evaluator, Expr, all_of, auxiliary, simplify, variables
+from tilescope.kernel.whole import Kernel
+from tilescope.symbolic import Evaluator, Expr, all_of, auxiliary, runtime, symbol, variables
 
 _READ_TAIL = Message("Round the loop's count up, as in (n + tile - 1) // tile, and give the last block a valid shape.")
 
@@ -21,12 +22,47 @@ _READ_TAIL = Message("Round the loop's count up, as in (n + tile - 1) // tile, a
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel = subject.kernel
     for variable, moves in kernel.reads.items() if kernel.is_complete else ():
-        site, move = moves[-1]
-        for axis, size in enumerate(() if 0 in site.static(move.tensor) else site.limit(move.tensor)):
-            # Where elements say what is read, the rest may be unused on purpose.
-            is_fixed = not elements_in(m.end[axis] for _, m in moves if axis < len(m.size))
-            if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes and is_fixed:
-                yield _unread_tail(moves, axis, size, has_other_loops=len(kernel.free_sizes) > 1)
+        for axis, size in kernel.walked_axes(variable):
+            yield _unread_tail(moves, axis, size, has_other_loops=len(kernel.free_sizes) > 1)
+    yield from _unread_elements(kernel) if kernel.is_complete else ()
+
+
+def _unread_elements(kernel: Kernel) -> Iterator[Suspicion]:
+    """The last of a list of lengths, where the list's size bounds a loop."""
+    by_size: dict[Expr, list[tuple[Site, Move, Expr]]] = {}
+    for site in kernel.sites:
+        for move, element in elements_read(site):
+            size = kernel.size_of(runtime.indexed_tensor(element) or "", 0)
+            by_size.setdefault(size, []).append((site, move, element))
+    for size, reads in by_size.items():
+        counted = [loop.index for loop in reads[-1][0].result.scope.loops if size in variables(loop.limits)]
+        if size not in kernel.free_sizes or not counted:
+            continue
+        cases = []
+        for loops, index in dict.fromkeys((_loops_of(s, each.args[1]), each.args[1]) for s, _, each in reads):
+            runs = [condition for loop in loops for condition in loop.conditions()]
+            guesses = tuple((symbol(loop.index), (last_index(loop), loop.begin)) for loop in reversed(loops))
+            cases.append(Case(all_of(*runs, at_least(index, size - 1)), guesses))
+        (site, move, element), read = reads[-1], auxiliary("read")
+
+        def describe(value: Evaluator, size: Expr = size, element: Expr = element) -> Message:
+            return _unread(value.attempt(size - 1), 0, runtime.indexed_tensor(element))
+
+        yield Suspicion(
+            Code.UNREAD_TAIL, site, move.operation, move.tensor, all_of(equal(read, 0), less(1, size)), describe,
+            _READ_TAIL, covers={read: Cover(cases, frozenset())}, is_global=True, loop=counted[0], aspect=size,
+            can_be_replayed=False,
+        )  # fmt: skip
+
+
+def _unread(last: int | None, axis: int, name: object) -> Message:
+    cause = "no iteration reads position {last} on axis {axis} of {name}, although that size bounds a loop"
+    return Message(cause, last=last, axis=axis, name=name)
+
+
+def _loops_of(site: Site, index: Expr) -> tuple[Loop, ...]:
+    loops, named = site.result.scope.loops, variables([index])
+    return loops[: max([0, *(depth for depth, loop in enumerate(loops, 1) if symbol(loop.index) in named)])]
 
 
 def _unread_tail(moves: Sequence[tuple[Site, Move]], axis: int, size: Expr, *, has_other_loops: bool) -> Suspicion:
@@ -44,13 +80,15 @@ def _unread_tail(moves: Sequence[tuple[Site, Move]], axis: int, size: Expr, *, h
     condition = all_of(equal(read, 0), less(0, size), equal(runs, 1) if has_other_loops else 1)
 
     def describe(value: Evaluator) -> Message:
-        cause = "no iteration reads position {last} on axis {axis} of {name}, although that size bounds a loop"
-        return Message(cause, last=value.attempt(size - 1), axis=axis, name=site.name(move.tensor))
+        return _unread(value.attempt(size - 1), axis, site.name(move.tensor))
 
-    counted = [loop.index for loop in site.result.scope.loops if size in variables(map(simplify, loop.limits))]
+    counted = [
+        loop.index for loop in site.result.scope.loops if set(variables([size])) & set(variables(loop.plain_limits))
+    ]
     return Suspicion(
         Code.UNREAD_TAIL, site, move.operation, move.tensor, condition, describe, _READ_TAIL,
-        covers=covers, is_global=True, untouched=Untouched(moves, {axis: size - 1}), loop=next(iter(counted), None),
+        covers=covers, aspect=axis, is_global=True, untouched=Untouched(moves, {axis: size - 1}),
+        loop=next(iter(counted), None),
     )  # fmt: skip
 
 

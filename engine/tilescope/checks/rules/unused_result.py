@@ -43,6 +43,7 @@ def _is_as_written(site: Site) -> bool:
 
 def _last_unused(site: Site) -> Iterator[Operation]:
     is_dump, live = site.result.function.is_dump, {op.id for op in site.live}
+    live.update(alias.reshape.id for alias in site.aliases.values())
     feeding: set[TensorId] = set()
     for op in reversed(site.result.order):
         if op.id in live or op.is_bookkeeping:

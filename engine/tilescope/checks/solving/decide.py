@@ -4,10 +4,11 @@ Sizes and lengths vary freely. A suspicion is a fault if it can hold although th
 that the author states, and those that any caller expects.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cache
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from tilescope.checks.expectations.calls import first_breach
@@ -18,7 +19,7 @@ from tilescope.checks.solving.questions import Question
 from tilescope.checks.solving.samples import boundary_sizes
 from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.checks.solving.solver import Solver
-from tilescope.checks.suspicions import Suspicion
+from tilescope.checks.suspicions import Suspicion, any_suspicion
 from tilescope.kernel.elements import is_element, outside_elements
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel
@@ -46,6 +47,7 @@ class Decision(NamedTuple):
     """Sizes at which it gave up again, and which can only be executed."""
 
 
+_LEAST_BATCH, _BATCH = 4, 32
 _FINE = Decision(Outcome.FINE)
 _Bearing = Mapping[Expectation, Sequence[Expr]]
 
@@ -87,6 +89,23 @@ class Judge:
             if self._refute(suspicion, question, expected) is not None:
                 return Outcome.FINE
         return Outcome.FAULT
+
+    def not_ruled_out_together(self, suspicions: Iterable[Suspicion]) -> Iterator[Suspicion]:
+        """An unrolled body has the same suspicion many times over, and one question is quicker than many."""
+
+        def batch(each: Suspicion) -> Site | None:
+            return None if each.covers or each.points or each.is_global else each.within or each.site
+
+        for site, group in groupby(suspicions, batch):
+            if site is None or not site.has_ranges:
+                yield from group
+                continue
+            left = (
+                s for s in group if not self._is_contradictory(self._claim(s)) and not self.expectations.has_room_for(s)
+            )
+            while some := list(islice(left, _BATCH)):
+                if len(some) < _LEAST_BATCH or self.screen(any_suspicion(some)) is not Outcome.FINE:
+                    yield from some
 
     def decide(self, suspicion: Suspicion) -> Decision:
         if self.expectations.has_room_for(suspicion) or self._is_false_in_any_loop(suspicion):

@@ -42,7 +42,7 @@ class Premise:
             # Another iteration reads other elements, of which the question says nothing.
             closed = indices - visible.intersection(with_indices(self.elements))
             if not found or closed & self.variables:
-                found += [self._at(closed, lambda loop: loop.begin), self._at(closed, last_index)]
+                found += [self._at(closed, lambda loop: loop.plain_limits[0]), self._at(closed, last_index)]
             self._instances[visible] = found
         return self._instances[visible]
 

@@ -4,7 +4,7 @@ z3 seldom ends on `b * (rows / batch)`. The lemmas are true of real products, so
 are exact where one factor is small, so a solution with small factors is a real one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import combinations
 
@@ -30,8 +30,8 @@ class Products:
         """The term itself, if it is linear."""
         return fold(term, self._visit, self._linear, _operands)
 
-    def with_lemmas(self, conditions: Iterable[Expr]) -> tuple[list[Expr], Expr]:
-        """Linear conditions that follow from these, and a further one under which they mean the same."""
+    def with_lemmas(self, conditions: Iterable[Expr]) -> tuple[list[Expr], list[Expr]]:
+        """Linear conditions that follow from these, and their new variables."""
         found = list(map(self.linear, conditions))
         names, new = dict[Expr, None](), found
         while fresh := [name for term in new for name in self._names_in(term) if name not in names]:
@@ -39,7 +39,25 @@ class Products:
             found += (new := [self._lemma(name) for name in dict.fromkeys(fresh)])
         products = [name for name in names if self._meanings[name][0] is Kind.MUL]
         found += (lemma for a, b in combinations(products, 2) for lemma in self._ordered(a, b))
-        return found, all_of(*map(self._is_exact, names))
+        return found, list(names)
+
+    def factors(self, names: Iterable[Expr]) -> list[Expr]:
+        return [factor for name in names for factor in self._meanings[name][1:]]
+
+    def exact(self, names: Iterable[Expr], values: Mapping[Expr, int] | None = None) -> Expr:
+        """A linear condition under which each variable is what it stands for.
+
+        One factor of each product is small or, with `values`, may be the lesser of the two that those give.
+        """
+        found = []
+        for name in names:
+            kind, a, b = self._meanings[name]
+            cases = [self._is_exact(name)]
+            if values and kind is Kind.MUL:
+                fixed, other = sorted((a, b), key=lambda factor: abs(values[factor]))
+                cases.append(all_of(equal(fixed, values[fixed]), equal(name, other * values[fixed])))
+            found.append(any_of(*cases))
+        return all_of(*found)
 
     def _names_in(self, term: Expr) -> list[Expr]:
         if term not in self._inside:

@@ -31,11 +31,12 @@ class Cover(NamedTuple):
 
 
 def last_index(loop: Loop) -> Expr:
-    return _on_step(loop, loop.end + (1 if loop.descends else -1))
+    return _on_step(loop, loop.plain_limits[1] + (1 if loop.descends else -1))
 
 
 def _on_step(loop: Loop, index: Expr) -> Expr:
-    return index if loop.step.constant == 1 else loop.begin + (index - loop.begin) // loop.step * loop.step
+    begin, _, step = loop.plain_limits
+    return index if step.constant == 1 else begin + (index - begin) // step * step
 
 
 def _last_start(distance: Expr, stride: int) -> Expr:
@@ -71,9 +72,13 @@ def reaching(site: Site, move: Move, position: Mapping[int, Expr], condition: Ex
                 finest = found[0], abs(terms[term]) * abs(loops[found[0]].step.constant or 1)
             rest -= term * terms[term]
         if finest and site.result.simplify.bounds(move.size[axis]).high > finest[1]:
-            # Blocks overlap, so the last one reaches past the last start.
-            solved[finest[0]] += (last_index(loops[finest[0]]),)
-    ends = {index: (loop.begin,) if loop.runs_once else (loop.begin, last_index(loop)) for index, loop in loops.items()}
+            # Blocks overlap, so the last two reach past the last start.
+            last = last_index(loop := loops[finest[0]])
+            solved[finest[0]] += (last, last - loop.step)
+    ends = {
+        index: (loop.begin,) if loop.runs_once else (loop.plain_limits[0], last_index(loop))
+        for index, loop in loops.items()
+    }
     guesses = {index: ends[index] for index in reversed(ends) if index not in solved} | dict(reversed(solved.items()))
     return Case(while_running(site, condition), tuple(guesses.items()))
 

@@ -1,7 +1,7 @@
 """One suspicion as a question for the solver: may it hold, and at which least values does it?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tilescope.checks.solving.conditions import at_least, equal, implies, negated
 from tilescope.checks.solving.quantifiers import Case, Cover
@@ -91,26 +91,28 @@ class Question:
         found = list(self._conditions)
         for name, cover in self._covers.items():
             if equal(name, 1) not in _conjuncts(self._conditions):
-                guessed = any_of(*(each for case in cover.cases for each in self._guessed(cover, case)))
+                guessed = any_of(*(each for c in cover.cases for each in _at_guesses(c, tuple(self._own(cover, c)))))
                 found.append(implies(guessed, equal(name, 1)))
             if equal(name, 0) not in _conjuncts(self._conditions):
                 somewhere = any_of(*(self._renamed(name, cover, case) for case in cover.cases))
                 found.append(implies(negated(equal(name, 0)), somewhere))
         return found
 
-    def _guessed(self, cover: Cover, case: Case) -> list[Expr]:
-        own, instances = self._own(cover, case), [case.condition]
-        for term, values in [*case.guesses, *((term, (integer(0), integer(1))) for term in own)]:
-            if term in own:
-                varied = (outside_elements(old, {name_of(term): value}) for old in instances for value in values)
-                instances = list(dict.fromkeys(varied))[:_MAX_GUESSES]
-        return instances
-
     def _renamed(self, name: Expr, cover: Cover, case: Case) -> Expr:
         own = self._own(cover, case)
         new = {name_of(term): call(f"{name.name}:{name_of(term)}") for term in own}
         counted = [term for term in own if not is_element(term) and term not in self._solver.signed]
         return outside_elements(all_of(case.condition, *(at_least(term, 0) for term in counted)), new)
+
+
+@lru_cache(maxsize=256)
+def _at_guesses(case: Case, own: tuple[Expr, ...]) -> list[Expr]:
+    instances = [case.condition]
+    for term, values in [*case.guesses, *((term, (integer(0), integer(1))) for term in own)]:
+        if term in own:
+            varied = (outside_elements(old, {name_of(term): value}) for old in instances for value in values)
+            instances = list(dict.fromkeys(varied))[:_MAX_GUESSES]
+    return instances
 
 
 def _conjuncts(conditions: Sequence[Expr]) -> Iterator[Expr]:

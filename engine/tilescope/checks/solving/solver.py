@@ -15,6 +15,8 @@ from tilescope.symbolic import Assumptions, Expr, Simplifier, all_of, is_auxilia
 from tilescope.symbolic.solve import Translation, UndecidedError
 from tilescope.symbolic.terms import subterms
 
+_ATTEMPTS = (32, 16, 8, 4, 2)
+"""Each gets one such part of a query's steps."""
 Cases: TypeAlias = Sequence[tuple[Expr, Sequence[Expr]]]
 """Conditions, each with the variables that it may choose."""
 
@@ -47,9 +49,14 @@ class Solver:
             return None
         if self.is_linear(conditions):
             return self._z3.formula(conditions)
-        linear, is_exact = self._products.with_lemmas(conditions)
-        formulas = (self._z3.formula(each) for each in ([*linear, is_exact], conditions))
-        return next((formula for formula in formulas if self._solve(formula) is not None), None)
+        linear, names = self._products.with_lemmas(conditions)
+        if self._solve(small := self._z3.formula([*linear, self._products.exact(names)])) is not None:
+            return small
+        # z3's own method for products can run for long without counting its steps, so it is not used.
+        values = self._z3.values(self._solve(self._z3.formula(linear)), self._products.factors(names))
+        if self._solve(fixed := self._z3.formula([*linear, self._products.exact(names, values)])) is None:
+            raise UndecidedError
+        return fixed
 
     def solvable_for_all(self, conditions: Sequence[Expr], cases: Mapping[Expr, Cases], shared: Sequence[Expr]) -> Any:
         """The same, where each name in `cases` is 1 if one of its conditions holds at some values of its variables."""
@@ -96,10 +103,11 @@ class Solver:
         if self.budget.is_spent:
             raise UndecidedError
         before, allowed = self._z3.steps, self.budget.next_query
-        try:
-            model = self._z3.solve(formula, allowed)
-        except UndecidedError:
-            self.budget.spend(allowed, in_vain=True)
-            raise
-        self.budget.spend(Cost.QUERY + self._z3.steps - before)
-        return model
+        # A search that goes astray stays astray, so it is started again.
+        for seed, share in enumerate(_ATTEMPTS):
+            with suppress(UndecidedError):
+                model = self._z3.solve(formula, allowed // share, seed)
+                self.budget.spend(Cost.QUERY + self._z3.steps - before)
+                return model
+        self.budget.spend(allowed, in_vain=True)
+        raise UndecidedError

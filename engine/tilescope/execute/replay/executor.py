@@ -15,7 +15,7 @@ from tilescope.execute.replay.picture import Mark
 from tilescope.graph.model import DYNAMIC
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Site, VariableId
-from tilescope.kernel.whole import Kernel, Use, is_size
+from tilescope.kernel.whole import Kernel, is_size
 from tilescope.symbolic import Evaluator, name_of
 
 AMPLE = 2**30
@@ -128,9 +128,9 @@ def _unread_ends(kernel: Kernel, iterations: Sequence[Iteration], values: Mappin
         site, move = moves[-1]
         limit = site.limit(move.tensor)
         whole = [Evaluator(values)(size) for size in limit]
-        for axis, size in enumerate(limit if all(n > 0 for n in whole) else ()):
+        for axis, _ in kernel.walked_axes(variable) if all(n > 0 for n in whole) else ():
             read = reach.get((variable, axis), 0)
-            if kernel.use(variable) is Use.INPUT and size in kernel.free_sizes and read < whole[axis]:
+            if read < whole[axis]:
                 start = [read if d == axis else 0 for d in range(len(whole))]
                 boxes = [([0] * len(whole), whole, Mark.DATA), (start, whole, Mark.UNREAD)]
                 picture = partial(picture_of_boxes, site.name(move.tensor), boxes, Mark.UNREAD)
