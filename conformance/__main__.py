@@ -10,6 +10,7 @@ from pathlib import Path
 from conformance.checking import Tally
 from conformance.compiler import DEFAULT_CACHE, Compiled, CompilerMissingError, compile_kernels
 from conformance.generator import generate_suite
+from conformance.hunt.command import run_hunt
 from conformance.lengths.design import draw_suite
 from conformance.lengths.tally import LengthTally
 from conformance.lengths.writing import source_of
@@ -42,6 +43,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--jobs", type=positive, default=1, metavar="J", help="compilations at a time")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="where compiled runs are kept")
     parser.add_argument("--write-evidence", action="store_true", help="record the compared opcodes, if the run passes")
+    parser.add_argument("--hunt", type=positive, metavar="N", help="hunt for miscompiles in N kernels, and stop")
     suite = parser.add_argument_group("a folder of tests, in place of the random kernels")
     suite.add_argument("--suite", type=Path, metavar="DIR", help="run each test function as `tilescope run` does")
     text = "check each one, and do not run it; `tensor` stops the compiler before tiling"
@@ -89,6 +91,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments.suite, arguments.timeout, arguments.only, checks=arguments.check, spoils=arguments.spoil
         )
     try:
+        if arguments.hunt:
+            return run_hunt(arguments.hunt, arguments.seed, arguments.cache)
         status = with_lengths(arguments)
         return status if arguments.lengths_only else with_steps(arguments) or status
     except CompilerMissingError as error:

@@ -105,7 +105,7 @@ def cache_entry(source: str, cache: Path = DEFAULT_CACHE) -> Compiled:
 def _cached(source: str, cache: Path, timeout: float, interpreter: Callable[[], Interpreter]) -> Compiled:
     entry = cache_entry(source, cache)
     if not entry.verdict.exists() or (entry.refusal or "").startswith("timed out"):
-        _require_compiler()
+        require_compiler()
         shutil.rmtree(entry.folder, ignore_errors=True)
         entry.folder.mkdir(parents=True)
         entry.source.write_text(source)
@@ -113,7 +113,7 @@ def _cached(source: str, cache: Path, timeout: float, interpreter: Callable[[], 
     return entry
 
 
-def _require_compiler() -> None:
+def require_compiler() -> None:
     """Stop before a missing package is cached as the refusal of every kernel."""
     try:
         found = version("pypto")

@@ -25,11 +25,11 @@ TORCH_DTYPES = {
 
 def call_kernel(file: str) -> None:
     kernel = runpy.run_path(file)["kernel"]
-    arguments = [_argument(parameter.annotation) for parameter in inspect.signature(kernel).parameters.values()]
+    arguments = [argument(parameter.annotation) for parameter in inspect.signature(kernel).parameters.values()]
     importlib.import_module("pypto").frontend.jit(kernel)(*arguments)
 
 
-def _argument(annotation: Any) -> Any:
+def argument(annotation: Any) -> Any:
     torch = importlib.import_module("torch")
     declared = annotation.status_shape or annotation.shape
     shape = [size if isinstance(size, int) and size > 0 else DYNAMIC_AXIS_SIZE for size in declared]

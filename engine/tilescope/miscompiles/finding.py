@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tilescope.miscompiles.blame import Blame
     from tilescope.miscompiles.differences import WrongElement
     from tilescope.miscompiles.divergence import Divergence
+    from tilescope.miscompiles.known_bugs import KnownBug
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class Miscompiled(Finding):
     """In the last graphs."""
     divergence: "Divergence | None" = field(repr=False)
     blame: "Blame | None" = field(repr=False)
+    known: "KnownBug | None" = field(default=None, repr=False)
+    """The known bug that it is. `fix` is then that bug's workaround."""
     executions: int = 0
     """How many it took to name the pass."""
 

@@ -12,6 +12,7 @@ from tilescope.miscompiles.chain import Link
 from tilescope.miscompiles.differences import Difference, WrongElement, first_wrong
 from tilescope.miscompiles.divergence import Divergence, divergence
 from tilescope.miscompiles.finding import Miscompiled
+from tilescope.miscompiles.known_bugs import known_bug
 from tilescope.miscompiles.trials import Tester, Trial
 from tilescope.symbolic import name_of, variables
 
@@ -38,15 +39,16 @@ def miscompiled(tester: Tester, trial: Trial) -> Miscompiled:
         effect=effects[0],
     )
     source, is_own_line = _line(found, element)
+    known = known_bug(right, wrong, found)
     place = found.location.place if found else Place(tester.run.name)
     return Miscompiled(
-        Code.MISCOMPILED, message, _REPORT_IT if is_one_pass else _DUMP_ALL,
+        Code.MISCOMPILED, message, known.workaround if known else _REPORT_IT if is_one_pass else _DUMP_ALL,
         place._replace(tensor=found.after.tensor if found and found.after else None),
         _pass_name(tester, wrong) if is_one_pass else f"{right.pass_name}..{wrong.pass_name}",
         source, is_own_line, {**(trial.bound or _sizes(trial)), **(found.location.iteration if found else {})},
         stages=(right.stage.name, wrong.stage.name), is_one_pass=is_one_pass, bound=trial.bound, effects=effects,
         element=element, divergence=found, blame=found and blame(tester.run, right.stage, wrong.stage, found),
-        facts=tester.facts, executions=tester.bisecting,
+        known=known, facts=tester.facts, executions=tester.bisecting,
     )  # fmt: skip
 
 

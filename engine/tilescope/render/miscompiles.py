@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def details(finding: Miscompiled) -> dict[str, object]:
     """A list is a heading and the lines under it."""
     found: dict[str, object] = {"effect": clauses(*finding.effects[1:]), "first wrong": first_wrong(finding)}
+    found["known bug"] = known_bug(finding)
     if lines := change_lines(finding):
         found["diff"] = [diff_title(finding), *lines]
     return found
@@ -33,6 +34,14 @@ def pair_title(pair: "Pair", *, is_first: bool) -> str:
         return _("the output {name}").format(name=pair.output)
     name = wording.short_title(after.function.tensors[after.tensor])
     return (_("{name}, the first wrong tensor") if is_first else _("{name}, which is wrong later")).format(name=name)
+
+
+def known_bug(finding: Miscompiled) -> Message | str:
+    if (bug := finding.known) is None:
+        return ""
+    if bug.commit is None:
+        return Message("{what}. We know of no commit that mends it", what=bug.what)
+    return Message("{what}. PyPTO's commit {commit} mends it", what=bug.what, commit=bug.commit)
 
 
 def first_wrong(finding: Miscompiled) -> object:
@@ -80,6 +89,7 @@ def as_json(finding: Miscompiled) -> dict[str, object]:
             "total": element.total,
         },
         "diff": blame and {"changes": list(map(change_json, blame.changes)), "total": blame.total},
+        "known_bug": finding.known and {"name": finding.known.name, "commit": finding.known.commit},
         "executions": finding.executions,
     }  # fmt: skip
 

@@ -114,6 +114,7 @@ def _causes(chosen: Chosen, finding: Miscompiled) -> None:
                 _("effect"): clauses(*finding.effects),
                 _("first wrong operation"): rendering.first_wrong(finding),
                 _("function"): function or "",
+                _("known bug"): rendering.known_bug(finding),
                 _("what to do"): finding.fix,
             }
         )

@@ -1,0 +1,1 @@
+"""The hunt for miscompiles: random kernels of the kinds that passes get wrong, shrunk and grouped by cause."""
