@@ -65,7 +65,7 @@ def test_each_wrong_parameter_is_named_and_the_others_apply():
     view, refusals = read("call=1.5&policy=kept&colour=SHARE")
     assert view == View(colour_by=ColourBy.SHARE)
     assert refusals == [
-        "call: “1.5” is not a whole number, such as 70.",
+        "call: “1.5” is not a whole number.",
         "there is no policy kept. Choose one of: keep, overwrite, derive",
     ]
 

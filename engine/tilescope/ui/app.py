@@ -48,7 +48,8 @@ def _is_arriving_at_home() -> bool:
 def _notices() -> None:
     state = session.current()
     view = state.view
-    if notices := state.notices_at((state.page, view.graph, view.spot, view.step, view.a, view.b, view.lesson)):
+    place = state.page, view.graph, view.spot, view.sizes, view.step, view.a, view.b, view.lesson
+    if notices := state.notices_at(place):
         safe.notice("warning", "\n".join(notices))
 
 

@@ -13,7 +13,7 @@ _MOST_DIGITS = 30
 def read_whole(text: str, allowed: range) -> int:
     plain = _plain(text)
     if not re.fullmatch(r"[-+]?[0-9]+", plain):
-        raise InputError(Place(), Message("“{text}” is not a whole number, such as 70", text=text.strip()[:_QUOTED]))
+        raise InputError(Place(), Message("“{text}” is not a whole number", text=text.strip()[:_QUOTED]))
     sign, digits = -1 if plain[0] == "-" else 1, plain.lstrip("+-0") or "0"
     number = sign * int(digits[:_MOST_DIGITS])
     if number < allowed[0]:
