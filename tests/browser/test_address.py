@@ -140,6 +140,19 @@ def test_back_in_the_playground_brings_the_case_before(page, rooted):
     expect(page.locator(".ts-heading b")).to_have_text("ReduceSum")
 
 
+def test_the_pass_that_broke_a_kernel_has_an_address(page, rooted):
+    page.goto(f"{rooted}/run?sample=lost_zeros.tar.xz&culprit=yes")
+    page.locator(".st-key-culprit_show_1 button").click()
+    expect(page.locator(".node.selected")).to_be_visible()
+    address_has(page, "tensor=")
+    page.go_back()
+    page.get_by_role("button", name="All passes").click()
+    expect(page.locator(".st-key-run_progress")).to_be_visible()
+    expect(page).not_to_have_url(re.compile("culprit"))
+    page.go_back()
+    expect(page.locator(".st-key-culprit_show_1")).to_be_visible()
+
+
 def test_diff_opens_while_the_timeline_fills(page, start_server):
     with start_server("tests.browser.hurried_server", "serve", "--no-browser") as url:
         page.goto(f"{url}/run?sample=lost_tail.tar.xz")
