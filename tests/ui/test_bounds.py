@@ -8,6 +8,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import streamlit as st
 from streamlit.runtime.media_file_storage import MediaFileKind
 from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 from streamlit.testing.v1 import AppTest
@@ -20,7 +21,7 @@ from tilescope.miscompiles import checking
 from tilescope.ui.explorer import opening
 from tilescope.ui.server import root, run_cache
 from tilescope.ui.server.streamlit_internals import keep_downloads_apart
-from tilescope.ui.state import session
+from tilescope.ui.state import browser, session
 from tilescope.ui.state.graph_name import GraphName
 from ui.paging import page_on
 
@@ -93,6 +94,29 @@ def test_browsers_share_the_work_on_a_run_that_they_share(monkeypatch, tmp_path)
         assert not app.run().exception
     run_cache.forget_asked_for()
     assert len(checks) == 1
+
+
+def test_a_reload_finds_its_own_browsers_sources_and_reads_a_changed_path_again(monkeypatch, tmp_path):
+    def tab(token):
+        monkeypatch.setattr(type(st.context), "cookies", {browser.COOKIE: token * 64})
+        app = AppTest.from_function(graph_page, default_timeout=120)
+        app.query_params["path"] = "graph.json"
+        assert not app.run().exception
+        return app.session_state.session
+
+    def save(name):
+        graph = {"tilescope": 1, "name": name, "tensors": {"x": tile([8])}, "operations": [op("EXP", "x", "y")]}
+        (tmp_path / "graph.json").write_text(json.dumps(graph))
+
+    monkeypatch.setattr(root, "_given", tmp_path.resolve())
+    save("old")
+    first = tab("a")
+    first.shown.kernels["k.py"] = ["mine"]
+    assert (tab("a").shown.kernels, tab("b").shown.kernels) == ({"k.py": ["mine"]}, {})
+    save("newer")
+    (shown,) = [source for source in tab("a").sources if source.path]
+    assert shown.open()["graph.json"].function.name == "newer"
+    run_cache.forget_asked_for()
 
 
 def test_a_file_is_shared_until_it_changes(tmp_path):

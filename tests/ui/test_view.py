@@ -88,11 +88,12 @@ def test_every_function_finds_itself_or_its_origin_in_another_pass():
 
 
 def test_a_folder_has_another_stamp_only_after_a_change(tmp_path):
-    (tmp_path / "a.json").write_text("1")
+    (run := tmp_path / "monday" / "output").mkdir(parents=True)
+    (run / "a.json").write_text("1")
     stamps = [run_cache.stamp(tmp_path), run_cache.stamp(tmp_path)]
-    os.utime(tmp_path / "a.json", (1, 1))
+    os.utime(run / "a.json", (1, 1))
     stamps.append(run_cache.stamp(tmp_path))
-    (tmp_path / "b.json").write_text("1")
+    (run / "b.json").write_text("1")
     assert stamps[0] == stamps[1]
     assert len({*stamps, run_cache.stamp(tmp_path)}) == 3
 

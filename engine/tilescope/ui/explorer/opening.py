@@ -35,7 +35,7 @@ def _open_path(text: str, progress: Progress, *, keeps_old: bool) -> Source:
     state, path = session.current(), root.resolve(text)
     known = state.find(GraphAddress(_relative(path)))
     with reading(text):
-        stamp = run_cache.stamp(enclosing_run(path, root.current()) or path)
+        stamp = run_cache.stamp(path)
     if known and known.stamp == stamp:
         known.is_current = True
         return known

@@ -7,7 +7,7 @@ from tilescope.caching import Cache
 from tilescope.formats.io.containers import Progress, folder_members
 from tilescope.formats.io.streams import reading
 from tilescope.formats.pypto.layout import may_hold_graphs
-from tilescope.formats.runs import open_path
+from tilescope.formats.runs import enclosing_run, open_path
 from tilescope.formats.samples import samples
 from tilescope.graph.run import Run
 from tilescope.ui.server import root
@@ -44,8 +44,10 @@ def asked_for(path: Path, name: str, progress: Progress | None = None) -> Opened
 
 def stamp(path: Path) -> int:
     """It changes when a file at the path, or one that would be read from under it, is written, added or removed."""
-    files = [path / member.path for member in folder_members(path, may_hold_graphs)] if path.is_dir() else [path]
-    found = (file.stat() for file in files if file is path or file.exists())
+    top = enclosing_run(path, root.current())
+    members = folder_members(top, may_hold_graphs) if top else folder_members(path) if path.is_dir() else None
+    files = [path] if members is None else filter(Path.exists, ((top or path) / member.path for member in members))
+    found = map(Path.stat, files)
     return hash(frozenset((one.st_ino, one.st_size, one.st_mtime_ns, one.st_ctime_ns) for one in found))
 
 

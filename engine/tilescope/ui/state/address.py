@@ -23,29 +23,30 @@ def read(page: Page) -> None:
     """Call it before the page."""
     state = session.current()
     state.follow_other_tabs()
-    before, state.page = state.page, page
+    before, given = state.page, _current()
     if before is None or streamlit_internals.is_back_or_forward():
         # What this page's address does not hold stays as it was, if it is about the same run.
-        graph = parameters.read(_current(), page, state.view, lambda _error: None).graph
-        state.go(graph)
-        state.view = parameters.read(_current(), page, state.view, state.refuse)
-        state.is_arriving, state.wanted = True, None
+        state.go(parameters.read(given, page, state.view, lambda _error: None).graph)
+        state.view = parameters.read(given, page, state.view, state.refuse)
+        state.page, state.is_arriving, state.wanted = page, True, None
+        state.written = Written(before and page, given, is_known=False)
     elif before is not page:
+        state.page = page
         # The page bar has emptied the address, and the page may be long in coming.
-        _write_by_script("early_address", _wanted())
+        state.written = Written(None, _wanted(), is_known=False)
+        _write_by_script("early_address", state.written.query)
 
 
 def write() -> None:
     """Call it after the page."""
     state, wanted = session.current(), _wanted()
     state.browser.last_view = state.view
-    before, page = state.written, state.page or Page.GRAPH
-    is_first = before is None or before.page is not page
+    is_first = state.written.page is not state.page
     if is_first:
         _write_by_script("first_address", wanted)
-    elif wanted != _current() or (before and before.is_first):
+    elif wanted != _current() or not state.written.is_known:
         st.query_params.from_dict(wanted)
-    state.written = Written(page, wanted, is_first)
+    state.written = Written(state.page, wanted, is_known=not is_first)
 
 
 def _wanted() -> dict[str, list[str]]:

@@ -28,5 +28,4 @@ def follow(pages: Mapping[str, st.Page]) -> None:
         leave_fragment()
     if title := st.session_state.pop(_WANTED, None):
         # Streamlit writes the parameters into the page that is left, where Back must find them as they were.
-        written = session.current().written
-        st.switch_page(pages[title], query_params=written.query if written else None)
+        st.switch_page(pages[title], query_params=session.current().written.query)

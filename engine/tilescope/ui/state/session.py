@@ -62,10 +62,11 @@ class Stop(NamedTuple):
 class Written(NamedTuple):
     """The address that the browser was last given."""
 
-    page: Page
+    page: Page | None
+    """None until the page has had a whole run."""
     query: dict[str, list[str]]
-    is_first: bool
-    """The first on a page is written without Streamlit, which so does not know it."""
+    is_known: bool
+    """Whether Streamlit knows what the browser shows. It does not after a script's write, or a late one across Back."""
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Session:
     sources: list[Source]
     view: View
     page: Page | None = None
-    written: Written | None = None
+    written: Written = field(default_factory=lambda: Written(None, {}, is_known=False))
     is_arriving: bool = False
     """Whether the view came from the address, and its sizes and spot have yet to meet their graph."""
     left: dict[GraphAddress, View] = field(default_factory=dict)
