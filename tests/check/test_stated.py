@@ -50,7 +50,7 @@ def packed(*calls):
 def follows(stated, claim):
     found = stated_kernel(packed(), [stated])[0]
     denied = parse(f"s < starts.shape[0] - 1 and s < table.shape[0] and p < 2 and not ({claim})")
-    return Judge(replace(found, facts=(*found.facts, *found.facts_about([denied])))).can_hold(None, denied) is False
+    return Judge(found).can_hold(None, denied, *found.facts, *found.facts_about([denied])) is False
 
 
 @pytest.mark.parametrize(
@@ -207,3 +207,13 @@ def test_both_kinds_are_printed_as_one_list(cli, tmp_path):
     stated = json.loads(cli(*asked, "--format", "json")[1])["stated"]
     assert stated == json.loads(cli(*asked, "--format", "sarif")[1])["runs"][0]["properties"]["stated"]
     assert stated[1] == {"text": "n < 999", "source": None, "calls": {"met": 0, "broken": 0, "unchecked": 0}}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8-sig", "\n"), ("utf-8", "\r\n"), ("utf-8", "\r")], ids=["BOM", "CRLF", "CR"]
+)
+def test_a_source_is_read_as_people_save_it(tmp_path, encoding, newline):
+    text = SOURCE.format(above="# tilescope：requires height ≥ 16　# 至少一块", inside="")
+    graph = graph_with_source(tmp_path, text)
+    (tmp_path / "kernel.py").write_text(text, encoding, newline=newline)
+    assert list(map(str, stated_kernel(tilescope.load(graph))[0].facts)) == ["n >= 16"]
