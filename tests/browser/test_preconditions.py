@@ -1,9 +1,12 @@
 """The list of preconditions beside the findings, and the lines that a person adds to it."""
 
+import json
+
 from playwright.sync_api import expect
 
 from browser.driving import settle
 from checked_sources import graph_with_source
+from graphs import op, tile
 
 SOURCE = """\
 # tilescope: requires height >= 4
@@ -60,3 +63,16 @@ def test_comments_are_listed_and_a_wrong_line_of_the_address_is_kept(page, start
         add(page, "x.shape[1] == 8")
         expect(rows.nth(1)).to_have_text("requires height<2 added here")
         expect(page.locator(".ts-settled")).to_have_text("x.shape[1] == 8 settles nothing.")
+
+
+def test_a_warning_offers_the_line_that_it_asks_for(page, start_server, tmp_path):
+    view = op("VIEW", "x", "v", offset=["16*i", 0], valid_shape=[16, 8])
+    loops, tensors = [{"index": "i", "end": "n / 16"}], {"x": tile(["n", 8]), "v": tile([16, 8])}
+    (graph := tmp_path / "graph.json").write_text(
+        json.dumps({"tilescope": 1, "loops": loops, "tensors": tensors, "operations": [view]})
+    )
+    with start_server("tilescope", "serve", graph, "--no-browser") as url:
+        page.goto(f"{url}/?panel=findings")
+        page.get_by_role("button", name="Add this precondition").click()
+        expect(page.locator(".ts-verdict b")).to_have_text("Passed")
+        expect(page.locator(".st-key-preconditions pre")).to_have_text("--assume 'n % 16 == 0'")

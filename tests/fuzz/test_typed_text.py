@@ -13,8 +13,11 @@ from tilescope import InputError
 from tilescope.cann.answer import answer_json
 from tilescope.cann.case_file import read_cases
 from tilescope.cann.draft import draft_of, example_case
+from tilescope.checks.stating import stated_for
 from tilescope.formats.runs import open_path
 from tilescope.graph.edits import SetAttribute, SetValidShape
+from tilescope.kernel.preconditions.claims import tensor_of
+from tilescope.kernel.whole import read_kernel
 from tilescope.rules.cann.core.registry import OPERATORS
 from tilescope.rules.families import Refusal
 from tilescope.shapes.bindings import free_variables, read_names, read_values
@@ -98,6 +101,13 @@ def test_assumptions(tail_tile):
             assert_clear(finding.message)
 
     fuzz(one_of("n % 16 == 0", "1 <= n < 100 && n != 32", "min(n, 64) / 16 > 2"), read)
+
+
+def test_preconditions_about_elements():
+    kernel = read_kernel(tilescope.load(SAMPLES / "ragged_sums.tar.xz"))
+    tensor = next(filter(None, map(tensor_of, kernel.elements)))
+    texts = ["all(0 < T <= 64)", "T[k] <= T[k + 1] or T[-1] == 3", "all(T[1:] > T[:-1])", "all(n in (1, 2) for n in T)"]
+    fuzz(one_of(*(text.replace("T", tensor) for text in texts)), lambda text: stated_for(kernel, [text]))
 
 
 def test_what_if_text(tail_tile):

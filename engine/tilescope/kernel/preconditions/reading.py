@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from typing import NamedTuple, NoReturn, TypeAlias
 
@@ -111,13 +111,13 @@ class Reader:
 
     def _bind_unknown_indices(self, root: ast.expr) -> None:
         """The k of `lengths[k]` stands for every index, unless the kernel has such a number or a name much like it."""
-        known = self._names.known(self._standpoint)
+        known = cache(partial(self._names.known, self._standpoint))
         subscripts = (tree for tree in ast.walk(root) if isinstance(tree, ast.Subscript))
         for index in (item for tree in subscripts if self._is_tensor(_owner(tree)) for item in _items(tree.slice)):
             plain = index.left if isinstance(index, ast.BinOp) else index
             if isinstance(plain, ast.Name) and plain.id not in self._bound:
                 found, is_short = self._meaning(plain), len(plain.id) <= _SHORT_NAME
-                if found.tensors and is_short if found else is_short or not get_close_matches(plain.id, known, 1):
+                if found.tensors and is_short if found else is_short or not get_close_matches(plain.id, known(), 1):
                     self._bound[plain.id] = next(self._fresh)
 
     def _usable(self, tree: ast.expr) -> Meaning:
@@ -148,7 +148,8 @@ class Reader:
             name = ast.unparse(tree.value)[:60]
         sizes = [f"{tensor}.shape" for tensor in self._names.shapes]
         folded = {each.casefold(): each for each in (*sizes, *known) if each != name}
-        hint = Message("It has: {names}", names=some_of([each for each in known if each.isidentifier()], _SHOWN_NAMES))
+        usable = [each for each in known if each.isidentifier() and any(self._meaning(ast.Name(each)) or ())]
+        hint = Message("It has: {names}", names=some_of(usable, _SHOWN_NAMES))
         if close := get_close_matches(name.casefold(), folded, 1):
             hint = Message("Did you mean {name}?", name=folded[close[0]])
         if name in sizes:

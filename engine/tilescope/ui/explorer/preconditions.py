@@ -20,7 +20,6 @@ from tilescope.ui.widgets import safe
 
 _LISTED = 20
 _SHORT_LIST = 3
-_MAX_TYPED = 1000
 
 
 def field(chosen: Chosen) -> None:
@@ -32,7 +31,7 @@ def field(chosen: Chosen) -> None:
 
     st.text_input(
         _("Assume"), placeholder=_("Add a precondition, as in x.shape[0] % 32 == 0"), key=key, on_change=take,
-        label_visibility="collapsed", persist_state="session", max_chars=_MAX_TYPED,
+        label_visibility="collapsed", persist_state="session",
     )  # fmt: skip
 
 
@@ -113,13 +112,13 @@ def show(chosen: Chosen, findings: Findings, reveal: Callable[[Finding], None]) 
             with _row(f"stated_{number}"):
                 _line(text, labelled(_("Not used"), _reason(refusal)), is_wrong=True)
                 st.button(_("Remove"), key=f"remove_{number}", type="tertiary", on_click=_remove, args=(text,))
+        if added.usable:
+            _to_paste(chosen, added.usable)
         for number, finding in ((k, each) for k, each in enumerate(findings) if each.code is Code.NEEDS):
             with _row(f"finding_{number}"):
                 _line(finding.message, rendering.inferred_text(finding))
                 if finding.place.operation is not None:
                     st.button(_("Show"), key=f"show_{number}", type="tertiary", on_click=reveal, args=(finding,))
-        if added.usable:
-            _to_paste(chosen, added.usable)
 
 
 def _row(key: str) -> Container:
@@ -152,4 +151,4 @@ def _to_paste(chosen: Chosen, lines: Sequence[str]) -> None:
         safe.caption(_("This graph has no kernel source. Give this to `tilescope check`:"))
         st.code(" ".join(f"--assume {shlex.quote(line)}" for line in lines), language=None, wrap_lines=True)
         return
-    st.code("\n".join(map(as_comment, lines)), language="python", wrap_lines=True)
+    st.code("\n".join(map(as_comment, lines)), language=None, wrap_lines=True)
