@@ -98,12 +98,14 @@ class Graphs:
                     return replace(root, slots=slots)
         return self._missing(f"{header.name}_ROOT").load()
 
+    def last_tile_graph(self, header: Header) -> Function | None:
+        entry = _named(self.run.find_stage(*_SHAPES_INFERRED), header.name)
+        return entry.load() if entry else None
+
     def tiled_loads(self, header: Header) -> list[tuple[Shape, StaticShape]]:
         """The valid shape and the size of each tile that the function loads into UB, where the run has its tiles."""
-        entry = _named(self.run.find_stage(*_SHAPES_INFERRED), header.name)
-        if entry is None:
+        if (function := self.last_tile_graph(header)) is None:
             return []
-        function = entry.load()
         tiles = (function.tensors.get(t) for op in function.operations if op.opcode == "COPY_IN" for t in op.outputs)
         return list({(t.declared, t.shape) for t in tiles if t and t.memory == "UB" and t.declared and t.shape})
 

@@ -44,6 +44,7 @@ class Planner:
             function = self.with_shapes(function)
         if function.is_dump:
             function = storage.with_wide_accumulators(function)
+            function = storage.with_final_reshapes(function, partial(self.graphs.last_tile_graph, header))
         plan = _Builder(self, function, header.name).plan()
         if function.kind is GraphKind.TENSOR:
             plan.find_tiled_loads = partial(self.graphs.tiled_loads, header)
@@ -217,6 +218,9 @@ class _Builder:
         if not outputs:
             raise NotRunnableError("it needs {needed} output(s), and has {n}", needed=1, n=0)
         if isinstance(function, Move):
+            if not inputs and self._function.is_dump:
+                # A pass has lost its source, so its result holds no data.
+                return replace(found, action=Action.NOTHING, function=None, symbolic=())
             if not inputs:
                 raise NotRunnableError("it needs {needed} input(s), and has {n}", needed=1, n=0)
             self._complete_move(found, function)

@@ -1,6 +1,6 @@
 """Which tensors of a function share memory, and which on-chip buffers overwrite each other."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -12,6 +12,7 @@ from tilescope.rules.tile.cube import ACCUMULATING, PRODUCTS
 
 ALIASING = frozenset({"VIEW", "SLICE", "ASSEMBLE", "CONTRACT", "RESHAPE", "VIEW_TYPE"})
 """The chip runs no code for these. They hold only where the compiler gave their operands the same memory."""
+_IS_FINAL = "tilescope_is_final"
 
 
 def raw_of(tensor: Tensor) -> Hashable:
@@ -51,6 +52,30 @@ def with_wide_accumulators(function: Function) -> Function:
     return replace(function, tensors={**function.tensors, **wide}) if wide else function
 
 
+def with_final_reshapes(function: Function, last_tile_graph: Callable[[], Function | None]) -> Function:
+    """Marks each reshape of a window that no later pass places anywhere else. Its memory is as this graph says."""
+
+    def ends(graph: Function, operation: Operation) -> list[object]:
+        tensors = (graph.tensors[tensor] for tensor in (*operation.inputs[:1], *operation.outputs[:1]))
+        return [(raw_of(tensor), tensor.buffer_shape, tensor.offset) for tensor in tensors]
+
+    shared = [op for op in function.operations if op.opcode == "RESHAPE" and _shares_memory(function, op)]
+    if not (unplaced := [op for op in shared if not is_alias(function, op)]) or not (last := last_tile_graph()):
+        return function
+    twins = ((op, last.operation_by_id.get(op.id)) for op in unplaced)
+    final = {op.id for op, twin in twins if twin and ends(function, op) == ends(last, twin)}
+    marked = [
+        structs.replace(op, attributes={**op.attributes, _IS_FINAL: True}) if op.id in final else op
+        for op in function.operations
+    ]
+    return replace(function, operations=marked)
+
+
+def _shares_memory(function: Function, operation: Operation) -> bool:
+    ends = (*operation.inputs[:1], *operation.outputs[:1])
+    return len(ends) == 2 and raw_of(function.tensors[ends[0]]) == raw_of(function.tensors[ends[1]])
+
+
 def has_address(tensor: Tensor) -> bool:
     return tensor.memory != GLOBAL_MEMORY and tensor.address is not None and tensor.address[0] < tensor.address[1]
 
@@ -62,6 +87,7 @@ def is_alias(function: Function, operation: Operation) -> bool:
     # ReplaceTensor gives a reshaped window its whole source's memory, and only the next pass works out where in it.
     is_window = any(source.offset) or any(target.offset)
     is_unfinished = operation.opcode == "RESHAPE" and function.kind is GraphKind.TILE and is_window
+    is_unfinished = is_unfinished and _IS_FINAL not in operation.attributes
     return raw_of(source) == raw_of(target) and not is_unfinished
 
 

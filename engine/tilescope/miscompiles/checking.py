@@ -23,6 +23,8 @@ _TENSOR_ONLY = Message("what the compiler's passes do to the kernel, because onl
 _HAS_ERRORS = Message("what the compiler's passes do to the kernel, because the kernel itself has a fault")
 _RACES = (Code.WRITE_COLLISION,)
 """With these, the kernel has no one right result."""
+_OMISSIONS = (Code.OUTPUT_GAP, Code.UNREAD_TAIL)
+"""With these, what the kernel does write is well defined."""
 _NOT_COMPARED = N_("the last graph was not compared with the tensor graph: {cause}")
 _CHECK_LESS = Message("To check only the kernel as it is written, give --tensor-only.")
 
@@ -50,7 +52,9 @@ def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None) 
     # An error that only the tile graph has can be the compiler's.
     own = [error for error in errors if error.pass_name in ("", chain[0].stage.name)]
     try:
-        return _with_repairs(findings, kernel, own) if own else _with_comparison(findings, kernel, progress)
+        if any(error.code not in _OMISSIONS for error in own):
+            return _with_repairs(findings, kernel, own)
+        return _with_comparison(findings, kernel, progress, is_kernel_right=not own)
     except InputError as error:
         if errors:
             return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
@@ -82,14 +86,17 @@ def _with_repairs(findings: Findings, kernel: Kernel, errors: Sequence[Finding])
     return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
 
 
-def _with_comparison(findings: Findings, kernel: Kernel, progress: Progress | None) -> Findings:
+def _with_comparison(
+    findings: Findings, kernel: Kernel, progress: Progress | None, *, is_kernel_right: bool
+) -> Findings:
     survey = _survey(kernel)
     goals = len(survey.coverage.open)
     trial = survey.first_difference(lambda: progress and progress(survey.coverage.reached, goals))
     if trial:
         from tilescope.miscompiles.reporting import miscompiled
 
-        return _with_account(findings, [miscompiled(survey.tester, trial), *findings], survey, is_cut_short=True)
+        found = miscompiled(survey.tester, trial, is_kernel_right=is_kernel_right)
+        return _with_account(findings, [found, *findings], survey, is_cut_short=True)
     if survey.tally.sizes:
         return _with_account(findings, findings, survey)
     why = (

@@ -21,6 +21,8 @@ class Miscompiled(Finding):
 
     stages: tuple[str, str]
     """The last graphs that are right, and the first from which the result stays wrong."""
+    is_kernel_right: bool
+    """False where the kernel has a fault too, which is not what this finding shows."""
     is_one_pass: bool
     """False where the run lacks the passes between the two."""
     bound: Mapping[str, int]

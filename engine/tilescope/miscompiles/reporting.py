@@ -23,7 +23,7 @@ _REPORT_IT = Message(
 _DUMP_ALL = Message("To name the pass, check the kernel's Python file, or a run in which every pass was dumped.")
 
 
-def miscompiled(tester: Tester, trial: Trial) -> Miscompiled:
+def miscompiled(tester: Tester, trial: Trial, *, is_kernel_right: bool = True) -> Miscompiled:
     last, (right, wrong) = tester.chain[-1].stage, trial.culprit or last_right_and_first_wrong(tester, trial)
     final, first = tester.difference(last, trial), tester.difference(wrong.stage, trial)
     assert final is not None and first is not None
@@ -34,7 +34,9 @@ def miscompiled(tester: Tester, trial: Trial) -> Miscompiled:
         found = None
     effects, is_one_pass = list(_effects(element, final)), wrong.follows(right)
     message = Message(
-        "the kernel is right and the compiler is wrong: starting with {culprit}, {effect}",
+        "the kernel is right and the compiler is wrong: starting with {culprit}, {effect}"
+        if is_kernel_right
+        else "apart from the kernel's own fault, the compiler is wrong: starting with {culprit}, {effect}",
         culprit=Message("the pass {name}", name=wrong.pass_name) if is_one_pass else _range(right, wrong),
         effect=effects[0],
     )
@@ -46,7 +48,8 @@ def miscompiled(tester: Tester, trial: Trial) -> Miscompiled:
         place._replace(tensor=found.after.tensor if found and found.after else None),
         _pass_name(tester, wrong) if is_one_pass else f"{right.pass_name}..{wrong.pass_name}",
         source, is_own_line, {**(trial.bound or _sizes(trial)), **(found.location.iteration if found else {})},
-        stages=(right.stage.name, wrong.stage.name), is_one_pass=is_one_pass, bound=trial.bound, effects=effects,
+        stages=(right.stage.name, wrong.stage.name), is_kernel_right=is_kernel_right,
+        is_one_pass=is_one_pass, bound=trial.bound, effects=effects,
         element=element, divergence=found, blame=found and blame(tester.run, right.stage, wrong.stage, found),
         known=known, facts=tester.facts, executions=tester.bisecting,
     )  # fmt: skip

@@ -23,7 +23,8 @@ def details(finding: Miscompiled) -> dict[str, object]:
 
 def headline(finding: Miscompiled) -> Message:
     return Message(
-        "The kernel is right, and the compiler is wrong. Starting with {culprit}, {effect}.",
+        "The kernel is right, and the compiler is wrong. Starting with {culprit}, {effect}."
+        if finding.is_kernel_right else "The compiler is wrong too. Starting with {culprit}, {effect}.",
         culprit=finding.message.arguments["culprit"], effect=finding.effects[0],
     )  # fmt: skip
 
