@@ -13,7 +13,7 @@ from benchmarks import hardware, report
 from benchmarks.comparison import Comparison
 from benchmarks.inputs import DUMP_KERNELS, RUN_KERNELS, Inputs
 from benchmarks.processes import ROOT
-from benchmarks.rows import commands, execution, interaction, loading, models, pictures, source, transformer
+from benchmarks.rows import commands, execution, interaction, loading, models, passes, pictures, source, transformer
 from benchmarks.running import names_of, run_rows
 from benchmarks.sampling import Sampler
 
@@ -28,6 +28,8 @@ ROWS: dict[str, Callable[[Inputs, Sampler], Iterator[Comparison]]] = {
     "interaction": interaction.interaction,
     **{f"run-{name}": partial(commands.whole_run, name) for name in RUN_KERNELS},
     "models": partial(models.against_compiler, models.OWN_MODELS, re.compile("")),
+    **{f"passes-{name}": partial(passes.with_last_graph, name) for name in RUN_KERNELS},
+    "passes-naming": passes.naming,
     "execute": execution.attention,
     "source-check": source.cold_check,
     "source-save": source.saved_change,

@@ -31,7 +31,7 @@ class Compared(NamedTuple):
 
     stage: str
     bounds: tuple[Mapping[str, int], ...]
-    """The sizes of each trial, as `--bind` takes them. An empty one stands for the usual seeded inputs."""
+    """The sizes of each trial, as `--bind` takes them."""
     facts: tuple[Expr, ...] = ()
 
     @property

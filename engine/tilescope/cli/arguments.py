@@ -60,6 +60,12 @@ def _command(name: str) -> Callable[[Namespace], int]:
     return run
 
 
+def _effort(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= 1000:
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1000")
+    return int(text)
+
+
 def _port(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 2**16:
         raise ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
@@ -195,6 +201,8 @@ def build_parser() -> ArgumentParser:
     check.add_argument("--ignore", action="append", default=[], metavar="CODES", help="leave these codes out")
     text = "check only the tensor graphs, which is faster, and do not compare the compiler's last graph with them"
     check.add_argument("--tensor-only", action="store_true", help=text)
+    text = "allow N times the usual work for comparing the last graph with the tensor graph (default: 1)"
+    check.add_argument("--effort", type=_effort, default=1, metavar="N", help=text)
     text = "if a pass miscompiles the kernel, save an archive with which a compiler developer can replay it"
     check.add_argument("--bug-report", type=Path, metavar="FILE.zip", help=text)
     baseline = check.add_mutually_exclusive_group()

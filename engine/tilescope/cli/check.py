@@ -50,7 +50,7 @@ def run_check(options: Namespace) -> int:
         def check(run: Run) -> Findings:
             chosen = run.choose(options.pass_name, options.function)
             with naming_the_setting(options, "assume", about="assumption"):
-                findings = checker(chosen, tensor_only=options.tensor_only)
+                findings = checker(chosen, tensor_only=options.tensor_only, effort=options.effort)
             checked.append((chosen, findings))
             shown = apply_ignores(findings, chosen).only(selected - ignored)
             return with_mends(shown, findings, chosen, partial(checker, tensor_only=True))

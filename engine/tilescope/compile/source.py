@@ -57,8 +57,8 @@ _FIRST_PASS = "RemoveRedundantReshape"
 _MAIN = (_FIRST_PASS, "InferDynShape")
 TENSOR_GRAPHS = Dumps((_FIRST_PASS,), stops_early=True)
 MAIN_PASSES = Dumps(_MAIN)
-_CHECKED = (*_MAIN, "CodegenPreproc")
-"""A check runs the last graphs, and needs their listings."""
+_CHECKED = (*_MAIN, "ExpandFunction", "SubgraphToFunction", "CodegenPreproc")
+"""A check runs the last graphs. It needs their listings, and two earlier graphs for what they have lost."""
 TO_CHECK = Dumps(_CHECKED)
 COMPUTED_PASS = "AutoCast"
 """From here on a chain of BF16 operations is in FP32, as on the device. Tests' tolerances count on that."""

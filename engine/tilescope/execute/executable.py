@@ -145,6 +145,9 @@ class Executable:
         except MemoryError:
             cause = Message("this machine has too little memory for its tensors")
             raise InputError(self.place, cause, Message("Run it at smaller sizes.")) from None
+        for buffer in (*machine.parameters.values(), *machine.variables.values()):
+            if buffer.memory:
+                buffer.memory.close()
         execution = Execution(machine, parameters, inputs, self.pass_name, () if self.exact else self.computed_dtypes)
         execution.unused = {name: array for name, array in arrays.items() if name not in inputs}
         return execution

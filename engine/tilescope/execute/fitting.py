@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
+from tilescope.caching import once_per_object
 from tilescope.diagnostics import InputError, Message, Place
 from tilescope.execute import loops
 from tilescope.execute.scalars import Scalars
@@ -163,13 +165,27 @@ def _halved(elements: Elements) -> Elements:
 
 
 def _defaults(kernel: Kernel, bound: Mapping[str, int]) -> dict[str, int]:
+    """Finding the app's values takes long, so it is left out where every size and length that matters is given."""
+    wanted = [*kernel.free_sizes, *(term for length in lengths_of(kernel).values() for term in length.terms)]
+    return for_loops(kernel, bound, {} if all(name_of(term) in bound for term in wanted) else _shown_first(kernel))
+
+
+@once_per_object
+def _shown_first(kernel: Kernel) -> dict[str, int]:
     """The values that the app shows first. Inner loops know the tiles best, so their sites come first."""
     found: dict[str, int] = {}
     for site in sorted(kernel.sites, key=lambda site: -len(site.result.scope.loops))[:_SITES_SAMPLED]:
         free = free_variables(site.result)
         if any(variable.name not in found for variable in free):
             found = default_values(site.result, free) | found
-    # Nested loops multiply, so no value is larger than its own loop needs. Nor does a loop run only once.
+    return found
+
+
+def for_loops(kernel: Kernel, bound: Mapping[str, int], found: Mapping[str, int]) -> dict[str, int]:
+    """A value for what bounds each loop, near that in `found` if it can be.
+
+    Nested loops multiply, so no value is larger than its own loop needs. Nor does a loop run only once.
+    """
     known = {loop.index: 0 for site in kernel.sites for loop in site.result.scope.loops} | dict(bound)
     for depth in range(max((len(site.result.scope.loops) for site in kernel.sites), default=0)):
         needed: dict[str, int] = {}
@@ -183,7 +199,7 @@ def _defaults(kernel: Kernel, bound: Mapping[str, int]) -> dict[str, int]:
         for name, most in needed.items():
             is_near = most // 2 < found.get(name, 0) <= most and not _is_divided(kernel, name)
             known[name] = found[name] if is_near else most
-    return found | known
+    return {**found, **known}
 
 
 def _is_divided(kernel: Kernel, name: str) -> bool:
@@ -206,7 +222,20 @@ def _enough_for(loop: Loop, name: str, known: Mapping[str, int], is_divided: boo
     return later - block + block * 3 // 8
 
 
-def _elements(kernel: Kernel, defaults: Mapping[str, int], bound: Mapping[str, int]) -> dict[str, Elements]:
+class Read(NamedTuple):
+    """How the kernel reads numbers from one of its integer tensors."""
+
+    terms: list[Expr]
+    is_length: bool
+    is_ascending: bool
+
+
+def lengths_of(kernel: Kernel) -> dict[str, Read]:
+    return {name: read for name, read in _reads(kernel).items() if read.is_length}
+
+
+@once_per_object
+def _reads(kernel: Kernel) -> dict[str, Read]:
     limits = [n for site in kernel.sites for loop in site.result.scope.loops for n in loop.limits]
     valid = {n for site in kernel.sites for tensor in site.windows for n in site.valid(tensor)}
     # A view with no valid shape of its own is cut at the end of its source, which does not make its offset a length.
@@ -216,12 +245,18 @@ def _elements(kernel: Kernel, defaults: Mapping[str, int], bound: Mapping[str, i
     for term in subterms([*kernel.variables, *limits]):
         if name := runtime.indexed_tensor(term):
             by_tensor.setdefault(name, []).append(term)
+    return {
+        name: Read(terms, name in lengths, any(_subtracts(term, name) for term in (*limits, *own)))
+        for name, terms in by_tensor.items()
+    }
+
+
+def _elements(kernel: Kernel, defaults: Mapping[str, int], bound: Mapping[str, int]) -> dict[str, Elements]:
     found = {}
-    for name, terms in by_tensor.items():
-        most = max(defaults.get(name_of(term), 1) for term in terms) if name in lengths else _LARGEST_OFFSET
-        is_ascending = any(_subtracts(term, name) for term in (*limits, *own))
+    for name, (terms, is_length, is_ascending) in _reads(kernel).items():
+        most = max(defaults.get(name_of(term), 1) for term in terms) if is_length else _LARGEST_OFFSET
         whole = [bound[key] for term in terms if (key := name_of(term)) in bound and variables(term.args[1:])]
-        found[name] = Elements(name, int(name in lengths), max(most, 1), is_ascending, max(whole, default=None))
+        found[name] = Elements(name, int(is_length), max(most, 1), is_ascending, max(whole, default=None))
         if is_ascending and len(whole) > 1:
             step = max(whole) - min(whole)
             found[name] = Elements(name, step, step, is_ascending)

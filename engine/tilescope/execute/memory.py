@@ -63,6 +63,10 @@ class Memory:
             self._attach(found, held)
         return found
 
+    def close(self) -> None:
+        """After the last write. It and its buffers make a cycle, which would keep a large array until a collection."""
+        self._buffers.clear()
+
     def prepare_write(self, *, is_poisoned: bool) -> None:
         if self.is_borrowed:
             self.data, self.is_borrowed = self.data.copy(), False

@@ -41,9 +41,9 @@ def left_out_by(survey: Survey) -> Iterator[LeftOut]:
             "{n:,} states of tiles that no size reached ({which})", len(tiles), which=some(tiles),
         )  # fmt: skip
         yield LeftOut("unreached-tiles", len(tiles), text)
-    if coverage.open and (n := tally.too_large):
-        text = Plural("{n:,} size beyond the limit of work", "{n:,} sizes beyond the limit of work", n)
-        yield LeftOut("large-sizes", n, text)
+    if coverage.open and tally.too_large:
+        text = Message("further sizes, because of the limit of work, which --effort raises")
+        yield LeftOut("further-sizes", 1, text)
 
 
 def _described(goal: Goal, line: object) -> Message:

@@ -1,6 +1,7 @@
 """Finds the pass from which a result stays wrong, in a logarithmic number of executions."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from tilescope.diagnostics import InputError
 from tilescope.miscompiles.chain import Link
@@ -13,33 +14,53 @@ _KINDS_OF_WRONG = 3
 def last_right_and_first_wrong(tester: Tester, trial: Trial) -> tuple[Link, Link]:
     """The last graphs must differ. Graphs that cannot be run are passed over.
 
-    A pass can be wrong and the next one repair it, and a plain bisection could end there. So this one looks for where
-    the last graphs' own wrong elements begin. If the graphs before that are wrong in another way, it goes on from them.
+    A pass can be wrong and a later one repair it, and a plain bisection could end there. So the graphs 1, 2, 4, …
+    passes after its answer are tried too. If one of them is right, the search goes on from there.
     """
-    links, start = list(tester.chain), tester.executions
+    start, search = tester.executions, _Search(tester, trial)
+    wrong = search.first_wrong()
+    while search.is_repaired_after(wrong):
+        wrong = search.first_wrong()
+    tester.bisecting += tester.executions - start
+    return search.links[wrong - 1], search.links[wrong]
 
-    def first_where(holds: Callable[[Difference], bool], high: int) -> int:
-        low = max((k for k in range(high) if trial.differences.get(links[k].stage, ...) is None), default=0)
+
+class _Search:
+    def __init__(self, tester: Tester, trial: Trial) -> None:
+        self._tester, self._trial, self.links = tester, trial, list(tester.chain)
+
+    def _difference(self, place: int) -> Difference | None:
+        return self._tester.difference(self.links[place].stage, self._trial)
+
+    def first_wrong(self) -> int:
+        """Where the last graphs' own wrong elements begin. If the graphs before are wrong in another way, theirs."""
+        wrong = len(self.links) - 1
+        for _ in range(_KINDS_OF_WRONG):
+            target = self._difference(wrong)
+            assert target is not None
+            wrong = self._first_where(target.is_like, wrong)
+            if self._difference(wrong - 1) is None:
+                return wrong
+            wrong -= 1
+        return self._first_where(lambda _difference: True, wrong)
+
+    def _first_where(self, holds: Callable[[Difference], bool], high: int) -> int:
+        known = self._trial.differences
+        low = max((k for k in range(high) if known.get(self.links[k].stage, ...) is None), default=0)
         while high - low > 1:
             middle = (low + high) // 2
             try:
-                found = tester.difference(links[middle].stage, trial)
+                found = self._difference(middle)
             except InputError:
-                del links[middle]
+                del self.links[middle]
                 high -= 1
                 continue
             low, high = (low, middle) if found and holds(found) else (middle, high)
         return high
 
-    wrong = len(links) - 1
-    for _ in range(_KINDS_OF_WRONG):
-        target = tester.difference(links[wrong].stage, trial)
-        assert target is not None
-        wrong = first_where(target.is_like, wrong)
-        if tester.difference(links[wrong - 1].stage, trial) is None:
-            break
-        wrong -= 1
-    else:
-        wrong = first_where(lambda _difference: True, wrong)
-    tester.bisecting += tester.executions - start
-    return links[wrong - 1], links[wrong]
+    def is_repaired_after(self, wrong: int) -> bool:
+        for power in range((len(self.links) - 1 - wrong).bit_length()):
+            with suppress(InputError):
+                if self._difference(wrong + 2**power) is None:
+                    return True
+        return False

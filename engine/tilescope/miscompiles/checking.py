@@ -31,10 +31,10 @@ _CHECK_LESS = Message("To check only the kernel as it is written, give --tensor-
 
 def check_with_passes(
     run: Run, assume: Sequence[str], chip: str, version: Version | None, progress: Progress | None = None,
-    *, tensor_only: bool = False,
+    *, tensor_only: bool = False, effort: int = 1,
 ) -> Findings:  # fmt: skip
     """With a pass or a function chosen, only that one's shapes and regions are checked."""
-    further = _without_passes if tensor_only else partial(_with_passes, progress=progress)
+    further = _without_passes if tensor_only else partial(_with_passes, progress=progress, effort=effort)
     return check_run(run, assume, chip, version, progress, further)
 
 
@@ -43,7 +43,7 @@ def _without_passes(findings: Findings, _kernel: Kernel) -> Findings:
     return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _TENSOR_ONLY)] * is_compiled)
 
 
-def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None) -> Findings:
+def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None, effort: int) -> Findings:
     run = kernel.run
     chain = [] if run.chosen_pass or run.chosen_function else chain_of(run)
     if not chain or not is_tiled(chain[-1].stage):
@@ -53,8 +53,8 @@ def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None) 
     own = [error for error in errors if error.pass_name in ("", chain[0].stage.name)]
     try:
         if any(error.code not in _OMISSIONS for error in own):
-            return _with_repairs(findings, kernel, own)
-        return _with_comparison(findings, kernel, progress, is_kernel_right=not own)
+            return _with_repairs(findings, kernel, own, effort)
+        return _with_comparison(findings, _survey(kernel, effort), progress, is_kernel_right=not own)
     except InputError as error:
         if errors:
             return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
@@ -70,26 +70,27 @@ def why_not_compared(findings: Findings) -> Message:
     return next(notes, Message(_NOT_COMPARED, cause=Message("the run lacks one of them, or the kernel's loops")))
 
 
-def _survey(kernel: Kernel) -> "Survey":
+def _survey(kernel: Kernel, effort: int) -> "Survey":
     """The executor and NumPy are imported only for a run that holds later passes."""
     from tilescope.miscompiles.survey import Survey
     from tilescope.miscompiles.trials import Tester
 
-    return Survey(Tester(kernel.run, kernel.facts), kernel)
+    return Survey(Tester(kernel.run, kernel.facts), kernel, effort)
 
 
-def _with_repairs(findings: Findings, kernel: Kernel, errors: Sequence[Finding]) -> Findings:
+def _with_repairs(findings: Findings, kernel: Kernel, errors: Sequence[Finding], effort: int) -> Findings:
     from tilescope.miscompiles.repairs import REPAIRABLE, as_repaired
 
-    if all(error.code in REPAIRABLE for error in errors) and (mild := as_repaired(survey := _survey(kernel), errors)):
+    if all(error.code in REPAIRABLE for error in errors) and (
+        mild := as_repaired(survey := _survey(kernel, effort), errors)
+    ):
         return _with_account(findings, [*mild, *(found for found in findings if found not in errors)], survey)
     return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
 
 
 def _with_comparison(
-    findings: Findings, kernel: Kernel, progress: Progress | None, *, is_kernel_right: bool
+    findings: Findings, survey: "Survey", progress: Progress | None, *, is_kernel_right: bool
 ) -> Findings:
-    survey = _survey(kernel)
     goals = len(survey.coverage.open)
     trial = survey.first_difference(lambda: progress and progress(survey.coverage.reached, goals))
     if trial:
@@ -102,9 +103,9 @@ def _with_comparison(
     why = (
         Message("the tensor graph itself goes wrong, or a precondition does not hold, at every size that was tried")
         if survey.tally.rejected
-        else Message("even the smallest sizes are beyond the limit of work")
+        else Message("even the smallest sizes are beyond the limit of work, which --effort raises")
     )
-    raise InputError(Place(kernel.run.name), why)
+    raise InputError(Place(survey.tester.run.name), why)
 
 
 def _with_account(

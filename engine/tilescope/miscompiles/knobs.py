@@ -2,17 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
-from tilescope.execute.fitting import AMPLE, fit
+from tilescope.execute.fitting import AMPLE, fit, for_loops, lengths_of
 from tilescope.execute.loops import Indices
 from tilescope.execute.scalars import Scalars
 from tilescope.kernel.preconditions.claims import replaced
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.miscompiles.goals import Aim, Goal
 from tilescope.symbolic import Evaluator, Expr, ExpressionError, name_of, runtime, symbol, variables
+from tilescope.symbolic.evaluate import element_name
 
 LARGEST = 2**17
 _TURNS = 1, 2, 3
@@ -26,34 +27,50 @@ class Knob(NamedTuple):
 
     name: str
     terms: Sequence[Expr]
-    usual: int | None
-    """The value that seeded inputs get. None for a size that follows the accesses unless it is set."""
     is_ascending: bool = False
+    is_loose: bool = False
+    """Whether it is a size that bounds no loop, such as the width of a row. Unless it is set, it fits the accesses."""
 
 
 class Knobs:
-    def __init__(self, kernel: Kernel, goals: Iterable[Goal]) -> None:
-        self._kernel, self._goals = kernel, list(goals)
-        # A size that a fact ties to another one follows it, as the other sizes of the arrays do.
-        plain = replace(kernel, facts=(), stated=())
-        usual, free = fit(plain, {}, 0), sorted(plain.free_sizes, key=name_of)
-        found = [Knob(name_of(term), [term], usual.sizes.get(name_of(term), 1)) for term in free if is_size(term)]
-        for name, elements in usual.elements.items():
-            if elements.least > 0:
-                terms = [term for term in kernel.variables if runtime.indexed_tensor(term) == name]
-                found.append(Knob(name, terms, elements.most, elements.is_ascending))
-        # Such as the width of a row that is read whole.
-        driven = kernel.indices.union(*(knob.terms for knob in found))
-        others = (variables([goal.term]) for goal in self._goals)
-        loose = {terms[0] for terms in others if len(terms) == 1 and terms[0] not in driven and is_size(terms[0])}
-        found += [Knob(name_of(term), [term], None) for term in sorted(loose, key=name_of)]
-        self.by_name = {knob.name: knob for knob in found}
-        self.usual = {knob.name: knob.usual for knob in found if knob.usual is not None}
-        plain_terms = {term: symbol(knob.name) for knob in found if not knob.is_ascending for term in knob.terms}
-        self._facts = [
-            replaced(fact, plain_terms) for fact in kernel.facts if set(variables([fact])) <= plain_terms.keys()
-        ]
+    """`plain` is the kernel under no precondition. A size that one ties to another follows it, and is no knob."""
+
+    def __init__(self, plain: Kernel, facts: Sequence[Expr], goals: Iterable[Goal]) -> None:
+        self._kernel, self._goals = plain, list(goals)
+        found = [Knob(name_of(term), [term]) for term in sorted(plain.free_sizes, key=name_of)]
+        found += [Knob(name, read.terms, read.is_ascending) for name, read in lengths_of(plain).items()]
+        driven = plain.indices.union(*(knob.terms for knob in found))
+        alone = (terms[0] for goal in self._goals if len(terms := variables([goal.term])) == 1)
+        loose = sorted({term for term in alone if term not in driven and is_size(term)}, key=name_of)
+        self.by_name = {k.name: k for k in (*found, *(Knob(name_of(term), [term], is_loose=True) for term in loose))}
+        named = {term: symbol(k.name) for k in self.by_name.values() if not k.is_ascending for term in k.terms}
+        self._facts = [replaced(fact, named) for fact in facts if set(variables([fact])) <= named.keys()]
         self._allowed: dict[tuple[tuple[str, int], ...], Setting] = {}
+        self.followers: dict[str, str] = {}
+        """For each size that the inputs make equal to a knob, that knob."""
+        self.usual = self._usual(found)
+        """Each loop runs some whole blocks and a partial one."""
+        by_value = {value: name for name, value in self.usual.items()}
+        sizes = fit(plain, self.bound(self.usual), 0).sizes if found else {}
+        self.followers = {name: by_value[n] for name, n in sizes.items() if n in by_value and name not in self.by_name}
+
+    def _usual(self, knobs: Sequence[Knob]) -> Setting:
+        enough = for_loops(self._kernel, {}, {})
+        known = {k.name: max(enough.get(name_of(term), 0) for term in k.terms) for k in knobs}
+        others = {name: max(value, 1) for name, value in known.items()}
+        # What bounds no loop gets the value at which its last tile is partial.
+        edges = {name: self.breakpoints(name, others) for name, value in known.items() if not value}
+        return self.allowed(known | {name: values[-2:][0] for name, values in edges.items()})
+
+    def varied(self) -> dict[str, int]:
+        """The usual setting as `bound` gives it, but with lengths that differ from each other."""
+        found = self.bound(self.usual)
+        for name, most in self.usual.items():
+            knob, lengths = self.by_name[name], [most, max(most * 3 // 7, 1), max(most * 5 // 7, 1)]
+            if all(runtime.indexed_tensor(term) and len(term.args) == 2 for term in knob.terms):
+                values = accumulate([0, *lengths]) if knob.is_ascending else lengths
+                found |= {element_name(name, [at]): value for at, value in enumerate(values)}
+        return found
 
     def allowed(self, setting: Setting) -> Setting:
         """The nearest setting that meets the preconditions on the knobs. Earlier knobs move last."""
@@ -86,14 +103,14 @@ class Knobs:
         return found
 
     def scalars(self, setting: Setting, indices: Indices) -> Scalars:
-        """A size that is not set is ample, since the inputs will be made large enough."""
+        """A size that follows no knob is ample, since the inputs will be made large enough."""
 
         def look_up(term: Expr, scalars: Scalars) -> int:
             if term.name in indices:
                 return indices[term.name]
             if (knob := self.of(term)) and knob.name in setting:
                 return setting[knob.name] * (scalars(term.args[-1]) if knob.is_ascending else 1)
-            return AMPLE if is_size(term) else 0
+            return setting.get(self.followers.get(name_of(term), ""), AMPLE) if is_size(term) else 0
 
         return Scalars(look_up)
 
@@ -107,7 +124,7 @@ class Knobs:
         for turns in self._turns():
             if self._moves(knob, turns):
                 found.update(n for count in _TURNS if (first := least(turns, count)) for n in (first - 1, first))
-        return sorted((found | {self.usual.get(name, 1)}) - {0})
+        return sorted(found - {0})
 
     def _moves(self, knob: Knob, term: Expr) -> bool:
         return any(self.of(variable) is knob for variable in variables([term]))

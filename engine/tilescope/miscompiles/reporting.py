@@ -14,7 +14,6 @@ from tilescope.miscompiles.divergence import Divergence, divergence
 from tilescope.miscompiles.finding import Miscompiled
 from tilescope.miscompiles.known_bugs import known_bug
 from tilescope.miscompiles.trials import Tester, Trial
-from tilescope.symbolic import name_of, variables
 
 _REPORT_IT = Message(
     "Report it to the compiler's developers: the app's Run page exports a bug report. Until it is mended, write these "
@@ -47,18 +46,12 @@ def miscompiled(tester: Tester, trial: Trial, *, is_kernel_right: bool = True) -
         Code.MISCOMPILED, message, known.workaround if known else _REPORT_IT if is_one_pass else _DUMP_ALL,
         place._replace(tensor=found.after.tensor if found and found.after else None),
         _pass_name(tester, wrong) if is_one_pass else f"{right.pass_name}..{wrong.pass_name}",
-        source, is_own_line, {**(trial.bound or _sizes(trial)), **(found.location.iteration if found else {})},
+        source, is_own_line, {**trial.bound, **(found.location.iteration if found else {})},
         stages=(right.stage.name, wrong.stage.name), is_kernel_right=is_kernel_right,
         is_one_pass=is_one_pass, bound=trial.bound, effects=effects,
         element=element, divergence=found, blame=found and blame(tester.run, right.stage, wrong.stage, found),
         known=known, facts=tester.facts, executions=tester.bisecting,
     )  # fmt: skip
-
-
-def _sizes(trial: Trial) -> dict[str, int]:
-    """Of a trial on the usual seeded inputs: the sizes that can vary."""
-    terms = variables(size for parameter in trial.reference.parameters.values() for size in parameter.shape or ())
-    return {name: trial.reference.sizes[name] for name in map(name_of, terms) if name in trial.reference.sizes}
 
 
 def _pass_name(tester: Tester, link: Link) -> str:

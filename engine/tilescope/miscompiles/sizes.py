@@ -6,15 +6,18 @@ from itertools import islice
 from typing import NamedTuple
 
 from tilescope.execute import loops
+from tilescope.execute.fitting import AMPLE
 from tilescope.graph.document import Header
-from tilescope.kernel.whole import Kernel
-from tilescope.miscompiles.goals import Evaluate, Goal, goals_of
+from tilescope.kernel.whole import Kernel, is_size
+from tilescope.miscompiles.goals import Aim, Evaluate, Goal, goals_of
 from tilescope.miscompiles.knobs import LARGEST, Knobs, Setting
-from tilescope.symbolic import ExpressionError, Kind, apply, name_of, runtime, variables
+from tilescope.symbolic import Expr, ExpressionError, Kind, apply, name_of, runtime, variables
 
 _MAX_BODIES = 20_000
 """That one walk through the loops counts. A longer one is too much work to run."""
 _WATCHED_BODIES = 64
+_BODY_WEIGHT = 100
+"""If the work runs out, it is better to have run each body than to have seen each tile in each state."""
 _QUERIES = 200
 _QUERY_STEPS = 100_000
 
@@ -27,10 +30,12 @@ class Forecast(NamedTuple):
 
 
 class Coverage:
-    def __init__(self, kernel: Kernel, structure: Sequence[loops.Node[Header]], work: Mapping[str, int]) -> None:
+    def __init__(
+        self, kernel: Kernel, plain: Kernel, structure: Sequence[loops.Node[Header]], work: Mapping[str, int]
+    ) -> None:
         self._kernel, self._structure, self._work = kernel, structure, work
         self.lines = goals_of(kernel)
-        self.knobs = Knobs(kernel, self.lines)
+        self.knobs = Knobs(plain, kernel.facts, self.lines)
         self.open = dict.fromkeys(self.lines)
         """The goals that no trial has reached, and that are not known to be impossible."""
         self.reached = 0
@@ -46,15 +51,17 @@ class Coverage:
 
     def breakpoints(self, name: str) -> list[int]:
         if name not in self._breakpoints:
-            self._breakpoints[name] = self.knobs.breakpoints(name, self.knobs.usual)
+            self._breakpoints[name] = sorted(
+                {*self.knobs.breakpoints(name, self.knobs.usual), self.knobs.usual.get(name, 1)}
+            )
         return self._breakpoints[name]
 
     def settings(self) -> Iterator[Setting]:
-        """Call `record` after each. An empty one stands for the usual seeded inputs, whose lengths vary."""
+        """Call `record` after each. An empty one stands for the usual one, with lengths that vary."""
         smallest = self._smallest()
         yield smallest
         yield {}
-        for base in (smallest, self.knobs.allowed(self.knobs.usual)):
+        for base in (smallest, self.knobs.usual):
             tried: set[Goal] = set()
             while (setting := self._best(base, self.open.keys() - tried)) is not None:
                 tried |= self.forecast(setting).goals
@@ -91,7 +98,7 @@ class Coverage:
         setting = self.knobs.allowed(dict.fromkeys(self.knobs.usual, 1))
         if depth(setting) == max(depths.values()):
             return setting
-        setting = self.knobs.allowed(self.knobs.usual)
+        setting = self.knobs.usual
         for name in [*setting] * 2:
             wanted = max(depth(setting), 0)
             lower = (self._with(setting, name, value) for value in self.breakpoints(name) if value < setting[name])
@@ -102,15 +109,15 @@ class Coverage:
         """Each knob at the value that reaches most by itself. Of the sizes that follow the accesses, one is set."""
 
         def gain(setting: Setting) -> int:
-            return len(self.forecast(setting).goals & wanted)
+            return sum(_BODY_WEIGHT if goal.aim is Aim.BODY else 1 for goal in self.forecast(setting).goals & wanted)
 
         setting, is_loose = base, False
         for name, knob in self.knobs.by_name.items() if wanted else ():
-            if knob.usual is None and is_loose:
+            if knob.is_loose and is_loose:
                 continue
             gains = {n: gain(self._with(base, name, n)) for n in self.breakpoints(name)}
             if gain(better := self._with(setting, name, max(gains, key=gains.__getitem__))) > gain(setting):
-                setting, is_loose = better, is_loose or knob.usual is None
+                setting, is_loose = better, is_loose or knob.is_loose
         return setting if gain(setting) else None
 
     def _with(self, setting: Setting, name: str, value: int) -> Setting:
@@ -125,13 +132,15 @@ class Coverage:
         indices = self._kernel.indices
         signed = frozenset().union(*(site.result.scope.assumptions.signed for site in self._kernel.sites))
         solver = Translation(signed, least_size=1, counts_from_zero=indices.__contains__)
-        for goal in list(self.open)[:_QUERIES]:
+        is_many = len(self.open) > _QUERIES
+        for goal in [goal for goal in self.open if goal.aim is Aim.BODY or not is_many][:_QUERIES]:
             sites = [site for site in self._kernel.sites if site.result.function.name == goal.function]
             for site in sites if goal in self.open else ():
                 conditions = [goal.condition, *site.result.scope.assumptions.conditions, *self._kernel.facts]
-                terms = [term for term in variables(conditions) if self.knobs.of(term)]
-                lengths = [t for t in terms if runtime.indexed_tensor(t) and t in self._kernel.lengths]
+                lengths = [term for term in variables(conditions) if term in self._kernel.lengths]
                 conditions += [apply(Kind.GE, term, 1) for term in lengths]
+                conditions += self._fitted(conditions)
+                terms = [term for term in variables(conditions) if self.knobs.of(term)]
                 try:
                     if solver.solve(solver.formula(conditions), _QUERY_STEPS) is None:
                         continue
@@ -146,6 +155,18 @@ class Coverage:
                 break
             else:
                 self.open.pop(goal, None)
+
+    def _fitted(self, conditions: Sequence[Expr]) -> list[Expr]:
+        """A tile that only an array which is too short can cut is no goal."""
+        found = []
+        for term in variables(conditions):
+            if runtime.sized_tensor(term) and not self.knobs.of(term):
+                leader = self.knobs.by_name.get(self.knobs.followers.get(name_of(term), ""))
+                is_equal = leader and is_size(leader.terms[0])
+                found.append(
+                    apply(Kind.EQ, term, leader.terms[0]) if leader and is_equal else apply(Kind.GE, term, AMPLE)
+                )
+        return found
 
 
 class Watcher:

@@ -1,7 +1,7 @@
 """Runs the tensor graphs and the last graphs at the chosen sizes, until they differ or the work runs out."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tilescope.diagnostics import CannotRunError, InputError
 from tilescope.execute.meeting import broken_by
@@ -14,9 +14,11 @@ from tilescope.miscompiles.witness import best_witness
 from tilescope.miscompiles.work import work_of_arrays, work_of_bodies
 
 MAX_SIZES = 48
-LEAST_WORK = 60_000
-WORK_PER_STEP = 6
+LEAST_WORK = 25_000
+WORK_PER_STEP = 3
 """The work grows with the graphs, as the compiler's own time does."""
+_REFUSALS = 4
+"""After so many sizes that were too much work, no more are looked for."""
 FIRST_TRIAL = 3_000_000
 """A kernel is run once even if that is more than its share."""
 
@@ -37,12 +39,16 @@ class Tally:
 class Survey:
     """Raises InputError for graphs that cannot be run."""
 
-    def __init__(self, tester: Tester, kernel: Kernel) -> None:
+    def __init__(self, tester: Tester, kernel: Kernel, effort: int = 1) -> None:
+        """`effort` multiplies the limits on the sizes and on the work."""
+        # Seeding needs the same sites, and would read them again.
+        plain = tester.run.memo.get(Kernel, lambda: replace(kernel, facts=(), stated=()))
+        self._most, self._first = effort * MAX_SIZES, effort * FIRST_TRIAL
         self.tester, self._kernel, self.last = tester, kernel, tester.chain[-1].stage
         work = work_of_bodies([tester.source, tester.executable(self.last)])
-        self.coverage = Coverage(kernel, tester.source.structure, work)
+        self.coverage = Coverage(kernel, plain, tester.source.structure, work)
         self.tally = Tally()
-        self._budget = self._spare = float(LEAST_WORK + WORK_PER_STEP * sum(work.values()))
+        self._budget = self._spare = effort * float(LEAST_WORK + WORK_PER_STEP * sum(work.values()))
         self._array_work = 0
 
     def first_difference(self, progress: Callable[[], object] = lambda: None) -> Trial | None:
@@ -69,24 +75,29 @@ class Survey:
 
     def trials(self) -> Iterator[tuple[Trial, set[Goal]]]:
         """Each with the goals that it meets. Those that are passed to `count` steer the later ones."""
-        seen: list[Setting] = []
+        seen: list[dict[str, int]] = []
         for setting in self.coverage.settings():
-            if setting not in seen:
-                seen.append(setting)
+            if (bound := self._bound(setting)) not in seen:
+                seen.append(bound)
                 met: set[Goal] = set()
-                if self.tally.sizes >= MAX_SIZES or self.tally.rejected >= MAX_SIZES:
+                if max(self.tally.sizes, self.tally.rejected) >= self._most:
                     self.tally.too_large += 1
                 elif trial := self._attempt(setting, met):
                     yield trial, met
+                if self.tally.too_large >= _REFUSALS:
+                    return
+
+    def _bound(self, setting: Setting) -> dict[str, int]:
+        return self.coverage.knobs.bound(setting) if setting else self.coverage.knobs.varied()
 
     def _attempt(self, setting: Setting, met: set[Goal] | None = None) -> Trial | None:
         """None for sizes that are too much work, or that break a precondition."""
         knobs, tally = self.coverage.knobs, self.tally
         work = self.coverage.forecast(setting or knobs.usual).work
-        if work + self._array_work > self._spare + FIRST_TRIAL * (not tally.compared):
+        if work + self._array_work > self._spare + self._first * (not tally.compared):
             tally.too_large += 1
             return None
-        bound = knobs.bound(setting)
+        bound = self._bound(setting)
         try:
             inputs = self.tester.inputs(bound)
         except CannotRunError:

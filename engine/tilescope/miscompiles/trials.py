@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from zlib import crc32
+
+import numpy as np
 
 from tilescope.caching import Cache
 from tilescope.execute.executable import BodyObserver, Executable, Observer
@@ -13,6 +16,7 @@ from tilescope.graph.run import Run, Stage
 from tilescope.miscompiles.chain import Link, chain_of, whole
 from tilescope.miscompiles.differences import (
     Difference,
+    afterwards,
     differing_numbers,
     distance,
     new_poison,
@@ -40,6 +44,7 @@ class Trial:
     differences: dict[Stage, Difference | None] = field(default_factory=dict)
     culprit: tuple[Link, Link] | None = None
     """The last graphs that are right, and the first from which the result stays wrong."""
+    confirmed: Cache = field(default_factory=Cache)
     rounded: Execution | None = None
     """The reference in the kernel's own dtypes."""
     unsteady: dict[str, Array] | None = None
@@ -112,6 +117,14 @@ class Tester:
         masks = dict(differing_numbers(trial.reference, execution))
         if not masks:
             return {}
+        # Most passes keep a fault as it is, and then the answer is known.
+        key = tuple(
+            (name, crc32(afterwards(execution, name)[mask].astype(np.float32).tobytes()), crc32(mask.tobytes()))
+            for name, mask in masks.items()
+        )
+        return trial.confirmed.get(key, lambda: self._confirmed(stage, trial, execution, masks))
+
+    def _confirmed(self, stage: Stage, trial: Trial, execution: Execution, masks: dict[str, Array]) -> dict[str, Array]:
         unsteady = self._unsteady(trial)
         reference, rounded = self.rounded_reference(trial), self.execute(stage, trial.inputs, exact=False)
         for name, mask in masks.items():

@@ -42,7 +42,7 @@ def best_witness(tester: Tester, coverage: Coverage, first: Trial, others: Itera
 def _shrunk(coverage: Coverage, trial: Trial, showing_it: Attempt) -> Trial:
     """Lowers each knob in turn: to the first breakpoint that still shows the fault, and then by halves."""
     best = coverage.knobs.setting(trial.bound)
-    if not best and (best := dict(coverage.knobs.usual)):
+    if coverage.knobs.bound(best) != trial.bound:
         if (found := showing_it(best)) is None:
             return trial  # It takes lengths that differ from each other.
         trial = found
