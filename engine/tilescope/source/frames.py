@@ -47,7 +47,9 @@ class Spot(NamedTuple):
         return self._replace(node=node)
 
     def item(self, position: int) -> "Spot":
-        return self.part(ast.Subscript(self.node, ast.Constant(position), ast.Load()))
+        """It is the same spot each time, so that its value is worked out once."""
+        made = ast.Subscript(self.node, ast.Constant(position), ast.Load())
+        return self.part(_items(self.node).setdefault(position, made))
 
     @property
     def text(self) -> str:
@@ -65,6 +67,11 @@ class Binding(NamedTuple):
     by: ast.AST
     may_vary: bool = False
     """Whether a branch or another turn of a loop can assign it too."""
+
+
+@once_per_object
+def _items(_node: ast.expr) -> dict[int, ast.expr]:
+    return {}
 
 
 def frame_of(module: Module, function: Definition) -> Frame:

@@ -74,16 +74,16 @@ def _by_next_iteration(site: Site, move: Move, depth: int, writes: _Moves, reade
     is_unread = simplify(all_of(negated(now), negated(following(then))))
     if None in strides or is_unread.constant == 0:
         return
+    again = [(s, m) for s, m in writes if s.result.scope.loops == loops and m.offset == move.offset and s not in readers]
     if any(strides):
         starts = [maximum(at, following(at)) for at in move.offset]
         ends = [minimum(end, following(end)) for end in move.end]
         runs_again = map(following, site.result.scope.assumptions.conditions)
         overlaps = all_of(*map(less, starts, ends), *runs_again)
-    elif _holds_new_data(site, move.operation.inputs[0], loop, move.tensor):
+    elif site not in readers and _holds_new_data(site, move.operation.inputs[0], loop, move.tensor):
         starts = list(move.offset)
-        again = [(s, m) for s, m in writes if s.result.scope.loops == loops and m.offset == move.offset]
         cases = (all_of(*s.result.scope.assumptions.conditions, is_not_empty(m)) for s, m in again)
-        overlaps = all_of(is_not_empty(move), following(any_of(*cases)))
+        overlaps = all_of(is_not_empty(move), site.result.simplify(following(any_of(*cases))))
     else:
         return
 
@@ -118,6 +118,9 @@ def _holds_new_data(site: Site, tensor: TensorId, loop: Loop | None, target: Ten
     kept = {
         each.operation.inputs[0] for each in site.placements if each.tensor != target and site.variable(each.tensor)
     }
+    # An unrolled body stores only its last copy of a state, which follows from the earlier ones.
+    makers = {(op.source, op.callers, op.opcode) for each in kept for op in function.writers.get(each, ()) if op.source}
+    kept.update(op.outputs[0] for op in site.live if (op.source, op.callers, op.opcode) in makers)
     sources = _sources(site, tensor, kept)
     # A scatter updates its tensor in place, so the result also holds what earlier iterations put there.
     if any(flow_of(op) is Flow.SCATTER for each in sources for op in function.writers.get(each, ())):
