@@ -79,3 +79,9 @@ def test_a_correct_kernel_loads_no_search(monkeypatch):
     assert tilescope.check(tilescope.load(SAMPLES / "kept_tail.tar.xz")).verdict == "passed"
     with pytest.raises(ImportError):
         tilescope.check(tilescope.load(LOST_TAIL))
+
+
+def test_a_search_that_is_cut_short_says_so(monkeypatch):
+    monkeypatch.setattr("tilescope.mends.search._CHECKS_PER_FINDING", 0)
+    findings = tilescope.check(tilescope.load(LOST_TAIL))
+    assert findings[0].mend is None and ("untried-mends", 1) in [each[:2] for each in findings.checked.left_out]

@@ -51,10 +51,11 @@ def test_a_dump_alone_leaves_a_race_undecided(compiled, tmp_path):
         (SUMMED, ADDED, "total[:] = part * 1.0"),
         (SUMMED, *EVERY_TIME, "total[:] = part", "total[:] = part * 1.0", "total * 2.0", "part * 2.0"),
         (SUMMED, "    if i == count - 1:\n            y", "y", ADDED, "total[:] = part * 1.0"),
+        (PAGES, "[s, 0])", "[0, 0])"),
         (PAGES, ADDED, "total[:] = part * 1.0"),
         (TWICE, "z.assemble", "y.assemble", "z: T", "_z: T"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_result_that_is_overwritten(codes, kernel):
     assert "overwritten-result" in codes(*kernel)

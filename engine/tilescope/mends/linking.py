@@ -36,9 +36,9 @@ class Use(NamedTuple):
 
     def sizes(self, values: Values, rank: int) -> tuple[Shape | None, ...]:
         """Its tile, its valid shape and its offset."""
-        return tuple(self.terms(values, node, rank) for node in (self.call.tile, self.call.valid, self.call.offset))
+        return tuple(self._terms(values, node, rank) for node in (self.call.tile, self.call.valid, self.call.offset))
 
-    def terms(self, values: Values, node: ast.expr | None, rank: int) -> Shape | None:
+    def _terms(self, values: Values, node: ast.expr | None, rank: int) -> Shape | None:
         """Of one of its lists of sizes."""
         if node is None:
             return None
@@ -78,6 +78,7 @@ class Links:
         self.kernel, self.sources = kernel, sources or sources_of(kernel)
         self.values = Values(self.sources)
         self.of = cache(lambda site: _SiteLinks(self, site))
+        self.sizes = cache(lambda use, rank: use.sizes(self.values, rank))
         self.uses_at = cache(self._uses_at)
 
     def plainest(self, site: Site, operation: Operation) -> Link | None:
@@ -91,7 +92,7 @@ class Links:
 
     def _uses_at(self, line: SourceLine, callers: tuple[SourceLine, ...]) -> list[Use]:
         statement = self.sources.statement_at(line)
-        calls = list(shape_calls(statement)) if statement else []
+        calls = shape_calls(statement) if statement else []
         frames = self.sources.frames_at(line, callers) if calls else ()
         return [Use(frame, statement, call) for frame in frames for call in calls if statement]
 
@@ -180,17 +181,14 @@ class _SiteLinks:
     def _tile(self, use: Use, operation: Operation) -> list[Equation]:
         """A size of -1 asks for the rest, and says nothing."""
         static = self._site.static(operation.outputs[0])
-        terms = use.terms(self._links.values, use.call.tile, len(static)) or ()
+        terms = self._links.sizes(use, len(static))[0] or ()
         return [(a, integer(n)) for a, n in zip(terms, static, strict=False) if DYNAMIC not in (n, a.constant)]
 
     def _matches(self, operation: Operation, copy: int) -> Iterator[tuple[Use, Mapping[Expr, Expr]]]:
         for use in self._uses(operation):
             equations = self._tile(use, operation)
-            for node, shape in (
-                (use.call.offset, operation.expressions("offset")),
-                (use.call.valid, self._asked(operation)),
-            ):
-                if shape and (terms := use.terms(self._links.values, node, len(shape))):
+            for position, shape in ((2, operation.expressions("offset")), (1, self._asked(operation))):
+                if shape and (terms := self._links.sizes(use, len(shape))[position]):
                     equations += zip(terms, shape, strict=True)
             if (known := solved(equations, self._known | self._at_copy(copy))) is not None:
                 yield use, known

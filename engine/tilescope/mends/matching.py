@@ -1,10 +1,12 @@
 """Learns the values of a source's atoms, by matching its expressions with the terms that the compiler made of them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import TypeAlias
 
+from tilescope import symbolic
 from tilescope.source.values import is_atom
-from tilescope.symbolic import Expr, Kind, apply, integer, simplify
+from tilescope.symbolic import Expr, Kind, apply, integer
 from tilescope.symbolic.terms import fold, node, with_args
 
 Equation: TypeAlias = tuple[Expr, Expr]
@@ -22,6 +24,12 @@ def value_of(term: Expr, known: Mapping[Expr, Expr]) -> Expr | None:
         return with_args(part, values) if part.kind is Kind.CALL or not args else apply(part.kind, *values)
 
     return fold(term, visit, {})
+
+
+@lru_cache(maxsize=4096)
+def simplify(term: Expr) -> Expr:
+    """Branches and unrolled bodies bring the same terms again and again."""
+    return symbolic.simplify(term)
 
 
 def same(a: Expr, b: Expr) -> bool:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tilescope.checks.verdict import Findings
-from tilescope.diagnostics import Severity
+from tilescope.checks.verdict import Findings, LeftOut
+from tilescope.diagnostics import Plural, Severity
 from tilescope.graph.run import Run
+
+UNTRIED = "untried-mends"
 
 
 def with_mends(shown: Findings, before: Findings, run: Run, check: Callable[[Run], Findings]) -> Findings:
@@ -14,7 +16,15 @@ def with_mends(shown: Findings, before: Findings, run: Run, check: Callable[[Run
     wanted = [each for each in faults if each.source and run.source_lines(each.source.file)]
     if not wanted or run.program is None:
         return shown
-    from tilescope.mends.search import mends_for
+    from tilescope.mends.search import find_mends
 
-    mends = {id(finding): mend for finding, mend in mends_for(wanted, before, run, check)}
-    return shown.with_findings(replace(each, mend=mends[id(each)]) if id(each) in mends else each for each in shown)
+    mends, cut_short = find_mends(wanted, before, run, check)
+    mended = shown.with_findings(replace(each, mend=mends[id(each)]) if id(each) in mends else each for each in shown)
+    if cut_short:
+        text = Plural(
+            "further mends for {n:,} finding, because the search reached its limit",
+            "further mends for {n:,} findings, because the search reached its limit",
+            cut_short,
+        )
+        mended.checked = shown.checked._replace(left_out=(*shown.checked.left_out, LeftOut(UNTRIED, cut_short, text)))
+    return mended

@@ -14,6 +14,7 @@ from tilescope.graph.scope import Loop
 from tilescope.inference.driver import infer_function
 from tilescope.kernel.site import Site, VariableId
 from tilescope.kernel.tails import as_written
+from tilescope.kernel.text import line_of_loop
 from tilescope.mends.edits import Edit
 from tilescope.mends.linking import Link, Links, LoopLink, Use, limit_terms, written_limits
 from tilescope.mends.matching import same, value_of
@@ -39,7 +40,8 @@ def mended_run(links: Links, edit: Edit) -> Run:
     functions: dict[str, Function] = {}
     passed: dict[VariableId | None, tuple[Shape, Shape]] = {}
     for site in kernel.sites:
-        for link in links.of(site).loops:
+        lines = (line_of_loop(kernel, loop) for loop in site.result.scope.loops if id(loop) not in loops)
+        for link in links.of(site).loops if any(map(edited.changes_line, lines)) else ():
             loops |= _loop(links, edited, link)
         if function := _function(links, edited, site, passed):
             functions[site.result.function.name] = function
@@ -91,7 +93,7 @@ class _Replacement:
 
 def _loop(links: Links, edited: Edited, link: LoopLink) -> dict[int, tuple[Loop, _Replacement]]:
     """By the identity of the loop that it replaces."""
-    if not link.frames and edited.changes_statement(link.call.statement):
+    if not link.frames and edited.changes_line(line_of_loop(links.kernel, link.loop)):
         raise UnsureError
     limits = [(limit_terms(links.values, f, link.call), edited.limits(f, link.call), known) for f, known in link.frames]
     if not limits or (new := _agreed(_now(*each) for each in limits)) is None:
@@ -111,25 +113,25 @@ def _function(
     links: Links, edited: Edited, site: Site, passed: dict[VariableId | None, tuple[Shape, Shape]]
 ) -> Function | None:
     """`passed` has the old and new valid shapes of the variables that earlier functions assign."""
-    linked, was = links.of(site), site.result
-    if any(
-        edited.changes_statement(links.sources.statement_at(op.source))
-        for op in linked.unlinked
-        if op.id in site.position
-    ):
+    was = site.result
+    incasts = ((t, passed.get(site.variable(t))) for t in was.function.incasts)
+    arriving = {t: shapes[1] for t, shapes in incasts if shapes and shapes[0] == _declared(was.function, t)}
+    if not arriving and not any(map(edited.changes_line, {op.source for op in was.function.operations})):
+        return None
+    linked = links.of(site)
+    if any(edited.changes_line(op.source) for op in linked.unlinked if op.id in site.position):
         raise UnsureError
     changes = {operation: _change(links, edited, link) for operation, link in linked.operations.items()}
     requests, offsets = ({op: new for op, pair in changes.items() if (new := pair[k])} for k in range(2))
-    incasts = ((t, passed.get(site.variable(t))) for t in was.function.incasts)
-    arriving = {t: shapes[1] for t, shapes in incasts if shapes and shapes[0] == _declared(was.function, t)}
     if not (requests or offsets or arriving):
         return None
     stated = frozenset(op for op, link in linked.operations.items() if link.uses[0][0].call.valid is not None)
     function = recompiled(was, requests, offsets, arriving, stated)
-    if not offsets and any(
-        dropped_data(links.kernel, site, infer_function(function, was.scope, was.policy, was.version))
-    ):
-        raise UnsureError
+    # An unrolled body only repeats the plain one.
+    if not offsets and all(loop.unroll == 1 for loop in was.scope.loops):
+        now = infer_function(function, was.scope, was.policy, was.version, was.simplify)
+        if any(dropped_data(links.kernel, site, now)):
+            raise UnsureError
     for move in (move for move in site.placements if "dassemble" not in move.operation.attributes):
         old, new = (_declared(each, move.operation.inputs[0]) for each in (was.function, function))
         passed |= {site.variable(move.tensor): (old, new)} if old != new else {}
@@ -146,8 +148,7 @@ def _change(links: Links, edited: Edited, link: Link) -> tuple[Shape | None, Sha
 
     def change(use: Use, known: Mapping[Expr, Expr]) -> tuple[Shape | None, Shape | None]:
         tile, valid, offset = (
-            _now(old, new, known)
-            for old, new in zip(use.sizes(links.values, rank), edited.sizes(use, rank), strict=True)
+            _now(old, new, known) for old, new in zip(links.sizes(use, rank), edited.sizes(use, rank), strict=True)
         )
         if tile:
             raise UnsureError

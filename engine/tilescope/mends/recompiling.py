@@ -26,7 +26,8 @@ def recompiled(
 
     def derived(function: Function, free: set[int]) -> Result:
         operations = [_with(op, **{REQUEST: None}) if op.id in free else op for op in function.operations]
-        return infer_function(replace(function, operations=operations), result.scope, Policy.OVERWRITE, result.version)
+        function = replace(function, operations=operations)
+        return infer_function(function, result.scope, Policy.OVERWRITE, result.version, result.simplify)
 
     asked = {function.operation_by_id[operation].outputs[0]: shape for operation, shape in requests.items()}
     operations = [_edited(op, requests.get(op.id), offsets.get(op.id)) for op in function.operations]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from tilescope.checks.findings import Change, Code, Finding, Mend
@@ -18,11 +17,12 @@ from tilescope.mends.proposals import MENDABLE, proposals
 
 Check: TypeAlias = Callable[[Run], Findings]
 
-_CHECKED_OPERATIONS = 2_000
-_CHECKS = range(3, 17)
+_CHECKED_OPERATIONS = 1_000
+_CHECKS = range(2, 17)
 """Of mended runs, for all findings of a kernel: as many as hold that many operations."""
 _CHECKS_PER_FINDING = 6
-_PROPOSALS_PER_FINDING = 24
+_TRIES_PER_CHECK = 3
+"""An edit that is given up before its check has cost something too."""
 _MAX_EDITS = 4
 """A count that is rounded up can bring a tail that needs valid shapes."""
 
@@ -33,36 +33,50 @@ class _Mended(NamedTuple):
     findings: Findings
 
 
-def mends_for(wanted: Iterable[Finding], before: Findings, run: Run, check: Check) -> Iterator[tuple[Finding, Mend]]:
+class Outcome(NamedTuple):
+    mends: dict[int, Mend]
+    """By the finding's identity."""
+    cut_short: int
+    """For so many findings, the search ended before every proposal was tried."""
+
+
+def find_mends(wanted: Iterable[Finding], before: Findings, run: Run, check: Check) -> Outcome:
     """`before` is what `check` gives for the run."""
-    search, made = _Search(before, check), list[_Mended]()
-    links = Links(read_kernel(run))
-    if not all(site.result.function.kind is GraphKind.TENSOR for site in links.kernel.sites):
-        return
-    for finding in (finding for finding in wanted if finding.code in MENDABLE):
+    search, made, mends, cut_short = _Search(before, check), list[_Mended](), {}, 0
+    mendable = [finding for finding in wanted if finding.code in MENDABLE]
+    links = Links(read_kernel(run)) if mendable else None
+    if links is None or not all(site.result.function.kind is GraphKind.TENSOR for site in links.kernel.sites):
+        return Outcome({}, 0)
+    for finding in mendable:
         found = next((each for each in made if search.removes(finding, each.findings)), None)
         if found := found or search.mend(finding, links):
             made.append(found)
-            yield finding, Mend(tuple(_changes(run, found)), found.findings.verdict is Verdict.PASSED)
+            mends[id(finding)] = Mend(tuple(_changes(run, found)), found.findings.verdict is Verdict.PASSED)
+        else:
+            cut_short += search.was_cut_short
+    return Outcome(mends, cut_short)
 
 
 class _Search:
     def __init__(self, before: Findings, check: Check) -> None:
         self._before, self._check, self._checks = _faults(before), check, 0
         self._limit = min(max(_CHECKED_OPERATIONS // max(before.checked.operations, 1), _CHECKS[0]), _CHECKS[-1])
+        self.was_cut_short = False
         self._tried: dict[tuple[Edit, ...], _Mended | None] = {}
 
     def removes(self, finding: Finding, after: Findings) -> bool:
         return _faults(after)[_identity(finding)] < self._before[_identity(finding)]
 
     def mend(self, finding: Finding, links: Links) -> _Mended | None:
+        self.was_cut_short = False
         return self._extend(finding, links, (), min(self._checks + _CHECKS_PER_FINDING, self._limit), finding)
 
     def _extend(self, goal: Finding, links: Links, edits: tuple[Edit, ...], limit: int, at: Finding) -> _Mended | None:
         """`at` is the goal, or a finding that the edits so far have uncovered."""
-        for edit in islice(_distinct(proposals(links, at)), _PROPOSALS_PER_FINDING):
+        for edit in _distinct(proposals(links, at)):
             if (*edits, edit) not in self._tried:
-                if self._checks >= limit:
+                if self._checks >= limit or len(self._tried) >= _TRIES_PER_CHECK * self._limit:
+                    self.was_cut_short = True
                     return None
                 self._tried[*edits, edit] = self._try(links, edits, edit)
             found = self._tried[*edits, edit]

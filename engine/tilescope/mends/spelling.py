@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 from tilescope.mends.edits import Edit, replacing
 from tilescope.mends.linking import Links, Use
-from tilescope.mends.matching import value_of
+from tilescope.mends.matching import simplify, value_of
 from tilescope.source.frames import Spot, parameter_names
 from tilescope.source.modules import own_nodes, statements_in
 from tilescope.source.values import called_name
-from tilescope.symbolic import Expr, Kind, minimum, runtime, simplify
+from tilescope.symbolic import Expr, Kind, minimum, runtime
 
 _PHRASES = (ast.Name, ast.Attribute, ast.Subscript, ast.BinOp, ast.Call)
 _MAX_PHRASE = 80

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import structs
 
@@ -21,10 +21,11 @@ from tilescope.symbolic import Shape
 
 class Edited:
     def __init__(self, links: Links, edit: Edit) -> None:
-        self._links, self._edit = links, edit
+        self._links, self._edit, self._line = links, edit, SourceLine(edit.file, edit.line)
         self.sources = links.sources.with_text(edit.file, edit.applied(tuple(links.sources.lines(edit.file) or ())))
         self.is_python = self.sources.module(edit.file) is not None
         self._values = Values(self.sources)
+        self.sizes = cache(self._sizes)
 
     @cached_property
     def _frames(self) -> dict[str, Frame]:
@@ -43,7 +44,7 @@ class Edited:
         twin = loop_call(statement)
         return limit_terms(self._values, frame, twin) if twin else None
 
-    def sizes(self, use: Use, rank: int) -> tuple[Shape | None, ...]:
+    def _sizes(self, use: Use, rank: int) -> tuple[Shape | None, ...]:
         frame, statement = self._twin(use.frame, use.statement)
         old, new = (
             [call for call in shape_calls(each) if call.opcode == use.call.opcode]
@@ -56,7 +57,7 @@ class Edited:
     def _changed(self) -> list[tuple[Frame, ast.stmt, ast.expr]]:
         """Each use of a variable whose value the edit changes."""
         found = []
-        for frame in self._links.sources.frames:
+        for frame in dict.fromkeys([*self._links.sources.frames, *self._links.sources.frames_at(self._line)]):
             for statement in statements_in(frame.function):
                 if (
                     statement.lineno <= self._edit.line <= _last_line(statement)
@@ -92,12 +93,15 @@ class Edited:
 
     @property
     def is_in_a_loops_call(self) -> bool:
-        return loop_call(self.sources.statement_at(SourceLine(self._edit.file, self._edit.line))) is not None
+        return loop_call(self.sources.statement_at(self._line)) is not None
 
-    def changes_statement(self, statement: ast.stmt | None) -> bool:
-        module = self._links.sources.module(self._edit.file)
-        is_edited = module is not None and statement is module.statement_at(self._edit.line)
-        return is_edited or any(statement is each for _, each, _ in self._changed)
+    def changes_line(self, line: SourceLine | None) -> bool:
+        return self._links.sources.statement_at(line) in self._changed_statements
+
+    @cached_property
+    def _changed_statements(self) -> set[ast.stmt]:
+        edited = self._links.sources.statement_at(self._line)
+        return {*([edited] if edited else ()), *(statement for _, statement, _ in self._changed)}
 
     def submitting(self, loops: Iterable[record.Loop]) -> Iterator[record.Loop]:
         for loop in loops:

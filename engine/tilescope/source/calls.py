@@ -1,9 +1,9 @@
 """The calls of PyPTO that state a loop, a valid shape or an offset."""
 
 import ast
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from tilescope.caching import once_per_object
 from tilescope.source.definitions import argument_of
 from tilescope.source.modules import own_nodes
 from tilescope.source.values import called_name
@@ -46,10 +46,10 @@ def loop_call(statement: ast.AST | None) -> LoopCall | None:
     return None
 
 
-def shape_calls(statement: ast.stmt) -> Iterator[ShapeCall]:
-    for node in own_nodes(statement):
-        if isinstance(node, ast.Call | ast.Subscript):
-            yield from filter(None, [_called(node) if isinstance(node, ast.Call) else _sliced(node)])
+@once_per_object
+def shape_calls(statement: ast.stmt) -> list[ShapeCall]:
+    nodes = (node for node in own_nodes(statement) if isinstance(node, ast.Call | ast.Subscript))
+    return list(filter(None, (_called(node) if isinstance(node, ast.Call) else _sliced(node) for node in nodes)))
 
 
 def _called(call: ast.Call) -> ShapeCall | None:

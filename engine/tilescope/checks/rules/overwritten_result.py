@@ -1,23 +1,34 @@
 """A result is written over before anything has read it: by the next iteration, or by a later part of the kernel."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from tilescope.checks.findings import Code
+from tilescope.checks.new_data import holds_new_data, writes_new_data
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import equal, is_not_empty, less, negated
 from tilescope.checks.suspicions import Suspicion
 from tilescope.diagnostics import Message, Severity
-from tilescope.graph.model import Operation, TensorId
+from tilescope.graph.model import Operation
 from tilescope.graph.scope import Loop
 from tilescope.inference.dependence import Flow
-from tilescope.inference.flow import flow_of, overwrites
+from tilescope.inference.flow import overwrites
 from tilescope.inference.opcodes import Core, find_opcode
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site, VariableId
 from tilescope.kernel.tails import as_written
 from tilescope.kernel.whole import Kernel, Use
-from tilescope.symbolic import Evaluator, Expr, Substitution, all_of, any_of, maximum, minimum, simplify, symbol
+from tilescope.symbolic import (
+    Evaluator,
+    Expr,
+    Substitution,
+    all_of,
+    any_of,
+    maximum,
+    minimum,
+    simplify,
+    symbol,
+)
 from tilescope.symbolic.terms import subterms
 
 _Moves: TypeAlias = Sequence[tuple[Site, Move]]
@@ -42,7 +53,7 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
             if not site.readers(move.tensor) and not _moves_nothing(site, move):
                 for depth, loop in enumerate(site.result.scope.loops):
                     if not loop.runs_once:
-                        yield from _by_next_iteration(site, move, depth, placed, readers)
+                        yield from _by_next_iteration(kernel, site, move, depth, placed, readers)
                 yield from _by_later_write(kernel, site, move, placed, readers)
     yield from _kept_only_at_the_end(subject) if kernel.is_complete else ()
 
@@ -63,7 +74,9 @@ def _shows_all_reads(kernel: Kernel, variable: VariableId) -> bool:
     return variable in kernel.reads and not is_shared and not any(op.attributes.get("is_inplace") for op in used)
 
 
-def _by_next_iteration(site: Site, move: Move, depth: int, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:
+def _by_next_iteration(
+    kernel: Kernel, site: Site, move: Move, depth: int, writes: _Moves, readers: list[Site]
+) -> Iterator[Suspicion]:
     """Only a fixed stride counts, since a last block may be moved back on purpose."""
     loops = site.result.scope.loops
     loop = loops[depth]
@@ -74,13 +87,15 @@ def _by_next_iteration(site: Site, move: Move, depth: int, writes: _Moves, reade
     is_unread = simplify(all_of(negated(now), negated(following(then))))
     if None in strides or is_unread.constant == 0:
         return
-    again = [(s, m) for s, m in writes if s.result.scope.loops == loops and m.offset == move.offset and s not in readers]
+    again = [
+        (s, m) for s, m in writes if s.result.scope.loops == loops and m.offset == move.offset and s not in readers
+    ]
     if any(strides):
         starts = [maximum(at, following(at)) for at in move.offset]
         ends = [minimum(end, following(end)) for end in move.end]
         runs_again = map(following, site.result.scope.assumptions.conditions)
         overlaps = all_of(*map(less, starts, ends), *runs_again)
-    elif site not in readers and _holds_new_data(site, move.operation.inputs[0], loop, move.tensor):
+    elif site not in readers and writes_new_data(kernel, site, move, loop):
         starts = list(move.offset)
         cases = (all_of(*s.result.scope.assumptions.conditions, is_not_empty(m)) for s, m in again)
         overlaps = all_of(is_not_empty(move), site.result.simplify(following(any_of(*cases))))
@@ -109,41 +124,10 @@ def _may_run(sites: Sequence[Site], depth: int) -> Expr:
     return any_of(*(all_of(*outer(site)) for site in sites))
 
 
-def _holds_new_data(site: Site, tensor: TensorId, loop: Loop | None, target: TensorId | None = None) -> bool:
-    """Whether it comes from data that was loaded, by this iteration if a loop is given, and is kept only in `target`.
-
-    An accumulator that is also copied to an output in each iteration loses nothing. Nor does a fill.
-    """
-    function = site.result.function
-    kept = {
-        each.operation.inputs[0] for each in site.placements if each.tensor != target and site.variable(each.tensor)
-    }
-    # An unrolled body stores only its last copy of a state, which follows from the earlier ones.
-    makers = {(op.source, op.callers, op.opcode) for each in kept for op in function.writers.get(each, ()) if op.source}
-    kept.update(op.outputs[0] for op in site.live if (op.source, op.callers, op.opcode) in makers)
-    sources = _sources(site, tensor, kept)
-    # A scatter updates its tensor in place, so the result also holds what earlier iterations put there.
-    if any(flow_of(op) is Flow.SCATTER for each in sources for op in function.writers.get(each, ())):
-        return False
-    if loop is None:
-        return not sources.isdisjoint(function.incasts)
-    views = (op for each in sources for op in function.writers.get(each, ()) if flow_of(op) is Flow.WINDOW)
-    return symbol(loop.index) in set(subterms(at for op in views for at in op.expressions("offset") or ()))
-
-
-def _sources(site: Site, tensor: TensorId, stops: Collection[TensorId]) -> set[TensorId]:
-    found, pending = set[TensorId](), [tensor]
-    while pending:
-        if (tensor := pending.pop()) not in found and tensor not in stops:
-            found.add(tensor)
-            pending += (each for op in site.result.function.writers.get(tensor, ()) for each in op.inputs)
-    return found
-
-
 def _by_later_write(kernel: Kernel, site: Site, move: Move, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:
     """Only a write over all of it counts, since a copy may be patched on purpose."""
     later = [(s, m) for s, m in writes if s.result.scope.loops != site.result.scope.loops or _is_next(site, s)]
-    if not later or not _holds_new_data(site, move.operation.inputs[0], None, move.tensor):
+    if not later or not holds_new_data(site, move.operation.inputs[0], None, move.tensor):
         return
     start = kernel.sites.index(site)
     for other, over in later:
@@ -175,7 +159,7 @@ def _kept_only_at_the_end(subject: Subject) -> Iterator[Suspicion]:
         last = as_written(kernel, loop)[1]
         for op in filter(_computes, reversed(site.result.order)):
             using = users.get((op.source, op.callers), [])
-            if id(loop) in reported or not using or site in using or not _holds_new_data(site, op.outputs[0], loop):
+            if id(loop) in reported or not using or site in using or not holds_new_data(site, op.outputs[0], loop):
                 continue
             if all(_is_last(subject, each, last) for each in using):
                 reported.add(id(loop))

@@ -10,9 +10,10 @@ import streamlit as st
 from tilescope.caching import Cache, once_per_object
 from tilescope.checks.findings import Finding, Mend
 from tilescope.checks.verdict import Findings
+from tilescope.diagnostics import labelled
 from tilescope.graph.run import Run
 from tilescope.language import _
-from tilescope.mends.offering import with_mends
+from tilescope.mends.offering import UNTRIED, with_mends
 from tilescope.render import findings as rendering
 from tilescope.ui.explorer import kernel_text
 from tilescope.ui.explorer.choice import Chosen
@@ -42,6 +43,8 @@ def fill(
         for (_finding, slot), found in zip(slots, mended, strict=True):
             if found.mend:
                 slot(_as_html(found.mend))
+        for each in (each for each in mended.checked.left_out if each.kind == UNTRIED):
+            safe.caption(labelled(_("Left out"), each.text))
 
 
 @once_per_object
