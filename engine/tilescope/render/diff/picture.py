@@ -44,7 +44,7 @@ def diff_picture(graph: GraphDiff) -> list[str] | None:
 
 def picture_html(svgs: Sequence[str], *, is_fitted: bool) -> str:
     """Unless it is fitted, a part shrinks only while its text can be read, and then scrolls."""
-    images = []
+    images: list[str] = []
     for svg in svgs:
         least = 0 if is_fitted else round(_width(svg) * _READABLE_SCALE)
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
