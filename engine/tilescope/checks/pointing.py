@@ -104,6 +104,10 @@ class _Blocks:
         )
         first, second = (substitute(move.offset[axis], {loop.index: turn}) for turn in (0, self.turns.step))
         self.lie_side_by_side = self.is_paged or Evaluator(self.values).attempt(simplify(second - first)) == self.tile
+        counted = set(variables([loop.end]))
+        sized = variables([self._size if self.has_tail else site.limit(move.tensor)[axis]])
+        # A tail that is taken from another size than the count is the view's mistake.
+        self.counts_it = not counted or not counted.isdisjoint(sized)
         self.at = self.values[loop.index]
 
     def start(self, turn: int) -> int | None:
@@ -139,7 +143,7 @@ def _runs_on(blocks: _Blocks) -> bool:
         return False
     start, size = blocks.start(blocks.at), blocks.size(blocks.at)
     is_outside = start is not None and blocks.limit is not None and start >= blocks.limit
-    return len(blocks.turns) > 1 and (is_outside or (size is not None and size < 0))
+    return blocks.counts_it and len(blocks.turns) > 1 and (is_outside or (size is not None and size < 0))
 
 
 def _runs_past_its_table(kernel: Kernel, site: Site, witness: Mapping[str, int]) -> Loop | None:

@@ -50,9 +50,15 @@ def tails_of(kernel: Kernel, site: Site, tile: int) -> Iterator[Tail]:
         for copy in range(loop.unroll):
             if last.step.constant == tile:
                 yield Tail(without_remainder(last.end), index + copy * tile, tile)
-            for count in subterms([last.end]) if last.step.constant == 1 else ():
-                if count.kind is Kind.DIV and count.args[1].constant == tile:
+            for count in _quotients(without_remainder(last.end)) if last.step.constant == 1 else ():
+                if count.args[1].constant == tile:
                     yield Tail(_length(count.args[0], tile), (index + copy) * tile, tile)
+
+
+def _quotients(count: Expr) -> list[Expr]:
+    """A count can be capped, or off by one. A division inside its length is of another kind."""
+    parts = subterms([count], lambda term: term.args if term.kind in (Kind.ADD, Kind.SUB, Kind.MIN, Kind.MAX) else ())
+    return [part for part in parts if part.kind is Kind.DIV]
 
 
 def _length(dividend: Expr, tile: int) -> Expr:

@@ -37,8 +37,8 @@ def proposals(links: Links, finding: Finding) -> Iterator[Edit | None]:
         yield counts.one_less(link) if finding.code is Code.ELEMENT_OUTSIDE else None
     for link in (link for link in loops if link.loop is not cause and finding.code in _OF_COUNTS):
         yield from counts.rounded_up(links, link)
-    if isinstance(cause, Loop) and finding.code not in _OF_COUNTS:
-        return  # An empty valid shape would only hide a block too many.
+    if isinstance(cause, Loop):
+        return  # Another offset or valid shape would only hide a wrong count.
     if finding.code in _OF_OFFSETS and (moving := links.plainest(site, operation)):
         yield from offsets.advancing(links, moving)
     stating = [cause] if isinstance(cause, Operation) else []
