@@ -197,3 +197,89 @@ def larger_of_two_avoided(x: pypto.Tensor([1, 64], F32), y: pypto.Tensor([1, 64]
     pypto.set_vec_tile_shapes(1, 56)
     doubled = x * 2.0
     y[:] = pypto.where(pypto.gt(doubled, x), doubled, x)
+
+
+def inputs_side_by_side(x: pypto.Tensor([16, 48], F32), w: pypto.Tensor([8, 16], F32), y: pypto.Tensor([8, 64], F32)):
+    """input-piece-dropped: the columns of w are never written."""
+    pypto.set_vec_tile_shapes(8, 64)
+    both = pypto.tensor([8, 64], F32, "both")
+    both[:, 0:48] = x[0:8, :]
+    both[:, 48:64] = w
+    y.assemble(both, [0, 0])
+
+
+def inputs_side_by_side_avoided(
+    x: pypto.Tensor([16, 48], F32), w: pypto.Tensor([8, 16], F32), y: pypto.Tensor([8, 64], F32)
+):
+    pypto.set_vec_tile_shapes(8, 64)
+    both = pypto.tensor([8, 64], F32, "both")
+    both[:, 0:48] = x[0:8, :] * 1.0
+    both[:, 48:64] = w * 1.0
+    y.assemble(both, [0, 0])
+
+
+def repeated_view(x: pypto.Tensor([24, 24], F32), y: pypto.Tensor([24, 56], F32)):
+    """second-offset-lost: both copies go to the first 16 columns."""
+    pypto.set_vec_tile_shapes(24, 64)
+    right = x[:, 8:24]
+    joined = pypto.tensor([24, 56], F32, "joined")
+    joined[:, 0:16] = right
+    joined[:, 16:32] = right
+    joined[:, 32:56] = x
+    pypto.set_vec_tile_shapes(12, 32)
+    y[:] = joined + 1.0
+
+
+def repeated_view_avoided(x: pypto.Tensor([24, 24], F32), y: pypto.Tensor([24, 56], F32)):
+    pypto.set_vec_tile_shapes(24, 64)
+    right = x[:, 8:24]
+    joined = pypto.tensor([24, 56], F32, "joined")
+    joined[:, 0:16] = right
+    joined[:, 16:32] = right * 1.0
+    joined[:, 32:56] = x
+    pypto.set_vec_tile_shapes(12, 32)
+    y[:] = joined + 1.0
+
+
+def first_columns(x: pypto.Tensor([40, 48], F32), w: pypto.Tensor([24, 48], F32), y: pypto.Tensor([40, 17], F32)):
+    """stored-view-widened: 24 columns are written to an output of 17."""
+    pypto.set_vec_tile_shapes(40, 48)
+    pypto.set_cube_tile_shapes([32, 32], [16, 16], [64, 64], True)
+    y.assemble(pypto.matmul(x, w, F32, b_trans=True)[:, 0:17], [0, 0])
+
+
+def first_columns_avoided(
+    x: pypto.Tensor([40, 48], F32), w: pypto.Tensor([24, 48], F32), y: pypto.Tensor([40, 17], F32)
+):
+    pypto.set_vec_tile_shapes(40, 48)
+    pypto.set_cube_tile_shapes([32, 32], [16, 16], [64, 64], True)
+    y.assemble(pypto.matmul(x, w, F32, b_trans=True)[:, 0:17] * 1.0, [0, 0])
+
+
+def first_head(x: pypto.Tensor([32, 3, 20], F32), y: pypto.Tensor([32, 1, 20], F32)):
+    """copy-ignores-gaps: y gets the first 640 numbers of x."""
+    pypto.set_vec_tile_shapes(32, 3, 32)
+    head = pypto.tensor([32, 1, 20], F32, "head")
+    head.assemble(x[:, 0:1, :], [0, 0, 0])
+    y.assemble(head, [0, 0, 0])
+
+
+def first_head_avoided(x: pypto.Tensor([32, 3, 20], F32), y: pypto.Tensor([32, 1, 20], F32)):
+    pypto.set_vec_tile_shapes(32, 3, 32)
+    head = pypto.tensor([32, 1, 20], F32, "head")
+    head.assemble(x[:, 0:1, :] * 1.0, [0, 0, 0])
+    y.assemble(head, [0, 0, 0])
+
+
+def right_half(x: pypto.Tensor([16, 32], F32), y: pypto.Tensor([16, 16], F32)):
+    """view-keeps-old-offset: rows 12 to 15 get the numbers of rows 4 to 7."""
+    pypto.set_vec_tile_shapes(8, 16)
+    half = (x + 1.0)[:, 16:32]
+    pypto.set_vec_tile_shapes(6, 16)
+    y[:] = half * 2.0
+
+
+def right_half_avoided(x: pypto.Tensor([16, 32], F32), y: pypto.Tensor([16, 16], F32)):
+    pypto.set_vec_tile_shapes(8, 16)
+    half = (x + 1.0)[:, 16:32]
+    y[:] = half * 2.0

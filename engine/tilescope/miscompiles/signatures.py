@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from tilescope.graph.dtypes import GLOBAL_MEMORY
-from tilescope.graph.model import Function, Operation, StaticShape, Tensor
+from tilescope.graph.model import Function, Operation, StaticShape, Tensor, TensorId
 from tilescope.symbolic import Shape, name_of, variables
 
 _MOVES = ("VIEW", "VIEW_TYPE", "ASSEMBLE", "RESHAPE", "COPY_IN", "COPY_OUT")
@@ -146,3 +146,68 @@ def buffer_is_too_small(before: Graph, after: Graph) -> bool:
         if tensor.buffer in buffers and any(start + size > room for start, size, room in sizes):
             return True
     return False
+
+
+def input_piece_is_dropped(before: Graph, after: Graph) -> bool:
+    """A tensor is still read, but has lost a piece that was a copy of a whole input, and its other pieces are there."""
+    for joined in (tensor for move in after.moves(*_MOVES) for tensor in after.ends(move)):
+        kept = {_static_offset(join) for join in after.writers(joined)}
+        removed = (join for join in before.writers(joined) if join.id not in after.function.operation_by_id)
+        lost = [join for join in removed if join.opcode == "ASSEMBLE" and _static_offset(join) not in kept]
+        if kept and lost and all(_copies_whole_input(Graph(before.function, join)) for join in lost):
+            return True
+    return False
+
+
+def _copies_whole_input(join: Graph) -> bool:
+    views = map(join.ends, join.moves("VIEW"))
+    return any(source.id in join.function.incasts and source.shape == piece.shape for source, piece in views)
+
+
+def second_offset_is_lost(before: Graph, after: Graph) -> bool:
+    """A tile was assembled into a tensor at two offsets, and now goes into a part of that tensor twice at one."""
+
+    def offsets(graph: Graph) -> dict[TensorId, list[StaticShape]]:
+        found: dict[TensorId, list[StaticShape]] = {}
+        for join in graph.moves("ASSEMBLE"):
+            found.setdefault(join.inputs[0], []).append(_static_offset(join))
+        return found
+
+    earlier = offsets(before)
+    return any(
+        len(set(places)) < len(places) and len(set(earlier.get(tile, ()))) > 1
+        for tile, places in offsets(after).items()
+    )
+
+
+def output_takes_wider_tensor(before: Graph, after: Graph) -> bool:
+    """A piece of a local tensor now goes straight to an output, which was to get only a view of that tensor."""
+    new = after.operation
+    old = before.function.operation_by_id.get(new.id)
+    if new.opcode != "ASSEMBLE" or old is None or old.inputs != new.inputs:
+        return False
+    (_, local), (_, output) = before.ends(old), after.ends(new)
+    is_narrower = any(0 < room < size for room, size in zip(output.shape or (), local.shape or (), strict=False))
+    return is_narrower and output.id in after.function.outcasts and local.id not in before.function.outcasts
+
+
+def copy_ignores_gaps(before: Graph, after: Graph) -> bool:
+    """A copy reads a view in global memory as if the view's rows had no gaps between them."""
+    copy = before.operation
+    if copy.opcode != "COPY_IN" or not copy.inputs:
+        return False
+    window, _ = before.ends(copy)
+    assumed = tuple(size.constant for size in copy.expressions("raw_shape") or ())
+    is_view = [writer.opcode for writer in before.writers(window)] == ["VIEW"]
+    return is_view and assumed == window.shape and assumed[1:] != (window.buffer_shape or ())[1:]
+
+
+def view_keeps_old_offset(before: Graph, after: Graph) -> bool:
+    """A view's input has moved into a larger buffer. Its static offset follows, and the one that is used does not."""
+    old, new = before.operation, after.operation
+    if new.opcode != "VIEW" or not new.inputs or old.expressions("offset") != new.expressions("offset"):
+        return False
+    source, view = after.ends(new)
+    used = [at.constant or 0 for at in new.expressions("offset") or ()]
+    moved = tuple(start + at for start, at in zip(source.offset, used, strict=False))
+    return any(source.offset) and source.buffer == view.buffer and view.offset == moved == _static_offset(new)
