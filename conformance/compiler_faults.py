@@ -14,6 +14,7 @@ from msgspec import structs
 from tilescope.execute.graphs import Graphs
 from tilescope.graph.dtypes import GLOBAL_MEMORY
 from tilescope.graph.model import Function, Operation, Tensor
+from tilescope.miscompiles.signatures import reshapes_from_the_corner
 
 
 class CompilerFault(NamedTuple):
@@ -53,15 +54,6 @@ def _copies_to_the_corner(function: Function, operation: Operation) -> bool:
     return is_copied and tile.dtype != target.dtype and any(tile.offset)
 
 
-def _reshapes_from_the_corner(function: Function, operation: Operation) -> bool:
-    if operation.opcode != "RESHAPE":
-        return False
-    tile, result = _ends(function, operation)
-    has_gaps = (tile.shape or ())[1:] != (tile.buffer_shape or ())[1:]
-    is_window = any(tile.offset) or (has_gaps and tile.memory == "UB")
-    return is_window and not any(result.offset) and result.storage == tile.buffer
-
-
 def _outgrows_its_buffer(function: Function, operation: Operation) -> bool:
     if not operation.inputs or (tile := function.tensors[operation.inputs[0]]).memory != "UB":
         return False
@@ -85,7 +77,7 @@ IN_LEAVES = (
     CompilerFault("a repeated gather into L1 loses its page size", _lacks_its_page_size),
     CompilerFault("tiles that are viewed as another dtype are all copied to one place", _copies_to_the_corner),
     CompilerFault("a tile lies at two different offsets in one buffer", _joins_at_two_offsets),
-    CompilerFault("a reshape takes a window for a whole buffer", _reshapes_from_the_corner),
+    CompilerFault("a reshape takes a window for a whole buffer", reshapes_from_the_corner),
     CompilerFault("padding for a comparison or a PReLU makes a buffer too small", _outgrows_its_buffer),
     CompilerFault("a scatter into a window loses the window's offset", _scatters_at_the_corner),
 )

@@ -7,7 +7,6 @@ graph explains nothing.
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from tilescope.graph.dtypes import GLOBAL_MEMORY
 from tilescope.graph.model import Function, Operation, StaticShape, Tensor, TensorId
 from tilescope.symbolic import Shape, name_of, variables
 
@@ -116,7 +115,7 @@ def reshapes_from_the_corner(function: Function, operation: Operation) -> bool:
         return False
     tile, result = Graph(function, operation).ends(operation)
     has_gaps = (tile.shape or ())[1:] != (tile.buffer_shape or ())[1:]
-    is_window = any(tile.offset) or (has_gaps and tile.memory != GLOBAL_MEMORY)
+    is_window = any(tile.offset) or (has_gaps and tile.memory == "UB")
     return is_window and not any(result.offset) and result.storage == tile.buffer
 
 
