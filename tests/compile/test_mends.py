@@ -9,6 +9,10 @@ from tilescope.graph.record import RECORD_FILE
 
 ROUNDED_DOWN = "(rows + TILE - 1) // TILE", "rows // TILE"
 NO_RESHAPED_TAIL = "[TILE, 64], valid_shape=[left, 64],", "[TILE, 64],"
+THROUGH_A_LIST = (
+    "left = (rows - start).min(TILE)", "left = rows - start + 1\n        sizes = [left, 4, 16]",
+    "valid_shape=[left, 4, 16]", "valid_shape=sizes",
+)  # fmt: skip
 SHORT_TAIL = "k, [16, 64], [at, 0], valid_shape=[(used", "k, [16, 64], [at, 0], valid_shape=[(used - 1"
 
 
@@ -58,9 +62,10 @@ def test_the_kernels_are_right(check, kernel):
         (PAGES, ("walk.length - p * size", "walk.length"), "return pypto.view", "(walk.length - p * size).min(size)"),
         (STAGED, (", submit_before_loop=True", ""), "for j in", "pypto.loop(2, submit_before_loop=True)"),
         (SUMMED, ("(x.shape[0] + 15) // 16", "x.shape[0] // 16"), "for i in", "count = (x.shape[0] + 15) // 16"),
+        (BLOCKS, THROUGH_A_LIST, "cube =", "left = (rows - start).min(TILE)"),
         (CLAMPED, SHORT_TAIL, "keys =", "[(used - 16 * p).min(16), 64]"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_the_compiler_agrees_with_a_mend(check, compiled, tmp_path, kernel, slip, blamed, written):
     folder = compiled(slipped(kernel, *slip)).kernels[0].folder

@@ -27,10 +27,13 @@ def rewritten(
     links: Links, use: Use, known: Mapping[Expr, Expr], item: Spot, value: Expr, numbers: Numbers
 ) -> Iterator[Edit | None]:
     """One size of a call. Its definition comes first, so that all which use a wrong tail get the right one."""
-    for spot in reversed(links.sources.chain(item)):
-        is_own = spot.statement is use.statement and spot.frame is use.frame
-        # A plain size, such as a tile's, has other uses.
-        is_arithmetic = isinstance(spot.node, ast.BinOp) or called_name(spot.node) in ("min", "max")
+    chain = [spot for spot in links.sources.chain(item) if hasattr(spot.node, "lineno")]
+    for spot in reversed(chain):
+        is_own = spot is chain[0] and spot.frame is use.frame
+        # A plain size, such as a tile's, has other uses. So has a block's end, which no number caps.
+        old = value_of(links.values(spot), known)
+        is_capped = called_name(spot.node) in ("min", "max") and old and any(a.constant is not None for a in old.args)
+        is_arithmetic = isinstance(spot.node, ast.BinOp) or is_capped
         if (is_own or is_arithmetic) and (text := Spelling(links, spot, known, numbers)(value)):
             yield replacing(spot.frame.module, spot.node, text)
 
@@ -51,7 +54,7 @@ class Spelling:
         self._numbers, self._words = numbers, dict[Expr, str]()
         self._links, self._place, self._known = links, place, known
         for text in sorted(_phrases(place), key=lambda text: (not text.isidentifier(), len(text), text)):
-            if (value := self.value(text)) is not None and simplify(value).constant is None:
+            if (value := self.value(text)) is not None and value.name != "list" and simplify(value).constant is None:
                 self._words.setdefault(simplify(value), text)
 
     def value(self, text: str) -> Expr | None:

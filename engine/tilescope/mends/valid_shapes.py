@@ -72,8 +72,6 @@ def _wanted(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
     site, operation = link.site, link.operation
     tile, raw = site.static(operation.outputs[0]), site.result.shapes[operation.outputs[0]].raw or ()
     yield from _from_input(site, operation)
-    if finding.code is Code.EXCEEDS_TILE:
-        yield {axis: minimum(n, tile[axis]) for axis, n in enumerate(raw) if n.constant is None}
     offset = operation.expressions("offset") or (integer(0),) * len(tile)
     # An axis that moves, or that already has a tail, is the likeliest to need one.
     axes = sorted(range(len(tile)), key=lambda d: (raw[d].constant is not None, offset[d].constant is not None))
@@ -93,6 +91,8 @@ def _wanted(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
             and offset[axis].constant is None
         ):
             yield {axis: minimum(limit - offset[axis], tile[axis])}
+    if finding.code is Code.EXCEEDS_TILE:
+        yield {axis: minimum(n, tile[axis]) for axis, n in enumerate(raw) if n.constant is None}
     if finding.code is Code.NEGATIVE_SIZE:
         yield {axis: maximum(n, 0) for axis, n in enumerate(raw) if n.constant is None}
 

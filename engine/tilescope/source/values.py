@@ -4,7 +4,7 @@ import ast
 
 from tilescope.source.definitions import Sources
 from tilescope.source.frames import Frame, Spot, binding_of
-from tilescope.symbolic import Expr, Kind, apply, integer, runtime, symbol
+from tilescope.symbolic import Expr, Kind, apply, call, integer, runtime, symbol
 
 _FIXED, _VARYING = "$", "~"
 _MAX_DEPTH = 60
@@ -54,6 +54,8 @@ class Values:
                 return integer(number)
             case ast.Name(id=name):
                 return _variable(spot, name)
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return call("list", *map(value, items))  # It is no number, but it changes when an item does.
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 return -value(operand)
             case ast.BinOp(left=a, op=op, right=b) | ast.Compare(left=a, ops=[op], comparators=[b]):
@@ -85,9 +87,9 @@ class Values:
         return symbol(f"{_VARYING}{owner.name}[{', '.join(str(index.digest) for index in indices)}]")
 
 
-def called_name(call: ast.AST) -> str:
+def called_name(node: ast.AST) -> str:
     """The `view` of `pypto.view(…)`, `x.view(…)` and `view(…)`."""
-    function = call.func if isinstance(call, ast.Call) else None
+    function = node.func if isinstance(node, ast.Call) else None
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
 
 
