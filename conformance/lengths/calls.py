@@ -33,7 +33,7 @@ def _call(design: Design, lengths: Sequence[int]) -> Call:
     random = np.random.default_rng([design.seed, *lengths])
     sequences = [random.integers(-_STEPS, _STEPS + 1, (length, design.width)) / _STEPS for length in lengths]
     expected = np.concatenate([_result(design, rows) for rows in sequences])
-    arguments = {"y": np.zeros(expected.shape, np.float32)}
+    arguments: dict[str, Array] = {"y": np.zeros(expected.shape, np.float32)}
     if design.layout is Layout.PACKED:
         starts = np.cumsum([0, *lengths]).astype(np.int32)
         return Call(lengths, arguments | {"x": np.concatenate(sequences), "starts": starts}, expected)
@@ -45,7 +45,9 @@ def _call(design: Design, lengths: Sequence[int]) -> Call:
         table = random.permutation(len(pages))
         pages = pages[np.argsort(table)]
         arguments["table"] = table.reshape(-1, BLOCKS_PER_SEQUENCE).astype(np.int32)
-    return Call(lengths, arguments | {"x": pages.reshape(-1, design.width), "lengths": np.int32(lengths)}, expected)
+    return Call(
+        lengths, arguments | {"x": pages.reshape(-1, design.width), "lengths": np.array(lengths, np.int32)}, expected
+    )
 
 
 def _result(design: Design, rows: Array) -> Array:

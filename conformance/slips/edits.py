@@ -51,7 +51,7 @@ def find_sites(source: str, lines: Collection[int]) -> list[Site]:
     sites = [site for node in nodes for find in (_rounded_down, _valid_shape, _loop_bound) if (site := find(node))]
     sites += [site for node in nodes for site in _tail(node, indices)]
     sites += [site for node in _offset_terms(nodes, assignments) if (site := _stride(node, indices))]
-    return sorted({tuple(site) for site in sites})
+    return [*sorted({tuple(site) for site in sites})]
 
 
 def choose(sites: Iterable[tuple[str, Site]], per_kind: int, seed: object) -> list[tuple[str, Edit]]:

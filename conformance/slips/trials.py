@@ -81,7 +81,7 @@ class Variations:
         return {edge.constant for edge in edges if edge.constant and edge.constant > 1}
 
     def _with_lengths(self, lengths: Sequence[int]) -> Trial:
-        arrays, totals = dict(self._recorded), {}
+        arrays, totals = dict(self._recorded), dict[tuple[str, int], int]()
         for name in self._lengths:
             old = arrays[name]
             new = np.minimum(_lengths_in(old), np.resize(lengths, len(_lengths_in(old))))
