@@ -34,6 +34,7 @@ CORES, UB_SIZES = range(1, 513), range(1, 4097)
 _WITH_SIZES = (Page.GRAPH, Page.STEPS, Page.RUN, Page.HEALTH)
 _WITH_A_GRAPH = (*_WITH_SIZES, Page.DIFF)
 _WITH_A_CANVAS = (Page.GRAPH, Page.STEPS)
+_SIZES = range(2**53)
 _COLOURS = {by.name.lower(): by for by in ColourBy}
 _FIELDS = {field.name.lower(): field for field in Field}
 
@@ -121,14 +122,14 @@ class View:
     a: Annotated[GraphAddress, Parameter("a.", [Page.DIFF], is_place=True, is_per_run=True)] = GraphAddress()
     b: Annotated[GraphAddress, Parameter("b.", [Page.DIFF], is_place=True, is_per_run=True)] = GraphAddress()
     """A side that names no source lies in the source of `graph`."""
-    differing: Annotated[int, Parameter(pages=[Page.DIFF], is_per_run=True)] = 1
+    differing: Annotated[int, Parameter(pages=[Page.DIFF], is_per_run=True, allowed=_SIZES[1:])] = 1
     """Which of the functions that differ is shown."""
 
     health_panel: Annotated[str, Parameter("panel", [Page.HEALTH])] = ""
     extent: Annotated[str, Parameter("sum", [Page.HEALTH])] = ""
     varied: Annotated[str, Parameter("vary", [Page.HEALTH], is_per_run=True)] = ""
-    sweep_first: Annotated[int | None, Parameter("from", [Page.HEALTH], is_per_run=True)] = None
-    sweep_last: Annotated[int | None, Parameter("to", [Page.HEALTH], is_per_run=True)] = None
+    sweep_first: Annotated[int | None, Parameter("from", [Page.HEALTH], is_per_run=True, allowed=_SIZES)] = None
+    sweep_last: Annotated[int | None, Parameter("to", [Page.HEALTH], is_per_run=True, allowed=_SIZES)] = None
     contiguous: Annotated[str, Parameter("tensors", [Page.HEALTH], is_per_run=True)] = ""
 
     operator: Annotated[str, Parameter("op", [Page.PLAYGROUND])] = ""

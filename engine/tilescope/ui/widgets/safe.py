@@ -57,6 +57,6 @@ def fields(values: Mapping[str, object]) -> None:
 
 
 def script(name: str, code: str) -> None:
-    """Run JavaScript of our own, which takes no room on the page. It must hold no text of a user's."""
+    """Run JavaScript of our own, which takes no room on the page. A user's text in it must be URL-encoded."""
     with st.container(key=f"script_{name}"):
         st.html(f"<div hidden></div><script>{code}</script>", unsafe_allow_javascript=True)
