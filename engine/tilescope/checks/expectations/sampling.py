@@ -16,10 +16,10 @@ def samples(kernel: Kernel) -> Iterator[dict[str, int]]:
     """Each size is a multiple of the next, in either order, so that a quotient of two is large too."""
     sizes = sorted(kernel.free_sizes, key=name_of)
     lengths = [term for term in kernel.elements if term not in kernel.positions or term in kernel.element_before]
-    longest = _ALIGNED ** (len(sizes) + 1) + _RAGGED
     for sample, ordered in product((_RAGGED, _ALIGNED), dict.fromkeys([tuple(sizes), tuple(sizes[::-1])])):
         values = dict.fromkeys(map(name_of, (*kernel.variables, *kernel.elements)), 1)
-        values |= {name_of(term): longest + 2 * k for k, term in enumerate(lengths)}
+        values |= dict.fromkeys(map(name_of, kernel.element_before.values()), sample)
+        values |= {name_of(term): sample ** (len(sizes) + 1) * k for k, term in enumerate(lengths, 2)}
         yield values | {name_of(size): sample**k for k, size in enumerate(ordered, 1)}
 
 

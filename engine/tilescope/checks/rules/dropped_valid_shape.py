@@ -9,6 +9,7 @@ from tilescope.graph.model import Operation, SourceLine
 from tilescope.graph.reach import producers
 from tilescope.kernel.site import Site
 
+_OF_PADDING = (Code.PADDING_LEAK, Code.OPERANDS_DISAGREE, Code.WRITE_OUTSIDE)
 _CAUSE = Message("a reshape with inplace=True ignores its valid_shape, so the whole result counts as valid")
 _FIX = Message("Remove inplace=True, or give the valid shape to a view of the result.")
 
@@ -24,7 +25,7 @@ def _is_harmless(subject: Subject, line: SourceLine) -> bool:
     """Padding in the input has been followed by the check for leaks. With none, the shape was to cut data off."""
     sites = subject.kernel.sites
     reshapes = [(site, op) for site in sites for op in site.live if op.opcode == "RESHAPE" and op.source == line]
-    leaking = {fault.within or fault.site for fault in subject.faults}
+    leaking = {fault.within or fault.site for fault in subject.faults if fault.code in _OF_PADDING}
     return any(_has_padding(site, op) for site, op in reshapes) and leaking.isdisjoint(site for site, _ in reshapes)
 
 

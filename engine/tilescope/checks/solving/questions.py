@@ -48,7 +48,9 @@ class Question:
             return None
         if not least and not self._covers:
             return {}
-        groups = self._in_order(variables([*self.variables, *given]))
+        # An element or an index that only a precondition names is no part of the counterexample.
+        sizes = (term for term in variables(given) if term in self._kernel.free_sizes or self._kernel.is_chosen(term))
+        groups = self._in_order(list(dict.fromkeys([*self.variables, *sizes])))
         values = self._solver.least(formula, [*groups, list(self._covers)])
         if not all(values.pop(name) or self._is_false(cover, values) for name, cover in self._covers.items()):
             # The guesses missed an iteration, so z3 must look at all of them.
