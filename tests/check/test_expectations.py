@@ -142,3 +142,8 @@ def test_what_an_unrolled_loop_leaves_is_simplified(n):
     end = parse("8*(k[0] / 8) + 4*((k[0] - 8*(k[0] / 8)) / 4)")
     assert str(simplify(end)) == "4*(k[0] / 4)"
     assert Evaluator({"k[0]": n})(simplify(end)) == Evaluator({"k[0]": n})(end)
+
+
+def test_a_kernel_whose_writes_are_all_in_an_empty_loop_does_not_pass():
+    run = kernel(load(), store("v"), loops=[*BLOCKS, {"index": "head", "end": "1 - 1"}], y="m")
+    assert ("no-output", {}) in alarms(run)
