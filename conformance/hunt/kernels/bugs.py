@@ -283,3 +283,36 @@ def right_half_avoided(x: pypto.Tensor([16, 32], F32), y: pypto.Tensor([16, 16],
     pypto.set_vec_tile_shapes(8, 16)
     half = (x + 1.0)[:, 16:32]
     y[:] = half * 2.0
+
+
+def two_tilings(x: pypto.Tensor([DYNAMIC], F16), y: pypto.Tensor([DYNAMIC], F16)):
+    """window-measured-short: the end of a block is never written."""
+    for i in pypto.loop((x.shape[0] + 511) // 512):
+        pypto.set_vec_tile_shapes(256)
+        larger = pypto.view(x, [512], [512 * i], valid_shape=[(x.shape[0] - 512 * i).min(512)]) + 1.0
+        pypto.set_vec_tile_shapes(176)
+        y.assemble(larger * 2.0, [512 * i])
+
+
+def two_tilings_avoided(x: pypto.Tensor([DYNAMIC], F16), y: pypto.Tensor([DYNAMIC], F16)):
+    for i in pypto.loop((x.shape[0] + 511) // 512):
+        pypto.set_vec_tile_shapes(256)
+        larger = pypto.view(x, [512], [512 * i], valid_shape=[(x.shape[0] - 512 * i).min(512)]) + 1.0
+        y.assemble(larger * 2.0, [512 * i])
+
+
+def each_head(x: pypto.Tensor([16, 2, 16], F32), y: pypto.Tensor([32, 1, 2, 8], F32)):
+    """symbolic-offset-lost: both iterations read the first head."""
+    for i in pypto.loop(2):
+        pypto.set_vec_tile_shapes(8, 2, 16)
+        heads = pypto.reshape(x + 1.0, [16, 2, 2, 8])
+        pypto.set_vec_tile_shapes(8, 1, 1, 16)
+        y.assemble(pypto.view(heads, [16, 1, 2, 8], [0, i, 0, 0]) * 2.0, [16 * i, 0, 0, 0])
+
+
+def each_head_avoided(x: pypto.Tensor([16, 2, 16], F32), y: pypto.Tensor([32, 1, 2, 8], F32)):
+    for i in pypto.loop(2):
+        pypto.set_vec_tile_shapes(8, 2, 16)
+        heads = pypto.reshape(x + 1.0, [16, 2, 2, 8])
+        pypto.set_vec_tile_shapes(8, 1, 1, 16)
+        y.assemble(pypto.view(heads * 1.0, [16, 1, 2, 8], [0, i, 0, 0]) * 2.0, [16 * i, 0, 0, 0])

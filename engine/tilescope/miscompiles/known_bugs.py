@@ -29,6 +29,14 @@ class KnownBug(NamedTuple):
 
 KNOWN_BUGS = (
     KnownBug(
+        "window-measured-short",
+        ("InferParamIndex",),
+        signatures.window_is_measured_from_the_corner,
+        Message("a view of a tile that lies inside a larger buffer gets too short a valid shape"),
+        Message("Use the same tile shape for the operation that makes the tensor and for the one that reads it."),
+        "5a7410b46",
+    ),
+    KnownBug(
         "view-measured-again",
         ("InferParamIndex",),
         signatures.view_is_measured_again,
@@ -49,6 +57,13 @@ KNOWN_BUGS = (
             "the view times 1."
         ),
         "6d0f7055e",
+    ),
+    KnownBug(
+        "symbolic-offset-lost",
+        ("SplitReshape",),
+        signatures.symbolic_offset_is_lost,
+        Message("a view of a reshape's result loses the part of its offset that is not constant"),
+        Message("Multiply the reshape's result by 1, and take the view of that."),
     ),
     KnownBug(
         "fill-dropped",

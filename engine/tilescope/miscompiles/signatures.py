@@ -67,6 +67,19 @@ def view_is_measured_again(before: Graph, after: Graph) -> bool:
     return is_derived and _asked(old) != _asked(new) and old.expressions("offset") == offset
 
 
+def window_is_measured_from_the_corner(before: Graph, after: Graph) -> bool:
+    """The same for a view of a window, whose offset counts from the start of the whole buffer."""
+    return view_is_measured_again(before, after) and any(after.ends(after.operation)[0].offset)
+
+
+def symbolic_offset_is_lost(before: Graph, after: Graph) -> bool:
+    """A view of a reshape's result now reads a piece of that result, at an offset with no variable."""
+    old, new = before.operation, after.operation
+    if not (old.opcode == new.opcode == "VIEW" and any(before.moves("RESHAPE")) and old.inputs != new.inputs):
+        return False
+    return bool(_names(old.expressions("offset"))) and not _names(new.expressions("offset"))
+
+
 def view_takes_outer_shape(before: Graph, after: Graph) -> bool:
     """A view now reads what an earlier view read, and has lost a variable of its own valid shape."""
     old, new = before.operation, after.operation
