@@ -83,6 +83,11 @@ def any_suspicion(suspicions: Sequence[Suspicion]) -> Suspicion:
     return replace(suspicions[0], condition=condition, describe=describe, needs=None, room=None)
 
 
+def saying(message: Message) -> Callable[[Evaluator], Message]:
+    """A description that is the same at every counterexample."""
+    return lambda _: message
+
+
 def point(name: str, rank: int) -> tuple[Expr, ...]:
     """Symbols for a position, which cannot clash with a kernel's."""
     return tuple(auxiliary(f"{name}.{axis}") for axis in range(rank))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from tilescope.graph.model import DYNAMIC, Operation
 from tilescope.graph.scope import Loop
 from tilescope.inference.dependence import Flow
-from tilescope.kernel.site import Site
+from tilescope.kernel.site import Move, Site
 from tilescope.kernel.tails import as_written, without_remainder
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Expr, Kind, symbol
+from tilescope.symbolic import Evaluator, Expr, Kind, name_of, runtime, symbol, variables
 
 
 class Walk(NamedTuple):
@@ -50,6 +50,25 @@ class Tail(NamedTuple):
     tile: int
 
 
+class Page(NamedTuple):
+    """A view that an entry of a table places."""
+
+    move: Move
+    entry: Expr
+    tile: int
+    rows: int
+    """How far apart two neighbouring pages lie."""
+
+
+def pages_of(site: Site, move: Move) -> Iterator[Page]:
+    offsets = move.operation.expressions("offset") or ()
+    for at, tile in zip(offsets, site.static(move.operation.outputs[0]), strict=False):
+        others = dict.fromkeys(map(name_of, variables([at])), 1)
+        for entry in filter(runtime.indexed_tensor, variables([at])):
+            first, second = (Evaluator(others | {name_of(entry): n}).attempt(at) or 0 for n in (1, 2))
+            yield Page(move, entry, tile, second - first)
+
+
 def walks_of(kernel: Kernel, site: Site) -> Iterator[Walk]:
     for loop in site.result.scope.loops:
         if loop.end.constant is None and not loop.descends and loop.step.constant:
@@ -80,13 +99,12 @@ def _with_constants(term: Expr) -> list[tuple[Expr, int]]:
     """`n + 16 - 1` as itself plus 0, as `n + 16` plus -1, and as `n` plus 15."""
     forms = [(term, 0)]
     while term.kind in (Kind.ADD, Kind.SUB) and len(term.args) == 2:
-        if (number := term.args[1].constant) is not None:
-            term, added = term.args[0], number if term.kind is Kind.ADD else -number
-        elif (number := term.args[0].constant) is not None and term.kind is Kind.ADD:
-            term, added = term.args[1], number
-        else:
+        is_swapped = term.kind is Kind.ADD and term.args[0].constant is not None
+        rest, number = reversed(term.args) if is_swapped else term.args
+        if number.constant is None:
             break
-        forms.append((term, forms[-1][1] + added))
+        forms.append((rest, forms[-1][1] + (number.constant if term.kind is Kind.ADD else -number.constant)))
+        term = rest
     return forms
 
 

@@ -12,7 +12,7 @@ from tilescope.graph.bodies import bodies_in
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Function, GraphKind, Version
 from tilescope.graph.parameters import size_aliases
-from tilescope.graph.reach import downstream, producers
+from tilescope.graph.reach import downstream
 from tilescope.graph.run import Entry, Run, Stage
 from tilescope.graph.scope import Scope
 from tilescope.inference.bodies import body_results
@@ -130,7 +130,7 @@ class Kernel:
 
     @cached_property
     def free_sizes(self) -> frozenset[Expr]:
-        """Sizes that bound a loop, or that a fact ties to one. Every other size and value is the caller's promise."""
+        """Sizes that bound a loop, or that a fact ties to one. The caller chooses the others to suit them."""
         limits = [simplify(n) for site in self.sites for loop in site.result.scope.loops for n in loop.limits]
         free = {term for term in variables(limits) if is_size(term)}
         for fact in self.facts:
@@ -187,42 +187,6 @@ class Kernel:
     @cached_property
     def _counting(self) -> list[Expr]:
         return variables(self._count_terms)
-
-    def ignores_tail_of(self, length: Expr) -> bool:
-        """Whether its elements only count the turns of loops, so that nothing can mark where it ends in a block."""
-        named = set(filter(is_element, variables([length])))
-        return self._in_operations.isdisjoint(named - self.positions or named.intersection(self.element_before))
-
-    @cached_property
-    def _in_operations(self) -> frozenset[Expr]:
-        operations = [(site, op) for site in self.sites for op in site.live]
-        sizes = {n for site, op in operations for n in site.result.shapes[op.outputs[0]].raw or ()}
-        stated = {n for _, op in operations for name in op.attributes for n in op.expressions(name) or ()}
-        scalars = {value for _, op in operations for value in op.attributes.values() if isinstance(value, Expr)}
-        return frozenset(variables([*sizes, *stated, *scalars]))
-
-    def walked_axes(self, variable: VariableId) -> list[tuple[int, Expr]]:
-        """The axes of an input, or of a reshape of one, whose size bounds a loop. Each must be read to its end."""
-        site, move = self.reads[variable][-1]
-        if 0 in site.static(move.tensor) or not (self.use(variable) is Use.INPUT or self._is_reshaped_input(variable)):
-            return []
-        return [
-            (axis, size)
-            for axis, size in enumerate(site.limit(move.tensor))
-            if (terms := variables([size])) and self.free_sizes.issuperset(terms)
-            and (size in self.free_sizes or self.use(variable) is not Use.INPUT)
-            # Where elements say what is read, the rest may be unused on purpose.
-            and not any(map(is_element, variables(m.end[axis] for _, m in self.reads[variable] if axis < len(m.size))))
-        ]  # fmt: skip
-
-    def _is_reshaped_input(self, variable: VariableId) -> bool:
-        (site, move), *others = self.writes[variable]
-        function = site.result.function
-        steps = [function.operation_by_id[each] for each in producers(function, move.operation)]
-        sources = [site.variable(t) for op in steps for t in op.inputs if t in function.incasts]
-        is_moved = all(op.opcode in ("VIEW", "RESHAPE", "ASSEMBLE") for op in steps)
-        is_whole = any(op.attributes.get("is_inplace") for op in steps)
-        return not others and is_moved and is_whole and all(each and self.use(each) is Use.INPUT for each in sources)
 
     def is_chosen(self, term: Expr) -> bool:
         """Whether it is a size that bounds no loop, and that the caller chooses to suit the others."""

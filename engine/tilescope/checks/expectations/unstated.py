@@ -12,6 +12,7 @@ from tilescope.checks.expectations.values import demand_of
 from tilescope.checks.solving.conditions import at_least, equal
 from tilescope.checks.solving.premises import Premise
 from tilescope.kernel.elements import elements_in
+from tilescope.kernel.extents import ignores_tail_of
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import Expr, Kind, Simplifier, sums, variables
 from tilescope.symbolic.terms import subterms
@@ -27,7 +28,7 @@ def unstated(kernel: Kernel, counts: list[Count]) -> Iterator[Expectation]:
     ]
     for count, cut in cuts:
         # Blocks that no valid shape ever narrows are taken whole.
-        if cut.is_rounded_up and elements_in([cut.extent]) and kernel.ignores_tail_of(cut.extent):
+        if cut.is_rounded_up and elements_in([cut.extent]) and ignores_tail_of(kernel, cut.extent):
             demands.append(demand_of(count, equal(cut.extent % cut.block, 0)))
     for count in counts:
         is_of_sizes = not elements_in([count.turns]) and count.site.indices.isdisjoint(variables([count.turns]))

@@ -7,15 +7,16 @@ from math import gcd
 from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import equal, less, negated
-from tilescope.checks.suspicions import Suspicion
+from tilescope.checks.suspicions import Suspicion, saying
 from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import DYNAMIC, Operation
 from tilescope.kernel.elements import elements_in, outside_elements, with_indices
+from tilescope.kernel.extents import ignores_tail_of
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.tails import as_written
-from tilescope.kernel.walks import Tail, Walk, stated_tails, walks_of
+from tilescope.kernel.walks import Page, Tail, Walk, pages_of, stated_tails, walks_of
 from tilescope.kernel.whole import Kernel, Use
-from tilescope.symbolic import Evaluator, Expr, clamp, name_of, runtime, sums, variables
+from tilescope.symbolic import Evaluator, Expr, clamp, runtime, sums, variables
 
 _ROUND_UP = Message("Round the loop's count up, as in (length + tile - 1) // tile.")
 _TAIL = Message("Give the view a valid size of min(length - offset, tile), where offset is that of this block.")
@@ -102,7 +103,7 @@ class _Walker:
                 yield self._suspicion(
                     operations[0], less(walk.covered, length), describe(walk.covered), _ROUND_UP, "count"
                 )
-        elif self._kernel.ignores_tail_of(length):
+        elif ignores_tail_of(self._kernel, length):
             reach = (length + (walk.block - 1)) // walk.block * walk.block
             yield self._suspicion(operations[0], less(length, reach), describe(reach), _TAIL, "count")
 
@@ -111,12 +112,8 @@ class _Walker:
         walk, site = self._walk, self._site
         move = site.windows.get(tail.operation.outputs[0])
         variable = move and site.variable(move.tensor)
-        if (
-            not move
-            or not variable
-            or self._pace(tail.rest) != -walk.per_index
-            or self._kernel.use(variable) is not Use.INPUT
-        ):
+        is_input = variable is not None and self._kernel.use(variable) is Use.INPUT
+        if not move or not is_input or self._pace(tail.rest) != -walk.per_index:
             return
         offset = (tail.operation.expressions("offset") or move.offset)[tail.axis]
         pace = self._pace(offset)
@@ -130,48 +127,28 @@ class _Walker:
                 index=walk.index, block=walk.span, stride=pace * walk.span // walk.per_index, axis=tail.axis,
                 name=site.name(move.tensor),
             )  # fmt: skip
-            yield self._suspicion(tail.operation, self._is_repeated(), lambda _: cause, _STRIDE, "stride")
+            yield self._suspicion(tail.operation, self._is_repeated(), saying(cause), _STRIDE, "stride")
 
     def pages(self) -> Iterator[Suspicion]:
         """The pages that one line reads in a turn must be the next ones of their table, and must not overlap."""
-        walk, by_line = self._walk, dict[object, list[tuple[Move, Expr, int, int]]]()
-        for move in self._moving:
-            offsets = move.operation.expressions("offset") or ()
-            for at, tile in zip(offsets, self._site.static(move.operation.outputs[0]), strict=False):
-                for page in (e for e in elements_in([at]) if runtime.indexed_tensor(e) and self._pace(e.args[-1])):
-                    at_page = (
-                        Evaluator(dict.fromkeys(map(name_of, variables([at])), 1) | {name_of(page): n}) for n in (1, 2)
-                    )
-                    first, second = (value.attempt(at) or 0 for value in at_page)
-                    by_line.setdefault((move.operation.source, move.tensor), []).append(
-                        (move, page, tile, second - first)
-                    )
+        by_line: dict[object, list[Page]] = {}
+        for page in (page for move in self._moving for page in pages_of(self._site, move)):
+            if self._pace(page.entry.args[-1]):
+                by_line.setdefault((page.move.operation.source, page.move.tensor), []).append(page)
+        walk = self._walk
         for found in by_line.values():
-            move, page, tile, rows = found[0]
-            entries, pace = (
-                {page for _, page, _, _ in found},
-                (self._pace(page.args[-1]) or 0) * walk.span // walk.per_index,
-            )
-            if len(entries) * tile != walk.span or len(entries) != len(found):
+            (move, entry, tile, rows), n = found[0], len({page.entry for page in found})
+            pace = (self._pace(entry.args[-1]) or 0) * walk.span // walk.per_index
+            if n * tile != walk.span or n != len(found):
                 continue
-            name, table = self._site.name(move.tensor), runtime.indexed_tensor(page)
             if 1 < rows < tile:
-                cause = Message(
-                    "the pages of {name} lie {rows} apart, but {tile} positions are read from each",
-                    name=name,
-                    rows=rows,
-                    tile=tile,
-                )
-                yield self._suspicion(move.operation, less(rows, self._length), _saying(cause), _STRIDE, "page")
-            elif pace > 0 and pace != len(entries):
-                cause = Message(
-                    "each turn of {index} moves on by {pace} entries of {table}, but reads {n}",
-                    index=walk.index,
-                    n=len(entries),
-                    table=table,
-                    pace=pace,
-                )
-                yield self._suspicion(move.operation, self._is_repeated(), _saying(cause), _STRIDE, "stride")
+                template = "the pages of {name} lie {rows} apart, but {tile} positions are read from each"
+                cause = Message(template, name=self._site.name(move.tensor), rows=rows, tile=tile)
+                yield self._suspicion(move.operation, less(rows, self._length), saying(cause), _STRIDE, "page")
+            elif pace > 0 and pace != n:
+                template = "each turn of {index} moves on by {pace} entries of {table}, but reads {n}"
+                cause = Message(template, index=walk.index, n=n, table=runtime.indexed_tensor(entry), pace=pace)
+                yield self._suspicion(move.operation, self._is_repeated(), saying(cause), _STRIDE, "stride")
 
     def _suspicion(
         self, operation: Operation, condition: Expr, describe: Callable[[Evaluator], Message], fix: Message, aspect: str
@@ -197,11 +174,9 @@ class _Walker:
     def _shift(self, move: Move | None, tail: Tail) -> int | None:
         """How far ahead of its block a view begins, as one for the next position does."""
         offsets = tail.operation.expressions("offset") if move else None
-        return (
-            sums.split(self._kernel.normal(offsets[tail.axis]))[1]
-            if offsets and self._pace(offsets[tail.axis])
-            else None
-        )
+        if not offsets or not self._pace(offsets[tail.axis]):
+            return None
+        return sums.split(self._kernel.normal(offsets[tail.axis]))[1]
 
     def _is_finished_elsewhere(self) -> bool:
         """Whether code outside the loop may read the last block."""
@@ -215,10 +190,6 @@ class _Walker:
                 if not lengths.isdisjoint(with_indices(terms)):
                     return True
         return False
-
-
-def _saying(message: Message) -> Callable[[Evaluator], Message]:
-    return lambda _: message
 
 
 _EXAMPLE = """\

@@ -1,13 +1,13 @@
 """A result is written over before anything has read it: by the next iteration, or by a later part of the kernel."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from tilescope.checks.findings import Code
 from tilescope.checks.new_data import holds_new_data, writes_new_data
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import equal, is_not_empty, less, negated
-from tilescope.checks.suspicions import Suspicion
+from tilescope.checks.suspicions import Suspicion, saying
 from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import Operation
 from tilescope.graph.scope import Loop
@@ -142,7 +142,7 @@ def _by_later_write(kernel: Kernel, site: Site, move: Move, writes: _Moves, read
             )  # fmt: skip
             yield Suspicion(
                 Code.OVERWRITTEN_RESULT, site, move.operation, move.tensor, is_not_empty(move),
-                _saying(cause), _COMBINE,
+                saying(cause), _COMBINE,
             )  # fmt: skip
             return
 
@@ -168,7 +168,7 @@ def _kept_only_at_the_end(subject: Subject) -> Iterator[Suspicion]:
                     index=symbol(loop.index),
                 )
                 goes_on = less(symbol(loop.index) + loop.step, last.end)
-                yield Suspicion(Code.OVERWRITTEN_RESULT, site, op, op.outputs[0], goes_on, _saying(cause), _ACCUMULATE)
+                yield Suspicion(Code.OVERWRITTEN_RESULT, site, op, op.outputs[0], goes_on, saying(cause), _ACCUMULATE)
 
 
 def _computes(operation: Operation) -> bool:
@@ -181,10 +181,6 @@ def _is_last(subject: Subject, site: Site, last: Loop) -> bool:
     loop = site.result.scope.loops[-1]
     goes_on = less(symbol(loop.index) + loop.step, last.end)
     return as_written(subject.kernel, loop)[1] is last and subject.judge.can_hold(site, goes_on) is False
-
-
-def _saying(message: Message) -> Callable[[Evaluator], Message]:
-    return lambda _: message
 
 
 def _is_next(first: Site, second: Site) -> bool:

@@ -11,6 +11,7 @@ from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
 from tilescope.graph.scope import Loop
 from tilescope.kernel.elements import elements_read
+from tilescope.kernel.extents import walked_axes
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.whole import Kernel
@@ -22,7 +23,7 @@ _READ_TAIL = Message("Round the loop's count up, as in (n + tile - 1) // tile, a
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel = subject.kernel
     for variable, moves in kernel.reads.items() if kernel.is_complete else ():
-        for axis, size in kernel.walked_axes(variable):
+        for axis, size in walked_axes(kernel, variable):
             yield _unread_tail(moves, axis, size, has_other_loops=len(kernel.free_sizes) > 1)
     yield from _unread_elements(kernel) if kernel.is_complete else ()
 

@@ -14,6 +14,7 @@ from tilescope.execute.replay.limits import MAX_ITERATIONS, Allowance, TooLargeE
 from tilescope.execute.replay.picture import Mark
 from tilescope.graph.model import DYNAMIC
 from tilescope.inference.dependence import Flow
+from tilescope.kernel.extents import walked_axes
 from tilescope.kernel.site import Site, VariableId
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.symbolic import Evaluator, name_of
@@ -128,7 +129,7 @@ def _unread_ends(kernel: Kernel, iterations: Sequence[Iteration], values: Mappin
         site, move = moves[-1]
         limit = site.limit(move.tensor)
         whole = [Evaluator(values)(size) for size in limit]
-        for axis, _ in kernel.walked_axes(variable) if all(n > 0 for n in whole) else ():
+        for axis, _ in walked_axes(kernel, variable) if all(n > 0 for n in whole) else ():
             read = reach.get((variable, axis), 0)
             if read < whole[axis]:
                 start = [read if d == axis else 0 for d in range(len(whole))]
