@@ -23,7 +23,9 @@ def cells(page, text):
 
 
 def upload(page, name, content):
-    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "application/json", "buffer": content})
+    page.locator("input[type=file]").first.set_input_files(
+        {"name": name, "mimeType": "application/json", "buffer": content}
+    )
 
 
 def enter(field, text):

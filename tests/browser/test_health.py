@@ -55,7 +55,7 @@ def test_a_bare_graph_says_what_it_lacks_and_its_names_stay_text(health):
     name = "![x](/picture.png)<b>bold</b>"
     graph = {"tilescope": 1, "name": name, "tensors": {"a": tile([4])}, "operations": [op("EXP", "a", "b")]}
     file = {"name": "bare.json", "mimeType": "application/json", "buffer": json.dumps(graph).encode()}
-    health.locator("input[type=file]").set_input_files(file)
+    health.locator("input[type=file]").first.set_input_files(file)
     expect(health.get_by_text(name)).to_be_visible()
     expect(health.get_by_text("names no memories").first).to_be_visible()
     expect(health.get_by_text("no size to vary")).to_be_visible()
