@@ -1,5 +1,7 @@
 """Rounding, a kernel's own fault and a graph that cannot be run are no miscompile."""
 
+import tarfile
+
 import numpy as np
 import pytest
 
@@ -56,3 +58,12 @@ def test_only_sizes_that_meet_the_preconditions_are_run(load):
     assert findings.verdict == "passed" and min(lengths) >= 24
     bounds = tilescope.check(load("branches_late"), assume=["x.shape[0] % 16 == 0"]).checked.compared.bounds
     assert len(bounds) > 1 and all(bound["x.shape[0]"] % 16 == 0 for bound in bounds)
+
+
+def test_a_damaged_last_dump_is_undecided_and_is_named(cli, runs, tmp_path):
+    with tarfile.open(runs / "cancels_in_bf16.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    leaf = next(tmp_path.rglob("After_036_*LEAF*.json"))
+    leaf.write_bytes(leaf.read_bytes()[:200])
+    status, out, _ = cli("check", tmp_path, "--strict")
+    assert status == 3 and leaf.name in out and "was not compared" in out

@@ -45,13 +45,14 @@ def _without_passes(findings: Findings, _kernel: Kernel) -> Findings:
 
 def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None, effort: int) -> Findings:
     run = kernel.run
-    chain = [] if run.chosen_pass or run.chosen_function else chain_of(run)
-    if not chain or not is_tiled(chain[-1].stage):
+    if run.chosen_pass or run.chosen_function:
         return findings
     errors = [f for f in apply_ignores(findings, run) if f.severity is Severity.ERROR or f.code in _RACES]
-    # An error that only the tile graph has can be the compiler's.
-    own = [error for error in errors if error.pass_name in ("", chain[0].stage.name)]
     try:
+        if not (chain := chain_of(run)) or not is_tiled(chain[-1].stage):
+            return findings
+        # An error that only the tile graph has can be the compiler's.
+        own = [error for error in errors if error.pass_name in ("", chain[0].stage.name)]
         if any(error.code not in _OMISSIONS for error in own):
             return _with_repairs(findings, kernel, own, effort)
         return _with_comparison(findings, _survey(kernel, effort), progress, is_kernel_right=not own)

@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
+from tilescope.diagnostics import InputError
 from tilescope.execute.fitting import AMPLE, fit, for_loops, lengths_of
 from tilescope.execute.loops import Indices
 from tilescope.execute.scalars import Scalars
@@ -51,8 +53,10 @@ class Knobs:
         self.usual = self._usual(found)
         """Each loop runs some whole blocks and a partial one."""
         by_value = {value: name for name, value in self.usual.items()}
-        sizes = fit(plain, self.bound(self.usual), 0).sizes if found else {}
-        self.followers = {name: by_value[n] for name, n in sizes.items() if n in by_value and name not in self.by_name}
+        with suppress(InputError, ExpressionError):  # Smaller sizes may still run.
+            sizes = fit(plain, self.bound(self.usual), 0).sizes if found else {}
+            others = ((name, n) for name, n in sizes.items() if name not in self.by_name)
+            self.followers = {name: by_value[n] for name, n in others if n in by_value}
 
     def _usual(self, knobs: Sequence[Knob]) -> Setting:
         enough = for_loops(self._kernel, {}, {})
