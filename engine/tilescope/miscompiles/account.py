@@ -12,7 +12,7 @@ _NAMED = 3
 
 
 def left_out_by(survey: Survey) -> Iterator[LeftOut]:
-    last, tally, coverage = survey.tester.chain[-1], survey.tally, survey.coverage
+    last, coverage = survey.tester.chain[-1], survey.coverage
     if not is_last(last):
         text = Message("the passes after {stage}, because the run lacks them", stage=last.stage.name)
         yield LeftOut("later-passes", 1, text)
@@ -41,7 +41,7 @@ def left_out_by(survey: Survey) -> Iterator[LeftOut]:
             "{n:,} states of tiles that no size reached ({which})", len(tiles), which=some(tiles),
         )  # fmt: skip
         yield LeftOut("unreached-tiles", len(tiles), text)
-    if coverage.open and tally.too_large:
+    if survey.is_limited:
         text = Message("further sizes, because of the limit of work, which --effort raises")
         yield LeftOut("further-sizes", 1, text)
 

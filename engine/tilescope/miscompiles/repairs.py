@@ -28,7 +28,7 @@ def as_repaired(survey: Survey, errors: Sequence[Finding]) -> list[Finding] | No
         if not is_right(tester, survey.last, trial):
             return None
         survey.count(trial, met)
-    if survey.tally.too_large or not survey.tally.sizes:
+    if survey.is_limited or not survey.tally.sizes:
         return None
     return [_warning(error, _repairer(tester, trial)) for error, trial in zip(errors, witnesses, strict=True)]
 

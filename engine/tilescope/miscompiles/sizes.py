@@ -39,6 +39,10 @@ class Coverage:
         self.open = dict.fromkeys(self.lines)
         """The goals that no trial has reached, and that are not known to be impossible."""
         self.reached = 0
+        self.affordable = float("inf")
+        """The most work that one more setting may take."""
+        self.is_limited = False
+        """Whether that has kept a useful setting out."""
         self._forecasts: dict[frozenset[tuple[str, int]], Forecast] = {}
         self._breakpoints: dict[str, list[int]] = {}
 
@@ -60,6 +64,8 @@ class Coverage:
         """Call `record` after each. An empty one stands for the usual one, with lengths that vary."""
         smallest = self._smallest()
         yield smallest
+        if not self.reached:
+            yield self._with_whole_tiles(smallest)
         yield {}
         for base in (smallest, self.knobs.usual):
             tried: set[Goal] = set()
@@ -105,10 +111,24 @@ class Coverage:
             setting = next((each for each in lower if each[name] < setting[name] and depth(each) >= wanted), setting)
         return setting
 
+    def _with_whole_tiles(self, setting: Setting) -> Setting:
+        """For a kernel that takes no tail."""
+
+        def tails(candidate: Setting) -> tuple[bool, int]:
+            goals = self.forecast(candidate).goals
+            return not goals, sum(goal.aim in (Aim.PARTIAL, Aim.EMPTY) for goal in goals)
+
+        for name in setting:
+            setting = min((self._with(setting, name, value) for value in self.breakpoints(name)), key=tails)
+        return setting
+
     def _best(self, base: Setting, wanted: set[Goal]) -> Setting | None:
         """Each knob at the value that reaches most by itself. Of the sizes that follow the accesses, one is set."""
 
         def gain(setting: Setting) -> int:
+            if self.forecast(setting).work > self.affordable:
+                self.is_limited |= not wanted.isdisjoint(self.forecast(setting).goals)
+                return 0
             return sum(_BODY_WEIGHT if goal.aim is Aim.BODY else 1 for goal in self.forecast(setting).goals & wanted)
 
         setting, is_loose = base, False

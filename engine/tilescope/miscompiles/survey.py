@@ -19,8 +19,8 @@ WORK_PER_STEP = 3
 """The work grows with the graphs, as the compiler's own time does."""
 _REFUSALS = 4
 """After so many sizes that were too much work, no more are looked for."""
-FIRST_TRIAL = 3_000_000
-"""A kernel is run once even if that is more than its share."""
+FIRST_TRIAL = 1_000_000
+"""A kernel is run once even if that is more than its share. Only the first two attempts get this."""
 
 
 @dataclass
@@ -69,6 +69,11 @@ class Survey:
             if self.tester.difference(self.last, trial):
                 yield trial
 
+    @property
+    def is_limited(self) -> bool:
+        """Whether more work would reach more."""
+        return bool(self.coverage.open and (self.tally.too_large or self.coverage.is_limited))
+
     def count(self, trial: Trial, met: set[Goal]) -> None:
         self.tally.compared.append(trial.bound)
         self.coverage.record(met)
@@ -84,6 +89,7 @@ class Survey:
                     self.tally.too_large += 1
                 elif trial := self._attempt(setting, met):
                     yield trial, met
+                self.coverage.affordable = self._spare - self._array_work
                 if self.tally.too_large >= _REFUSALS:
                     return
 
@@ -94,7 +100,7 @@ class Survey:
         """None for sizes that are too much work, or that break a precondition."""
         knobs, tally = self.coverage.knobs, self.tally
         work = self.coverage.forecast(setting or knobs.usual).work
-        if work + self._array_work > self._spare + self._first * (not tally.compared):
+        if work + self._array_work > self._spare + self._first * (not tally.compared and tally.rejected < 2):
             tally.too_large += 1
             return None
         bound = self._bound(setting)
