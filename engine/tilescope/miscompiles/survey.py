@@ -20,7 +20,7 @@ WORK_PER_STEP = 3
 _REFUSALS = 4
 """After so many sizes that were too much work, no more are looked for."""
 FIRST_TRIAL = 1_000_000
-"""A kernel is run once even if that is more than its share. Only the first two attempts get this."""
+"""A kernel is run once even if that is more than its share. Only the first two small settings get this."""
 
 
 @dataclass
@@ -100,7 +100,8 @@ class Survey:
         """None for sizes that are too much work, or that break a precondition."""
         knobs, tally = self.coverage.knobs, self.tally
         work = self.coverage.forecast(setting or knobs.usual).work
-        if work + self._array_work > self._spare + self._first * (not tally.compared and tally.rejected < 2):
+        is_first = not tally.compared and tally.rejected < 2 and (bool(setting) or not knobs.usual)
+        if work + self._array_work > self._spare + self._first * is_first:
             tally.too_large += 1
             return None
         bound = self._bound(setting)
