@@ -66,8 +66,10 @@ class Spelling:
         if plain.constant is not None:
             word = self._numbers.get(plain.constant)
             return word if word and self.value(word) is plain else str(plain.constant)
-        if plain in self._words:
-            return self._words[plain]
+        # A cap can be needless for the sizes of this compilation, and needed for others.
+        word = self._words.get(plain)
+        if word and (term.kind is not Kind.MIN or word.isidentifier() or "min(" in word):
+            return word
         if runtime.is_view_dimension(term):
             return self(minimum(term.args[0] - term.args[1], term.args[2]))
         return self._built(term) or (self._built(plain) if plain is not term else None)
