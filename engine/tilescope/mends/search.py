@@ -42,19 +42,26 @@ class Outcome(NamedTuple):
 
 def find_mends(wanted: Iterable[Finding], before: Findings, run: Run, check: Check) -> Outcome:
     """`before` is what `check` gives for the run."""
-    search, made, mends, cut_short = _Search(before, check), list[_Mended](), {}, 0
+    search, made, cut_short = _Search(before, check), list[_Mended](), list[Finding]()
     mendable = [finding for finding in wanted if finding.code in MENDABLE]
     links = Links(read_kernel(run)) if mendable else None
     if links is None or not all(site.result.function.kind is GraphKind.TENSOR for site in links.kernel.sites):
         return Outcome({}, 0)
+
+    def removing(finding: Finding) -> _Mended | None:
+        return next((each for each in made if search.removes(finding, each.findings)), None)
+
     for finding in mendable:
-        found = next((each for each in made if search.removes(finding, each.findings)), None)
-        if found := found or search.mend(finding, links):
-            made.append(found)
-            mends[id(finding)] = Mend(tuple(_changes(run, found)), found.findings.verdict is Verdict.PASSED)
-        else:
-            cut_short += search.was_cut_short
-    return Outcome(mends, cut_short)
+        if not removing(finding):
+            made += filter(None, [search.mend(finding, links)])
+            cut_short += [finding] * search.was_cut_short
+    # One mend can remove several findings, and also one for which the search had failed.
+    mends = {
+        id(finding): Mend(tuple(_changes(run, found)), found.findings.verdict is Verdict.PASSED)
+        for finding in mendable
+        if (found := removing(finding))
+    }
+    return Outcome(mends, sum(id(finding) not in mends for finding in cut_short))
 
 
 class _Search:
