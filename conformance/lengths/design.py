@@ -67,8 +67,11 @@ class Variant(StrEnum):
 
     @property
     def expected(self) -> tuple[str, ...]:
-        """What the worst severity among its findings can be. To overwrite a result can be meant, so a warning does."""
-        if self in (Variant.TOTAL_OVERWRITTEN, Variant.RESULT_STUCK):
+        """What the worst severity among its findings can be.
+
+        To overwrite a result can be meant. So can whole blocks, in a kernel that has lost its only valid shape.
+        """
+        if self in (Variant.TOTAL_OVERWRITTEN, Variant.RESULT_STUCK, Variant.VALID_SHAPE_DROPPED):
             return "error", "warning"
         return ("error" if self.is_faulty else "warning" if self is Variant.WHOLE_BLOCKS else "none",)
 
