@@ -42,11 +42,11 @@ def test_health_and_diff_keep_a_path_and_a_change_opens_at_its_counterexample(pa
     expect(size(page)).to_have_value("45")
     page.get_by_role("link", name="Diff", exact=True).click()
     address_has(page, r"/diff\?path=lost_tail.*a\.pass=Before")
-    choose(page, "Graph A", "The bug, mended")
+    choose(page, "Graph A", "The bug, fixed")
     address_has(page, r"a\.sample=kept_tail")
     page.reload()
     expect(box(page, "Graph B")).to_have_value("lost_tail.tar.xz")
-    expect(box(page, "Graph A")).to_have_value("The bug, mended")
+    expect(box(page, "Graph A")).to_have_value("The bug, fixed")
     compared = page.url
 
     page.locator(".card", has_text="x.shape[0] = 1").get_by_role("button").first.click()
@@ -54,7 +54,7 @@ def test_health_and_diff_keep_a_path_and_a_change_opens_at_its_counterexample(pa
     expect(size(page)).to_have_value("1")
     address_has(page, r"/\?path=lost_tail.*tensor=")
     page.go_back()
-    expect(box(page, "Graph A")).to_have_value("The bug, mended")
+    expect(box(page, "Graph A")).to_have_value("The bug, fixed")
     assert page.url == compared
     page.go_forward()
     expect(page.locator(".node.selected")).to_be_visible()

@@ -80,7 +80,7 @@ def test_attributes_source_reasons_and_the_tile(inspector):
     page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(SAMPLES / "dense_relu.json")
     expect(page.locator(".node.operation")).to_have_count(15)
     inspector.select("RELU")
-    inspector.view("Source", "kernels.py is not at hand")
+    inspector.view("Source", "kernels.py was not found")
     inspector.press("Upload source")
     field = page.get_by_test_id("stPopoverBody").locator("input[type=file]")
     field.set_input_files({"name": "k.py", "mimeType": "text/plain", "buffer": b"\xff\xfe"})

@@ -84,7 +84,7 @@ def test_nothing_outside_the_root_is_read(page, strained, root):
     expect(page.locator(".st-key-heading")).to_contain_text("named.json")
     page.keyboard.press("Escape")
     inspector = open_source(page)
-    expect(inspector).to_contain_text("kernel.py is not at hand")
+    expect(inspector).to_contain_text("kernel.py was not found")
     upload(page, "inside.json", graph("inside", source=str(root / "own.py")))
     expect(inspector.get_by_text("an_own_line")).to_be_visible()
 
@@ -96,7 +96,7 @@ def test_beyond_loopback_with_no_root_there_are_samples_and_uploads_alone(page, 
         inspector = open_source(page)
         expect(inspector.get_by_text("def three_tiles")).to_be_attached()
         upload(page, "own.json", graph("own", source=str(SAMPLES / "kernels.py")))
-        expect(inspector).to_contain_text("kernels.py is not at hand")
+        expect(inspector).to_contain_text("kernels.py was not found")
         page.get_by_role("button", name="Open a folder or path").click()
         expect(page.get_by_text("Upload an output folder")).to_be_visible()
         expect(page.get_by_label("Path on the server")).to_have_count(0)

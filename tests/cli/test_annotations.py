@@ -39,7 +39,7 @@ def test_a_result_has_its_rule_line_and_witness(cli):
     assert (status, log["version"], run["properties"]["verdict"]) == (1, "2.1.0", "failed")
     assert (result["ruleId"], result["level"]) == ("padding-leak", "error")
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == "padding-leak"
-    assert "witness: x.shape[0] = 1" in result["message"]["text"]
+    assert "counterexample: x.shape[0] = 1" in result["message"]["text"]
     uri = (SAMPLES / "kernels.py").as_uri()
     assert location(log) == {"artifactLocation": {"uri": uri}, "region": {"startLine": 77}}
 

@@ -30,7 +30,7 @@ def test_the_sample_is_shown_with_its_commit_and_its_workaround(cli):
     status, text, _ = cli("check", SAMPLES / "lost_zeros.tar.xz")
     assert status == 1
     assert "= known bug: a tensor that is made of a fill" in text
-    assert "commit f5d8ca0d8 mends it" in text
+    assert "commit f5d8ca0d8 fixes it" in text
     assert "= fix: Multiply each view by 1" in text
     _, text, _ = cli("check", SAMPLES / "lost_zeros.tar.xz", "--format", "json")
     (finding,) = json.loads(text)["findings"]

@@ -195,7 +195,7 @@ def build_parser() -> ArgumentParser:
     text = "exit with 0 only if the verdict is passed: with 1 if it is failed, and with 3 if it is undecided"
     check.add_argument("--strict", action=BooleanOptionalAction, help=text)
     _add_chip_and_settings(check)
-    text = "take this for a fact, as in 'x.shape[0] %% 32 == 0'"
+    text = "a precondition, such as 'x.shape[0] %% 32 == 0'"
     check.add_argument("--assume", action="append", default=[], metavar="EXPR", help=text)
     check.add_argument("--select", action="append", default=[], metavar="CODES", help="report only these codes")
     check.add_argument("--ignore", action="append", default=[], metavar="CODES", help="leave these codes out")

@@ -19,7 +19,7 @@ from tilescope.graph.run import Run
 Check = Callable[[Run], Findings]
 
 _EXPLAIN_A_REFUSAL = (Code.TILE_TOO_LARGE, Code.UNALIGNED, Code.SIZE_OVERFLOW)
-_MEND_AND_REPEAT = Message("The kernel was not checked. Mend this, and check again.")
+_MEND_AND_REPEAT = Message("The kernel was not checked. Correct this, and check again.")
 _LATER_KERNELS = Message("A kernel that the file calls after this point was not checked.")
 
 

@@ -22,8 +22,8 @@ def with_mends(shown: Findings, before: Findings, run: Run, check: Callable[[Run
     mended = shown.with_findings(replace(each, mend=mends[id(each)]) if id(each) in mends else each for each in shown)
     if cut_short:
         text = Plural(
-            "further mends for {n:,} finding, because the search reached its limit",
-            "further mends for {n:,} findings, because the search reached its limit",
+            "further patches for {n:,} finding, because the search reached its limit",
+            "further patches for {n:,} findings, because the search reached its limit",
             cut_short,
         )
         mended.checked = shown.checked._replace(left_out=(*shown.checked.left_out, LeftOut(UNTRIED, cut_short, text)))

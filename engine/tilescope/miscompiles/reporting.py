@@ -16,7 +16,7 @@ from tilescope.miscompiles.known_bugs import known_bug
 from tilescope.miscompiles.trials import Tester, Trial
 
 _REPORT_IT = Message(
-    "Report it to the compiler's developers: the app's Run page exports a bug report. Until it is mended, write these "
+    "Report it to the compiler's developers: the app's Run page exports a bug report. Until it is fixed, write these "
     "lines in another way, and check again."
 )
 _DUMP_ALL = Message("To name the pass, check the kernel's Python file, or a run in which every pass was dumped.")

@@ -32,9 +32,9 @@ def _text(finding: Finding) -> str:
     details = {
         "line": "" if finding.is_own_line or not finding.source else "the nearest operation's",
         **rendering.related_lines(finding),
-        "witness": wording.values_text(finding.witness, finding.names),
+        "counterexample": wording.values_text(finding.witness, finding.names),
         "fix": finding.fix,
-        "mend": finding.mend and rendering.mend_title(finding.mend),
+        "patch": finding.mend and rendering.mend_title(finding.mend),
     }
     lines = [str(finding.message), *(f"{name}: {text}" for name, text in details.items() if text)]
     lines += rendering.mend_diff(finding.mend) if finding.mend else ()

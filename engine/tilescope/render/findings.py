@@ -54,7 +54,7 @@ def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> 
         "in": location(finding) if finding.severity is not Severity.NOTE or not source else "",
         "line": "" if finding.is_own_line or not source else "the operation has none, so this is the nearest one's",
         **related_lines(finding),
-        "witness": wording.values_text(finding.witness, finding.names),
+        "counterexample": wording.values_text(finding.witness, finding.names),
         **(miscompiles.details(finding) if isinstance(finding, Miscompiled) else {}),
         "fix": finding.fix if finding.code is not Code.NEEDS else "",
     }
@@ -63,7 +63,7 @@ def as_text(finding: Finding, read_line: Callable[[SourceLine], str | None]) -> 
         lines += [f"{margin} = {name}: {first}", *(f"{margin}     {line}" for line in more)] if first else []
     text = [printable(line) for line in lines]
     if finding.mend:
-        text += [f"{margin} = mend: {mend_title(finding.mend)}"]
+        text += [f"{margin} = patch: {mend_title(finding.mend)}"]
         text += [f"{margin}     {printable(line.expandtabs(4))}" for line in mend_diff(finding.mend)]
     if finding.picture:
         text += [f"{margin} = replay of {printable(picture_title(finding.picture))}:"]

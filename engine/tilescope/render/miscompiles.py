@@ -41,8 +41,8 @@ def known_bug(finding: Miscompiled) -> Message | str:
     if (bug := finding.known) is None:
         return ""
     if bug.commit is None:
-        return Message("{what}. We know of no commit that mends it", what=bug.what)
-    return Message("{what}. PyPTO's commit {commit} mends it", what=bug.what, commit=bug.commit)
+        return Message("{what}. We know of no commit that fixes it", what=bug.what)
+    return Message("{what}. PyPTO's commit {commit} fixes it", what=bug.what, commit=bug.commit)
 
 
 def first_wrong(finding: Miscompiled) -> object:

@@ -16,8 +16,8 @@ CHECK = Check(
     Severity.WARNING,
     Message(
         "The tensor graph takes padding for data or leaves a tensor, but a later pass repairs that. The last graph is "
-        "the one that runs, and it was right at the witness and at every other size that was run. Another version of "
-        "the compiler may keep the fault."
+        "the one that runs, and it was right at the counterexample and at each other size that was run. Another "
+        "version of the compiler may keep the fault."
     ),
     _EXAMPLE,
 )

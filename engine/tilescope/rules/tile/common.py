@@ -10,7 +10,7 @@ from tilescope.symbolic.runtime import view_dimension
 
 BLOCK_BYTES = 32
 HANDED_BACK = Message("the compiler's rule hands back the declared shape")
-REQUEST_LOST = LostAttribute("the dump has lost the attribute valid_shape, so the declared shape stands in for it")
+REQUEST_LOST = LostAttribute("the dump has lost the attribute valid_shape, so the declared shape is used")
 
 
 def with_axis(shape: Shape, axis: int, size: ExprLike) -> Shape:

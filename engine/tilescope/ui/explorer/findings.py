@@ -129,7 +129,7 @@ def _card(chosen: Chosen, finding: Finding, number: int) -> mends.Slot:
         if finding.severity is not Severity.NOTE or finding.place.operation is None:
             lines = {_(label): text for label, text in rendering.related_lines(finding).items()}
             names = {**finding.names, **chosen.source.names}
-            safe.fields({**lines, _("witness"): wording.values_text(finding.witness, names)})
+            safe.fields({**lines, _("counterexample"): wording.values_text(finding.witness, names)})
             safe.caption(finding.fix)
         preconditions.offer(chosen, finding, number)
         slot = st.empty()

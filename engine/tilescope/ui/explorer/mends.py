@@ -38,7 +38,7 @@ def fill(
         return with_mends(before.with_findings(findings), before, run, check)
 
     if any(texts):
-        with st.spinner(_("Trying mends…")):
+        with st.spinner(_("Trying patches…")):
             mended = _kept(before).get(key, work)
         for (_finding, slot), found in zip(slots, mended, strict=True):
             if found.mend:

@@ -52,7 +52,7 @@ def show(selection: Selection) -> Lit:
     if current and current.basis:
         safe.caption(_(current.basis))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        caption = _("{file}. Click a line for its nodes.") if text else _("{file} is not at hand.")
+        caption = _("{file}. Click a line for its nodes.") if text else _("{file} was not found.")
         safe.caption(caption.format(file=origin if text else name))
         with st.popover(_("Upload source"), type="tertiary" if text else "secondary"):
             _upload(source, file, selection.chosen.name.whole_run.key("kernel", file))

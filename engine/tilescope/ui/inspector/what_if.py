@@ -94,7 +94,7 @@ def _findings(selection: Selection, changed: FindingChanges, drops: Sequence[Dro
 
     new, gone, same = (sum(found.severity is not Severity.NOTE for found in part) for part in changed)
     for drop in drops[:_LISTED]:
-        safe.notice(Severity.ERROR, Message("This is no mend, because it drops valid data: {how}.", how=drop.message))
+        safe.notice(Severity.ERROR, Message("This is not a fix, because it drops valid data: {how}.", how=drop.message))
     counts = (
         "Errors and warnings: {new} new, {gone} only hidden, {same} unchanged."
         if drops

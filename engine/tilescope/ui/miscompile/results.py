@@ -55,7 +55,7 @@ def export_button(chosen: Chosen, finding: Miscompiled) -> None:
 
     about = Message(
         "One archive for the compiler's developers: the two dumps, the inputs, the commands that replay it, a short "
-        "text, and the kernel's source file if it is at hand."
+        "text, and the kernel's source file if it was found."
     )
     name = f"miscompiled-{''.join(c if c.isalnum() else '-' for c in finding.pass_name)}.zip"
     st.download_button(_("Export a bug report"), archive, name, "application/zip", help=str(about), on_click="ignore")

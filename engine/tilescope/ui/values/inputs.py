@@ -94,7 +94,7 @@ def origin(chosen: Chosen, table: TensorTable, experiment: Experiment) -> None:
         safe.caption(sentences(text, fitted and _("To fit the kernel, {values}.").format(values=fitted)))
         return
     text = _("The inputs are from {file}.").format(file=upload.name)
-    missing = _("It has no {names}, so random numbers stand in.").format(names=listed(experiment.seeded))
+    missing = _("It has no {names}, so random numbers are used.").format(names=listed(experiment.seeded))
     if experiment.ignored:
         text = sentences(text, _("The kernel does not use {names}.").format(names=listed(experiment.ignored)))
     if experiment.seeded:
