@@ -54,10 +54,10 @@ class _Hunt:
         yield f"random kernels: {len(seeds)}"
         for outcome in filter(outcomes.__contains__, Outcome):
             found = outcomes[outcome]
-            yield f"  {len(found)} {outcome}" + _seeds(found) * (outcome not in (Outcome.AGREES, Outcome.MISCOMPILED))
+            yield f"  {outcome}: {len(found)}" + _seeds(found) * (outcome not in (Outcome.AGREES, Outcome.MISCOMPILED))
         for title, members in sorted(groups.items(), key=lambda group: -len(group[1])):
             smallest = min(members.values(), key=lambda shrunk: len(shrunk.source))
-            yield f"\n{len(members)} kernels: {title}{_seeds(list(members))}"
+            yield f"\n{title}: {len(members)}{_seeds(list(members))}"
             yield f"  In the smallest, {smallest.cause.effect}:"
             yield indent(smallest.source[smallest.source.index("def ") :].rstrip(), "    ")
 
@@ -66,7 +66,7 @@ class _Hunt:
         outcomes: Counter[Outcome] = Counter()
         yield f"\nkernels for upstream's fixes: {len(kernels)}"
         for kernel in kernels:
-            tried = self._judged(kernel.name, try_kernel(self._compiler, kernel.source, kernel.calls_for))
+            tried = self._judged(kernel.name, try_kernel(self._compiler, kernel.source, kernel.calls_for, None))
             outcomes[tried.outcome] += 1
             if tried.outcome is Outcome.MISCOMPILED:
                 with compiled(self._compiler, kernel.source, None) as run:
@@ -74,7 +74,7 @@ class _Hunt:
                 yield f"  {kernel.subject} {kernel.name}: {title}; {tried.effect}"
             elif tried.outcome is not Outcome.AGREES:
                 yield f"  {kernel.subject} {kernel.name}: {tried.outcome}; {tried.effect}"
-        yield "  " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+        yield "  " + ", ".join(f"{outcome}: {count}" for outcome, count in outcomes.most_common())
 
     def _judged(self, name: str, tried: Tried) -> Tried:
         if tried.outcome is Outcome.MISCOMPILED and not tried.is_reported:

@@ -16,11 +16,11 @@ _TO_SHRINK = tuple(name for name in ENDS if name != "InferDynShape")
 
 
 class Outcome(StrEnum):
-    AGREES = "give the right numbers"
-    MISCOMPILED = "are miscompiled"
-    REFUSED = "are refused by the compiler, or crash it"
-    CANNOT_RUN = "have a last graph that cannot be run"
-    WRONG_AT_FIRST = "are already wrong as a tensor graph"
+    AGREES = "right"
+    MISCOMPILED = "miscompiled"
+    REFUSED = "refused by the compiler"
+    CANNOT_RUN = "the last graph cannot be run"
+    WRONG_AT_FIRST = "already wrong as a tensor graph"
 
 
 class Tried(Struct):
@@ -35,9 +35,14 @@ class Shrunk(Struct):
     cause: Cause
 
 
-def try_kernel(compiler: QuickCompiler, source: str, calls_for: Callable[[Run], Sequence[Call]]) -> Tried:
+def try_kernel(
+    compiler: QuickCompiler,
+    source: str,
+    calls_for: Callable[[Run], Sequence[Call]],
+    passes: tuple[str, ...] | None = ENDS,
+) -> Tried:
     try:
-        with compiled(compiler, source) as run:
+        with compiled(compiler, source, passes) as run:
             calls = calls_for(run)
             if effect := wrong(run, None, calls):
                 return Tried(Outcome.WRONG_AT_FIRST, effect)

@@ -83,6 +83,6 @@ def test_the_command_shrinks_a_miscompile_and_names_its_bug(compiler_python, tmp
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "engine")}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "1 give the right numbers" in done.stdout
-    assert "1 kernels: ReplaceTensor, tile-in-two-places (seeds 7)" in done.stdout
+    assert "  right: 1\n  miscompiled: 1\n" in done.stdout
+    assert "ReplaceTensor, tile-in-two-places: 1 (seeds 7)" in done.stdout
     assert "pypto.concat([v0, v0], 2)" in done.stdout
