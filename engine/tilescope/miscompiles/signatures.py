@@ -177,26 +177,26 @@ def _copies_whole_input(join: Graph) -> bool:
 
 
 def second_offset_is_lost(before: Graph, after: Graph) -> bool:
-    """A tile was assembled into a tensor at two offsets, and now goes into a part of that tensor twice at one."""
+    """A tile was assembled into a tensor at two offsets, and each part of that tensor now uses the first one.
 
-    def offsets(graph: Graph) -> dict[TensorId, list[StaticShape]]:
-        found: dict[TensorId, list[StaticShape]] = {}
-        for join in graph.moves("ASSEMBLE"):
-            found.setdefault(join.inputs[0], []).append(_static_offset(join))
-        return found
-
-    earlier = offsets(before)
-    return any(
-        len(set(places)) < len(places) and len(set(earlier.get(tile, ()))) > 1
-        for tile, places in offsets(after).items()
-    )
+    So the tile goes into a part twice at one offset, or it lands before the part's start.
+    """
+    earlier: dict[TensorId, set[StaticShape]] = {}
+    for join in before.moves("ASSEMBLE"):
+        earlier.setdefault(join.inputs[0], set()).add(_static_offset(join))
+    for tile in (tile for tile, offsets in earlier.items() if len(offsets) > 1):
+        joins = (reader for reader in after.function.readers.get(tile, ()) if reader.opcode == "ASSEMBLE")
+        places = [(join.outputs, _static_offset(join)) for join in joins]
+        if len(set(places)) < len(places) or any(at < 0 for _, offset in places for at in offset):
+            return True
+    return False
 
 
 def output_takes_wider_tensor(before: Graph, after: Graph) -> bool:
     """A piece of a local tensor now goes straight to an output, which was to get only a view of that tensor."""
     new = after.operation
     old = before.function.operation_by_id.get(new.id)
-    if new.opcode != "ASSEMBLE" or old is None or old.inputs != new.inputs:
+    if new.opcode != "ASSEMBLE" or old is None or old.opcode != "ASSEMBLE":
         return False
     (_, local), (_, output) = before.ends(old), after.ends(new)
     is_narrower = any(0 < room < size for room, size in zip(output.shape or (), local.shape or (), strict=False))
