@@ -96,7 +96,7 @@ def test_the_view_switches(app):
 
 def test_filter_short_names_labels_and_csv(app):
     app.get_by_text("Short names and version").click()
-    enter(app.get_by_role("textbox", name="x.shape[0]"), "n")
+    enter(app.get_by_role("textbox", name="Name for").first, "n")
     expect(cells(app, "[min(n - 48*i, 16), 64]")).to_have_count(3)
     enter(app.get_by_placeholder("Filter rows"), "muls")
     expect(cells(app, "[min(n - 48*i, 16), 64]")).to_have_count(1)
