@@ -80,7 +80,7 @@ def test_a_correct_kernel_blames_no_line():
 
 SIGNS = {
     Fault.READ_PAST_END: r"= pypto.min\(length_\w, \d+\)\n.*pypto.view\(x,",
-    Fault.WRITE_PAST_END: r"pypto.view\(x,.*\n.*y.assemble",
+    Fault.WRITE_PAST_END: r"pypto.view\(x,.*\n(.*pypto.view\(p.*\n)*.*y.assemble",
     Fault.DROPPED_TAIL: r"loop\((0, )?length_\w // \d+.*\n.*y.assemble",
     Fault.UNREAD_TAIL: r"loop\((0, )?length_\w // \d+.*\n.*pypto.view\(x,",
     Fault.STUCK_OFFSET: r"y.assemble",
