@@ -9,6 +9,7 @@ from tilescope.graph.scope import Loop
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.tails import as_written, has_wrong_tail, is_tail, stating_upstream, without_remainder
+from tilescope.kernel.text import line_of_loop
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import (
     Evaluator,
@@ -58,6 +59,12 @@ def cause_of(kernel: Kernel, finding: Finding) -> Loop | Operation | None:
 
 
 def _miscounted(kernel: Kernel, site: Site, move: Move, finding: Finding) -> Loop | None:
+    # A check can have named the loop itself.
+    named = (
+        loop for loop in site.result.scope.loops if finding.source and line_of_loop(kernel, loop) == finding.source
+    )
+    if finding.code in _TOO_FEW and (found := next(named, None) or _never_runs(kernel, site, finding.witness)):
+        return found
     for loop in reversed(site.result.scope.loops):
         axes = [axis for axis, at in enumerate(move.offset) if symbol(loop.index) in set(subterms([at]))]
         # A loop that counts positions, as `loop_unroll` does, ends where the tensor does.
@@ -69,7 +76,7 @@ def _miscounted(kernel: Kernel, site: Site, move: Move, finding: Finding) -> Loo
         with suppress(ExpressionError):
             if axes and is_wrong and is_wrong(_Blocks(kernel, site, move, loop, axes[0], finding.witness)):
                 return loop
-    return _never_runs(kernel, site, finding.witness) if finding.code in _TOO_FEW else None
+    return None
 
 
 def _never_runs(kernel: Kernel, site: Site, witness: Mapping[str, int]) -> Loop | None:
@@ -78,8 +85,9 @@ def _never_runs(kernel: Kernel, site: Site, witness: Mapping[str, int]) -> Loop 
     for loop in site.result.scope.loops:
         count = as_written(kernel, loop)[1].end
         dividends = [Evaluator(values).attempt(term.args[0]) for term in subterms([count]) if term.kind is Kind.DIV]
-        if any((n or 0) > 0 for n in dividends) and not _turns(kernel, loop, values):
-            return loop
+        with suppress(ExpressionError):
+            if any((n or 0) > 0 for n in dividends) and not _turns(kernel, loop, values):
+                return loop
     return None
 
 

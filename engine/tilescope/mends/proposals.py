@@ -35,8 +35,6 @@ def proposals(links: Links, finding: Finding) -> Iterator[Edit | None]:
     for link in (link for link in loops if link.loop is cause):
         yield from counts.more(links, link) if finding.code in _OF_COUNTS else counts.fewer(links, link)
         yield counts.one_less(link) if finding.code is Code.ELEMENT_OUTSIDE else None
-    for link in (link for link in loops if link.loop is not cause and finding.code in _OF_COUNTS):
-        yield from counts.rounded_up(links, link)
     if isinstance(cause, Loop):
         return  # Another offset or valid shape would only hide a wrong count.
     if finding.code in _OF_OFFSETS and (moving := links.plainest(site, operation)):

@@ -71,7 +71,8 @@ def _is_as_good(site: Site, now: Expr, size: Expr, held: Expr) -> bool:
 def _wanted(links: Links, link: Link, finding: Finding) -> Iterator[Sizes]:
     site, operation = link.site, link.operation
     tile, raw = site.static(operation.outputs[0]), site.result.shapes[operation.outputs[0]].raw or ()
-    yield from _from_input(site, operation)
+    if not has_wrong_tail(links.kernel, site, operation):
+        yield from _from_input(site, operation)
     offset = operation.expressions("offset") or (integer(0),) * len(tile)
     # An axis that moves, or that already has a tail, is the likeliest to need one.
     axes = sorted(range(len(tile)), key=lambda d: (raw[d].constant is not None, offset[d].constant is not None))
