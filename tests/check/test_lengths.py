@@ -35,6 +35,11 @@ def mismatches(run, **options):
         ({"offset": "64*s + 8*p"}, 17, "takes 16 positions, but moves by 8 on axis 0 of x"),
         ({"offset": "64*s + 32*p"}, 17, "takes 16 positions, but moves by 32 on axis 0 of x"),
         ({"offset": "16*table[s, 2*p]"}, 17, "moves on by 2 entries of table, but reads 1"),
+        (
+            {"valid": f"min(lengths[s] - 16*({ROUNDED_UP} - 1 - p), 16)", "offset": f"8*({ROUNDED_UP} - 1 - p)"},
+            17,
+            "by 8",
+        ),
         ({"offset": "8*table[s, p]"}, 9, "the pages of x lie 8 apart"),
     ],
 )
@@ -119,3 +124,16 @@ def test_whole_blocks_with_no_tail_anywhere_need_a_stated_precondition(count):
     assert (warning.code, warning.severity) == ("unstated-precondition", "warning")
     assert str(warning.fix).endswith("# tilescope: requires lengths[s] % 16 == 0")
     assert tilescope.check(paged(count, valid=16), assume=[str(warning.claim)]).verdict == "passed"
+
+
+def stepped(end, length, start):
+    loops = [{"index": "s", "end": "starts.shape[0] - 1"}, {"index": "at", "end": end, "step": 16}]
+    view = load(f"min({length} - at, 16)", offset=f"{start} + at")
+    return [code for code, _ in alarms(run_of({"x": tile(["rows", 8]), "v": BLOCK}, [view], loops=loops))]
+
+
+def test_a_packed_sequence_is_taken_from_its_start_to_the_next():
+    length = "(starts[s + 1] - starts[s])"
+    assert stepped(length, length, "starts[s]") == []
+    assert stepped(f"{length} / 16 * 16", length, "starts[s]") == ["length-mismatch"]
+    assert stepped("starts[s + 1]", "starts[s + 1]", "starts[s]") == ["length-mismatch"]

@@ -9,7 +9,7 @@ from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Move, Site
 from tilescope.kernel.tails import as_written, without_remainder
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, Expr, Kind, name_of, runtime, symbol, variables
+from tilescope.symbolic import Evaluator, Expr, Kind, integer, name_of, runtime, symbol, variables
 
 
 class Walk(NamedTuple):
@@ -27,7 +27,7 @@ class Walk(NamedTuple):
     """How far all turns reach, where that may be less than the length."""
 
     @property
-    def index(self) -> Expr:
+    def counter(self) -> Expr:
         return symbol(self.loop.index)
 
     @property
@@ -37,7 +37,7 @@ class Walk(NamedTuple):
 
     def left(self, *, backwards: bool = False) -> list[Expr]:
         """What is left of each of `lengths` where the first of this turn's blocks begins."""
-        before = self.end - self.index - self.loop.step if backwards else self.index
+        before = self.end - self.counter - self.loop.step if backwards else self.counter
         return [length - before * self.per_index for length in self.lengths]
 
 
@@ -80,6 +80,10 @@ def walks_of(kernel: Kernel, site: Site) -> Iterator[Walk]:
 def _walk(loop: Loop, end: Expr, step: int) -> Walk | None:
     """The count is read as it is written, since `(n + 15) / 16` and `(n + 1 + 14) / 16` mean different lengths."""
     count, extra = _with_constants(end)[-1]
+    if step > 1 and end.kind is Kind.MUL and integer(step) in end.args:
+        # `n // 16 * 16` stops at the last whole block.
+        whole = [arg.args[0] for arg in end.args if arg.kind is Kind.DIV and arg.args[1].constant == step]
+        return Walk(loop, end, (whole[0] if whole else end,), step, 1, end if whole else None)
     if count.kind is not Kind.DIV or (block := count.args[1].constant or 0) < 2:
         return Walk(loop, end, (end,), step, 1) if step > 1 else None
     if step != 1:

@@ -16,11 +16,12 @@ from tilescope.kernel.site import Move, Site
 from tilescope.kernel.tails import as_written
 from tilescope.kernel.walks import Page, Tail, Walk, pages_of, stated_tails, walks_of
 from tilescope.kernel.whole import Kernel, Use
-from tilescope.symbolic import Evaluator, Expr, clamp, runtime, sums, variables
+from tilescope.symbolic import Evaluator, Expr, clamp, runtime, substitute, sums, variables
 
 _ROUND_UP = Message("Round the loop's count up, as in (length + tile - 1) // tile.")
 _TAIL = Message("Give the view a valid size of min(length - offset, tile), where offset is that of this block.")
 _STRIDE = Message("Let the offset advance by the size of the block, so that the blocks lie side by side.")
+_SUBTRACT = Message("Take the start from the end, as in starts[s + 1] - starts[s].")
 
 
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
@@ -37,6 +38,7 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
                 yield from (found for tail in own for found in walker.wrong_tail(tail))
                 yield from walker.last_block(own)
                 yield from walker.pages()
+                yield from walker.into_the_next()
 
 
 class _Walker:
@@ -50,7 +52,7 @@ class _Walker:
         rest = self._kernel.normal(tail.rest)
         lengths = set(variables([self._length])) - self._site.indices
         inner = walks[walks.index(self._walk) + 1 :]
-        if any(walk.index in variables([rest]) for walk in inner) or not lengths:
+        if any(walk.counter in variables([rest]) for walk in inner) or not lengths:
             return False
         lefts = (self._walk.left(backwards=backwards)[0] for backwards in (False, True))
         return any(lengths.isdisjoint(variables([self._kernel.normal(rest - left)])) for left in lefts)
@@ -70,7 +72,7 @@ class _Walker:
             is_comparable = normal(lefts[0] - tail.rest).constant is not None
             if not is_comparable or any(n == ahead or (n % unit == 0 and 0 <= n < walk.span) for n in shifts):
                 return
-        elif any(term is not walk.index for term in variables([normal(lefts[0] - tail.rest)])):
+        elif any(term is not walk.counter for term in variables([normal(lefts[0] - tail.rest)])):
             return
         start = min(max(round(shifts[0] / unit) * unit, 0), walk.span - unit)
         have, want = clamp(tail.rest, 0, tail.tile), clamp(lefts[0] - start, 0, tail.tile)
@@ -80,7 +82,7 @@ class _Walker:
                 "at {index} = {turn} the valid size on axis {axis} is {have}, but a length of {length} leaves {want}"
             )
             return Message(
-                cause, index=walk.index, turn=value(walk.index), have=value(have), axis=tail.axis, want=value(want),
+                cause, index=walk.counter, turn=value(walk.counter), have=value(have), axis=tail.axis, want=value(want),
                 length=value(walk.lengths[0]),
             )  # fmt: skip
 
@@ -96,7 +98,7 @@ class _Walker:
 
         def describe(reach: Expr) -> Callable[[Evaluator], Message]:
             cause = "the loop over {index} reads {read} positions of {name}, but the length is {wanted}"
-            return lambda value: Message(cause, index=walk.index, read=value(reach), name=name, wanted=value(length))
+            return lambda value: Message(cause, index=walk.counter, read=value(reach), name=name, wanted=value(length))
 
         if walk.covered is not None:
             if not self._is_finished_elsewhere():
@@ -113,10 +115,12 @@ class _Walker:
         move = site.windows.get(tail.operation.outputs[0])
         variable = move and site.variable(move.tensor)
         is_input = variable is not None and self._kernel.use(variable) is Use.INPUT
-        if not move or not is_input or self._pace(tail.rest) != -walk.per_index:
+        direction = {-walk.per_index: 1, walk.block: -1}.get(self._pace(tail.rest) or 0)
+        if not move or not is_input or not direction:
             return
         offset = (tail.operation.expressions("offset") or move.offset)[tail.axis]
-        pace = self._pace(offset)
+        if (pace := self._pace(offset)) is not None:
+            pace *= direction
         if pace is None or pace == walk.per_index or (elements_in([offset]) and self._moves(move) and not pace):
             return
         # One mask serves every block, and blocks can lie along another axis. A wider stride needs a larger tensor.
@@ -124,7 +128,7 @@ class _Walker:
         if is_stuck or 0 < pace < walk.per_index or (pace > walk.per_index and elements_in(walk.lengths)):
             cause = Message(
                 "each turn of {index} takes {block} positions, but moves by {stride} on axis {axis} of {name}",
-                index=walk.index, block=walk.span, stride=pace * walk.span // walk.per_index, axis=tail.axis,
+                index=walk.counter, block=walk.span, stride=pace * walk.span // walk.per_index, axis=tail.axis,
                 name=site.name(move.tensor),
             )  # fmt: skip
             yield self._suspicion(tail.operation, self._is_repeated(), saying(cause), _STRIDE, "stride")
@@ -147,8 +151,19 @@ class _Walker:
                 yield self._suspicion(move.operation, less(rows, self._length), saying(cause), _STRIDE, "page")
             elif pace > 0 and pace != n:
                 template = "each turn of {index} moves on by {pace} entries of {table}, but reads {n}"
-                cause = Message(template, index=walk.index, n=n, table=runtime.indexed_tensor(entry), pace=pace)
+                cause = Message(template, index=walk.counter, n=n, table=runtime.indexed_tensor(entry), pace=pace)
                 yield self._suspicion(move.operation, self._is_repeated(), saying(cause), _STRIDE, "stride")
+
+    def into_the_next(self) -> Iterator[Suspicion]:
+        """The length is where the next sequence starts, and this one's start was not taken from it."""
+        site, normal, ends = self._site, self._kernel.normal, elements_in([self._length])
+        for move in self._moving if len(ends) == 1 else ():
+            for start in elements_in(move.offset):
+                following = (normal(substitute(start, {index.name: index + 1})) for index in site.indices)
+                if start is not ends[0] and ends[0] in following:
+                    template = "the sequence begins at {start} and has the length {end}, so it runs into the next one"
+                    cause = Message(template, start=start, end=ends[0])
+                    yield self._suspicion(move.operation, less(0, start), saying(cause), _SUBTRACT, "start")
 
     def _suspicion(
         self, operation: Operation, condition: Expr, describe: Callable[[Evaluator], Message], fix: Message, aspect: str
@@ -160,15 +175,15 @@ class _Walker:
         )
 
     def _is_repeated(self) -> Expr:
-        return less(0, self._walk.index)
+        return less(0, self._walk.counter)
 
     def _moves(self, move: Move) -> bool:
         offsets = move.operation.expressions("offset") or move.offset
-        return self._walk.index in with_indices([*offsets, *move.offset])
+        return self._walk.counter in with_indices([*offsets, *move.offset])
 
     def _pace(self, term: Expr) -> int | None:
         """How much it grows with the index. None unless that is a number."""
-        normal, index = self._kernel.normal, self._walk.index
+        normal, index = self._kernel.normal, self._walk.counter
         return normal(outside_elements(term, {index.name: index + 1}) - term).constant
 
     def _shift(self, move: Move | None, tail: Tail) -> int | None:
