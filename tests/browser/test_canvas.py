@@ -143,11 +143,12 @@ def test_a_finding_and_its_node_select_each_other(visit):
     expect(app.locator(".legend")).to_contain_text("padding-leak")
     card = app.locator("[class*=st-key-finding_]", has_text="padding-leak")
     expect(card).to_have_css("outline-style", "none")
-    node(app, "padding-leak").get_by_text("RESHAPE").click()
+    node(app, "RESHAPE").click()
     expect(card).to_have_css("outline-style", "solid")
     card.get_by_role("button", name="Show").click()
     expect(app.locator(".st-key-heading")).to_contain_text("tensor graph")
-    expect(app.locator(".node.selected")).to_contain_text("padding-leak")
+    expect(app.locator(".node.selected")).to_contain_text("RESHAPE")
+    expect(app.locator(".badge", has_text="padding-leak")).to_be_visible()
 
 
 def test_the_address_holds_the_view_and_the_exports_download(visit, tmp_path):

@@ -14,7 +14,9 @@ NOT_OURS = {"Choose an option", "Skip to main content", "add icon"}
 """Streamlit's, and out of sight."""
 NAMES = {"rows", "rows #19", "memory", "axes", "needs"}
 """The samples' own tensors and attributes, an operand, and a check's code."""
-CODE = "style, script, noscript, textarea, code, .listing, .ts-formula, .flow, [data-testid=stIconMaterial]"
+CODE = "style, script, noscript, textarea, code, .listing, .ts-formula, .ts-diff, .flow, [data-testid=stIconMaterial]"
+LOOP_NAME = re.compile(r"^blocks\b")
+"""The samples' own, with which a function's title begins."""
 TEXTS = """(code) => {
   const texts = [];
   const visit = (node) => {
@@ -55,7 +57,9 @@ def english():
 
 
 def left_in_english(page, english):
-    return set(filter(english, {text.strip() for text in page.evaluate(TEXTS, CODE)} - NAMES - NOT_OURS))
+    return set(
+        filter(english, {LOOP_NAME.sub("", text.strip()) for text in page.evaluate(TEXTS, CODE)} - NAMES - NOT_OURS)
+    )
 
 
 class Reader:
@@ -121,7 +125,8 @@ def test_the_graph_with_its_panels_and_inspector(reader):
 def test_findings_and_the_run_that_has_them(reader):
     reader.open("?sample=lost_tail.tar.xz", "g.node")
     reader.panel("panel_choice", "Findings", "text=把输入在轴 0 上的填充当成了数据")
-    reader.click("Show", ".st-key-inspector .ts-heading")
+    reader.page.locator(".st-key-show_0 button").click()
+    reader.sees(".st-key-inspector .ts-heading")
     reader.panel("inspector_view", "Tile", ".replay")
     reader.click("Run", ".timeline")
     reader.sees("text=没有任何改动")
