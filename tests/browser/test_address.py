@@ -55,6 +55,7 @@ def test_health_and_diff_keep_a_path_and_a_change_opens_at_its_counterexample(pa
     address_has(page, r"/\?path=lost_tail.*tensor=")
     page.go_back()
     expect(box(page, "Graph A")).to_have_value("The bug, fixed")
+    settle(page)
     assert page.url == compared
     page.go_forward()
     expect(page.locator(".node.selected")).to_be_visible()

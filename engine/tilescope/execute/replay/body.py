@@ -84,6 +84,12 @@ class Body:
         if variable not in self._memory:
             start = Mark.DATA if use is Use.UPDATED else Mark.UNWRITTEN
             self._memory[variable] = self._hold(filled(self._numbers(self._site.limit(tensor)), start))
+        shape = self._numbers(self._site.limit(tensor))
+        if self._memory[variable].ndim != len(shape):
+            # A reshape in place gives one tensor two shapes.
+            if self._memory[variable].size != prod(shape):
+                raise TooLargeError(Message("a tensor has two shapes of different sizes"))
+            return self._memory[variable].reshape(shape)
         return self._memory[variable]
 
     def _read(self, tensor: TensorId, start: Sequence[int], size: Sequence[int]) -> Marks:
