@@ -132,10 +132,11 @@ def _recover(folder: Path) -> None:
         pypto._utils.clear_source_location()
     _stop_threads()
     pypto_impl.DeviceInit()
-    tensor = pypto.tensor([1], pypto.DT_FP32)
-    for name in ("first", "second"):
+    tensors = {name: pypto.tensor([1], pypto.DT_FP32) for name in ("first", "second")}  # No two can share one.
+    for name, tensor in tensors.items():
         with suppress(RuntimeError):
             pypto_impl.RecordFunc(name, [tensor.base()]).EndFunction()
+            break
     pypto_impl.DeviceInit()
 
 
