@@ -90,12 +90,21 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
                     output = Message("the output {name}", name=site.name(tensor))
                     yield _leak(site, source, taint.condition, output)
                 elif variable := site.variable(tensor):
-                    # An accumulator hands the same padding on, turn after turn.
                     known = stored.setdefault(variable, [])
-                    if not source.covers or all(
-                        other.origin.operation is not source.origin.operation for _, other, _ in known
+                    if not source.covers or _goes_further(
+                        judge, _leak(site, source, taint.condition, _A_RESULT), known
                     ):
                         known.append((site, source, taint))
+
+
+def _goes_further(judge: Judge, stores: Suspicion, known: list[tuple[Site, _Source, Taint]]) -> bool:
+    """The next function is not told where padding came from, so it must first be sure that this one stores some.
+
+    An accumulator hands the same padding on, turn after turn, and once is enough.
+    """
+    if any(source.origin.operation is stores.operation for _, source, _ in known):
+        return False
+    return judge.decide(stores).outcome is not Outcome.FINE
 
 
 def _mixer(site: Site, op: Operation) -> Message | str:
