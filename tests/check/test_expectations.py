@@ -147,3 +147,10 @@ def test_what_an_unrolled_loop_leaves_is_simplified(n):
 def test_a_kernel_whose_writes_are_all_in_an_empty_loop_does_not_pass():
     run = kernel(load(), store("v"), loops=[*BLOCKS, {"index": "head", "end": "1 - 1"}], y="m")
     assert ("no-output", {}) in alarms(run)
+
+
+@pytest.mark.parametrize(("indices", "found"), [(TAIL, []), (16, [("operands-disagree", {"n": 1, "i": 0})])])
+def test_a_scatter_of_rows_has_a_row_for_each_valid_index(indices, found):
+    tensors = {"x": tile(["n", 8]), "v": BLOCK, "at": tile([16, 1]), "cache": tile([64, 8])}
+    steps = [load(), op("VEC_DUP", "", "at", valid_shape=[indices, 1]), op("INDEX_OUTCAST", "v at cache", "out")]
+    assert alarms(run_of(tensors, steps, loops=BLOCKS)) == found

@@ -1,16 +1,18 @@
 """The operands of one operation have different valid sizes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
 
 from tilescope.checks.findings import Code
 from tilescope.checks.record import Check, in_each_site
-from tilescope.checks.solving.conditions import equal, negated
+from tilescope.checks.solving.conditions import equal, less, negated
 from tilescope.checks.suspicions import Suspicion
 from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import Operation, TensorId
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.site import Site
-from tilescope.symbolic import Evaluator, Expr
+from tilescope.symbolic import Evaluator, Expr, product
 
 _AGREE = Message("Give both operands the same valid size on this axis.")
 
@@ -23,6 +25,13 @@ def _suspicions(site: Site) -> Iterator[Suspicion]:
             (left, right), (a, b) = op.inputs[:2], site.inner_axes(op)
             if site.valid(right)[b].constant != site.static(right)[b]:
                 yield _disagreement(site, op, right, site.valid(left)[a], site.valid(right)[b], "K")
+        elif op.opcode == "INDEX_OUTCAST" and len(op.inputs) == 3:
+            # Each valid index takes one row of the values, so none may be left without one.
+            shapes = site.valid(op.inputs[0])[:-1], site.valid(op.inputs[1])
+            rows, indices = site.result.simplify.shape(map(product, shapes))
+            if prod(site.static(op.inputs[0])[:-1]) == prod(site.static(op.inputs[1])):
+                found = _disagreement(site, op, op.inputs[1], rows, indices, Message("axis {axis}", axis=0))
+                yield replace(found, condition=less(rows, indices))
         elif flow in (Flow.ELEMENTWISE, Flow.CHOICE) and len(op.inputs) > 1:
             tile, result = site.static(op.outputs[0]), site.valid(op.outputs[0])
             for tensor in op.inputs:
