@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tilescope import language
 from tilescope.language import _, update
+from tilescope.render.catalogue import rule_rows
 
 WORD = re.compile(r"(?<![\w.`#@/={\[-])[A-Za-z]{2,}(?![\w`\[(/=-]|\.\w)")
 """One that stands alone, unlike those in `x.shape[0]`, `read-outside` and `--assume`."""
@@ -165,6 +166,12 @@ def test_steps_rules_and_lessons(reader):
     reader.click("Next", ".st-key-rule .ts-formula")
     reader.click("Lessons", says("Glossary"))
     reader.click("Rules", "text=已与编译器比对")
+    reader.sees(".st-key-rules td")
+    # A family is named after its module, and a formula that is notation alone has no translation.
+    families = {row.family for row in rule_rows()}
+    reader.left = {
+        text for text in reader.left - families if not text.startswith("out = ") or update.WORDS.search(text)
+    }
 
 
 def test_a_folded_graph_and_a_file_that_is_refused(reader):
