@@ -1,14 +1,15 @@
 """One suspicion as a question for the solver: may it hold, and at which least values does it?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from tilescope.checks.solving.conditions import at_least, equal, implies, negated
 from tilescope.checks.solving.quantifiers import Case, Cover
 from tilescope.checks.solving.solver import Solver
 from tilescope.kernel.elements import is_element, outside_elements
+from tilescope.kernel.preconditions.claims import parts_of
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Expr, Kind, all_of, any_of, call, integer, is_auxiliary, name_of, variables
+from tilescope.symbolic import Expr, all_of, any_of, call, integer, is_auxiliary, name_of, variables
 from tilescope.symbolic.solve import UndecidedError
 
 _MAX_GUESSES = 16
@@ -91,11 +92,12 @@ class Question:
     def _relaxed(self) -> list[Expr]:
         """With no quantifier: a cover is false only if it is at its guesses, and true only at new variables."""
         found = list(self._conditions)
+        conjuncts = {part for condition in found for part in parts_of(condition)} if self._covers else set()
         for name, cover in self._covers.items():
-            if equal(name, 1) not in _conjuncts(self._conditions):
+            if equal(name, 1) not in conjuncts:
                 guessed = any_of(*(each for c in cover.cases for each in _at_guesses(c, tuple(self._own(cover, c)))))
                 found.append(implies(guessed, equal(name, 1)))
-            if equal(name, 0) not in _conjuncts(self._conditions):
+            if equal(name, 0) not in conjuncts:
                 somewhere = any_of(*(self._renamed(name, cover, case) for case in cover.cases))
                 found.append(implies(negated(equal(name, 0)), somewhere))
         return found
@@ -115,8 +117,3 @@ def _at_guesses(case: Case, own: tuple[Expr, ...]) -> list[Expr]:
             varied = (outside_elements(old, {name_of(term): value}) for old in instances for value in values)
             instances = list(dict.fromkeys(varied))[:_MAX_GUESSES]
     return instances
-
-
-def _conjuncts(conditions: Sequence[Expr]) -> Iterator[Expr]:
-    for condition in conditions:
-        yield from _conjuncts(condition.args) if condition.kind is Kind.AND else [condition]
