@@ -104,8 +104,8 @@ def test_sizes_that_double_at_each_step_go_through_every_command(cli, tmp_path, 
 
 
 def test_more_tiles_take_no_more_queries(monkeypatch):
-    asked, solve = [], Translation.solve
-    monkeypatch.setattr(Translation, "solve", lambda *args: asked.append(1) or solve(*args))
+    asked, satisfy = [], Translation.satisfy
+    monkeypatch.setattr(Translation, "satisfy", lambda *args, **more: asked.append(1) or satisfy(*args, **more))
     counts = []
     for tiles in (4, 40):
         asked.clear()

@@ -1,6 +1,6 @@
 """What is known where a function runs: its loops, its branch, and the arguments of the call that reached it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
@@ -44,12 +44,21 @@ class Loop:
         return Simplifier(Assumptions(signed=frozenset(variables(self.limits)))).shape(self.limits)
 
     def conditions(self) -> list[Expr]:
+        return list(self._conditions)
+
+    @cached_property
+    def _conditions(self) -> list[Expr]:
         index, (begin, end, _) = symbol(self.index), self.plain_limits
         starts, stops = (Kind.LE, Kind.GT) if self.descends else (Kind.GE, Kind.LT)
         found = [apply(starts, index, begin), apply(stops, index, end)]
         if self.step.constant not in (1, -1):
             found.append(apply(Kind.EQ, (index - begin) % self.step, 0))
         return found
+
+
+def conditions_of(loops: Iterable[Loop]) -> list[Expr]:
+    """What holds in every iteration of a nest."""
+    return [condition for loop in loops for condition in loop.conditions()]
 
 
 class CallSite(NamedTuple):

@@ -5,7 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from tilescope.graph.scope import Loop
 from tilescope.kernel.site import Move, Site
 from tilescope.symbolic import Expr, ExprLike, Kind, Substitution, name_of, runtime, symbol, variables
-from tilescope.symbolic.terms import subterms
+from tilescope.symbolic.evaluate import formula_operands
+from tilescope.symbolic.terms import CALL, apply, fold, integer, node, subterms
+
+_JUNCTIONS = {Kind.AND: False, Kind.OR: True}
+"""Each with the value that one operand gives to the whole."""
 
 
 def is_element(term: Expr) -> bool:
@@ -37,6 +41,30 @@ def governing(terms: Iterable[Expr], loops: Sequence[Loop]) -> set[Expr]:
 def outside_elements(term: Expr, values: Mapping[str, ExprLike]) -> Expr:
     """The term with these values, but with each element left under its own name."""
     return Substitution({name_of(element): element for element in elements_in([term])} | dict(values))(term)
+
+
+class Pinning:
+    """Like `outside_elements`, for many terms. It works out what the values decide, so other variables can vanish."""
+
+    def __init__(self, values: Mapping[Expr, Expr]) -> None:
+        self._memo = dict(values)
+
+    def __call__(self, term: Expr) -> Expr:
+        return fold(term, _folded, self._memo, formula_operands)
+
+
+def _folded(term: Expr, args: list[Expr]) -> Expr:
+    if not args or term.kind is CALL:
+        return args[0] if args else term
+    if tuple(args) == term.args:
+        return term
+    if term.kind not in _JUNCTIONS:
+        return apply(term.kind, *args)
+    decisive = _JUNCTIONS[term.kind]
+    if any(arg.constant is not None and bool(arg.constant) is decisive for arg in args):
+        return integer(decisive)
+    undecided = dict.fromkeys(arg for arg in args if arg.constant is None)
+    return node(term.kind, undecided) if undecided else integer(not decisive)
 
 
 def elements_read(site: Site) -> Iterator[tuple[Move, Expr]]:

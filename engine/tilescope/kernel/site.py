@@ -272,6 +272,13 @@ class Site:
                 found[op.outputs[0]] = Move(op, source, self.result.simplify.shape(offset), size)
         return found
 
+    def clamps_itself(self, window: Move, axis: int) -> bool:
+        """Whether its size on an axis of its source is spelled as what is left of that, so that it ends inside it."""
+        raw = self.result.shapes[window.operation.outputs[0]].raw or ()
+        size = raw[self.first_read(window.operation).order[axis]]
+        left = self.result.simplify.shape((self.limit(window.tensor)[axis], window.offset[axis]))
+        return runtime.is_view_dimension(size) and self.result.simplify.shape(size.args[:2]) == left
+
     def is_alias(self, window: Operation) -> bool:
         """Whether a window moves nothing itself."""
         source, target = (self.result.function.tensors[t] for t in (window.inputs[0], window.outputs[0]))

@@ -38,7 +38,7 @@ def name_of(variable: Expr) -> str:
     return readable(variable)
 
 
-def _formula_operands(term: Expr) -> Sequence[Expr]:
+def formula_operands(term: Expr) -> Sequence[Expr]:
     """Operands, where a known call is its formula and any other call is a variable with none."""
     if term.kind is not CALL:
         return term.args
@@ -48,7 +48,7 @@ def _formula_operands(term: Expr) -> Sequence[Expr]:
 
 def _searched_operands(term: Expr) -> Sequence[Expr]:
     """The commonest call has the variables of its arguments, so its formula need not be built."""
-    return term.args if term.kind is not CALL or runtime.is_view_dimension(term) else _formula_operands(term)
+    return term.args if term.kind is not CALL or runtime.is_view_dimension(term) else formula_operands(term)
 
 
 def variables(terms: Iterable[Expr]) -> list[Expr]:
@@ -102,7 +102,7 @@ class _Computation(ABC, Generic[T]):
         return None if isinstance(found := self._outcome(term), ExpressionError) else found
 
     def _outcome(self, term: Expr) -> T | ExpressionError:
-        return fold(term, self._guarded, self._memo, _formula_operands)
+        return fold(term, self._guarded, self._memo, formula_operands)
 
     def _guarded(self, term: Expr, args: list[T | ExpressionError]) -> T | ExpressionError:
         values = []

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import reduce
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import z3
@@ -61,7 +62,10 @@ class Translation:
         self._memo: dict[Expr, Any] = {}
         self._variables_of: dict[Expr, list[Expr]] = {}
         self._zero, self._one = z3.IntVal(0, self.context), z3.IntVal(1, self.context)
-        self._has_quantifiers = z3.Probe("has-quantifiers", self.context)
+        self._solver = z3.SimpleSolver(ctx=self.context)
+        self._asserted: list[Any] = []
+        """The formulas that the solver holds, each in a scope of its own."""
+        self._step_limit = 0
         self.steps = 0
         """What all queries so far have taken."""
 
@@ -80,22 +84,44 @@ class Translation:
     def values(self, model: Any, terms: Iterable[Expr]) -> dict[Expr, int]:
         return {term: model.eval(self.number(term), True).as_long() for term in terms}
 
-    def solve(self, formula: Any, steps: int, seed: int = 0) -> Any:
+    def solve(self, formula: Any, steps: int) -> Any:
         """A model, or None where there is none."""
-        # The general solver is slow to start, and on plain formulas it divides its effort by the clock.
-        goal = z3.Goal(ctx=self.context)
-        z3.Z3_goal_assert(self.context.ref(), goal.goal, formula.ast)
-        solver = (z3.Solver if self._has_quantifiers(goal) else z3.SimpleSolver)(ctx=self.context)
-        # Left to z3, Ctrl-C would end this query as undecided, and the program would go on.
-        solver.set(rlimit=max(steps, 1), timeout=max(_BACKSTOP * steps // STEPS_PER_MS, TIMEOUT_MS), ctrl_c=False)
-        if seed:
+        solver = self.satisfy([formula], steps)
+        return None if solver is None else solver.model()
+
+    def satisfy(self, formulas: Sequence[Any], steps: int, seed: int = 0, *, has_quantifiers: bool = False) -> Any:
+        """A solver that has a model of all the formulas until the next query, or None where there is none.
+
+        To start a solver takes longer than most queries. So one solver keeps the formulas with which the last query
+        began. A seed gives a new one.
+        """
+        if seed or has_quantifiers:
+            # The general solver is slow to start, and on plain formulas it divides its effort by the clock.
+            solver = (z3.Solver if has_quantifiers else z3.SimpleSolver)(ctx=self.context)
             solver.set(random_seed=seed, relevancy=2 * (seed % 2 == 0))
-        z3.Z3_solver_assert(self.context.ref(), solver.solver, formula.ast)
+            _limit(solver, steps)
+            solver.add(*formulas)
+        else:
+            solver = self._holding(formulas)
+            if steps != self._step_limit:
+                self._step_limit = steps
+                _limit(solver, steps)
         outcome = solver.check()
         self.steps = getattr(solver.statistics(), "rlimit_count", self.steps)
         if outcome == z3.unknown:
             raise UndecidedError
-        return solver.model() if outcome == z3.sat else None
+        return None if outcome == z3.unsat else solver
+
+    def _holding(self, formulas: Sequence[Any]) -> Any:
+        same = takewhile(lambda pair: pair[0] is pair[1], zip(self._asserted, formulas, strict=False))
+        kept = sum(1 for _ in same)
+        self._solver.pop(len(self._asserted) - kept)
+        del self._asserted[kept:]
+        for formula in formulas[kept:]:
+            self._solver.push()
+            self._asserted.append(formula)
+            z3.Z3_solver_assert(self.context.ref(), self._solver.solver, formula.ast)
+        return self._solver
 
     def _variables(self, condition: Expr) -> list[Expr]:
         """One question after another holds the same conditions."""
@@ -165,16 +191,30 @@ class Translation:
             case Kind.DIV | Kind.MOD if self._simplify.bounds(term.args[0]).low >= 0:
                 return self._integer(z3.Z3_mk_div if term.kind is Kind.DIV else z3.Z3_mk_mod, *args)
             case Kind.DIV | Kind.MOD:
-                a, b = args
-                # z3 divides so that the remainder is never negative, which is C's way only for a >= 0.
-                quotient = z3.If(a >= 0, a / b, -((-a) / b))
-                return quotient if term.kind is Kind.DIV else a - b * quotient
+                quotient = self._truncated(args[0], args[1], term.args[1].constant)
+                if term.kind is Kind.DIV:
+                    return quotient
+                return self._integer(_of_list(z3.Z3_mk_sub), args[0], self._times(args[1], quotient))
             case Kind.MIN | Kind.MAX:
                 wins = z3.Z3_mk_le if term.kind is Kind.MIN else z3.Z3_mk_ge
                 return reduce(lambda a, b: self._integer(z3.Z3_mk_ite, self._boolean(wins, a, b), a, b), args)
             case Kind.NE:
                 return self._boolean(_of_list(z3.Z3_mk_distinct), *args)
         return self._boolean(_RELATIONS[term.kind], *args)
+
+    def _truncated(self, a: Any, b: Any, divisor: int | None) -> Any:
+        """z3 divides so that the remainder is never negative, which is C's way only for a >= 0."""
+        if divisor is None or divisor <= 0:
+            return z3.If(a >= 0, a / b, -((-a) / b))
+        # One division is much less work for z3 than a choice between two.
+        is_negative, most = self._boolean(z3.Z3_mk_lt, a, self._zero), z3.IntVal(divisor - 1, self.context)
+        rounding = self._integer(z3.Z3_mk_ite, is_negative, most, self._zero)
+        return self._integer(z3.Z3_mk_div, self._integer(_of_list(z3.Z3_mk_add), a, rounding), b)
+
+
+def _limit(solver: Any, steps: int) -> None:
+    # Left to z3, Ctrl-C would end a query as undecided, and the program would go on.
+    solver.set(rlimit=max(steps, 1), timeout=max(_BACKSTOP * steps // STEPS_PER_MS, TIMEOUT_MS), ctrl_c=False)
 
 
 def _of_list(make: Callable[..., Any]) -> Callable[..., Any]:

@@ -15,12 +15,13 @@ from tilescope.checks.expectations.vetting import Vetting
 from tilescope.checks.solving.conditions import equal
 from tilescope.checks.solving.premises import Premise, stated
 from tilescope.checks.solving.questions import Question
+from tilescope.checks.solving.rolling import Rolling
 from tilescope.checks.solving.solver import Solver
 from tilescope.checks.suspicions import Suspicion
 from tilescope.kernel.elements import elements_in, governing, is_element
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel, is_size
-from tilescope.symbolic import Expr, is_auxiliary, runtime, symbol, variables
+from tilescope.symbolic import Expr, is_auxiliary, runtime, sums, symbol, variables
 
 
 class _Claim(NamedTuple):
@@ -31,8 +32,8 @@ class _Claim(NamedTuple):
 
 
 class Expectations:
-    def __init__(self, kernel: Kernel, solver: Solver) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Kernel, solver: Solver, rolling: Rolling) -> None:
+        self._kernel, self._rolling = kernel, rolling
         self._stated = list(stated(kernel))
         self._claims: dict[Expectation, list[_Claim]] = {}
         self.vetting = Vetting(kernel, solver, self._stated)
@@ -43,7 +44,8 @@ class Expectations:
     def candidates(self) -> list[Expectation]:
         kernel, vetting = self._kernel, self.vetting
         loops = list(counts(kernel))
-        found = [*values.of_elements(kernel), *values.of_walks(kernel, loops, vetting), *room(kernel, vetting)]
+        found = [*values.of_elements(kernel), *values.of_walks(kernel, loops, vetting)]
+        found += room(kernel, vetting, self._rolling)
         found += (each for each in unstated(kernel, loops) if not first_breach(kernel, each) and vetting.admits(each))
         self.relied_on |= {each: [] for each in found if each.is_needed}
         return found
@@ -86,8 +88,9 @@ class Expectations:
         for named, terms, demands in self._by_claim(expectation):
             if known >= named and not known.isdisjoint(terms):
                 premises += [d.premise for d in demands if d.site is site] or [d.premise for d in demands]
-        if len(guarded := {premise.loops for premise in premises}) > 1 and site and site.result.scope.loops in guarded:
-            premises = [premise for premise in premises if premise.loops in ((), site.result.scope.loops)]
+        loops = site.result.scope.loops if site else ()
+        if loops and any(premise.loops == loops for premise in premises):
+            premises = [premise for premise in premises if premise.loops in ((), loops[:-1], loops)]
         chosen = (premise for premise in premises if not (plain and premise.loops))
         return list(dict.fromkeys(each for premise in chosen for each in premise.instances(question.indices)))
 
@@ -95,7 +98,7 @@ class Expectations:
         """Branches and unrolled bodies repeat a claim, each under its own guard."""
         if expectation not in self._claims:
             found: dict[Expr, _Claim] = {}
-            for demand in expectation.demands:
+            for demand in _strongest(expectation.demands):
                 terms = demand.premise.variables
                 named = demand.premise.elements.union(filter(self._kernel.is_chosen, terms))
                 found.setdefault(demand.premise.claim, _Claim(named, terms, [])).demands.append(demand)
@@ -135,3 +138,14 @@ class Expectations:
     def _nests(self) -> Iterable[set[Expr]]:
         nests = {site.result.scope.loops for site in self._kernel.sites}
         return [governing([symbol(loop.index) for loop in loops], loops) for loops in nests]
+
+
+def _strongest(demands: Iterable[Demand]) -> Iterable[Demand]:
+    """Of accesses that lie a fixed distance apart, room for the last is room for all."""
+    found: dict[object, tuple[int, Demand]] = {}
+    for demand in demands:
+        terms, shift = sums.split(demand.room.end) if demand.room else ({demand.premise.claim: 1}, 0)
+        key = demand.site, demand.premise.guard, demand.room and demand.room.limit, frozenset(terms.items())
+        if key not in found or found[key][0] < shift:
+            found[key] = shift, demand
+    return (demand for _, demand in found.values())

@@ -9,7 +9,7 @@ from tilescope.checks.expectations.sampling import LastIteration, samples
 from tilescope.checks.solving.conditions import at_least, less, negated
 from tilescope.checks.solving.decide import Judge
 from tilescope.checks.solving.quantifiers import last_index
-from tilescope.graph.scope import Loop
+from tilescope.graph.scope import Loop, conditions_of
 from tilescope.kernel.elements import elements_in, governing, with_indices
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import (
@@ -114,7 +114,7 @@ def _holds_all(judge: Judge, bound: Expr, ends: Sequence[tuple[Demand, Expr]]) -
         beyond.setdefault(demand.site.result.scope.loops, []).append(
             all_of(*demand.premise.guard[-1:], less(bound, end))
         )
-    runs = {loops: [condition for loop in loops for condition in loop.conditions()] for loops in beyond}
+    runs = {loops: conditions_of(loops) for loops in beyond}
     return all(judge.can_hold(None, *runs[loops], any_of(*cases)) is False for loops, cases in beyond.items())
 
 
@@ -127,7 +127,7 @@ def _plainest(judge: Judge, demand: Demand) -> Expr:
     named, first = with_indices(elements_in([claim])), claim
     for loop in (loop for loop in reversed(loops) if symbol(loop.index) not in named):
         first = substitute(first, {loop.index: loop.begin})
-    runs = [condition for loop in loops for condition in loop.conditions()]
+    runs = conditions_of(loops)
     if first is not claim and judge.can_hold(None, *runs, first, negated(claim)) is False:
         claim = first
     return simplify(claim) if loops else claim

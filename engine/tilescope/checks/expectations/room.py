@@ -10,19 +10,23 @@ from tilescope.checks.expectations.sampling import LastIteration, samples
 from tilescope.checks.expectations.vetting import Vetting
 from tilescope.checks.solving.conditions import at_least, equal
 from tilescope.checks.solving.premises import Premise
+from tilescope.checks.solving.rolling import Rolling
 from tilescope.kernel.elements import elements_in, governing
+from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import Expr, name_of, variables
 
 
-def room(kernel: Kernel, vetting: Vetting) -> Iterator[Expectation]:
+def room(kernel: Kernel, vetting: Vetting, rolling: Rolling) -> Iterator[Expectation]:
     by_limit: dict[object, list[Access]] = {}
     for access in (access for access in accesses(kernel) if _is_the_callers_to_keep(kernel, access)):
         tensor = access.site.variable(access.move.tensor) or access.move.tensor
         by_limit.setdefault((access.limit, access.limit.constant and (access.is_element or tensor)), []).append(access)
     for found in by_limit.values():
         limit, is_static = found[0].limit, found[0].is_of_static_parameter
-        choices = [[_expectation(kernel, [a for a in found if a.clamps is clamps]) for clamps in (False, True)]]
+        choices = [
+            [_expectation(kernel, rolling, [a for a in found if a.clamps is clamps]) for clamps in (False, True)]
+        ]
         if size := _walked_size(kernel, found):
             first = next(access for access in found if access.clamps)
             demand = Demand(Premise(equal(limit, size)), first.site, first.move.operation, first.move.tensor)
@@ -34,7 +38,7 @@ def room(kernel: Kernel, vetting: Vetting) -> Iterator[Expectation]:
                 break
     for access in reshapes(kernel):
         if set(filter(kernel.is_chosen, variables([access.limit]))).difference(variables([access.end])):
-            yield Expectation(Expects.ROOM, [_demand(kernel, access)], is_needed=True)
+            yield Expectation(Expects.ROOM, [_demand(access, _premise(kernel, access))], is_needed=True)
 
 
 def _is_the_callers_to_keep(kernel: Kernel, access: Access) -> bool:
@@ -49,17 +53,28 @@ def _is_the_callers_to_keep(kernel: Kernel, access: Access) -> bool:
     return bool(reach) and reach.isdisjoint(sizes)
 
 
-def _expectation(kernel: Kernel, found: Sequence[Access]) -> Expectation:
+def _expectation(kernel: Kernel, rolling: Rolling, found: Sequence[Access]) -> Expectation:
     kind = Expects.WHOLE_VIEWS if found and found[0].clamps else Expects.ROOM
-    return Expectation(kind, [_demand(kernel, access) for access in found])
+    premises = [_premise(kernel, access) for access in found]
+    guarded = {n: access for n, access in enumerate(found) if premises[n].loops}
+    sites = rolling.sites([(access.site, (access.limit, access.end, access.happens)) for access in guarded.values()])
+    shared: dict[tuple[Site, Expr, Expr], Premise] = {}
+    for (n, access), site in zip(guarded.items(), sites, strict=True):
+        premise = premises[n] if site is access.site else _premise(kernel, access._replace(site=site))
+        premises[n] = shared.setdefault((site, premise.claim, access.happens), premise)
+    return Expectation(kind, list(map(_demand, found, premises)))
 
 
-def _demand(kernel: Kernel, access: Access) -> Demand:
+def _premise(kernel: Kernel, access: Access) -> Premise:
     site, scope, claim = access.site, access.site.result.scope, at_least(access.limit, access.end)
     terms = variables([claim])
     # It costs a caller nothing to keep this where the operation does not run, and all sites then share one premise.
     is_plain = site.indices.isdisjoint(terms) and any(kernel.is_chosen(t) or t in kernel.positions for t in terms)
-    premise = Premise(claim) if is_plain else Premise(claim, scope.loops, (*scope.conditions, access.happens))
+    return Premise(claim) if is_plain else Premise(claim, scope.loops, (*scope.conditions, access.happens))
+
+
+def _demand(access: Access, premise: Premise) -> Demand:
+    site = access.site
     most = site.result.simplify.bounds(access.end - access.start).high
     whole_end = site.result.simplify(access.start + int(most)) if most < inf else access.end
     return Demand(premise, site, access.move.operation, access.move.tensor, Room(access.limit, access.end, whole_end))

@@ -6,7 +6,7 @@ from tilescope.checks.expectations.model import Expectation, Expects
 from tilescope.checks.solving.conditions import less
 from tilescope.checks.solving.premises import Premise
 from tilescope.checks.solving.solver import Solver
-from tilescope.graph.scope import Loop
+from tilescope.graph.scope import Loop, conditions_of
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import Expr, integer, variables
 from tilescope.symbolic.solve import UndecidedError
@@ -34,8 +34,8 @@ class Vetting:
         known = [
             each for each in self._admitted if self._limits_the_loops(each) or (is_equation and each.variables & named)
         ]
-        questions = [self._runs(loops), *(self._repeats(loops) if must_repeat else ())]
-        if where and not self._can_hold([*self._runs(loops[: len(premises[0].loops)]), *where], premises):
+        questions = [conditions_of(loops), *(self._repeats(loops) if must_repeat else ())]
+        if where and not self._can_hold([*conditions_of(loops[: len(premises[0].loops)]), *where], premises):
             return False
         # Recorded calls are compared with it later, and either meet it or are reported.
         is_shown = (
@@ -60,12 +60,8 @@ class Vetting:
         except UndecidedError:
             return None
 
-    @staticmethod
-    def _runs(loops: tuple[Loop, ...]) -> list[Expr]:
-        return [condition for loop in loops for condition in loop.conditions()]
-
     def _repeats(self, loops: tuple[Loop, ...]) -> Iterable[list[Expr]]:
         for loop in (loop for loop in loops if loop.end.constant is None and not loop.descends):
             # What is left after an unrolled form starts where that one stopped.
             begin = loop.begin if loop.begin.constant is not None else integer(0)
-            yield [*self._runs(loops), less(begin + loop.step, loop.end)]
+            yield [*conditions_of(loops), less(begin + loop.step, loop.end)]

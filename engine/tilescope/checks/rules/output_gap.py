@@ -9,11 +9,10 @@ from tilescope.checks.solving.quantifiers import Case, Cover, written_somewhere
 from tilescope.checks.suspicions import Suspicion, Untouched, point
 from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
-from tilescope.graph.scope import Loop
+from tilescope.graph.scope import Loop, conditions_of
 from tilescope.kernel.elements import elements_in, governing, is_element, with_indices
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site
-from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import Evaluator, Expr, all_of, auxiliary, symbol, variables
 
 _CLOSE_GAP = Message(
@@ -26,24 +25,23 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel = subject.kernel
     for variable, moves in kernel.writes.items() if kernel.is_complete else ():
         if kernel.must_be_filled(variable):
-            yield _gap(kernel, moves)
+            yield _gap(subject, moves)
 
 
-def _gap(kernel: Kernel, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
-    site, move = moves[-1]
+def _gap(subject: Subject, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
+    kernel, (site, move) = subject.kernel, moves[-1]
     limit, name, moves = site.limit(move.tensor), site.name(move.tensor), joined(moves)
     position, written = point("gap", len(limit)), auxiliary("written")
     moves = [(s, m) for s, m in moves if len(m.size) == len(limit)]
     sequence = _loops_over_sequences(site, move)
     shared = frozenset([*position, *(symbol(loop.index) for loop in sequence)])
-    covers = {written: written_somewhere(moves, position)._replace(shared=shared)}
-    conditions = [equal(written, 0), *(condition for loop in sequence for condition in loop.conditions())]
+    cases = subject.judge.rolling.moves(moves, shared)
+    covers = {written: written_somewhere(cases, position)._replace(shared=shared)}
+    conditions = [equal(written, 0), *conditions_of(sequence)]
 
     def in_some_write(name: str, tests: Sequence[Expr]) -> None:
-        cases = [
-            Case(while_running(s, all_of(is_not_empty(m), test))) for (s, m), test in zip(moves, tests, strict=True)
-        ]
-        covers[auxiliary(name)] = Cover(list(dict.fromkeys(cases)), shared)
+        tested = (while_running(s, all_of(is_not_empty(m), test)) for (s, m), test in zip(cases, tests, strict=True))
+        covers[auxiliary(name)] = Cover(list(map(Case, dict.fromkeys(tested))), shared)
         conditions.append(equal(auxiliary(name), 1))
 
     for axis, (at, size) in enumerate(zip(position, limit, strict=True)):
@@ -54,9 +52,9 @@ def _gap(kernel: Kernel, moves: Sequence[tuple[Site, Move]]) -> Suspicion:
             conditions.append(less(at, size))
             continue
         # The caller chooses how much room there is, so only a hole in what is written counts.
-        in_some_write(f"reached.{axis}", [less(at, m.end[axis]) for _, m in moves])
+        in_some_write(f"reached.{axis}", [less(at, m.end[axis]) for _, m in cases])
         if sequence:
-            in_some_write(f"begun.{axis}", [at_least(at, m.offset[axis]) for _, m in moves])
+            in_some_write(f"begun.{axis}", [at_least(at, m.offset[axis]) for _, m in cases])
 
     def describe(value: Evaluator) -> Message:
         at = ", ".join("…" if n is None else str(n) for n in value.shape(position) or ())

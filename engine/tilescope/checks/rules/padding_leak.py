@@ -32,6 +32,7 @@ from tilescope.symbolic import (
     auxiliary,
     integer,
     is_auxiliary,
+    maximum,
     product,
     variables,
 )
@@ -160,7 +161,7 @@ def _widened_window(site: Site, op: Operation) -> _Widening:
         return
     position, axes = point("from", len(data)), site.first_read(op).order
     for axis, at in enumerate(axes):
-        if data[at] is limit[at]:
+        if data[at] is limit[at] or data[at] is site.result.simplify(maximum(limit[at], 0)):
             continue
         cause = all_of(less(data[at], move.offset[at] + move.size[at]), less(0, move.size[at]))
         if not is_contradictory(site.result.simplify(cause)) and not site.result.simplify.same(data[at], limit[at]):

@@ -36,8 +36,9 @@ def _region(site: Site, move: Move) -> tuple[Shape, ...]:
 
 
 def _outside(site: Site, move: Move, axis: int) -> Expr:
-    beyond = any_of(less(move.offset[axis], 0), less(site.limit(move.tensor)[axis], move.end[axis]))
-    return site.result.simplify(all_of(is_not_empty(move), beyond))
+    simplify, start, limit = site.result.simplify, move.offset[axis], site.limit(move.tensor)[axis]
+    beyond = any_of(less(start, 0), 0 if site.clamps_itself(move, axis) else less(limit, move.end[axis]))
+    return simplify(all_of(is_not_empty(move), beyond))
 
 
 _EXAMPLE = """\

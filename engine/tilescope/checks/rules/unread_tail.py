@@ -9,7 +9,7 @@ from tilescope.checks.solving.quantifiers import Case, Cover, last_index, reachi
 from tilescope.checks.suspicions import Suspicion, Untouched
 from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
-from tilescope.graph.scope import Loop
+from tilescope.graph.scope import Loop, conditions_of
 from tilescope.kernel.elements import elements_read
 from tilescope.kernel.extents import walked_axes
 from tilescope.kernel.joining import joined
@@ -24,7 +24,7 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel = subject.kernel
     for variable, moves in kernel.reads.items() if kernel.is_complete else ():
         for axis, size in walked_axes(kernel, variable):
-            yield _unread_tail(moves, axis, size, has_other_loops=len(kernel.free_sizes) > 1)
+            yield _unread_tail(subject, moves, axis, size)
     yield from _unread_elements(kernel) if kernel.is_complete else ()
 
 
@@ -41,7 +41,7 @@ def _unread_elements(kernel: Kernel) -> Iterator[Suspicion]:
             continue
         cases = []
         for loops, index in dict.fromkeys((_loops_of(s, each.args[1]), each.args[1]) for s, _, each in reads):
-            runs = [condition for loop in loops for condition in loop.conditions()]
+            runs = conditions_of(loops)
             guesses = tuple((symbol(loop.index), (last_index(loop), loop.begin)) for loop in reversed(loops))
             cases.append(Case(all_of(*runs, at_least(index, size - 1)), guesses))
         (site, move, element), read = reads[-1], auxiliary("read")
@@ -66,18 +66,19 @@ def _loops_of(site: Site, index: Expr) -> tuple[Loop, ...]:
     return loops[: max([0, *(depth for depth, loop in enumerate(loops, 1) if symbol(loop.index) in named)])]
 
 
-def _unread_tail(moves: Sequence[tuple[Site, Move]], axis: int, size: Expr, *, has_other_loops: bool) -> Suspicion:
+def _unread_tail(subject: Subject, moves: Sequence[tuple[Site, Move]], axis: int, size: Expr) -> Suspicion:
     (site, move), moves = moves[-1], joined(moves)
+    rolled, has_other_loops = subject.judge.rolling.moves(moves), len(subject.kernel.free_sizes) > 1
     cases = [
         reaching(
             s, m, {axis: size - 1}, all_of(is_not_empty(m), less(m.offset[axis], size), less(size - 1, m.end[axis]))
         )
-        for s, m in moves
+        for s, m in rolled
     ]
     read, runs = auxiliary("read"), auxiliary("runs")
     covers = {read: Cover(list(dict.fromkeys(cases)), frozenset())}
     # While another loop is empty nothing at all is read, and this axis is not to blame.
-    covers[runs] = Cover([Case(while_running(s, is_not_empty(m))) for s, m in moves], frozenset())
+    covers[runs] = Cover([Case(while_running(s, is_not_empty(m))) for s, m in rolled], frozenset())
     condition = all_of(equal(read, 0), less(0, size), equal(runs, 1) if has_other_loops else 1)
 
     def describe(value: Evaluator) -> Message:

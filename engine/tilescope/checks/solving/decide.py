@@ -16,14 +16,16 @@ from tilescope.checks.expectations.inferring import Expectations
 from tilescope.checks.expectations.model import Expectation, Expects
 from tilescope.checks.solving.budget import Budget
 from tilescope.checks.solving.questions import Question
+from tilescope.checks.solving.rolling import Rolling
 from tilescope.checks.solving.samples import boundary_sizes
 from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.checks.solving.solver import Solver
 from tilescope.checks.suspicions import Suspicion, any_suspicion
+from tilescope.graph.scope import conditions_of
 from tilescope.kernel.elements import is_element, outside_elements
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, Expr, all_of, is_auxiliary, name_of, variables
+from tilescope.symbolic import Evaluator, Expr, all_of, is_auxiliary, name_of, symbol, variables
 from tilescope.symbolic.solve import UndecidedError
 
 
@@ -57,7 +59,8 @@ class Judge:
         self.kernel = kernel
         self.budget = budget or Budget.for_graph(sum(len(site.operations) for site in kernel.sites))
         self._solver = Solver(kernel, self.budget)
-        self.expectations = Expectations(kernel, self._solver)
+        self.rolling = Rolling(kernel, self._solver)
+        self.expectations = Expectations(kernel, self._solver, self.rolling)
         self._is_contradictory = cache(is_contradictory)
         self._decisions: dict[Hashable, Decision] = {}
 
@@ -66,10 +69,11 @@ class Judge:
         claim = site.result.simplify(all_of(*conditions)) if site else all_of(*conditions)
         if self._is_contradictory(claim):
             return False
-        asked = [claim, *(site.result.scope.assumptions.conditions if site else ())]
+        context = site.result.scope.assumptions.conditions if site else ()
         try:
-            self._solver.pay_for(asked)
-            return self._solver.solvable([*asked, *self.expectations.stated_for(variables(asked))]) is not None
+            self._solver.pay_for([claim, *context])
+            stated = self.expectations.stated_for(variables([claim, *context]))
+            return self._solver.solvable(context, stated, [claim]) is not None
         except UndecidedError:
             return None
 
@@ -139,13 +143,19 @@ class Judge:
         return suspicion.condition if suspicion.is_global else site.result.simplify(suspicion.condition)
 
     def _is_false_in_any_loop(self, suspicion: Suspicion) -> bool:
-        """Without its loops a question is smaller, and branches and unrolled bodies share it."""
+        """Without its inner loops a question is smaller, and branches and unrolled bodies share it."""
         site, claim = suspicion.within or suspicion.site, self._claim(suspicion)
         if self._is_contradictory(claim):
             return True
-        if suspicion.covers or not site.has_ranges or not self.kernel.positions.intersection(variables([claim])):
+        if suspicion.covers or suspicion.is_global or not site.has_ranges:
             return False
-        question = Question(self.kernel, self._solver, [claim])
+        loops, terms = site.result.scope.loops, variables([claim])
+        depth = max((depth for depth, loop in enumerate(loops, 1) if symbol(loop.index) in terms), default=0)
+        if depth == len(loops):
+            if self.kernel.positions.isdisjoint(terms):
+                return False
+            depth = 0
+        question = Question(self.kernel, self._solver, claim, conditions_of(loops[:depth]))
         bearing = {
             each: self.expectations.instances(each, question, site, plain=True) for each in self.expectations.relied_on
         }
@@ -167,7 +177,7 @@ class Judge:
         except UndecidedError:
             return Decision(Outcome.TIMED_OUT)
         scope = () if suspicion.is_global else site.result.scope.assumptions.conditions
-        return Question(self.kernel, self._solver, [claim, *scope], suspicion.covers)
+        return Question(self.kernel, self._solver, claim, scope, suspicion.covers)
 
     def _bearing(self, suspicion: Suspicion, question: Question) -> _Bearing:
         return self.expectations.bearing_on(

@@ -1,13 +1,13 @@
 """What is taken to hold in every iteration, and the few iterations in which the solver is told so."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tilescope.checks.solving.conditions import implies
 from tilescope.checks.solving.quantifiers import last_index
-from tilescope.graph.scope import Loop
-from tilescope.kernel.elements import is_element, outside_elements, with_indices
+from tilescope.graph.scope import Loop, conditions_of
+from tilescope.kernel.elements import Pinning, is_element, outside_elements, with_indices
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import Expr, all_of, simplify, symbol, variables
 
@@ -31,27 +31,31 @@ class Premise:
 
     @cached_property
     def _guarded(self) -> Expr:
-        guard = [*(condition for loop in self.loops for condition in loop.conditions()), *self.guard]
+        guard = [*conditions_of(self.loops), *self.guard]
         return implies(all_of(*guard), self.claim) if guard else self.claim
 
     def instances(self, visible: frozenset[Expr]) -> list[Expr]:
         """In the iteration that a question is about, whose indices are `visible`, and in the first and the last."""
         if visible not in self._instances:
-            indices = {symbol(loop.index) for loop in self.loops}
+            indices = frozenset(symbol(loop.index) for loop in self.loops)
             found = [self._guarded] * (indices <= visible)
             # Another iteration reads other elements, of which the question says nothing.
             closed = indices - visible.intersection(with_indices(self.elements))
             if not found or closed & self.variables:
-                found += [self._at(closed, lambda loop: loop.plain_limits[0]), self._at(closed, last_index)]
+                at_ends = (at(self._guarded) for at in _at_ends(self.loops, closed))
+                found += (instance for instance in at_ends if instance.constant != 1)
             self._instances[visible] = found
         return self._instances[visible]
 
-    def _at(self, indices: Collection[Expr], end: Callable[[Loop], Expr]) -> Expr:
-        term = self._guarded
-        for loop in reversed(self.loops):
-            if symbol(loop.index) in indices:
-                term = outside_elements(term, {loop.index: loop.begin if loop.runs_once else end(loop)})
-        return term
+
+@lru_cache(maxsize=256)
+def _at_ends(loops: tuple[Loop, ...], indices: frozenset[Expr]) -> tuple[Pinning, Pinning]:
+    """These indices in their first iteration, and in their last. All the premises of a nest share the work."""
+    first, last = dict[Expr, Expr](), dict[Expr, Expr]()
+    for loop in (loop for loop in loops if symbol(loop.index) in indices):
+        first[symbol(loop.index)] = Pinning(first)(loop.plain_limits[0])
+        last[symbol(loop.index)] = Pinning(last)(loop.begin if loop.runs_once else last_index(loop))
+    return Pinning(first), Pinning(last)
 
 
 def _picks_iterations(fact: Expr, loops: Sequence[Loop]) -> bool:

@@ -5,7 +5,7 @@ are exact where one factor is small, so a solution with small factors is a real 
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
 from itertools import combinations
 
 from tilescope.checks.solving.conditions import at_least, equal, implies, less
@@ -25,20 +25,21 @@ class Products:
         self._meanings: dict[Expr, tuple[Kind, Expr, Expr]] = {}
         self._lemmas: dict[Expr, Expr] = {}
         self._inside: dict[Expr, list[Expr]] = {}
+        self._ordered = cache(lambda first, second: list(self._ordering(first, second)))
 
     def linear(self, term: Expr) -> Expr:
         """The term itself, if it is linear."""
         return fold(term, self._visit, self._linear, _operands)
 
-    def with_lemmas(self, conditions: Iterable[Expr]) -> tuple[list[Expr], list[Expr]]:
-        """Linear conditions that follow from these, and their new variables."""
+    def with_lemmas(self, conditions: Iterable[Expr], known: Sequence[Expr] = ()) -> tuple[list[Expr], list[Expr]]:
+        """Linear conditions that follow from these, and all new variables. The `known` ones get no lemmas."""
         found = list(map(self.linear, conditions))
-        names, new = dict[Expr, None](), found
+        names, new = dict.fromkeys(known), found
         while fresh := [name for term in new for name in self._names_in(term) if name not in names]:
             names |= dict.fromkeys(fresh)
             found += (new := [self._lemma(name) for name in dict.fromkeys(fresh)])
         products = [name for name in names if self._meanings[name][0] is Kind.MUL]
-        found += (lemma for a, b in combinations(products, 2) for lemma in self._ordered(a, b))
+        found += (lemma for a, b in combinations(products, 2) if b not in known for lemma in self._ordered(a, b))
         return found, list(names)
 
     def factors(self, names: Iterable[Expr]) -> list[Expr]:
@@ -65,7 +66,7 @@ class Products:
         return self._inside[term]
 
     def _visit(self, term: Expr, args: list[Expr]) -> Expr:
-        if all(new is old for new, old in zip(args, _operands(term), strict=True)):
+        if tuple(args) == _operands(term):
             rebuilt = term
         else:
             rebuilt = args[0] if term.kind is Kind.CALL else node(term.kind, args)
@@ -123,7 +124,7 @@ class Products:
             yield implies(all_of(at_least(dividend, 0), at_least(other, 0)), share)
             yield implies(equal(remainder, 0), equal(rest, 0))
 
-    def _ordered(self, first: Expr, second: Expr) -> Iterator[Expr]:
+    def _ordering(self, first: Expr, second: Expr) -> Iterator[Expr]:
         """Of two products with a common factor, the one with the larger other factor is larger."""
         (_, a, b), (_, c, d) = self._meanings[first], self._meanings[second]
         for common, x in ((a, b), (b, a)):
@@ -140,8 +141,8 @@ class Products:
         return any_of(*(all_of(at_least(factor, 0), less(factor, len(_SMALL))) for factor in (a, b)))
 
 
-def _operands(term: Expr) -> Sequence[Expr]:
+def _operands(term: Expr) -> tuple[Expr, ...]:
     """An element is one variable, whatever its index is."""
     if term.kind is not Kind.CALL:
         return term.args
-    return [formula] if (formula := runtime.definition(term)) else []
+    return (formula,) if (formula := runtime.definition(term)) else ()

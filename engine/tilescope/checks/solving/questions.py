@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from tilescope.checks.solving.conditions import at_least, equal, implies, negated
 from tilescope.checks.solving.quantifiers import Case, Cover
 from tilescope.checks.solving.solver import Solver
-from tilescope.kernel.elements import is_element, outside_elements
+from tilescope.kernel.elements import Pinning, is_element, outside_elements
 from tilescope.kernel.preconditions.claims import parts_of
 from tilescope.kernel.whole import Kernel
 from tilescope.symbolic import Expr, all_of, any_of, call, integer, is_auxiliary, name_of, variables
@@ -17,10 +17,12 @@ _MAX_GUESSES = 16
 
 class Question:
     def __init__(
-        self, kernel: Kernel, solver: Solver, conditions: Sequence[Expr], covers: Mapping[Expr, Cover] | None = None
-    ) -> None:
-        self._kernel, self._solver, self._conditions = kernel, solver, list(conditions)
-        terms = variables(conditions)
+        self, kernel: Kernel, solver: Solver, claim: Expr, context: Sequence[Expr] = (),
+        covers: Mapping[Expr, Cover] | None = None,
+    ) -> None:  # fmt: skip
+        """`context` says in which iterations the claim is asked."""
+        self._kernel, self._solver, self._claim, self._context = kernel, solver, claim, context
+        terms = variables([claim, *context])
         self._covers = {name: cover for name, cover in (covers or {}).items() if name in terms}
         shared = [t for cover in self._covers.values() for case in cover.cases for t in self._shared(cover, case)]
         self.variables = [term for term in dict.fromkeys([*terms, *shared]) if term not in self._covers]
@@ -36,23 +38,27 @@ class Question:
             return Case(outside_elements(case.condition, named), guesses)
 
         covers = {name: Cover(list(map(fixed, cover.cases)), cover.shared) for name, cover in self._covers.items()}
-        conditions = [outside_elements(condition, named) for condition in self._conditions]
-        return Question(self._kernel, self._solver, [*conditions, *map(equal, values, values.values())], covers)
+        claim, *context = (outside_elements(condition, named) for condition in (self._claim, *self._context))
+        return Question(self._kernel, self._solver, claim, [*context, *map(equal, values, values.values())], covers)
 
     def may_hold(self, given: Sequence[Expr]) -> bool:
         """False is sure, and true is not."""
-        return self._solver.may_hold([*self._relaxed, *given])
+        return self._solver.may_hold(*self._layers(given))
+
+    def _layers(self, given: Sequence[Expr]) -> tuple[Sequence[Expr], ...]:
+        """What the next query is likely to share comes first. Covers are large, and plain claims are many."""
+        return (self._context, self._relaxed, given) if self._covers else (self._context, given, [self._claim])
 
     def example(self, given: Sequence[Expr], *, least: bool = True) -> dict[Expr, int] | None:
         """Values at which it holds, or None where there are none. Without `least`, they may be left out."""
-        if (formula := self._solver.solvable([*self._relaxed, *given])) is None:
+        if (problem := self._solver.solvable(*self._layers(given))) is None:
             return None
         if not least and not self._covers:
             return {}
         # An element or an index that only a precondition names is no part of the counterexample.
         sizes = (term for term in variables(given) if term in self._kernel.free_sizes or self._kernel.is_chosen(term))
         groups = self._in_order(list(dict.fromkeys([*self.variables, *sizes])))
-        values = self._solver.least(formula, [*groups, list(self._covers)])
+        values = self._solver.least(problem, [*groups, list(self._covers)])
         if not all(values.pop(name) or self._is_false(cover, values) for name, cover in self._covers.items()):
             # The guesses missed an iteration, so z3 must look at all of them.
             cases = {
@@ -60,8 +66,8 @@ class Question:
             }
             if not self._solver.is_linear(condition for each in cases.values() for condition, _ in each):
                 raise UndecidedError
-            formula = self._solver.solvable_for_all([*self._relaxed, *given], cases, self.variables)
-            return None if formula is None else self._solver.least(formula, groups)
+            problem = self._solver.solvable_for_all([*self._relaxed, *self._context, *given], cases, self.variables)
+            return None if problem is None else self._solver.least(problem, groups)
         return values
 
     def _in_order(self, terms: Sequence[Expr]) -> list[list[Expr]]:
@@ -91,8 +97,7 @@ class Question:
     @cached_property
     def _relaxed(self) -> list[Expr]:
         """With no quantifier: a cover is false only if it is at its guesses, and true only at new variables."""
-        found = list(self._conditions)
-        conjuncts = {part for condition in found for part in parts_of(condition)} if self._covers else set()
+        found, conjuncts = [self._claim], set(parts_of(self._claim))
         for name, cover in self._covers.items():
             if equal(name, 1) not in conjuncts:
                 guessed = any_of(*(each for c in cover.cases for each in _at_guesses(c, tuple(self._own(cover, c)))))
@@ -104,9 +109,9 @@ class Question:
 
     def _renamed(self, name: Expr, cover: Cover, case: Case) -> Expr:
         own = self._own(cover, case)
-        new = {name_of(term): call(f"{name.name}:{name_of(term)}") for term in own}
+        new = Pinning({term: call(f"{name.name}:{name_of(term)}") for term in own})
         counted = [term for term in own if not is_element(term) and term not in self._solver.signed]
-        return outside_elements(all_of(case.condition, *(at_least(term, 0) for term in counted)), new)
+        return new(all_of(case.condition, *(at_least(term, 0) for term in counted)))
 
 
 @lru_cache(maxsize=256)
@@ -114,6 +119,13 @@ def _at_guesses(case: Case, own: tuple[Expr, ...]) -> list[Expr]:
     instances = [case.condition]
     for term, values in [*case.guesses, *((term, (integer(0), integer(1))) for term in own)]:
         if term in own:
-            varied = (outside_elements(old, {name_of(term): value}) for old in instances for value in values)
-            instances = list(dict.fromkeys(varied))[:_MAX_GUESSES]
+            guesses = [_guess(term, value) for value in values]
+            varied = dict.fromkeys(guess(old) for old in instances for guess in guesses)
+            instances = [each for each in varied if each.constant != 0][:_MAX_GUESSES]
     return instances
+
+
+@lru_cache(maxsize=256)
+def _guess(term: Expr, value: Expr) -> Pinning:
+    """The cases of a cover share most of their terms."""
+    return Pinning({term: value})

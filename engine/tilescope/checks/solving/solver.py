@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import z3
 
@@ -19,10 +19,26 @@ _ATTEMPTS = (32, 16, 8, 4, 2)
 """Each gets one such part of a query's steps."""
 Cases: TypeAlias = Sequence[tuple[Expr, Sequence[Expr]]]
 """Conditions, each with the variables that it may choose."""
+Layers: TypeAlias = tuple[tuple[Expr, ...], ...]
+
+
+class Problem(NamedTuple):
+    """Formulas that must all hold."""
+
+    formulas: tuple[Any, ...] = ()
+    products: Sequence[Expr] = ()
+    """The variables that stand for products and quotients."""
+    has_quantifiers: bool = False
+
+    def also(self, formula: Any) -> "Problem":
+        return self._replace(formulas=(*self.formulas, formula))
 
 
 class Solver:
-    """Every size is at least 1."""
+    """Every size is at least 1.
+
+    Conditions come in layers. z3 reads only those after the layers that the last query began with too.
+    """
 
     def __init__(self, kernel: Kernel, budget: Budget) -> None:
         self.budget = budget
@@ -31,34 +47,43 @@ class Solver:
             self.signed, least_size=1, counts_from_zero=lambda term: term in kernel.indices or is_auxiliary(term)
         )
         self._products = Products(Simplifier(Assumptions(signed=self.signed)))
-        self._may_hold: dict[tuple[Expr, ...], bool] = {}
+        self._may_hold: dict[Layers, bool] = {}
+        self._problems: dict[Layers, Problem] = {(): Problem()}
 
     def is_linear(self, conditions: Iterable[Expr]) -> bool:
         return all(self._products.linear(condition) is condition for condition in conditions)
 
-    def may_hold(self, conditions: Sequence[Expr]) -> bool:
+    def may_hold(self, *layers: Sequence[Expr]) -> bool:
         """False only if the conditions cannot hold. For linear ones, true only if they can."""
-        if (key := tuple(conditions)) not in self._may_hold:
-            linear = conditions if self.is_linear(conditions) else self._products.with_lemmas(conditions)[0]
-            self._may_hold[key] = self._solve(self._z3.formula(linear)) is not None
+        if (key := _frozen(layers)) not in self._may_hold:
+            self._may_hold[key] = self._satisfy(self._linear(key)) is not None
         return self._may_hold[key]
 
-    def solvable(self, conditions: Sequence[Expr]) -> Any:
-        """A formula that has a solution, and whose solutions meet the conditions. None where they cannot hold."""
-        if not self.may_hold(conditions):
+    def _linear(self, layers: Layers) -> Problem:
+        if layers not in self._problems:
+            below = self._linear(layers[:-1])
+            conditions, products = self._products.with_lemmas(layers[-1], below.products)
+            self._problems[layers] = Problem((*below.formulas, self._z3.formula(conditions)), products)
+        return self._problems[layers]
+
+    def solvable(self, *layers: Sequence[Expr]) -> Problem | None:
+        """A problem that has a solution, and whose solutions meet the conditions. None where they cannot hold."""
+        if not self.may_hold(*layers):
             return None
-        if self.is_linear(conditions):
-            return self._z3.formula(conditions)
-        linear, names = self._products.with_lemmas(conditions)
-        if self._solve(small := self._z3.formula([*linear, self._products.exact(names)])) is not None:
+        linear = self._linear(_frozen(layers))
+        if not linear.products:
+            return linear
+        if self._satisfy(small := linear.also(self._z3.truth(self._products.exact(linear.products)))) is not None:
             return small
         # z3's own method for products can run for long without counting its steps, so it is not used.
-        values = self._z3.values(self._solve(self._z3.formula(linear)), self._products.factors(names))
-        if self._solve(fixed := self._z3.formula([*linear, self._products.exact(names, values)])) is None:
+        values = self._z3.values(self._model(linear), self._products.factors(linear.products))
+        if self._satisfy(fixed := linear.also(self._z3.truth(self._products.exact(linear.products, values)))) is None:
             raise UndecidedError
         return fixed
 
-    def solvable_for_all(self, conditions: Sequence[Expr], cases: Mapping[Expr, Cases], shared: Sequence[Expr]) -> Any:
+    def solvable_for_all(
+        self, conditions: Sequence[Expr], cases: Mapping[Expr, Cases], shared: Sequence[Expr]
+    ) -> Problem | None:
         """The same, where each name in `cases` is 1 if one of its conditions holds at some values of its variables."""
         meanings = []
         for name, choices in cases.items():
@@ -66,12 +91,14 @@ class Solver:
             somewhere = z3.Or(*(z3.Exists(own, body) if own else body for body, own in formulas), self._z3.context)
             meanings.append(self._z3.number(name) == z3.If(somewhere, 1, 0))
         formula = z3.And(self._z3.formula(conditions), self._z3.formula([], shared), *meanings)
-        return None if self._solve(formula) is None else formula
+        problem = Problem((formula,), has_quantifiers=any(own for choices in cases.values() for _, own in choices))
+        return None if self._satisfy(problem) is None else problem
 
-    def least(self, formula: Any, groups: Iterable[Sequence[Expr]]) -> dict[Expr, int]:
-        """Values that solve the formula, and are least in each group in turn. A limit of work leaves them larger."""
+    def least(self, problem: Problem, groups: Iterable[Sequence[Expr]]) -> dict[Expr, int]:
+        """Values that solve the problem, and are least in each group in turn. A limit of work leaves them larger."""
         groups = [group for group in groups if group]
-        if (best := self._solve(formula)) is None:
+        problem = problem.also(self._z3.formula([], (term for group in groups for term in group)))
+        if (best := self._model(problem)) is None:
             raise UndecidedError
         with suppress(UndecidedError):
             for group in groups:
@@ -80,12 +107,12 @@ class Solver:
                 low, high = 0, best.eval(total, True).as_long()
                 while low < high:
                     bound = min(2 * low + len(group), (low + high) // 2)
-                    if (model := self._solve(z3.And(formula, total <= bound))) is None:
+                    if (model := self._model(problem.also(total <= bound))) is None:
                         low = bound + 1
                     else:
                         best, high = model, model.eval(total, True).as_long()
                 pinned = (equal(term, n) for term, n in self._z3.values(best, group).items())
-                formula = z3.And(formula, self._z3.truth(all_of(*pinned)))
+                problem = problem.also(self._z3.truth(all_of(*pinned)))
         return self._z3.values(best, (term for group in groups for term in group))
 
     def pay_for(self, terms: Iterable[Expr]) -> None:
@@ -98,16 +125,25 @@ class Solver:
         if count > affordable:
             raise UndecidedError
 
-    def _solve(self, formula: Any) -> Any:
-        """A model, or None where there is none."""
+    def _model(self, problem: Problem) -> Any:
+        solver = self._satisfy(problem)
+        return None if solver is None else solver.model()
+
+    def _satisfy(self, problem: Problem) -> Any:
         if self.budget.is_spent:
             raise UndecidedError
         before, allowed = self._z3.steps, self.budget.next_query
         # A search that goes astray stays astray, so it is started again.
         for seed, share in enumerate(_ATTEMPTS):
             with suppress(UndecidedError):
-                model = self._z3.solve(formula, allowed // share, seed)
+                found = self._z3.satisfy(
+                    problem.formulas, allowed // share, seed, has_quantifiers=problem.has_quantifiers
+                )
                 self.budget.spend(Cost.QUERY + self._z3.steps - before)
-                return model
+                return found
         self.budget.spend(allowed, in_vain=True)
         raise UndecidedError
+
+
+def _frozen(layers: Iterable[Sequence[Expr]]) -> Layers:
+    return tuple(tuple(layer) for layer in layers if layer)

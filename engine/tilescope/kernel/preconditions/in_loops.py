@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product, starmap
 
 from tilescope.graph.model import SourceLine
-from tilescope.graph.scope import Loop
+from tilescope.graph.scope import Loop, conditions_of
 from tilescope.kernel.preconditions import claims
 from tilescope.kernel.source_lines import own_lines
 from tilescope.kernel.whole import Kernel
@@ -36,7 +36,7 @@ def _ranges(index: Expr, kernel: Kernel) -> dict[object, dict[Expr, None]]:
         if loops := governing_loops([index], site.result.scope.loops):
             inside = max(own_lines(site.result.function.operations).values(), default=None)
             line = record.line_of_loop(index.name, inside) if record else None
-            found.setdefault(line, {})[all_of(*(each for loop in loops for each in loop.conditions()))] = None
+            found.setdefault(line, {})[all_of(*conditions_of(loops))] = None
     return found
 
 
