@@ -1,5 +1,6 @@
 """The `tilescope` command."""
 
+import atexit
 import gc
 import io
 import sys
@@ -17,7 +18,9 @@ __all__ = ["main"]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     # Graphs are millions of objects with no cycles, and the default collects every few hundred.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
+    if arguments is None:
+        atexit.register(gc.freeze)  # Python's last collection would free them one by one.
     # A stream that the shell has closed is None.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):

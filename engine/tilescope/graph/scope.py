@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -106,11 +106,7 @@ class Scope:
 
     @cached_property
     def assumptions(self) -> Assumptions:
-        known = Assumptions()
-        for loop in self.loops:
-            lowest = loop.end + 1 if loop.descends else loop.begin
-            signed = () if Simplifier(known).bounds(lowest).low >= 0 else (symbol(loop.index),)
-            known = Assumptions((*known.conditions, *loop.conditions()), known.signed.union(signed))
+        known = _inside(self.loops)
         return known._replace(conditions=(*known.conditions, *self.conditions))
 
     def resolver(self) -> Callable[[Shape, int], Shape]:
@@ -148,6 +144,18 @@ class Scope:
             tensors={tensor.id: resolve_tensor(tensor) for tensor in function.tensors.values()},
             operations=[resolve_operation(operation) for operation in function.operations],
         )
+
+
+@lru_cache(maxsize=256)
+def _inside(loops: tuple[Loop, ...]) -> Assumptions:
+    """Branches share a nest, and nests share their outer loops."""
+    if not loops:
+        return Assumptions()
+    known, loop = _inside(loops[:-1]), loops[-1]
+    lowest = loop.end + 1 if loop.descends else loop.begin
+    low = Simplifier(known).bounds(lowest).low if lowest.constant is None else lowest.constant
+    signed = () if low >= 0 else (symbol(loop.index),)
+    return Assumptions((*known.conditions, *loop.conditions()), known.signed.union(signed))
 
 
 def _still_symbolic(written: Expr, value: Expr) -> Expr:

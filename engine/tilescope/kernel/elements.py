@@ -1,7 +1,9 @@
 """The elements that a kernel reads as numbers, such as `lengths[s]`, and what depends on them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
+from tilescope.caching import once_per_object
 from tilescope.graph.scope import Loop
 from tilescope.kernel.site import Move, Site
 from tilescope.symbolic import Expr, ExprLike, Kind, Substitution, name_of, runtime, symbol, variables
@@ -24,8 +26,12 @@ def elements_in(terms: Iterable[Expr]) -> list[Expr]:
 def with_indices(terms: Iterable[Expr]) -> list[Expr]:
     """The variables of the terms, and those in the indices of their elements."""
     found = variables(terms)
-    inner = [index for term in found if runtime.indexed_tensor(term) for index in term.args[1:]]
-    return [*found, *with_indices(inner)] if inner else found
+    return [*found, *(inner for element in filter(runtime.indexed_tensor, found) for inner in _in_indices(element))]
+
+
+@lru_cache(maxsize=4096)
+def _in_indices(element: Expr) -> list[Expr]:
+    return with_indices(element.args[1:])
 
 
 def governing(terms: Iterable[Expr], loops: Sequence[Loop]) -> set[Expr]:
@@ -67,15 +73,22 @@ def _folded(term: Expr, args: list[Expr]) -> Expr:
     return node(term.kind, undecided) if undecided else integer(not decisive)
 
 
-def elements_read(site: Site) -> Iterator[tuple[Move, Expr]]:
+@once_per_object
+def elements_read(site: Site) -> list[tuple[Move, Expr]]:
     """Each element of a parameter that is surely read when the site runs, with the first move that needs it."""
     limits = [limit for loop in site.result.scope.loops for limit in loop.limits]
-    seen: set[Expr] = set()
+    seen, read = set[Expr](), list[tuple[Move, Expr]]()
     for move in (*site.windows.values(), *site.placements):
         if terms := {*move.offset, *move.size, *limits} - seen:
-            found = {term for term in subterms(terms, _surely_needed) if runtime.indexed_tensor(term)} - seen
+            found = {element for term in terms for element in _surely_read(term)} - seen
             seen |= terms | found
-            yield from ((move, element) for element in sorted(found, key=name_of))
+            read += ((move, element) for element in sorted(found, key=name_of))
+    return read
+
+
+@lru_cache(maxsize=4096)
+def _surely_read(term: Expr) -> list[Expr]:
+    return list(filter(runtime.indexed_tensor, subterms([term], _surely_needed)))
 
 
 def _surely_needed(term: Expr) -> Sequence[Expr]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tilescope.kernel.elements import elements_in
 from tilescope.kernel.site import Move, Site
 from tilescope.rules.tile.common import with_axis
 from tilescope.symbolic import Expr, Simplifier, maximum, minimum
@@ -45,5 +46,11 @@ def _union(first: Expr, distance: int, second: Expr, simplify: Simplifier) -> Ex
         return simplify(maximum(first, second))
     if simplify.bounds(first).high > distance or min(simplify.bounds(first).low, simplify.bounds(second).low) < 0:
         return None
+    if simplify.bounds(first).low < distance and _reads_other_elements(first, second):
+        return None  # Two pages of a table, say. Nothing ties the one to the other.
     # Either the second is empty, or the first reaches it.
     return simplify(first + second) if simplify.bounds(minimum(second, distance - first)).high <= 0 else None
+
+
+def _reads_other_elements(first: Expr, second: Expr) -> bool:
+    return not set(elements_in([first])).issuperset(elements_in([second]))

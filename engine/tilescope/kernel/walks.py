@@ -1,6 +1,7 @@
 """Loops that walk over a length block by block, and the blocks that each turn takes."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from tilescope.graph.model import DYNAMIC, Operation
@@ -63,10 +64,17 @@ class Page(NamedTuple):
 def pages_of(site: Site, move: Move) -> Iterator[Page]:
     offsets = move.operation.expressions("offset") or ()
     for at, tile in zip(offsets, site.static(move.operation.outputs[0]), strict=False):
-        others = dict.fromkeys(map(name_of, variables([at])), 1)
-        for entry in filter(runtime.indexed_tensor, variables([at])):
-            first, second = (Evaluator(others | {name_of(entry): n}).attempt(at) or 0 for n in (1, 2))
-            yield Page(move, entry, tile, second - first)
+        yield from (Page(move, entry, tile, rows) for entry, rows in _rows_per_entry(at))
+
+
+@lru_cache(maxsize=1024)
+def _rows_per_entry(offset: Expr) -> list[tuple[Expr, int]]:
+    others = dict.fromkeys(map(name_of, variables([offset])), 1)
+
+    def at(entry: Expr, page: int) -> int:
+        return Evaluator(others | {name_of(entry): page}).attempt(offset) or 0
+
+    return [(entry, at(entry, 2) - at(entry, 1)) for entry in filter(runtime.indexed_tensor, variables([offset]))]
 
 
 def walks_of(kernel: Kernel, site: Site) -> Iterator[Walk]:

@@ -38,6 +38,7 @@ from tilescope.symbolic import (
     symbol,
     variables,
 )
+from tilescope.symbolic.sharing import Pool, SharingSimplifier
 from tilescope.symbolic.terms import order, subterms
 
 _EXTRACTION = "op_emuop_get_tensor_data_index"
@@ -272,9 +273,12 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
         ranks = {header.name: number for number, (header, _) in enumerate(run.program.sites())}
         entries.sort(key=lambda entry: ranks.get(entry.name, len(ranks)))
 
+    pool = Pool()
+
     def site(function: Function, scope: Scope, at: Stage, number: int) -> Site:
         twin = twins.get(function.name) if at is stage else None
-        found = _site(function, scope, "" if run.is_single_file else at.name, tuple(facts), version)
+        simplify = SharingSimplifier(scope.assumptions, pool)
+        found = _site(function, scope, "" if run.is_single_file else at.name, tuple(facts), version, simplify)
         return replace(found, load_tiled=partial(tiled, twin, number)) if twin else found
 
     def tiled(entry: Entry, number: int) -> Site | None:
@@ -294,11 +298,13 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
     return Kernel(run, sites, tuple(simplify(fact) for fact in facts), has_all_sites)
 
 
-def _site(function: Function, scope: Scope, stage: str, facts: tuple[Expr, ...], version: Version | None) -> Site:
+def _site(
+    function: Function, scope: Scope, stage: str, facts: tuple[Expr, ...], version: Version | None, simplify: Simplifier
+) -> Site:
     is_dump = function.is_dump
     # The shapes that will run: 0.2.0 overwrites what its front end declared, and master does not.
     policy = Policy.OVERWRITE if is_dump and (version or function.version) is Version.RELEASE else Policy.KEEP
-    result = infer_function(function if is_dump else _with_named_sizes(function), scope, policy, version)
+    result = infer_function(function if is_dump else _with_named_sizes(function), scope, policy, version, simplify)
     indices = {symbol(loop.index) for loop in scope.loops}
     loose = [term for term in _offset_symbols(result.specialised, is_dump) if term not in indices]
     given = variables(facts)

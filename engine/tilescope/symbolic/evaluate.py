@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import lru_cache
+from itertools import chain
 from typing import Generic, TypeVar
 
 from tilescope.language import N_
@@ -26,6 +27,9 @@ from tilescope.symbolic.terms import (
 )
 
 T = TypeVar("T")
+
+_MOST_REMEMBERED_ROOTS = 32
+"""More terms are walked together, so that what they share is walked once."""
 
 
 class UnboundError(ExpressionError):
@@ -53,6 +57,18 @@ def _searched_operands(term: Expr) -> Sequence[Expr]:
 
 def variables(terms: Iterable[Expr]) -> list[Expr]:
     """The symbols, sizes, elements and unknown calls that the terms need values for, in order of appearance."""
+    roots = [term for term in terms if term.constant is None]
+    if len(roots) > _MOST_REMEMBERED_ROOTS:
+        return _variables_in(roots)
+    return list(dict.fromkeys(chain.from_iterable(map(_variables_of, roots))))
+
+
+@lru_cache(maxsize=4096)
+def _variables_of(term: Expr) -> list[Expr]:
+    return _variables_in([term])
+
+
+def _variables_in(terms: Iterable[Expr]) -> list[Expr]:
     return [
         term
         for term in subterms(terms, _searched_operands)

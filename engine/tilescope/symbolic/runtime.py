@@ -1,7 +1,7 @@
 """What the compiler's `RUNTIME_…` calls mean. Some unfold to a formula; the others name a variable."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from keyword import iskeyword
 
 from tilescope.symbolic.terms import (
@@ -123,6 +123,7 @@ def sized_tensor(term: Expr) -> str | None:
     return _parameter_name(term) if term.name == _SIZE and len(term.args) == 2 else None
 
 
+@lru_cache(maxsize=4096)
 def indexed_tensor(term: Expr) -> str | None:
     """The `x` of `x[i, …]`."""
     return _parameter_name(term) if term.name == f"{_ELEMENT}{len(term.args) - 1}" else None

@@ -1,6 +1,6 @@
 """Rewrites a term to its normal form: sums of products over min, max, division, comparisons and variables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from math import gcd
 
@@ -39,14 +39,16 @@ ZERO = integer(0)
 class Simplifier:
     """Simplifies under one set of assumptions. It remembers every term, so cost follows the distinct terms."""
 
-    def __init__(self, assumptions: Assumptions | None = None) -> None:
+    def __init__(self, assumptions: Assumptions | None = None, ranges: Mapping[Expr, Interval] = {}) -> None:
+        """`ranges` are those of simplified sums, and hold besides the assumptions."""
         self.assumptions = assumptions or Assumptions()
-        self._ranges: dict[Expr, Interval] = {}
+        self._ranges = dict(ranges)
         self._forget()
         for condition in self.assumptions.conditions:
-            for base, bounds in list(implied_ranges(self(condition), self._profiles)):
-                self._ranges[base] = bounds.meet(self._ranges.get(base, ANYTHING))
-            self._forget()
+            if implied := list(implied_ranges(self(condition), self._profiles_for(condition.symbols))):
+                for base, bounds in implied:
+                    self._ranges[base] = bounds.meet(self._ranges.get(base, ANYTHING))
+                self._forget()
 
     def __call__(self, term: Expr) -> Expr:
         return self._memo.get(term) or fold(term, self._rewrite, self._memo, self._operands)
@@ -55,16 +57,19 @@ class Simplifier:
         return tuple(map(self, shape))
 
     def bounds(self, term: Expr) -> Interval:
-        return self._profiles.bounds(self(term))
+        return self._profiles_for(term.symbols).bounds(self(term))
 
     def same(self, a: Expr, b: Expr) -> bool:
         """Whether the two are surely equal. False means only that it could not be shown."""
         a, b = self(a), self(b)
-        return a is b or self._profiles.same(a, b)
+        return a is b or self._profiles_for(a.symbols | b.symbols).same(a, b)
 
     def at_most(self, a: Expr, b: Expr) -> bool:
         """Whether a <= b is sure."""
-        return self._profiles.at_most(self(a), self(b))
+        return self._profiles_for(a.symbols | b.symbols).at_most(self(a), self(b))
+
+    def _profiles_for(self, _symbols: int) -> Profiles:
+        return self._profiles
 
     def _forget(self) -> None:
         self._memo: dict[Expr, Expr] = {}

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 MAX_BITS = 512
 _SIZE_CAP = 10**12
+_SYMBOL_BITS = 120
 _AUXILIARY = "@"
 
 
@@ -70,7 +71,7 @@ VARIABLES = frozenset({SYMBOL, UNKNOWN, CALL})
 class Expr:
     """One term. `+ - * // %` build larger ones; `//` and `%` truncate toward zero, as in C."""
 
-    __slots__ = ("__weakref__", "args", "constant", "digest", "has_unknown", "kind", "name", "size")
+    __slots__ = ("__weakref__", "args", "constant", "digest", "has_unknown", "kind", "name", "size", "symbols")
 
     kind: Kind
     name: str
@@ -82,6 +83,8 @@ class Expr:
     digest: int
     """A hash that is the same in every process, so that sorted operands always print alike."""
     has_unknown: bool
+    symbols: int
+    """A bit for each symbol in it, also inside an element. Two symbols can have the same bit."""
 
     def __add__(self, other: ExprLike) -> Expr:
         return self if _is(other, 0) else apply(ADD, self, other)
@@ -166,14 +169,16 @@ def _intern(kind: Kind, payload: int | str, args: tuple[Expr, ...]) -> Expr:
     if (entry := _interned.get(key)) is not None and (known := entry()) is not None:
         return known
     size, digests, has_unknown = 1, [_seed(kind, payload)], kind is UNKNOWN
+    symbols = 1 << digests[0] % _SYMBOL_BITS if kind is SYMBOL else 0
     for arg in args:
         size += arg.size
         digests.append(arg.digest)
         has_unknown |= arg.has_unknown
+        symbols |= arg.symbols
     term = Expr()
     term.kind, term.args, term.digest, term.has_unknown = kind, args, hash(tuple(digests)), has_unknown
     term.constant, term.name = (payload, "") if isinstance(payload, int) else (None, payload)
-    term.size = size if size < _SIZE_CAP else _SIZE_CAP
+    term.size, term.symbols = size if size < _SIZE_CAP else _SIZE_CAP, symbols
     entry = _Entry(term, _forget)
     entry.key = key
     with _intern_lock:
@@ -269,6 +274,7 @@ ARITHMETIC: dict[Kind, Callable[..., int]] = {
 }
 
 
+@lru_cache(maxsize=8192)
 def apply(kind: Kind, *operands: ExprLike) -> Expr:
     """An operator on its operands, folded only where all are integers.
 

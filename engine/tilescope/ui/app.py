@@ -56,7 +56,7 @@ def _notices() -> None:
 def main() -> None:
     housekeeping.start()
     reader.arrive()
-    gc.set_threshold(200_000)  # As on the command line.
+    gc.set_threshold(200_000)  # Graphs are many objects with no cycles.
     st.set_page_config("Tilescope", _asset("icon.svg"), layout="wide", initial_sidebar_state=270)
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"))
     styles = ["app.css", "run.css", "teaching.css", *["presenting.css"] * reader.is_presenting()]

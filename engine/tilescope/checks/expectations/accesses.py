@@ -54,12 +54,19 @@ def _of_move(kernel: Kernel, site: Site, move: Move) -> Iterator[Access]:
         if start.constant is not None and size.constant is not None and limit.constant is not None:
             continue
         tile = tiles[order[axis]] if is_window else DYNAMIC
-        if tile != DYNAMIC and size.constant is None and _look_alike(size, simplify(clamp(limit - start, 0, tile))):
+        if tile != DYNAMIC and size.constant is None and _is_what_is_left(site, move, axis, tile):
             if variable is not None:
                 yield Access(site, move, start, simplify(start + tile), limit, integer(1), True, is_static)
         elif not simplify.at_most(start + size, limit):
             happens = simplify(is_not_empty(move))
             yield Access(site, move, start, simplify(start + size), limit, happens, False, is_static)
+
+
+def _is_what_is_left(site: Site, window: Move, axis: int, tile: int) -> bool:
+    if site.clamps_itself(window, axis):
+        return True
+    left = site.limit(window.tensor)[axis] - window.offset[axis]
+    return _look_alike(window.size[axis], site.result.simplify(clamp(left, 0, tile)))
 
 
 @lru_cache(maxsize=1024)

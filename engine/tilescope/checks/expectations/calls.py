@@ -33,11 +33,12 @@ def first_breach(kernel: Kernel, expectation: Expectation) -> Breach | None:
         by_nest.setdefault(_nest(demand), []).append(demand)
     for call, given in ((call, record.values(call)) for call in record.calls) if record else ():
         for nest, demands in by_nest.items():
+            claims = {demand.premise.claim for demand in demands}
             with suppress(ExpressionError):
                 for indices in islice(_iterations(nest, given), _MOST_ITERATIONS):
                     value = Evaluator(ChainMap(indices, given))
-                    for demand in demands:
-                        if _is_broken(demand, value):
+                    for demand in demands if 0 in map(value.attempt, claims) else ():
+                        if _is_broken(demand, nest, value):
                             return Breach(call, demand, value.values)
     return None
 
@@ -49,9 +50,9 @@ def _nest(demand: Demand) -> tuple[Loop, ...]:
     return premise.loops or (demand.site.result.scope.loops if is_of_elements else ())
 
 
-def _is_broken(demand: Demand, value: Evaluator) -> bool:
+def _is_broken(demand: Demand, nest: tuple[Loop, ...], value: Evaluator) -> bool:
     premise = demand.premise
-    guard = premise.guard if premise.loops else demand.site.result.scope.conditions if _nest(demand) else ()
+    guard = premise.guard if premise.loops else demand.site.result.scope.conditions if nest else ()
     return value.attempt(premise.claim) == 0 and all(map(value.attempt, guard))
 
 

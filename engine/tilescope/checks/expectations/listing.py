@@ -1,6 +1,7 @@
 """Words the inferred preconditions as a few lines that a person can check."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from tilescope.checks.expectations.accesses import without_common_factor
@@ -80,11 +81,13 @@ def _one_bound(judge: Judge, plain: Sequence[Demand], demands: Sequence[Demand])
     kernel, bounds = judge.kernel, dict[Expr, Demand]()
     if len({term for demand in plain for term in demand.premise.variables if term in kernel.positions}) > _MOST_PLACES:
         return None
+    simplified = Simplifier()
+    furthest = cache(lambda end, loops: simplified(_in_last_iteration(end, loops)))
     for demand in plain:
         if (room := demand.room) is None:
             return None
         loops = demand.site.result.scope.loops
-        found = [*governing([room.end], loops), *(simplify(_in_last_iteration(end, loops)) for end in room[1:])]
+        found = [*governing([room.end], loops), *(furthest(end, loops) for end in room[1:])]
         bounds |= {bound: demand for bound in found if not any(map(kernel.is_chosen, variables([bound])))}
     ends = list({(d.room.end, d.site.result.scope.loops): (d, d.room.end) for d in demands if d.room}.values())
     for bound in _reached(kernel, sorted(bounds, key=order), demands)[:_MAX_CANDIDATES]:

@@ -75,7 +75,7 @@ def _premise(kernel: Kernel, access: Access) -> Premise:
 
 def _demand(access: Access, premise: Premise) -> Demand:
     site = access.site
-    most = site.result.simplify.bounds(access.end - access.start).high
+    most = inf if access.clamps else site.result.simplify.bounds(access.end - access.start).high
     whole_end = site.result.simplify(access.start + int(most)) if most < inf else access.end
     return Demand(premise, site, access.move.operation, access.move.tensor, Room(access.limit, access.end, whole_end))
 

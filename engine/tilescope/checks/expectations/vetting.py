@@ -56,7 +56,7 @@ class Vetting:
         visible = self._kernel.indices.intersection(variables(needed))
         given = [instance for premise in premises for instance in premise.instances(visible)]
         try:
-            return self._solver.may_hold([*needed, *given])
+            return self._solver.may_hold(given, needed)
         except UndecidedError:
             return None
 

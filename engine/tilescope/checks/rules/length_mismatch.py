@@ -1,7 +1,7 @@
 """A loop over the blocks of a length does not take each position of it exactly once."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import gcd
 
 from tilescope.checks.findings import Code
@@ -160,7 +160,7 @@ class _Walker:
         for move in self._moving if len(ends) == 1 else ():
             for start in elements_in(move.offset):
                 following = (normal(substitute(start, {index.name: index + 1})) for index in site.indices)
-                if start is not ends[0] and ends[0] in following:
+                if start is not ends[0] and start.args[:1] == ends[0].args[:1] and ends[0] in following:
                     template = "the sequence begins at {start} and has the length {end}, so it runs into the next one"
                     cause = Message(template, start=start, end=ends[0])
                     yield self._suspicion(move.operation, less(0, start), saying(cause), _SUBTRACT, "start")
@@ -183,8 +183,7 @@ class _Walker:
 
     def _pace(self, term: Expr) -> int | None:
         """How much it grows with the index. None unless that is a number."""
-        normal, index = self._kernel.normal, self._walk.counter
-        return normal(outside_elements(term, {index.name: index + 1}) - term).constant
+        return self._kernel.normal(_growth(term, self._walk.counter)).constant
 
     def _shift(self, move: Move | None, tail: Tail) -> int | None:
         """How far ahead of its block a view begins, as one for the next position does."""
@@ -205,6 +204,11 @@ class _Walker:
                 if not lengths.isdisjoint(with_indices(terms)):
                     return True
         return False
+
+
+@lru_cache(maxsize=1024)
+def _growth(term: Expr, index: Expr) -> Expr:
+    return outside_elements(term, {index.name: index + 1}) - term
 
 
 _EXAMPLE = """\

@@ -1,6 +1,7 @@
 """A result is written over before anything has read it: by the next iteration, or by a later part of the kernel."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from tilescope.checks.findings import Code
@@ -10,7 +11,7 @@ from tilescope.checks.solving.conditions import equal, is_not_empty, less, negat
 from tilescope.checks.suspicions import Suspicion, saying
 from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import Operation
-from tilescope.graph.scope import Loop
+from tilescope.graph.scope import Loop, Scope
 from tilescope.inference.dependence import Flow
 from tilescope.inference.flow import overwrites
 from tilescope.inference.opcodes import Core, find_opcode
@@ -27,6 +28,7 @@ from tilescope.symbolic import (
     maximum,
     minimum,
     simplify,
+    substitute,
     symbol,
 )
 from tilescope.symbolic.terms import subterms
@@ -81,11 +83,13 @@ def _by_next_iteration(
     loops = site.result.scope.loops
     loop = loops[depth]
     following = Substitution({loop.index: symbol(loop.index) + loop.step})
-    strides = [simplify(following(at) - at).constant for at in move.offset]
+    strides = [0 if at.constant is not None else simplify(following(at) - at).constant for at in move.offset]
+    if None in strides or (site in readers and not any(strides)):
+        return
     inside = [reader for reader in readers if reader.result.scope.loops[: depth + 1] == loops[: depth + 1]]
-    now, then = (_may_run(sites, depth) for sites in ([each for each in inside if each is not site], inside))
-    is_unread = simplify(all_of(negated(now), negated(following(then))))
-    if None in strides or is_unread.constant == 0:
+    others = [each for each in inside if each is not site]
+    now, then = (any_of(*(_may_run(each.result.scope, depth) for each in sites)) for sites in (others, inside))
+    if (is_unread := _is_neither(now, then, loop)).constant == 0:
         return
     again = [
         (s, m) for s, m in writes if s.result.scope.loops == loops and m.offset == move.offset and s not in readers
@@ -95,7 +99,7 @@ def _by_next_iteration(
         ends = [minimum(end, following(end)) for end in move.end]
         runs_again = map(following, site.result.scope.assumptions.conditions)
         overlaps = all_of(*map(less, starts, ends), *runs_again)
-    elif site not in readers and writes_new_data(kernel, site, move, loop):
+    elif writes_new_data(kernel, site, move, loop):
         starts = list(move.offset)
         cases = (all_of(*s.result.scope.assumptions.conditions, is_not_empty(m)) for s, m in again)
         overlaps = all_of(is_not_empty(move), site.result.simplify(following(any_of(*cases))))
@@ -114,14 +118,20 @@ def _by_next_iteration(
     )
 
 
-def _may_run(sites: Sequence[Site], depth: int) -> Expr:
-    """Whether any of them can run in one iteration of the loop at this depth."""
+@lru_cache(maxsize=256)
+def _is_neither(now: Expr, then: Expr, loop: Loop) -> Expr:
+    """That the one does not hold in this iteration, nor the other in the next."""
+    return simplify(all_of(negated(now), negated(substitute(then, {loop.index: symbol(loop.index) + loop.step}))))
 
-    def outer(site: Site) -> Iterator[Expr]:
-        inner = {symbol(loop.index) for loop in site.result.scope.loops[depth + 1 :]}
-        return (each for each in site.result.scope.conditions if inner.isdisjoint(subterms([each])))
 
-    return any_of(*(all_of(*outer(site)) for site in sites))
+def _may_run(scope: Scope, depth: int) -> Expr:
+    """Whether its branch can be taken in one iteration of the loop at this depth."""
+    return _without(scope.conditions, frozenset(loop.index for loop in scope.loops[depth + 1 :]))
+
+
+@lru_cache(maxsize=256)
+def _without(conditions: tuple[Expr, ...], indices: frozenset[str]) -> Expr:
+    return all_of(*(each for each in conditions if set(map(symbol, indices)).isdisjoint(subterms([each]))))
 
 
 def _by_later_write(kernel: Kernel, site: Site, move: Move, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:

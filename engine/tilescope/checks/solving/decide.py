@@ -63,6 +63,7 @@ class Judge:
         self.expectations = Expectations(kernel, self._solver, self.rolling)
         self._is_contradictory = cache(is_contradictory)
         self._decisions: dict[Hashable, Decision] = {}
+        self._was_refuted = True
 
     def can_hold(self, site: Site | None, *conditions: Expr) -> bool | None:
         """Whether some sizes, values and iteration meet the conditions and the stated facts. None if undecided."""
@@ -214,7 +215,9 @@ class Judge:
             return not question.may_hold(self._given(question, bearing, chosen))
 
         known = [each for each in bearing if each in self.expectations.relied_on]
-        return self._rely(suspicion, bearing, suffice) if suffice(known) or suffice(bearing) else None
+        # Neighbours tend to end alike, and the right one of the two queries is the only one.
+        self._was_refuted = (self._was_refuted and suffice(known)) or suffice(bearing)
+        return self._rely(suspicion, bearing, suffice) if self._was_refuted else None
 
     def _rely(
         self, suspicion: Suspicion, bearing: _Bearing, suffice: Callable[[Iterable[Expectation]], bool]

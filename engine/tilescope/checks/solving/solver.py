@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple, TypeAlias
 
 import z3
@@ -103,10 +103,11 @@ class Solver:
         with suppress(UndecidedError):
             for group in groups:
                 total = z3.Sum([z3.Abs(self._z3.number(term)) for term in group])
-                # The bound on the sum of magnitudes doubles, and then its range is halved.
-                low, high = 0, best.eval(total, True).as_long()
+                # The bound on the sum of magnitudes doubles, and then its range is halved. A solution often lies on
+                # the edge already, so the second query asks whether there is any smaller one.
+                low, high, queries = 0, best.eval(total, True).as_long(), count()
                 while low < high:
-                    bound = min(2 * low + len(group), (low + high) // 2)
+                    bound = high - 1 if next(queries) == 1 else min(2 * low + len(group), (low + high) // 2)
                     if (model := self._model(problem.also(total <= bound))) is None:
                         low = bound + 1
                     else:
@@ -120,9 +121,9 @@ class Solver:
         if self.budget.is_spent:
             raise UndecidedError
         affordable = self.budget.next_query // Cost.TERM
-        count = sum(1 for _ in islice(subterms(terms), affordable + 1))
-        self.budget.spend(count * Cost.TERM, in_vain=count > affordable)
-        if count > affordable:
+        size = sum(1 for _ in islice(subterms(terms), affordable + 1))
+        self.budget.spend(size * Cost.TERM, in_vain=size > affordable)
+        if size > affordable:
             raise UndecidedError
 
     def _model(self, problem: Problem) -> Any:
