@@ -83,13 +83,15 @@ def check(
     says what was looked at. An empty list always has the verdict passed. Ignore comments in the kernel's source apply.
     If the run holds later passes, the last graphs are run beside the tensor graphs, unless `tensor_only` is set.
     """
+    from tilescope.caching import sharing_work
     from tilescope.checks.ignores import apply_ignores
     from tilescope.mends.offering import with_mends
     from tilescope.miscompiles.checking import check_with_passes
 
     checker = partial(check_with_passes, assume=assume, chip=chip, version=Version(version) if version else None)
-    findings = checker(run, tensor_only=tensor_only)
-    return with_mends(apply_ignores(findings, run), findings, run, partial(checker, tensor_only=True))
+    with sharing_work():
+        findings = checker(run, tensor_only=tensor_only)
+        return with_mends(apply_ignores(findings, run), findings, run, partial(checker, tensor_only=True))
 
 
 def run(

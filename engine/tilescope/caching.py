@@ -1,7 +1,9 @@
 """Keeps results so that they are worked out once. Threads can share every cache."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from typing import TypeVar, cast
 
@@ -43,6 +45,25 @@ class Cache:
     def clear(self) -> None:
         with self._lock:
             self._slots.clear()
+
+
+_shared: ContextVar[Cache | None] = ContextVar("shared", default=None)
+
+
+@contextmanager
+def sharing_work() -> Iterator[None]:
+    """For one job that does nearly the same several times. What was shared ends with it, so no job changes the next."""
+    token = _shared.set(Cache())
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def shared(key: Hashable, make: Callable[[], T]) -> T:
+    """The same object throughout `sharing_work`. Outside it, a new one."""
+    cache = _shared.get()
+    return make() if cache is None else cache.get(key, make)
 
 
 def once_per_object(work: Callable[[Owner], T]) -> Callable[[Owner], T]:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
+from tilescope.caching import sharing_work
 from tilescope.checks.findings import Code
 from tilescope.checks.ignores import apply_ignores
 from tilescope.checks.verdict import Findings, Verdict
@@ -47,6 +48,7 @@ def run_check(options: Namespace) -> int:
     with progress("Checking") as report:
         checker = partial(check_with_passes, assume=options.assume, chip=options.chip, version=version, progress=report)
 
+        @sharing_work()
         def check(run: Run) -> Findings:
             chosen = run.choose(options.pass_name, options.function)
             with naming_the_setting(options, "assume", about="assumption"):

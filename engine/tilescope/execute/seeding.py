@@ -39,6 +39,8 @@ _SMALL_INTEGERS = 1, 8
 _CORRECTIONS = 6
 _STEPS = 64
 """Seeded floating-point numbers are multiples of 1 / 64, which BF16 holds exactly."""
+_PERIOD = 1_000_003
+"""A larger array repeats its numbers, which is quicker than to draw them. No stride shares a factor with this prime."""
 
 
 class Inputs(NamedTuple):
@@ -173,18 +175,20 @@ def _data(dtype: str, shape: Sizes, limit: int | None, is_positive: bool, random
     kind = storage_type(dtype)
     if is_float(dtype):
         # No magnitude is near 0, so that a lost or an extra element changes a sum by more than rounding does.
-        steps = random.integers(_STEPS // 4, _STEPS + 1, shape, np.int8)
+        count = min(prod(shape), _PERIOD)
+        steps = random.integers(_STEPS // 4, _STEPS + 1, count, np.int8)
         if not is_positive and dtype != "FP8E8M0":
-            steps *= random.integers(0, 2, shape, np.int8) * 2 - 1
-        data: Array = (np.arange(-_STEPS, _STEPS + 1) / _STEPS).astype(kind)[steps.astype(np.int16) + _STEPS]
-        return data
+            steps *= random.integers(0, 2, count, np.int8) * 2 - 1
+        data = (np.arange(-_STEPS, _STEPS + 1) / _STEPS).astype(kind)[steps.astype(np.int16) + _STEPS]
+        return np.resize(data, shape)
     if limit is not None:
         # Indices repeat only where they must, since the order of two writes to one place is not defined.
         return np.resize(random.choice(limit, min(limit, max(prod(shape), 1)), replace=False), shape).astype(kind)
     if dtype == "UINT64":
         # The matrix unit takes its scales in this type, as the bits of a float32.
         return (random.integers(1, 5, shape) / _STEPS).astype(np.float32).view(np.uint32).astype(kind)
-    return random.integers(*((0, 2) if dtype == "BOOL" else _SMALL_INTEGERS), shape).astype(kind)
+    low, high = (0, 2) if dtype == "BOOL" else _SMALL_INTEGERS
+    return np.resize(random.integers(low, high, min(prod(shape), _PERIOD)).astype(kind), shape)
 
 
 def _sources(function: Function, tensor: TensorId, stops: frozenset[str] = frozenset()) -> Iterator[Slot]:

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from msgspec import structs
 
+from tilescope.caching import shared
 from tilescope.graph.bodies import bodies_in
 from tilescope.graph.calls import scopes_of
 from tilescope.graph.model import DYNAMIC, Function, GraphKind, Version
@@ -273,7 +274,7 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
         ranks = {header.name: number for number, (header, _) in enumerate(run.program.sites())}
         entries.sort(key=lambda entry: ranks.get(entry.name, len(ranks)))
 
-    pool = Pool()
+    pool = shared(SharingSimplifier, Pool)
 
     def site(function: Function, scope: Scope, at: Stage, number: int) -> Site:
         twin = twins.get(function.name) if at is stage else None

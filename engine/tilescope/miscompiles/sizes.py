@@ -9,8 +9,9 @@ from tilescope.execute import loops
 from tilescope.execute.fitting import AMPLE
 from tilescope.graph.document import Header
 from tilescope.kernel.whole import Kernel, is_size
-from tilescope.miscompiles.goals import Aim, Evaluate, Goal, goals_of
+from tilescope.miscompiles.goals import Aim, Goal, goals_of
 from tilescope.miscompiles.knobs import LARGEST, Knobs, Setting
+from tilescope.miscompiles.watching import Watcher, groups_of
 from tilescope.symbolic import Expr, ExpressionError, Kind, apply, name_of, runtime, variables
 
 _MAX_BODIES = 20_000
@@ -38,6 +39,7 @@ class Coverage:
         self.knobs = Knobs(plain, kernel.facts, self.lines)
         self.open = dict.fromkeys(self.lines)
         """The goals that no trial has reached, and that are not known to be impossible."""
+        self._groups = groups_of(self.lines)
         self.reached = 0
         self.affordable = float("inf")
         """The most work that one more setting may take."""
@@ -46,8 +48,8 @@ class Coverage:
         self._forecasts: dict[frozenset[tuple[str, int]], Forecast] = {}
         self._breakpoints: dict[str, list[int]] = {}
 
-    def watcher(self, met: set[Goal]) -> "Watcher":
-        return Watcher(self.open, met)
+    def watcher(self, met: set[Goal]) -> Watcher:
+        return Watcher(self._groups, self.open, met)
 
     def record(self, met: set[Goal]) -> None:
         self.reached += len(met)
@@ -187,20 +189,6 @@ class Coverage:
                     apply(Kind.EQ, term, leader.terms[0]) if leader and is_equal else apply(Kind.GE, term, AMPLE)
                 )
         return found
-
-
-class Watcher:
-    """Adds to `met` each goal that a body meets."""
-
-    def __init__(self, goals: Mapping[Goal, None], met: set[Goal]) -> None:
-        self._met, self._waiting = met, dict[str, list[Goal]]()
-        for goal in goals:
-            self._waiting.setdefault(goal.function, []).append(goal)
-
-    def __call__(self, header: Header, evaluate: Evaluate) -> None:
-        if waiting := self._waiting.get(header.name):
-            self._met.update(goal for goal in waiting if goal.is_met(evaluate))
-            self._waiting[header.name] = [goal for goal in waiting if goal not in self._met]
 
 
 class _TooLongError(Exception):

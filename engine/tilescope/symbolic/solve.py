@@ -1,5 +1,6 @@
 """Questions for z3: can this condition hold, and at which values? Imported only when one is asked."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import reduce
@@ -19,6 +20,7 @@ STEPS_PER_MS = 3000
 """About how many of z3's resource units a core does in a millisecond. Unlike time, they are the same on every run."""
 _BACKSTOP = 10
 """How many times as long as its steps should take a query may run. z3 counts little of its work on products."""
+_STEP_COUNT = re.compile(r":rlimit-count\s+(\d+)")
 
 # Formulas are built with z3's C functions. Its Python operators check and coerce, and take ten times as long.
 _RELATIONS = {
@@ -107,7 +109,9 @@ class Translation:
                 self._step_limit = steps
                 _limit(solver, steps)
         outcome = solver.check()
-        self.steps = getattr(solver.statistics(), "rlimit_count", self.steps)
+        # To ask for it by name takes a call into z3 for each of the other statistics.
+        if counted := _STEP_COUNT.search(repr(solver.statistics())):
+            self.steps = int(counted[1])
         if outcome == z3.unknown:
             raise UndecidedError
         return None if outcome == z3.unsat else solver

@@ -16,7 +16,7 @@ from tilescope.checks.suspicions import Suspicion, point
 from tilescope.checks.taint import Taint
 from tilescope.diagnostics import Message, Severity
 from tilescope.execute.replay.events import Happening
-from tilescope.graph.model import DYNAMIC, Operation, TensorId
+from tilescope.graph.model import DYNAMIC, Operation, SourceLine, TensorId
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site, VariableId
@@ -64,14 +64,20 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel, judge = subject.kernel, subject.judge
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
     for site in kernel.plainest_first:
-        lacks_ranges = False
+        lacks_ranges, arrives = False, set[SourceLine | None]()
         for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(site, stored))):
             if judge.budget.is_spent:
                 return
             # A taint that lies beside data is a special case of the plain one.
             plain = [taint for taint in source.taints if not taint.axes] or source.taints
             begins = _leak(site, source, any_of(*(taint.condition for taint in plain)), _A_RESULT)
-            outcome = Outcome.FINE if subject.is_known(begins) else judge.screen(begins)
+            if subject.is_known(begins):
+                continue
+            # Where padding from a line may arrive, so may that of its unrolled copies. The quick look would be in vain.
+            line = source.origin.site.line(source.origin.operation)[0] if source.covers else None
+            outcome = Outcome.FAULT if line and line in arrives else judge.screen(begins)
+            if outcome is Outcome.FAULT:
+                arrives.add(line)
             # That the site cannot be judged is said once.
             if outcome is Outcome.FINE or (outcome is Outcome.NO_RANGES and lacks_ranges):
                 continue

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import z3
 
+from tilescope.caching import shared
 from tilescope.checks.solving.budget import Budget, Cost
 from tilescope.checks.solving.conditions import equal
 from tilescope.checks.solving.products import Products
@@ -47,7 +48,7 @@ class Solver:
             self.signed, least_size=1, counts_from_zero=lambda term: term in kernel.indices or is_auxiliary(term)
         )
         self._products = Products(Simplifier(Assumptions(signed=self.signed)))
-        self._may_hold: dict[Layers, bool] = {}
+        self._may_hold = shared((Solver, self.signed, kernel.indices), dict[Layers, bool])
         self._problems: dict[Layers, Problem] = {(): Problem()}
 
     def is_linear(self, conditions: Iterable[Expr]) -> bool:
@@ -82,7 +83,7 @@ class Solver:
         return fixed
 
     def solvable_for_all(
-        self, conditions: Sequence[Expr], cases: Mapping[Expr, Cases], shared: Sequence[Expr]
+        self, conditions: Sequence[Expr], cases: Mapping[Expr, Cases], common: Sequence[Expr]
     ) -> Problem | None:
         """The same, where each name in `cases` is 1 if one of its conditions holds at some values of its variables."""
         meanings = []
@@ -90,7 +91,7 @@ class Solver:
             formulas = [(self._z3.formula([case], own), list(map(self._z3.number, own))) for case, own in choices]
             somewhere = z3.Or(*(z3.Exists(own, body) if own else body for body, own in formulas), self._z3.context)
             meanings.append(self._z3.number(name) == z3.If(somewhere, 1, 0))
-        formula = z3.And(self._z3.formula(conditions), self._z3.formula([], shared), *meanings)
+        formula = z3.And(self._z3.formula(conditions), self._z3.formula([], common), *meanings)
         problem = Problem((formula,), has_quantifiers=any(own for choices in cases.values() for _, own in choices))
         return None if self._satisfy(problem) is None else problem
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import streamlit as st
 
-from tilescope.caching import Cache, once_per_object
+from tilescope.caching import Cache, once_per_object, sharing_work
 from tilescope.checks.findings import Finding, Mend
 from tilescope.checks.verdict import Findings
 from tilescope.diagnostics import labelled
@@ -34,6 +34,7 @@ def fill(
     texts = tuple(tuple(run.source_lines(file) or ()) for file in files)
     key = (texts, tuple((each.code, each.source) for each in findings))
 
+    @sharing_work()
     def work() -> Findings:
         return with_mends(before.with_findings(findings), before, run, check)
 
