@@ -56,7 +56,7 @@ def _can_hold(kernel: Kernel, stated: Sequence[Precondition]) -> bool:
     starts = [in_first_iteration(c, kernel) for each in stated if each.source for c in each.claims if not bound_in(c)]
     under, starts = kernel.under(stated), list(map(kernel.normal, starts))
     facts = (*under.facts, *starts, *under.facts_about([*firsts, *starts]))
-    return Judge(replace(under, facts=facts)).facts_can_hold()
+    return not Judge(replace(under, facts=facts)).rules_out(None, *facts)
 
 
 def _contradiction(kernel: Kernel, earlier: Sequence[Precondition], new: Precondition) -> Message:

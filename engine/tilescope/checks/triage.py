@@ -174,7 +174,7 @@ class Triage:
             if earlier.covers or any(term in earlier.points for term in variables([cause])):
                 if suspicion.code in (Code.WRITE_OUTSIDE, Code.DECLARED_DIFFERS):
                     return True
-            elif self._judge.can_hold(site, suspicion.cause or suspicion.condition, negated(cause)) is False:
+            elif self._judge.rules_out(site, suspicion.cause or suspicion.condition, negated(cause)):
                 return True
         return False
 

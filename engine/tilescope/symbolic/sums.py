@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
 
@@ -71,6 +72,7 @@ def combination(weighted: Iterable[tuple[int, Expr]], constant: int = 0) -> Expr
     return join(terms, constant)
 
 
+@lru_cache(maxsize=8192)
 def difference(a: Expr, b: Expr) -> Expr:
     return combination([(1, a), (-1, b)])
 
@@ -113,6 +115,7 @@ def _leading(term: Expr) -> tuple[int, Counter[Expr]]:
     return terms[lead], Counter(_factors(lead))
 
 
+@lru_cache(maxsize=8192)
 def factor(term: Expr) -> Scaled:
     """Take the shift and the common factor out of a term that is not a constant."""
     terms, shift = split(term)

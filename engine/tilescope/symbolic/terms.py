@@ -19,6 +19,7 @@ T = TypeVar("T")
 MAX_BITS = 512
 _SIZE_CAP = 10**12
 _SYMBOL_BITS = 120
+_MAX_RECURSION = 16
 _AUXILIARY = "@"
 
 
@@ -330,10 +331,17 @@ def fold(
     visit: Callable[[Expr, list[T]], T],
     memo: dict[Expr, T],
     operands: Callable[[Expr], Sequence[Expr]] = _args,
+    depth: int = 0,
 ) -> T:
-    """Visit each distinct subterm once, operands first, with no recursion for a deep term to overflow."""
+    """Visit each distinct subterm once, operands first. Recursion is quicker, and a deep term goes on without it."""
     if root in memo:
         return memo[root]
+    if depth < _MAX_RECURSION:
+        results = []
+        for part in operands(root):
+            results.append(memo[part] if part in memo else fold(part, visit, memo, operands, depth + 1))
+        found = memo[root] = visit(root, results)
+        return found
     stack = [(root, operands(root))]
     while stack:
         term, parts = stack[-1]

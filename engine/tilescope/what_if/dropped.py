@@ -94,7 +94,7 @@ class _Losses:
     def _can_lose(self, data: Shape, held: Expr, size: Expr) -> bool:
         """What cannot be decided counts as a loss."""
         has_data = all_of(*(less(0, n) for n in data))
-        return self._judge.can_hold(self._site, has_data, less(size, held)) is not False
+        return not self._judge.rules_out(self._site, has_data, less(size, held))
 
     def _is_a_mask(self, tensor: TensorId, size: Expr, tile: int) -> bool:
         """Whether it cuts at a length of the kernel's: its loop's tail, or the valid size of another of its tensors."""

@@ -118,7 +118,7 @@ def _holds_all(judge: Judge, bound: Expr, ends: Sequence[tuple[Demand, Expr]]) -
             all_of(*demand.premise.guard[-1:], less(bound, end))
         )
     runs = {loops: conditions_of(loops) for loops in beyond}
-    return all(judge.can_hold(None, *runs[loops], any_of(*cases)) is False for loops, cases in beyond.items())
+    return all(judge.rules_out(None, *runs[loops], any_of(*cases)) for loops, cases in beyond.items())
 
 
 def _plainest(judge: Judge, demand: Demand) -> Expr:
@@ -131,7 +131,7 @@ def _plainest(judge: Judge, demand: Demand) -> Expr:
     for loop in (loop for loop in reversed(loops) if symbol(loop.index) not in named):
         first = substitute(first, {loop.index: loop.begin})
     runs = conditions_of(loops)
-    if first is not claim and judge.can_hold(None, *runs, first, negated(claim)) is False:
+    if first is not claim and judge.rules_out(None, *runs, first, negated(claim)):
         claim = first
     return simplify(claim) if loops else claim
 

@@ -190,7 +190,7 @@ def _is_last(subject: Subject, site: Site, last: Loop) -> bool:
     """Whether it runs only in the last iteration of a loop. `last` is the last of those that unrolling made of it."""
     loop = site.result.scope.loops[-1]
     goes_on = less(symbol(loop.index) + loop.step, last.end)
-    return as_written(subject.kernel, loop)[1] is last and subject.judge.can_hold(site, goes_on) is False
+    return as_written(subject.kernel, loop)[1] is last and subject.judge.rules_out(site, goes_on)
 
 
 def _is_next(first: Site, second: Site) -> bool:

@@ -63,8 +63,9 @@ class _Source(NamedTuple):
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     kernel, judge = subject.kernel, subject.judge
     stored: dict[VariableId, list[tuple[Site, _Source, Taint]]] = {}
+    arrives: set[SourceLine | None] = set()
     for site in kernel.plainest_first:
-        lacks_ranges, arrives = False, set[SourceLine | None]()
+        lacks_ranges = False
         for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(site, stored))):
             if judge.budget.is_spent:
                 return
@@ -74,7 +75,7 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
             if subject.is_known(begins):
                 continue
             # Where padding from a line may arrive, so may that of its unrolled copies. The quick look would be in vain.
-            line = source.origin.site.line(source.origin.operation)[0] if source.covers else None
+            line = source.origin.site.line(source.origin.operation)[0] if source.covers and site.has_ranges else None
             outcome = Outcome.FAULT if line and line in arrives else judge.screen(begins)
             if outcome is Outcome.FAULT:
                 arrives.add(line)
@@ -231,7 +232,7 @@ def _fills(judge: Judge, site: Site, tensor: TensorId) -> bool:
     """Whether one iteration writes all of a tensor, as the first does for an accumulator."""
     position = point("filled", len(site.limit(tensor)))
     written = any_of(*(touches(move, position) for _, move in joined([(site, m) for m in site.writes[tensor]])))
-    return judge.can_hold(site, inside(position, site.limit(tensor)), negated(written)) is False
+    return judge.rules_out(site, inside(position, site.limit(tensor)), negated(written))
 
 
 def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_any_iteration: bool) -> _Source:

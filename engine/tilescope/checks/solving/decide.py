@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cache
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 from typing import NamedTuple
 
 from tilescope.checks.expectations.calls import first_breach
@@ -67,20 +67,27 @@ class Judge:
 
     def can_hold(self, site: Site | None, *conditions: Expr) -> bool | None:
         """Whether some sizes, values and iteration meet the conditions and the stated facts. None if undecided."""
-        claim = site.result.simplify(all_of(*conditions)) if site else all_of(*conditions)
-        if self._is_contradictory(claim):
-            return False
-        context = site.result.scope.assumptions.conditions if site else ()
         try:
-            self._solver.pay_for([claim, *context])
-            stated = self.expectations.stated_for(variables([claim, *context]))
-            return self._solver.solvable(context, stated, [claim]) is not None
+            layers = self._layers(site, conditions)
+            return layers is not None and self._solver.solvable(*layers) is not None
         except UndecidedError:
             return None
 
-    def facts_can_hold(self) -> bool:
-        """True also where that is undecided."""
-        return self.can_hold(None, *self.kernel.facts) is not False
+    def rules_out(self, site: Site | None, *conditions: Expr) -> bool:
+        """Whether `can_hold` gives False. Where that is all that matters, no example need be found."""
+        try:
+            return (layers := self._layers(site, conditions)) is None or not self._solver.may_hold(*layers)
+        except UndecidedError:
+            return False
+
+    def _layers(self, site: Site | None, conditions: Sequence[Expr]) -> list[Sequence[Expr]] | None:
+        """None for conditions that are plainly false."""
+        claim = site.result.simplify(all_of(*conditions)) if site else all_of(*conditions)
+        if self._is_contradictory(claim):
+            return None
+        context = site.result.scope.assumptions.conditions if site else ()
+        self._solver.pay_for([claim, *context])
+        return [context, self.expectations.stated_for(variables([claim, *context])), [claim]]
 
     def screen(self, suspicion: Suspicion) -> Outcome:
         """A quick look, before a costly one. Only FINE is sure."""
@@ -105,9 +112,7 @@ class Judge:
             if site is None or not site.has_ranges:
                 yield from group
                 continue
-            left = (
-                s for s in group if not self._is_contradictory(self._claim(s)) and not self.expectations.has_room_for(s)
-            )
+            left = filterfalse(self._is_plainly_false, group)
             while some := list(islice(left, _BATCH)):
                 if len(some) < _LEAST_BATCH or self.screen(any_suspicion(some)) is not Outcome.FINE:
                     yield from some
@@ -138,6 +143,13 @@ class Judge:
         with suppress(UndecidedError):
             return question.at(fixed).example([])
         return None
+
+    def _is_plainly_false(self, suspicion: Suspicion) -> bool:
+        """To look among the preconditions is quicker, once they have been inferred."""
+        has_room = self.expectations.has_room_for
+        if self.expectations.relied_on and has_room(suspicion):
+            return True
+        return self._is_contradictory(self._claim(suspicion)) or has_room(suspicion)
 
     def _claim(self, suspicion: Suspicion) -> Expr:
         site = suspicion.within or suspicion.site

@@ -64,9 +64,12 @@ def _carried(op: RuleContext, request: Shape) -> Shape:
         return request
 
     def carry(asked: Expr, was: Expr, now: Expr) -> Expr:
+        follows_a_tile = is_local and asked.name == runtime.VIEW_DIMENSION
+        if asked is now or (was is now and not follows_a_tile):
+            return asked
         if op.same(asked, was):
             return asked if op.same(was, now) else now
-        return minimum(asked, now) if is_local and asked.name == runtime.VIEW_DIMENSION else asked
+        return minimum(asked, now) if follows_a_tile else asked
 
     before = _window_of(op, source.declared)
     after = before if op.valid(0) == source.declared else _window_of(op, op.valid(0))
