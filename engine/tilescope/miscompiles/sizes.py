@@ -1,9 +1,8 @@
 """Chooses few and small sizes that together reach every goal, and keeps the account of what they did reach."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import islice
-from typing import NamedTuple
 
 from tilescope.execute import loops
 from tilescope.execute.fitting import AMPLE
@@ -23,11 +22,16 @@ _QUERIES = 200
 _QUERY_STEPS = 100_000
 
 
-class Forecast(NamedTuple):
+class Forecast:
     """What a setting will do, from a walk through the loops with no arithmetic on tiles."""
 
-    goals: frozenset[Goal]
-    work: float
+    def __init__(self, work: float, find_goals: Callable[[], Iterable[Goal]] = tuple) -> None:
+        self.work, self._find_goals = work, find_goals
+
+    @cached_property
+    def goals(self) -> frozenset[Goal]:
+        """They take longer to find than the work, which alone rules many a setting out."""
+        return frozenset(self._find_goals())
 
 
 class Coverage:
@@ -82,19 +86,25 @@ class Coverage:
         return self._forecasts[key]
 
     def _walk(self, setting: Setting) -> Forecast:
-        scalars, met = partial(self.knobs.scalars, setting), set[Goal]()
+        scalars = partial(self.knobs.scalars, setting)
         turns = iter(range(2 * _MAX_BODIES))
         try:
             bodies = list(islice(loops.iterations(self._structure, scalars, partial(_count, turns)), _MAX_BODIES))
         except ExpressionError:
-            return Forecast(frozenset(), 0)
+            return Forecast(0)
         except _TooLongError:
-            return Forecast(frozenset(), float("inf"))
-        watch, half = self.watcher(met), _WATCHED_BODIES // 2
-        for header, indices in bodies if len(bodies) <= _WATCHED_BODIES else bodies[:half] + bodies[-half:]:
-            watch(header, scalars(indices))
+            return Forecast(float("inf"))
+        half = _WATCHED_BODIES // 2
+        watched = bodies if len(bodies) <= _WATCHED_BODIES else bodies[:half] + bodies[-half:]
+
+        def find_goals() -> set[Goal]:
+            watch = self.watcher(met := set[Goal]())
+            for header, indices in watched:
+                watch(header, scalars(indices))
+            return met
+
         work = sum(self._work[header.name] for header, _ in bodies) if len(bodies) < _MAX_BODIES else float("inf")
-        return Forecast(frozenset(met), work)
+        return Forecast(work, find_goals)
 
     def _smallest(self) -> Setting:
         """Each knob as low as it goes while the innermost loops still run."""
@@ -129,7 +139,7 @@ class Coverage:
 
         def gain(setting: Setting) -> int:
             if self.forecast(setting).work > self.affordable:
-                self.is_limited |= not wanted.isdisjoint(self.forecast(setting).goals)
+                self.is_limited = self.is_limited or not wanted.isdisjoint(self.forecast(setting).goals)
                 return 0
             return sum(_BODY_WEIGHT if goal.aim is Aim.BODY else 1 for goal in self.forecast(setting).goals & wanted)
 
