@@ -56,6 +56,7 @@ def _options() -> Namespace:
     text = "measure the row `models` on the kernels that this folder's tests call; it is then the default row"
     add("--models", type=Path, metavar="DIR", help=text)
     add("--only", type=re.compile, default="", metavar="REGEX", help="with --models: the tests whose FILE::NAME has it")
+    add("--since", metavar="COMMIT", help="let the row `models` compare with this commit, and not with the compiler")
     options = parser.parse_intermixed_args()
     if options.models and not options.models.exists():
         parser.error(f"there is no folder {options.models}")
@@ -80,7 +81,9 @@ def main() -> int:
     dumps, kernels = ({name: Path(file) for name, file in given} for given in (options.dump, options.kernel))
     inputs = Inputs(options.cache.resolve(), dumps, kernels, options.recompile)
     sampler = Sampler(options.repeats, options.patience, not options.no_peers, options.cpu)
-    given = {"models": partial(models.against_compiler, options.models, options.only)} if options.models else {}
+    against = partial(models.against_commit, options.since) if options.since else models.against_compiler
+    is_asked_for = options.models or options.since
+    given = {"models": partial(against, options.models or models.OWN_MODELS, options.only)} if is_asked_for else {}
     rows = {name: partial(row, inputs, sampler) for name, row in (ROWS | given).items()}
     outcome = run_rows(rows, options.rows or list(given))
     print((report.as_markdown if options.markdown else report.as_text)(outcome.comparisons), end="\n\n")

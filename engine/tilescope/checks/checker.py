@@ -67,7 +67,8 @@ def check_kernel(
     kernel: Kernel, chip: str = DEFAULT_CHIP, budget: Budget | None = None, progress: Progress | None = None
 ) -> list[Finding]:
     triage = Triage(judge := Judge(kernel, budget))
-    subject, found = Subject(kernel, chip, judge, triage.faults, triage.is_known), list[Finding]()
+    subject = Subject(kernel, chip, judge, triage.faults, triage.is_known, triage.is_consequence)
+    found: list[Finding] = []
     for done, check in enumerate(code.check for code in Code):
         if progress:
             progress(done, len(Code))

@@ -25,6 +25,8 @@ class Subject(NamedTuple):
     """What earlier checks have found."""
     is_known: Callable[[Suspicion], bool] = lambda _suspicion: False
     """Whether a suspicion only repeats one of those."""
+    is_consequence: Callable[[Suspicion], bool] = lambda _suspicion: False
+    """Whether it cannot happen without one of those."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class Triage:
         site = suspicion.within or suspicion.site
         if not suspicion.is_global and site.result.simplify(suspicion.condition).constant == 0:
             return
-        if self.is_known(suspicion) or self._is_consequence(suspicion):
+        if self.is_known(suspicion) or self.is_consequence(suspicion):
             return
         cause = _cause_of(suspicion)
         decision = self._judge.decide(suspicion)
@@ -164,7 +164,7 @@ class Triage:
         note = finding_at(suspicion.site, suspicion.operation, suspicion.tensor, Code.UNDECIDED, message, _NARROW_IT)
         self._undecided.setdefault(cause, note)
 
-    def _is_consequence(self, suspicion: Suspicion) -> bool:
+    def is_consequence(self, suspicion: Suspicion) -> bool:
         """Whether it lies downstream of a known fault, and cannot happen without that one."""
         site = suspicion.site
         for earlier, _ in self._faults.values():

@@ -82,6 +82,8 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
             # That the site cannot be judged is said once.
             if outcome is Outcome.FINE or (outcome is Outcome.NO_RANGES and lacks_ranges):
                 continue
+            if outcome is Outcome.FAULT and subject.is_consequence(begins):
+                continue
             reach = spread.follow(site, source.tensor, source.taints, judge.budget)
             if outcome is not Outcome.FAULT:
                 # What cannot be decided needs no closer look.
