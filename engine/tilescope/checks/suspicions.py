@@ -59,6 +59,8 @@ class Suspicion:
     """Whether it is asked of the whole kernel, and so of no iteration."""
     cause: Expr | None = None
     """A simpler condition that it implies, by which its consequences are known."""
+    only_if: Sequence[Expr] = ()
+    """Plainer conditions, of which it implies one. To rule them out is quicker, and many sites share them."""
     room: tuple[Expr, Expr] | None = None
     """For an overrun, a tensor's size and how far the access reaches."""
     untouched: Untouched | None = None
@@ -80,7 +82,7 @@ def any_suspicion(suspicions: Sequence[Suspicion]) -> Suspicion:
         return next((each for each in suspicions if value.attempt(each.condition)), suspicions[0]).describe(value)
 
     condition = any_of(*dict.fromkeys(each.condition for each in suspicions))
-    return replace(suspicions[0], condition=condition, describe=describe, needs=None, room=None)
+    return replace(suspicions[0], condition=condition, describe=describe, needs=None, room=None, only_if=())
 
 
 def saying(message: Message) -> Callable[[Evaluator], Message]:

@@ -70,10 +70,21 @@ class Expectations:
         found = {each: self.instances(each, question, site) for each in self.candidates}
         return {each: instances for each, instances in found.items() if instances}
 
-    def has_room_for(self, suspicion: Suspicion) -> bool:
-        """Whether it is an overrun that a precondition, which is already relied on, rules out in so many words."""
-        key = suspicion.room and (suspicion.site, *suspicion.site.result.simplify.shape(suspicion.room))
-        return key is not None and self._rooms.get(key) in self.relied_on
+    def deny(self, suspicion: Suspicion) -> bool:
+        """Whether a precondition that is already relied on rules it out in so many words."""
+        simplify = suspicion.site.result.simplify
+        if suspicion.room and self._rooms.get((suspicion.site, *simplify.shape(suspicion.room))) in self.relied_on:
+            return True
+        if suspicion.needs is None or not self.relied_on:
+            return False
+        if (expectation := self._signs.get(simplify(suspicion.needs))) in self.relied_on:
+            self.relied_on[expectation].append(suspicion)
+        return expectation in self.relied_on
+
+    @cached_property
+    def _signs(self) -> dict[Expr, Expectation]:
+        signs = (each for each in self.candidates if each.kind is Expects.NOT_NEGATIVE)
+        return {demand.premise.claim: each for each in signs for demand in each.demands}
 
     @cached_property
     def _rooms(self) -> dict[object, Expectation]:

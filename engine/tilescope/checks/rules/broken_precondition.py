@@ -9,11 +9,11 @@ from tilescope.checks.expectations.model import Expectation, Expects
 from tilescope.checks.findings import Code, Finding
 from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.decide import Judge
-from tilescope.checks.suspicions import finding_at
+from tilescope.checks.suspicions import Suspicion, finding_at
 from tilescope.diagnostics import Message, Severity
 from tilescope.kernel.elements import with_indices
 from tilescope.kernel.preconditions.stated import writer_of
-from tilescope.symbolic import Evaluator, name_of
+from tilescope.symbolic import Evaluator, name_of, variables
 
 _MOST_SUSPICIONS = 100
 _FIX = Message("Correct the kernel's offset or count, or else the call.")
@@ -41,7 +41,11 @@ def _effect(judge: Judge, expectation: Expectation, breach: Breach) -> Message |
     if demand.room and expectation.kind is Expects.ROOM:
         size, end = value(demand.room.limit), value(demand.room.end)
         return Message("the kernel reaches position {last} of {size}", last=end - 1, size=size)
-    suspicions = sorted(judge.expectations.relied_on[expectation], key=lambda each: each.site is not demand.site)
+
+    def distance(each: Suspicion) -> tuple[bool, bool]:
+        return each.site is not demand.site, demand.premise.variables.isdisjoint(variables([each.condition]))
+
+    suspicions = sorted(judge.expectations.relied_on[expectation], key=distance)
     for suspicion in suspicions[:_MOST_SUSPICIONS]:
         if (found := judge.at_call(suspicion, value)) is not None:
             return suspicion.describe(Evaluator({**breach.values, **{name_of(t): n for t, n in found.items()}}))

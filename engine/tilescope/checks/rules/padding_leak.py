@@ -1,6 +1,6 @@
 """Views, reshapes and scratch tensors that turn padding into data, where it then reaches something that matters."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -58,6 +58,7 @@ class _Source(NamedTuple):
     tensor: TensorId
     taints: list[Taint]
     covers: Mapping[Expr, Cover] = {}
+    only_if: Sequence[Expr] = ()
 
 
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
@@ -72,6 +73,7 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
             # A taint that lies beside data is a special case of the plain one.
             plain = [taint for taint in source.taints if not taint.axes] or source.taints
             begins = _leak(site, source, any_of(*(taint.condition for taint in plain)), _A_RESULT)
+            begins = replace(begins, only_if=source.only_if)
             if subject.is_known(begins):
                 continue
             # Where padding from a line may arrive, so may that of its unrolled copies. The quick look would be in vain.
@@ -152,7 +154,7 @@ def _widenings(site: Site) -> Iterator[_Source]:
                 what = Message(
                     "{opcode} takes padding on axis {axis} of its input for data", opcode=op.opcode, axis=axis
                 )
-                yield _Source(_Origin(site, op, target, what, _WIDENS, cause), target, taints)
+                yield _Source(_Origin(site, op, target, what, _WIDENS, cause), target, taints, only_if=[cause])
 
 
 _Widening = Iterator[tuple[int, Expr, list[Taint]]]
@@ -256,7 +258,20 @@ def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_a
     writer, last = moves[-1]
     what = Message("the writes to {name} leave a valid part of it unwritten", name=site.name(tensor))
     origin = _Origin(writer, last.operation, last.tensor, what, _UNWRITTEN, None)
-    return _Source(origin, tensor, [*taints, Taint(position, hole, frozenset())], covers)
+    only_if = () if in_any_iteration else _causes_of_holes(site, [move for _, move in moves], position, valid)
+    return _Source(origin, tensor, [*taints, Taint(position, hole, frozenset())], covers, only_if)
+
+
+def _causes_of_holes(site: Site, moves: Sequence[Move], position: Shape, valid: Shape) -> Sequence[Expr]:
+    """Whole tiles would leave one, or a tile is not whole."""
+    tiles = [site.static(move.operation.inputs[0]) for move in moves]
+    if any(DYNAMIC in tile or len(tile) != len(move.size) for move, tile in zip(moves, tiles, strict=True)):
+        return ()
+    whole = [move._replace(size=tuple(map(integer, tile))) for move, tile in zip(moves, tiles, strict=True)]
+    is_short = (less(*sizes) for a, b in zip(moves, whole, strict=True) for sizes in zip(a.size, b.size, strict=True))
+    return all_of(inside(position, valid), negated(any_of(*(touches(move, position) for move in whole)))), any_of(
+        *is_short
+    )
 
 
 def _arrivals(site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, Taint]]]) -> Iterator[_Source]:

@@ -118,7 +118,7 @@ class Judge:
                     yield from some
 
     def decide(self, suspicion: Suspicion) -> Decision:
-        if self.expectations.has_room_for(suspicion) or self._is_false_in_any_loop(suspicion):
+        if self.expectations.deny(suspicion) or self._is_false_in_any_loop(suspicion):
             return _FINE
         scope = (suspicion.within or suspicion.site).result.scope
         # Tiles and unrolled bodies ask the same again and again. What a cover means is not in the claim.
@@ -146,10 +146,10 @@ class Judge:
 
     def _is_plainly_false(self, suspicion: Suspicion) -> bool:
         """To look among the preconditions is quicker, once they have been inferred."""
-        has_room = self.expectations.has_room_for
-        if self.expectations.relied_on and has_room(suspicion):
+        is_denied = self.expectations.deny
+        if self.expectations.relied_on and is_denied(suspicion):
             return True
-        return self._is_contradictory(self._claim(suspicion)) or has_room(suspicion)
+        return self._is_contradictory(self._claim(suspicion)) or is_denied(suspicion)
 
     def _claim(self, suspicion: Suspicion) -> Expr:
         site = suspicion.within or suspicion.site
@@ -157,7 +157,13 @@ class Judge:
 
     def _is_false_in_any_loop(self, suspicion: Suspicion) -> bool:
         """Without its inner loops a question is smaller, and branches and unrolled bodies share it."""
-        site, claim = suspicion.within or suspicion.site, self._claim(suspicion)
+        simplify = (suspicion.within or suspicion.site).result.simplify
+        if suspicion.only_if and all(self._is_false(suspicion, simplify(each)) for each in suspicion.only_if):
+            return True
+        return self._is_false(suspicion, self._claim(suspicion))
+
+    def _is_false(self, suspicion: Suspicion, claim: Expr) -> bool:
+        site = suspicion.within or suspicion.site
         if self._is_contradictory(claim):
             return True
         if suspicion.covers or suspicion.is_global or not site.has_ranges:
