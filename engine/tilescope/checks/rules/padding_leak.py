@@ -11,6 +11,7 @@ from tilescope.checks.record import Check, Subject
 from tilescope.checks.solving.conditions import at_least, equal, inside, less, negated, touches, while_running
 from tilescope.checks.solving.decide import Judge, Outcome
 from tilescope.checks.solving.quantifiers import Case, Cover, written_somewhere
+from tilescope.checks.solving.questions import true_at_guesses
 from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.checks.suspicions import Suspicion, point
 from tilescope.checks.taint import Taint
@@ -20,7 +21,7 @@ from tilescope.graph.model import DYNAMIC, Operation, SourceLine, TensorId
 from tilescope.inference.dependence import Flow
 from tilescope.kernel.joining import joined
 from tilescope.kernel.site import Move, Site, VariableId
-from tilescope.kernel.whole import Use
+from tilescope.kernel.whole import Kernel, Use
 from tilescope.rules.tile.common import with_axis
 from tilescope.rules.tile.reshape import axis_groups
 from tilescope.symbolic import (
@@ -67,7 +68,7 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
     arrives: set[SourceLine | None] = set()
     for site in kernel.plainest_first:
         lacks_ranges = False
-        for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(site, stored))):
+        for source in chain(_widenings(site), _unwritten(judge, site), list(_arrivals(kernel, site, stored))):
             if judge.budget.is_spent:
                 return
             # A taint that lies beside data is a special case of the plain one.
@@ -274,13 +275,16 @@ def _causes_of_holes(site: Site, moves: Sequence[Move], position: Shape, valid: 
     )
 
 
-def _arrivals(site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, Taint]]]) -> Iterator[_Source]:
+def _arrivals(
+    kernel: Kernel, site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, Taint]]]
+) -> Iterator[_Source]:
     """Padding that an earlier function left, as data, in one of this function's inputs."""
     for tensor in dict.fromkeys(site.result.function.incasts):
         variable = site.variable(tensor)
         for writer, source, taint in stored.get(variable, []) if variable and site.readers(tensor) else ():
             position, arrives = point(f"{tensor}.arrived", len(taint.position)), auxiliary("arrives")
-            case = while_running(writer, all_of(taint.condition, *map(equal, position, taint.position)))
+            known = [true_at_guesses(kernel, name, c) for name, c in source.covers.items() if name is not arrives]
+            case = while_running(writer, all_of(taint.condition, *known, *map(equal, position, taint.position)))
             condition = all_of(equal(arrives, 1), inside(position, site.valid(tensor)))
             cover = Cover([Case(case)], frozenset(position))
             yield _Source(source.origin, tensor, [Taint(position, condition, taint.axes)], {arrives: cover})

@@ -62,7 +62,8 @@ class Question:
         if not all(values.pop(name) or self._is_false(cover, values) for name, cover in self._covers.items()):
             # The guesses missed an iteration, so z3 must look at all of them.
             cases = {
-                name: [(c.condition, self._own(cover, c)) for c in cover.cases] for name, cover in self._covers.items()
+                name: [(c.condition, _own(self._kernel, cover, c)) for c in cover.cases]
+                for name, cover in self._covers.items()
             }
             if not self._solver.is_linear(condition for each in cases.values() for condition, _ in each):
                 raise UndecidedError
@@ -85,13 +86,8 @@ class Question:
                 return False
         return True
 
-    def _own(self, cover: Cover, case: Case) -> list[Expr]:
-        kernel = self._kernel
-        terms = (term for term in variables([case.condition]) if term not in cover.shared)
-        return [term for term in terms if term in kernel.indices or is_auxiliary(term) or term in kernel.switches]
-
     def _shared(self, cover: Cover, case: Case) -> list[Expr]:
-        own = set(self._own(cover, case))
+        own = set(_own(self._kernel, cover, case))
         return [term for term in variables([case.condition]) if term not in own]
 
     @cached_property
@@ -100,18 +96,28 @@ class Question:
         found, conjuncts = [self._claim], set(parts_of(self._claim))
         for name, cover in self._covers.items():
             if equal(name, 1) not in conjuncts:
-                guessed = any_of(*(each for c in cover.cases for each in _at_guesses(c, tuple(self._own(cover, c)))))
-                found.append(implies(guessed, equal(name, 1)))
+                found.append(true_at_guesses(self._kernel, name, cover))
             if equal(name, 0) not in conjuncts:
                 somewhere = any_of(*(self._renamed(name, cover, case) for case in cover.cases))
                 found.append(implies(negated(equal(name, 0)), somewhere))
         return found
 
     def _renamed(self, name: Expr, cover: Cover, case: Case) -> Expr:
-        own = self._own(cover, case)
+        own = _own(self._kernel, cover, case)
         new = Pinning({term: call(f"{name.name}:{name_of(term)}") for term in own})
         counted = [term for term in own if not is_element(term) and term not in self._solver.signed]
         return new(all_of(case.condition, *(at_least(term, 0) for term in counted)))
+
+
+def true_at_guesses(kernel: Kernel, name: Expr, cover: Cover) -> Expr:
+    """What can be said of a cover with no quantifier: it is true if it is at one of its guesses."""
+    guessed = any_of(*(each for case in cover.cases for each in _at_guesses(case, tuple(_own(kernel, cover, case)))))
+    return implies(guessed, equal(name, 1))
+
+
+def _own(kernel: Kernel, cover: Cover, case: Case) -> list[Expr]:
+    terms = (term for term in variables([case.condition]) if term not in cover.shared)
+    return [term for term in terms if term in kernel.indices or is_auxiliary(term) or term in kernel.switches]
 
 
 @lru_cache(maxsize=256)
