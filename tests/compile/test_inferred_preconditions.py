@@ -79,3 +79,35 @@ def test_a_dropped_valid_shape_is_reported_only_where_its_padding_does_harm(chec
     view = "pypto.view(split, [8, 2, 32], [0, 0, 0], valid_shape=[used, 2, 32])"
     assert check(NARROWED.format(view)).keys() == {"needs"}
     assert check(NARROWED.format("split")).keys() >= {"padding-leak", "dropped-valid-shape"}
+
+
+PAGES = """
+@pypto.frontend.jit
+def pages(pool: T([DYN, 32], F32), table: T([DYN], I32), y: T([DYN, 32], F32)):
+    pypto.set_vec_tile_shapes(8, 32)
+    for i in pypto.loop(table.shape[0], idx_name="i", unroll_list=[2, 1]):
+        y.assemble(pypto.view(pool, [8, 32], [8 * table[i], 0], valid_shape=[8, 32]) + 1.0, [8 * i, 0])
+pages(torch.ones(32, 32), torch.tensor({}, dtype=torch.int32), torch.ones(24, 32))
+"""
+
+
+@pytest.mark.parametrize("table", [[-1, 0, 1], [0, -1, 1], [0, 1, -1]])
+def test_a_call_is_compared_with_a_precondition_in_whichever_unrolled_form_reads_the_element(check, table):
+    (message,) = check(PAGES.format(table))["broken-precondition"]
+    assert "table[i] >= 0: VIEW reads positions -8 to -1" in message
+
+
+ROUNDS_DOWN = """
+@pypto.frontend.jit
+def chunks(x: T([DYN, 32], F32), lengths: T([DYN], I32), y: T([DYN, 32], F32)):
+    pypto.set_vec_tile_shapes(8, 32)
+    for s in pypto.loop(lengths.shape[0], idx_name="s"):
+        for i in pypto.loop(lengths[s] // 8, idx_name="i"):
+            y.assemble(pypto.view(x, [8, 32], [32 * s + 8 * i, 0], valid_shape=[8, 32]) + 1.0, [32 * s + 8 * i, 0])
+chunks(torch.ones(64, 32), torch.tensor({}, dtype=torch.int32), torch.ones(64, 32))
+"""
+
+
+def test_a_length_for_which_the_loop_never_turns_is_compared_too(check):
+    assert check(ROUNDS_DOWN.format([8, 16])).keys() == {"needs", "unstated-precondition"}
+    assert check(ROUNDS_DOWN.format([8, 5])).keys() == {"needs", "length-mismatch"}

@@ -5,6 +5,7 @@ import pytest
 
 import tilescope
 from graphs import op, run_of
+from tilescope.execute import seeding
 from tilescope.execute.executable import Executable
 from tilescope.execute.seeding import seeded_inputs
 
@@ -176,3 +177,10 @@ def test_a_kernel_that_writes_nothing_says_so():
 def test_a_division_by_zero_is_named():
     with pytest.raises(tilescope.CannotRunError, match="division by zero"):
         tilescope.run(blocks(view(), store(), loops=[{"index": "i", "end": "n / (n - n)"}]))
+
+
+def test_a_large_seeded_array_has_no_two_rows_alike(kernel, monkeypatch):
+    monkeypatch.setattr(seeding, "_PERIOD", 1009)
+    x = seeded_inputs(Executable(kernel("lost_tail")), {"x.shape[0]": 1009}).arrays["x"]
+    assert x.size > 2 * 1009 and x.flat[5] == x.flat[5 + 1009]
+    assert len({row.tobytes() for row in x}) == 1009

@@ -1,9 +1,12 @@
 import random
+from contextlib import suppress
 
 import pytest
 
+from tilescope.execute.scalars import Scalars
 from tilescope.symbolic import (
     Assumptions,
+    Evaluator,
     ExpressionError,
     Kind,
     Simplifier,
@@ -24,6 +27,7 @@ from tilescope.symbolic.evaluate import RangeEvaluator
 from tilescope.symbolic.intervals import Interval
 from tilescope.symbolic.printing import MAX_TEXT
 from tilescope.symbolic.runtime import view_dimension
+from tilescope.symbolic.sharing import SharingSimplifier
 from tilescope.symbolic.terms import COMPARISONS, node
 
 TAIL = "min(RUNTIME_GetInputShapeDim(ARG_x, 0) - i*32, 32)"
@@ -174,3 +178,27 @@ def test_windows_and_assembled_tiles_keep_their_values():
         simple = simplify(term)
         for values in ({"n": value, "m": 6} for value in range(20)):
             assert evaluate(simple, values) == evaluate(term, values), (term, values)
+
+
+def test_simplifiers_that_share_their_work_give_what_each_gives_alone():
+    rng, pool, narrowed = random.Random(0), {}, 0
+    terms = [random_term(rng, 3, LEAVES) for _ in range(40)]
+    for _ in range(40):
+        limits = [(rng.choice(LEAVES), integer(rng.randrange(9))) for _ in range(rng.randrange(3))]
+        assumptions = Assumptions(tuple(node(rng.choice([Kind.LE, Kind.GE]), pair) for pair in limits))
+        alone, sharing = Simplifier(assumptions), SharingSimplifier(assumptions, pool)
+        for term in terms:
+            with suppress(ExpressionError):
+                assert (sharing(term), sharing.bounds(term)) == (alone(term), alone.bounds(term))
+                narrowed += alone(term) is not simplify(term)
+    assert narrowed > 40
+
+
+def test_a_run_gives_each_term_the_value_that_the_evaluator_does():
+    rng, compared = random.Random(0), 0
+    for _ in range(300):
+        term, evaluator = random_term(rng, 4, LEAVES), Evaluator(random_values(rng))
+        if (expected := evaluator.attempt(term)) is not None:
+            assert Scalars(lambda variable, _, evaluator=evaluator: evaluator(variable))(term) == expected
+            compared += 1
+    assert compared > 150

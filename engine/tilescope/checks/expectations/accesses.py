@@ -5,6 +5,7 @@ from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
 
+from tilescope.caching import once_per_object
 from tilescope.checks.solving.conditions import is_not_empty
 from tilescope.graph.model import DYNAMIC
 from tilescope.inference.dependence import Flow
@@ -28,8 +29,13 @@ class Access(NamedTuple):
     is_element: bool = False
 
 
-def accesses(kernel: Kernel) -> Iterator[Access]:
+@once_per_object
+def accesses(kernel: Kernel) -> list[Access]:
     """Those that may reach past the end, or be cut short by it."""
+    return list(_accesses(kernel))
+
+
+def _accesses(kernel: Kernel) -> Iterator[Access]:
     for site in kernel.sites:
         seen = set()
         for move in (*site.loads, *site.placements):

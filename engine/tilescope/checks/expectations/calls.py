@@ -11,7 +11,7 @@ from tilescope.graph.record import Call
 from tilescope.graph.scope import Loop
 from tilescope.kernel.elements import with_indices
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, ExpressionError
+from tilescope.symbolic import Evaluator, ExpressionError, symbol, variables
 
 _ENDS = 24
 """Of a longer loop, only so many of the first turns and of the last are looked at."""
@@ -44,16 +44,19 @@ def first_breach(kernel: Kernel, expectation: Expectation) -> Breach | None:
 
 
 def _nest(demand: Demand) -> tuple[Loop, ...]:
-    """A claim about an element is made only where the kernel reads that element."""
-    premise = demand.premise
-    is_of_elements = not demand.site.indices.isdisjoint(with_indices([premise.claim]))
-    return premise.loops or (demand.site.result.scope.loops if is_of_elements else ())
+    """A claim about an element is made only where the kernel reads it. For a count, that is before its loop."""
+    premise, loops = demand.premise, demand.site.result.scope.loops
+    if premise.loops or demand.site.indices.isdisjoint(with_indices([premise.claim])):
+        return premise.loops
+    is_counted = (depth for depth, loop in enumerate(loops) if premise.variables.issubset(variables(loop.limits)))
+    return loops[: next(is_counted, None)]
 
 
 def _is_broken(demand: Demand, nest: tuple[Loop, ...], value: Evaluator) -> bool:
-    premise = demand.premise
-    guard = premise.guard if premise.loops else demand.site.result.scope.conditions if nest else ()
-    return value.attempt(premise.claim) == 0 and all(map(value.attempt, guard))
+    premise, scope = demand.premise, demand.site.result.scope
+    inner = {symbol(loop.index) for loop in scope.loops[len(nest) :]}
+    outer = (each for each in scope.conditions if nest and inner.isdisjoint(with_indices([each])))
+    return value.attempt(premise.claim) == 0 and all(map(value.attempt, premise.guard if premise.loops else outer))
 
 
 def _iterations(nest: tuple[Loop, ...], given: dict[str, int]) -> Iterator[dict[str, int]]:

@@ -4,6 +4,7 @@ There is none for an extent whose tail the kernel handles somewhere: a fault at 
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 from tilescope.checks.expectations.accesses import accesses
 from tilescope.checks.expectations.counts import Count, Cut, cuts_in
@@ -20,11 +21,11 @@ from tilescope.symbolic.terms import subterms
 
 def unstated(kernel: Kernel, counts: list[Count]) -> Iterator[Expectation]:
     cuts = [(count, cut) for count in counts for cut in cuts_in(count)]
-    handled = _handled_extents(kernel, [cut for _, cut in cuts])
+    handled = cache(lambda: _handled_extents(kernel, [cut for _, cut in cuts]))
     demands = [
         demand_of(count, equal(cut.extent % cut.block, 0))
         for count, cut in cuts
-        if not cut.is_rounded_up and (cut.block.constant is None or _base(cut.extent) not in handled)
+        if not cut.is_rounded_up and (cut.block.constant is None or _base(cut.extent) not in handled())
     ]
     for count, cut in cuts:
         # Blocks that no valid shape ever narrows are taken whole.
@@ -36,11 +37,11 @@ def unstated(kernel: Kernel, counts: list[Count]) -> Iterator[Expectation]:
             is_of_sizes
             and count.turns not in kernel.free_sizes
             and count.cut.block.constant == 1
-            and _base(count.turns) not in handled
+            and _base(count.turns) not in handled()
         ):
             demands.append(demand_of(count, at_least(count.turns, 1)))
     for site, move, _, end, limit, *_ in (access for access in accesses(kernel) if not access.clamps):
-        if end.constant is not None and limit in kernel.free_sizes and limit not in handled:
+        if end.constant is not None and limit in kernel.free_sizes and limit not in handled():
             demands.append(Demand(Premise(at_least(limit, end)), site, move.operation, move.tensor))
     for demand in {demand.premise.claim: demand for demand in reversed(demands)}.values():
         yield Expectation(Expects.UNSTATED, [demand])

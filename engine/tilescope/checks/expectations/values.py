@@ -15,12 +15,12 @@ from tilescope.symbolic import Expr, Kind, runtime, simplify, variables
 
 def of_elements(kernel: Kernel) -> Iterator[Expectation]:
     found: dict[tuple[Expects, object], Expectation] = {}
-    users = _first_users(kernel)
+    users = _users(kernel)
 
     def demand(kind: Expects, element: Expr, claim: Expr) -> None:
-        (site, move), key = users[element], (kind, runtime.indexed_tensor(element) or element)
+        premise, key = Premise(claim), (kind, runtime.indexed_tensor(element) or element)
         demands = found.setdefault(key, Expectation(kind)).demands
-        demands.append(Demand(Premise(claim), site, move.operation, move.tensor))
+        demands += (Demand(premise, site, move.operation, move.tensor) for site, move in users[element].items())
 
     for element in (element for element in users if element not in kernel.switches):
         demand(Expects.NOT_NEGATIVE, element, at_least(element, 0))
@@ -32,14 +32,16 @@ def of_elements(kernel: Kernel) -> Iterator[Expectation]:
     yield from found.values()
 
 
-def _first_users(kernel: Kernel) -> dict[Expr, tuple[Site, Move]]:
-    users: dict[Expr, tuple[Site, Move]] = {}
+def _users(kernel: Kernel) -> dict[Expr, dict[Site, Move]]:
+    """The first in each site, since a call can take any branch and any unrolled form."""
+    users: dict[Expr, dict[Site, Move]] = {}
     for site in sorted(kernel.sites, key=lambda site: site.result.scope.unroll):
         moves = [*site.windows.values(), *site.placements]
         for terms, move in {(*move.offset, *move.size): move for move in reversed(moves)}.items():
-            users |= {element: (site, move) for element in elements_in(terms) if users.get(element, [site])[0] is site}
+            for element in elements_in(terms):
+                users.setdefault(element, {})[site] = move
         for element in elements_in(n for loop in site.result.scope.loops for n in loop.limits) if moves else ():
-            users.setdefault(element, (site, moves[0]))
+            users.setdefault(element, {}).setdefault(site, moves[0])
     return users
 
 
