@@ -26,8 +26,8 @@ OWN_MODELS = ROOT / "benchmarks" / "models"
 _DRIVER = ROOT / "benchmarks" / "timed_compile.py"
 _NO_DUMPS = Dumps(())
 _TIMEOUT_SECONDS = 1800
-_VERDICTS = (0, 1, 3)
-"""One of any kind took its time."""
+_STATUSES = {"check": (0, 1, 3), "report": (0, 1)}
+"""A verdict of any kind took its time."""
 _SPEED_UP = Faster(5)
 
 
@@ -43,12 +43,12 @@ class _Kernel(NamedTuple):
 def against_compiler(folder: Path, only: re.Pattern[str], inputs: Inputs, sampler: Sampler) -> Iterator[Comparison]:
     for name, kernel in _kernels(folder, only, inputs).items():
         compiling, dumping = sampler.seconds([kernel.compiling]), sampler.seconds([kernel.dumping])
-        whole = _seconds(sampler, [*TILESCOPE, "check", kernel.run])
+        whole = _seconds(sampler, "check", kernel.run)
         yield Comparison(f"`check`, {name}", whole, "PyPTO compiling it", compiling, Faster())
         yield Comparison("… the same", whole, "PyPTO compiling and dumping it", dumping, Faster())
-        early = _seconds(sampler, [*TILESCOPE, "check", kernel.tensor_graphs])
+        early = _seconds(sampler, "check", kernel.tensor_graphs)
         yield Comparison("… its tensor graphs alone", early, "PyPTO compiling it", compiling, Faster())
-        report = _seconds(sampler, [*TILESCOPE, "report", kernel.run])
+        report = _seconds(sampler, "report", kernel.run)
         yield Comparison(f"`report`, {name}", report, "PyPTO compiling it", compiling, Faster())
 
 
@@ -63,16 +63,15 @@ def against_commit(
         subprocess.run(["tar", "-x", "-C", checkout], input=archive.stdout, check=True)
         compileall.compile_dir(checkout, quiet=1)
         for name, kernel in _kernels(folder, only, inputs).items():
-            command: Command = [*TILESCOPE, "check", kernel.tensor_graphs]
-            now, then = (
-                _seconds(sampler, command),
-                _seconds(sampler, ["env", f"PYTHONPATH={checkout}/engine", *command]),
+            now = _seconds(sampler, "check", kernel.tensor_graphs)
+            then = _seconds(
+                sampler, "check", kernel.tensor_graphs, ["env", f"PYTHONPATH={checkout}/engine", *TILESCOPE]
             )
             yield Comparison(f"`check`, the tensor graphs of {name}", now, f"itself at {commit}", then, _SPEED_UP)
 
 
-def _seconds(sampler: Sampler, command: Command) -> list[float]:
-    return sampler.seconds(sampler.repeat(partial(cost_of, command, _VERDICTS)))
+def _seconds(sampler: Sampler, command: str, run: Path, program: Command = TILESCOPE) -> list[float]:
+    return sampler.seconds(sampler.repeat(partial(cost_of, [*program, command, run], _STATUSES[command])))
 
 
 def _kernels(folder: Path, only: re.Pattern[str], inputs: Inputs) -> dict[str, _Kernel]:

@@ -71,10 +71,15 @@ def test_answers_are_shared_only_within_one_job_and_for_the_same_indices():
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("i > 0 && n > 4", "0"), ("i == 0 && n > 4", "n > 4"), ("i == 0 || n > 4", "1"), ("lengths[i] + i", "lengths[i]")],
+    [
+        ("i > 0 && n > 4", "0"),
+        ("i == 0 && n > 4", "n > 4"),
+        ("i == 0 || n > 4", "1"),
+        ("lengths[i] + i", "lengths[i] + 0"),
+    ],
 )
 def test_pinning_an_index_decides_what_it_can_and_leaves_an_element_its_name(text, expected):
-    assert readable(Pinning({symbol("i"): integer(0)})(parse(text))).removesuffix(" + 0") == expected
+    assert readable(Pinning({symbol("i"): integer(0)})(parse(text))) == expected
 
 
 @pytest.mark.parametrize(("second_at", "rows", "leaks"), [(8, 8, False), (9, 8, True), (8, "min(lengths[i], 8)", True)])

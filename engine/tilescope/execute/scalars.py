@@ -4,16 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from tilescope.symbolic import Expr, Shape, runtime
-from tilescope.symbolic.terms import ARITHMETIC, CALL, VARIABLES
+from tilescope.symbolic.terms import ARITHMETIC, CALL, VARIABLES, fold
 
 
 @lru_cache(maxsize=2**16)
-def _step(term: Expr) -> tuple[Callable[..., int] | None, Sequence[Expr]]:
-    """What makes its value of which operands. A variable has neither."""
-    if term.kind not in VARIABLES:
-        return ARITHMETIC[term.kind], term.args
-    formula = runtime.definition(term) if term.kind is CALL else None
-    return (int, (formula,)) if formula else (None, ())
+def _operands(term: Expr) -> Sequence[Expr]:
+    if term.kind is not CALL:
+        return term.args
+    formula = runtime.definition(term)
+    return (formula,) if formula else ()
 
 
 class Scalars:
@@ -29,22 +28,20 @@ class Scalars:
     def __call__(self, term: Expr) -> int:
         if (value := term.constant) is not None or (value := self._values.get(term)) is not None:
             return value
-        # A run spends much of its time here, and `fold` would take three times as long.
-        values, stack = self._values, [term]
-        while stack:
-            top, known = stack[-1], []
-            combine, operands = _step(top)
-            for part in operands:
-                if (value := part.constant) is None and (value := values.get(part)) is None:
-                    stack.append(part)
-                else:
-                    known.append(value)
-            if len(known) == len(operands) and stack.pop() not in values:
-                values[top] = combine(*known) if combine else self._look_up(top, self)
-        return values[term]
+        if _operands(term):
+            return fold(term, self._visit, self._values, _operands)
+        value = self._values[term] = self._look_up(term, self)
+        return value
 
     def shape(self, shape: Shape) -> tuple[int, ...]:
         found = self._shapes.get(shape)
         if found is None:
             found = self._shapes[shape] = tuple(map(self, shape))
         return found
+
+    def _visit(self, term: Expr, args: list[int]) -> int:
+        if term.constant is not None:
+            return term.constant
+        if term.kind not in VARIABLES:
+            return ARITHMETIC[term.kind](*args)
+        return args[0] if args else self._look_up(term, self)

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from tilescope.graph.model import Body, Function, Operation, SourceLine, Tensor, TensorId
 from tilescope.symbolic import Assumptions, Expr, Kind, Shape, Simplifier, Substitution, apply, symbol, variables
-from tilescope.symbolic.terms import node
+from tilescope.symbolic.terms import node, subterms
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,10 @@ class Scope:
         known = _inside(self.loops)
         return known._replace(conditions=(*known.conditions, *self.conditions))
 
+    def conditions_outside(self, depth: int) -> tuple[Expr, ...]:
+        """Those that name no index but of the outermost `depth` loops."""
+        return _without(self.conditions, frozenset(symbol(loop.index) for loop in self.loops[depth:]))
+
     def resolver(self) -> Callable[[Shape, int], Shape]:
         """Gives a shape of one of the function's subgraphs in the kernel's terms."""
         sizes = Substitution(self.leaf_sizes)
@@ -156,6 +160,11 @@ def _inside(loops: tuple[Loop, ...]) -> Assumptions:
     low = Simplifier(known).bounds(lowest).low if lowest.constant is None else lowest.constant
     signed = () if low >= 0 else (symbol(loop.index),)
     return Assumptions((*known.conditions, *loop.conditions()), known.signed.union(signed))
+
+
+@lru_cache(maxsize=256)
+def _without(conditions: tuple[Expr, ...], indices: frozenset[Expr]) -> tuple[Expr, ...]:
+    return tuple(each for each in conditions if indices.isdisjoint(subterms([each])))
 
 
 def _still_symbolic(written: Expr, value: Expr) -> Expr:

@@ -11,7 +11,7 @@ from tilescope.graph.record import Call
 from tilescope.graph.scope import Loop
 from tilescope.kernel.elements import with_indices
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Evaluator, ExpressionError, symbol, variables
+from tilescope.symbolic import Evaluator, ExpressionError, variables
 
 _ENDS = 24
 """Of a longer loop, only so many of the first turns and of the last are looked at."""
@@ -53,10 +53,9 @@ def _nest(demand: Demand) -> tuple[Loop, ...]:
 
 
 def _is_broken(demand: Demand, nest: tuple[Loop, ...], value: Evaluator) -> bool:
-    premise, scope = demand.premise, demand.site.result.scope
-    inner = {symbol(loop.index) for loop in scope.loops[len(nest) :]}
-    outer = (each for each in scope.conditions if nest and inner.isdisjoint(with_indices([each])))
-    return value.attempt(premise.claim) == 0 and all(map(value.attempt, premise.guard if premise.loops else outer))
+    premise = demand.premise
+    guard = premise.guard if premise.loops else demand.site.result.scope.conditions_outside(len(nest)) if nest else ()
+    return value.attempt(premise.claim) == 0 and all(map(value.attempt, guard))
 
 
 def _iterations(nest: tuple[Loop, ...], given: dict[str, int]) -> Iterator[dict[str, int]]:

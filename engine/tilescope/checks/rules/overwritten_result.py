@@ -11,7 +11,7 @@ from tilescope.checks.solving.conditions import equal, is_not_empty, less, negat
 from tilescope.checks.suspicions import Suspicion, saying
 from tilescope.diagnostics import Message, Severity
 from tilescope.graph.model import Operation
-from tilescope.graph.scope import Loop, Scope
+from tilescope.graph.scope import Loop
 from tilescope.inference.dependence import Flow
 from tilescope.inference.flow import overwrites
 from tilescope.inference.opcodes import Core, find_opcode
@@ -31,7 +31,6 @@ from tilescope.symbolic import (
     substitute,
     symbol,
 )
-from tilescope.symbolic.terms import subterms
 
 _Moves: TypeAlias = Sequence[tuple[Site, Move]]
 
@@ -87,8 +86,7 @@ def _by_next_iteration(
     if None in strides or (site in readers and not any(strides)):
         return
     inside = [reader for reader in readers if reader.result.scope.loops[: depth + 1] == loops[: depth + 1]]
-    others = [each for each in inside if each is not site]
-    now, then = (any_of(*(_may_run(each.result.scope, depth) for each in sites)) for sites in (others, inside))
+    now, then = _may_run([each for each in inside if each is not site], depth), _may_run(inside, depth)
     if (is_unread := _is_neither(now, then, loop)).constant == 0:
         return
     again = [
@@ -124,14 +122,9 @@ def _is_neither(now: Expr, then: Expr, loop: Loop) -> Expr:
     return simplify(all_of(negated(now), negated(substitute(then, {loop.index: symbol(loop.index) + loop.step}))))
 
 
-def _may_run(scope: Scope, depth: int) -> Expr:
-    """Whether its branch can be taken in one iteration of the loop at this depth."""
-    return _without(scope.conditions, frozenset(loop.index for loop in scope.loops[depth + 1 :]))
-
-
-@lru_cache(maxsize=256)
-def _without(conditions: tuple[Expr, ...], indices: frozenset[str]) -> Expr:
-    return all_of(*(each for each in conditions if set(map(symbol, indices)).isdisjoint(subterms([each]))))
+def _may_run(sites: Sequence[Site], depth: int) -> Expr:
+    """Whether any of them can run in one iteration of the loop at this depth."""
+    return any_of(*(all_of(*site.result.scope.conditions_outside(depth + 1)) for site in sites))
 
 
 def _by_later_write(kernel: Kernel, site: Site, move: Move, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:

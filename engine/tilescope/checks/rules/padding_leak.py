@@ -269,10 +269,9 @@ def _causes_of_holes(site: Site, moves: Sequence[Move], position: Shape, valid: 
     if any(DYNAMIC in tile or len(tile) != len(move.size) for move, tile in zip(moves, tiles, strict=True)):
         return ()
     whole = [move._replace(size=tuple(map(integer, tile))) for move, tile in zip(moves, tiles, strict=True)]
+    is_written = any_of(*(touches(move, position) for move in whole))
     is_short = (less(*sizes) for a, b in zip(moves, whole, strict=True) for sizes in zip(a.size, b.size, strict=True))
-    return all_of(inside(position, valid), negated(any_of(*(touches(move, position) for move in whole)))), any_of(
-        *is_short
-    )
+    return all_of(inside(position, valid), negated(is_written)), any_of(*is_short)
 
 
 def _arrivals(

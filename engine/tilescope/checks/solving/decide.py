@@ -146,10 +146,9 @@ class Judge:
 
     def _is_plainly_false(self, suspicion: Suspicion) -> bool:
         """To look among the preconditions is quicker, once they have been inferred."""
-        is_denied = self.expectations.deny
-        if self.expectations.relied_on and is_denied(suspicion):
-            return True
-        return self._is_contradictory(self._claim(suspicion)) or is_denied(suspicion)
+        if self.expectations.relied_on:
+            return self.expectations.deny(suspicion) or self._is_contradictory(self._claim(suspicion))
+        return self._is_contradictory(self._claim(suspicion)) or self.expectations.deny(suspicion)
 
     def _claim(self, suspicion: Suspicion) -> Expr:
         site = suspicion.within or suspicion.site
@@ -233,7 +232,7 @@ class Judge:
             return not question.may_hold(self._given(question, bearing, chosen))
 
         known = [each for each in bearing if each in self.expectations.relied_on]
-        # Neighbours tend to end alike, and the right one of the two queries is the only one.
+        # If the known ones suffice, so do all. That smaller query is tried only while suspicions are being refuted.
         self._was_refuted = (self._was_refuted and suffice(known)) or suffice(bearing)
         return self._rely(suspicion, bearing, suffice) if self._was_refuted else None
 
