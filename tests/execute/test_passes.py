@@ -150,6 +150,27 @@ def test_a_wrongly_reused_buffer_gives_wrong_numbers(damaged, kernel):
     assert not np.array_equal(got, outputs["y"])
 
 
+def test_a_load_that_the_scheduler_makes_again_keeps_its_sizes(damaged, kernel):
+    def load_again(leaf):
+        """The tile gets a new ID, and its sizes keep the names of the old one."""
+        new = {tensor["magic"]: tensor["magic"] + 9000 for tensor in tensors_of(leaf, "COPY_IN")}
+        for tensor in leaf["tensors"]:
+            tensor["magic"] = new.get(tensor["magic"], tensor["magic"])
+        for operation in leaf["operations"]:
+            for side in ("ioperands", "ooperands"):
+                operation[side] = [new.get(tensor, tensor) for tensor in operation[side]]
+
+    def valid_shapes(run):
+        result = tilescope.infer(run, pass_name="After_CodegenPreproc", function="_8_LEAF", policy="keep")
+        return [result.shapes[operation.outputs[0]].valid for operation in result.order if operation.outputs]
+
+    run, (inputs, outputs) = damaged("two_loops", "After_036*LEAF*", load_again), two_loops(21)
+    execution = tilescope.run(run, inputs, pass_name="last")
+    assert not execution.problems
+    assert np.array_equal(execution.outputs["y"], outputs["y"])
+    assert valid_shapes(run) == valid_shapes(kernel("two_loops"))
+
+
 def test_a_leaf_runs_in_its_scheduled_order(damaged):
     def store_first(leaf):
         leaf["operations"].sort(key=lambda operation: operation["opcode"] != "COPY_OUT")

@@ -45,8 +45,7 @@ class DefaultSizes:
         shown = inspections[0]
         if not wanted or shown.is_model or not (shown.result.scope.has_ranges or self._is_stated):
             return {}
-        record = self._run.record
-        recorded = record.values(record.calls[0]) if record and record.calls else {}
+        record, recorded = self._run.record, self._run.call_values()
         is_the_call = all(recorded.get(name, n) == n for name, n in fixed.items())
         if is_the_call and all(is_recorded(each, record) for each in inspections) and self._call_is_usable:
             return {}
@@ -87,7 +86,7 @@ class DefaultSizes:
         if not self._is_stated or not (kernel := self._kernel):
             return True
         claims = [claim for stated in kernel.stated for claim in stated.claims]
-        return not compare(kernel, claims, record.values(record.calls[0])).broken
+        return not compare(kernel, claims, self._run.call_values()).broken
 
     @cached_property
     def _kernel(self) -> Kernel | None:

@@ -22,7 +22,8 @@ _FIX_ASSUMPTION = Message(
 def compare_calls(kernel: Kernel) -> tuple[list[Stated], list[Finding]]:
     """The list of the stated preconditions, and an error for each that a call breaks, which names the first such."""
     record = kernel.run.record
-    calls = [(call, record.values(call)) for call in record.calls] if record and kernel.stated else []
+    recorded = record.calls if record and kernel.stated else ()
+    calls = [(call, kernel.run.call_values(number)) for number, call in enumerate(recorded)]
     listed, findings = [], []
     for stated in kernel.stated:
         outcomes = [(call, compare(kernel, stated.claims, values)) for call, values in calls]

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -21,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(1_000_000)
     if arguments is None:
         atexit.register(gc.freeze)  # Python's last collection would free them one by one.
+        # NumPy's idle threads would spin for 2**28 cycles after it is imported, and after each product.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # A stream that the shell has closed is None.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):

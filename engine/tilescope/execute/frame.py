@@ -60,10 +60,11 @@ class Frame:
 
     def _look_up(self, term: Expr, scalars: Scalars) -> int:
         if self.caller and self.call:
-            if (size := self.plan.sizes.get(term.name)) is not None:
-                return scalars(size)
-            if runtime.is_leaf_size(term) and (size_of := self.plan.operand_sizes.get(term.name)):
-                return self.valid(size_of[0])[size_of[1]]
+            if runtime.is_leaf_size(term):
+                if self.plan.sizes and (size := self.plan.sizes.get(term.name)) is not None:
+                    return scalars(size)
+                if size_of := self.plan.operand_sizes.get(term.name):
+                    return self.valid(size_of[0])[size_of[1]]
             if (position := _argument_position(term)) and position <= len(self.call.arguments):
                 return self.caller.scalars(self.call.arguments[position - 1])
             if runtime.is_computed_element(term) and len(term.args) > 2 and term.args[1].constant == 0:

@@ -1,17 +1,54 @@
 """Restates a leaf where its tensors, as dumped, do not say what the chip's code does with them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 from msgspec import structs
 
+from tilescope.graph.calls import sizes_of_dropped_loads
 from tilescope.graph.dtypes import GLOBAL_MEMORY
 from tilescope.graph.model import Function, Tensor, TensorId
-from tilescope.symbolic import runtime
+from tilescope.symbolic import Expr, Shape, runtime, variables
 
 T = TypeVar("T")
 _LISTS_FOR_A_TENSOR = 4
 """A call passes a zero, and then its offset, shape, raw shape and valid shape."""
+
+
+class LeafSizes:
+    """`sym_M_dim_K` is axis K of the valid shape in M's copy, or else of the one that M had before."""
+
+    def __init__(self, leaf: Function, find_earlier: Callable[[], Function | None]) -> None:
+        self._leaf, self._find_earlier = leaf, find_earlier
+
+    def get(self, name: str) -> Expr | None:
+        """Most are a copy's, and then the earlier graph need not be read."""
+        return self._copied.get(name) or self._earlier.get(name)
+
+    @cached_property
+    def _copied(self) -> dict[str, Expr]:
+        copies = ((tensor, writers[0]) for tensor, writers in self._leaf.writers.items())
+        shapes = ((tensor, copy.expressions("valid_shape")) for tensor, copy in copies if copy.expressions("raw_shape"))
+        return sizes_of_dropped_loads(self._leaf) | _named(shapes)
+
+    @cached_property
+    def _earlier(self) -> dict[str, Expr]:
+        leaf, earlier = self._leaf, self._find_earlier()
+        before = earlier.tensors if earlier else {}
+        # A pass can lose an operation. Its result then has no writer, and holds no data.
+        unwritten = [tensor for tensor in leaf.readers if tensor not in leaf.writers and tensor not in leaf.boundary]
+        return _named((tensor, before[tensor].declared) for tensor in (*leaf.writers, *unwritten) if tensor in before)
+
+
+def _named(shapes: Iterable[tuple[TensorId, Shape | None]]) -> dict[str, Expr]:
+    return {
+        f"sym_{tensor}_dim_{axis}": size
+        for tensor, shape in shapes
+        for axis, size in enumerate(shape or ())
+        if tensor not in map(runtime.owner_of_leaf_size, variables([size]))
+    }
 
 
 def as_generated(leaf: Function) -> Function:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tilescope.execute.leaves import LeafSizes
 from tilescope.execute.variables import Slot
 from tilescope.graph.model import Function, Operation, SourceLine, Tensor, TensorId
 from tilescope.kernel.source_lines import nearest_lines, own_lines
 from tilescope.rules.tile.numeric.interface import Computation, Sizes
-from tilescope.symbolic import Expr, Shape
+from tilescope.symbolic import Shape
 
 
 @dataclass(eq=False, slots=True)
@@ -100,7 +101,7 @@ class Plan:
     function: Function
     instructions: list[Instruction]
     ports: Mapping[TensorId, Port]
-    sizes: Mapping[str, Expr] = field(default_factory=dict)
+    sizes: LeafSizes | None = None
     """In a leaf, what each `sym_…` stands for."""
     find_tiled_loads: Callable[[], list[tuple[Shape, Sizes]]] = list
 

@@ -10,7 +10,7 @@ from msgspec import structs
 from tilescope.diagnostics import CannotRunError, Diagnostic, InputError, Message, Severity
 from tilescope.execute import schedule, storage
 from tilescope.execute.graphs import Graphs
-from tilescope.execute.leaves import as_generated
+from tilescope.execute.leaves import LeafSizes, as_generated
 from tilescope.execute.plan import Action, Instruction, Plan, Port
 from tilescope.execute.ports import Ports, is_in_place, places
 from tilescope.execute.variables import UPDATED_INPUT, Variables, slots_of, terms_of, whole_shape
@@ -23,7 +23,7 @@ from tilescope.inference.opcodes import find_computation
 from tilescope.inference.result import Policy
 from tilescope.rules.tile.numeric.interface import NotRunnableError, Step, Target
 from tilescope.rules.tile.numeric.moves import Motion, Move
-from tilescope.symbolic import Expr, runtime, variables
+from tilescope.symbolic import Expr, runtime
 from tilescope.symbolic.terms import subterms
 
 _VIEWS = ("VIEW", "SLICE")
@@ -53,7 +53,8 @@ class Planner:
     def leaf(self, hash: str) -> Plan:
         if hash not in self._leaves:
             leaf = as_generated(_checked(storage.with_spills_apart(self.graphs.leaf(hash))))
-            self._leaves[hash] = replace(_Builder(self, leaf, leaf.name).plan(), sizes=self._leaf_sizes(leaf))
+            plan = self._leaves[hash] = _Builder(self, leaf, leaf.name).plan()
+            plan.sizes = LeafSizes(leaf, partial(self.graphs.partitioned, leaf))
         return self._leaves[hash]
 
     def with_shapes(self, function: Function) -> Function:
@@ -81,24 +82,6 @@ class Planner:
                 if output in tensors and not tensors[output].dtype:
                     tensors[output] = structs.replace(tensors[output], dtype=given)
         return replace(function, tensors=tensors)
-
-    def _leaf_sizes(self, leaf: Function) -> dict[str, Expr]:
-        """`sym_M_dim_K` is axis K of the valid shape in M's copy, or else of the one that M had before."""
-        shapes = {tensor.declared for tensor in leaf.tensors.values() if tensor.declared}
-        if not any(map(runtime.is_leaf_size, variables(size for shape in shapes for size in shape))):
-            return {}
-        earlier, sizes = self.graphs.partitioned(leaf), {}
-        # A pass can lose an operation. Its result then has no writer, and holds no data.
-        unwritten = [tensor for tensor in leaf.readers if tensor not in leaf.writers and tensor not in leaf.boundary]
-        for tensor in (*leaf.writers, *unwritten):
-            before = earlier.tensors.get(tensor) if earlier else None
-            writer = next(iter(leaf.writers.get(tensor, ())), None)
-            copied = writer.expressions("valid_shape") if writer and writer.expressions("raw_shape") else None
-            for shape in (before and before.declared, copied):
-                for axis, size in enumerate(shape or ()):
-                    if not any(term.name.startswith(f"sym_{tensor}_") for term in variables([size])):
-                        sizes[f"sym_{tensor}_dim_{axis}"] = size
-        return sizes
 
 
 def _with_sizes_of_arrays(function: Function) -> Function:

@@ -113,6 +113,18 @@ def _leaf_sizes(function: Function, earlier: Function | None, parameters: Parame
             shape = whole.get(min(function.slots.get(tensor) or (-1,))) or ()
         shape = (before.declared if before else None) or shape
         sizes.update({f"sym_{tensor}_dim_{axis}": size for axis, size in enumerate(shape)})
+    return sizes_of_dropped_loads(function) | sizes
+
+
+def sizes_of_dropped_loads(leaf: Function) -> dict[str, Expr]:
+    """To free memory, the scheduler can drop a load and make it again later. The new tile has the old one's sizes."""
+    sizes = {}
+    for load in (op for op in leaf.operations if op.opcode == "COPY_IN" and op.outputs):
+        tile = leaf.tensors.get(load.outputs[0])
+        for name, size in zip((tile and tile.declared) or (), load.expressions("valid_shape") or (), strict=False):
+            owner = runtime.owner_of_leaf_size(name)
+            if owner is not None and owner not in leaf.tensors and name not in variables([size]):
+                sizes[name.name] = size
     return sizes
 
 

@@ -1,7 +1,7 @@
 """A compiler run as a lazy index of pass × function. A single file is a run with one pass."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -181,6 +181,13 @@ class Run:
     def record(self) -> Record | None:
         """The kernel's calls, in a run that Tilescope compiled from a Python file."""
         return self.memo.get(Record, self.read_record) if self.read_record else None
+
+    def call_values(self, number: int = 0) -> Mapping[str, int]:
+        """The sizes and elements of one of the recorded calls. Empty where there is no such call."""
+        record = self.record
+        if record is None or number >= len(record.calls):
+            return {}
+        return self.memo.get((Record, number), lambda: record.values(record.calls[number]))
 
     def _program_document(self) -> Document | None:
         stage = self.stages[0] if self.is_single_file else self.find_stage(PROGRAM)

@@ -39,7 +39,7 @@ class ReportSizes:
             if any(v.name not in values and v.name not in coverage.ranged for v in inspection.variables):
                 values = first_values(inspection, record, {}) | values
         self.values = {name: values[name] for name in coverage.variables if name not in coverage.ranged} | dict(given)
-        recorded = record.values(record.calls[0]) if record and record.calls else {}
+        recorded = coverage.run.call_values()
         for leader in (name for name in self.leaders if self.values[name] != recorded.get(name)):
             self.values |= {name: self.values[leader] for name in self.companions(leader) if name not in given}
         defaults = coverage.run.memo.get(DefaultSizes, lambda: DefaultSizes(coverage.run))

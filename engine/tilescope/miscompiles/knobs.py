@@ -1,9 +1,9 @@
 """The sizes and lengths that a test can set, and their breakpoints: where a tile fills or a loop turns again."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -121,7 +121,8 @@ class Knobs:
     def breakpoints(self, name: str, others: Setting) -> list[int]:
         """For each tile, a value at which it is partial and the least at which it is full. For each loop, its turns."""
         knob, found = self.by_name[name], {1}
-        least = partial(self._least, name, others)
+        first_turn = dict.fromkeys((index.name for index in self._kernel.indices), 0)
+        least = partial(_least, cache(lambda value: self.scalars({**others, name: value}, first_turn)))
         for term, tile in {(g.term, g.tile) for g in self._goals if g.aim in (Aim.PARTIAL, Aim.FULL)}:
             if self._moves(knob, term) and (first := least(term, 1)) and (full := least(term, tile)):
                 found |= {first + (full - first) * 3 // 8, full}
@@ -137,18 +138,18 @@ class Knobs:
         for loop in dict.fromkeys(loop for site in self._kernel.sites for loop in site.result.scope.loops):
             yield (loop.end - loop.begin + loop.step - (-1 if loop.descends else 1)) // loop.step
 
-    def _least(self, name: str, others: Setting, term: Expr, target: int) -> int | None:
-        """In the first iteration, for a term that grows with the knob."""
-        first = dict.fromkeys((index.name for index in self._kernel.indices), 0)
 
-        def reaches(value: int) -> bool:
-            try:
-                return self.scalars({**others, name: value}, first)(term) >= target
-            except ExpressionError:
-                return False
+def _least(scalars_at: Callable[[int], Scalars], term: Expr, target: int) -> int | None:
+    """The value of a knob at which a term that grows with it reaches the target."""
 
-        most = next((2**power for power in range(LARGEST.bit_length()) if reaches(2**power)), None)
-        return most and bisect_left(range(most), True, lo=most // 2 + 1, key=reaches) if most != 1 else 1
+    def reaches(value: int) -> bool:
+        try:
+            return scalars_at(value)(term) >= target
+        except ExpressionError:
+            return False
+
+    most = next((2**power for power in range(LARGEST.bit_length()) if reaches(2**power)), None)
+    return most and bisect_left(range(most), True, lo=most // 2 + 1, key=reaches) if most != 1 else 1
 
 
 def _position(term: Expr) -> int:

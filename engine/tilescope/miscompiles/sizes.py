@@ -6,6 +6,7 @@ from itertools import islice
 
 from tilescope.execute import loops
 from tilescope.execute.fitting import AMPLE
+from tilescope.execute.scalars import Scalars
 from tilescope.graph.document import Header
 from tilescope.kernel.whole import Kernel, is_size
 from tilescope.miscompiles.goals import Aim, Goal, goals_of
@@ -86,7 +87,13 @@ class Coverage:
         return self._forecasts[key]
 
     def _walk(self, setting: Setting) -> Forecast:
-        scalars = partial(self.knobs.scalars, setting)
+        known: dict[tuple[tuple[str, int], ...], Scalars] = {}
+
+        def scalars(indices: loops.Indices) -> Scalars:
+            """The unrolled forms of a loop share most of their limits."""
+            key = tuple(indices.items())
+            return known.get(key) or known.setdefault(key, self.knobs.scalars(setting, indices))
+
         turns = iter(range(2 * _MAX_BODIES))
         try:
             bodies = list(islice(loops.iterations(self._structure, scalars, partial(_count, turns)), _MAX_BODIES))
@@ -94,13 +101,15 @@ class Coverage:
             return Forecast(0)
         except _TooLongError:
             return Forecast(float("inf"))
+        finally:
+            known.clear()
         half = _WATCHED_BODIES // 2
         watched = bodies if len(bodies) <= _WATCHED_BODIES else bodies[:half] + bodies[-half:]
 
         def find_goals() -> set[Goal]:
             watch = self.watcher(met := set[Goal]())
             for header, indices in watched:
-                watch(header, scalars(indices))
+                watch(header, self.knobs.scalars(setting, indices))
             return met
 
         work = sum(self._work[header.name] for header, _ in bodies) if len(bodies) < _MAX_BODIES else float("inf")

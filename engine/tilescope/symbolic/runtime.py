@@ -155,6 +155,12 @@ def is_leaf_size(term: Expr) -> bool:
     return term.kind is SYMBOL and term.name.startswith("sym_") and "_dim_" in term.name
 
 
+def owner_of_leaf_size(term: Expr) -> int | None:
+    """The M of `sym_M_dim_K`."""
+    number = term.name.split("_")[1] if is_leaf_size(term) else ""
+    return int(number) if number.isdecimal() and len(number) < 20 else None
+
+
 def is_call_parameter(term: Expr) -> bool:
     """Whether the term means something only in one call of a leaf."""
     return is_leaf_size(term) or argument_position(term) is not None

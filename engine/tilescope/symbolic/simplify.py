@@ -1,7 +1,7 @@
 """Rewrites a term to its normal form: sums of products over min, max, division, comparisons and variables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from math import gcd
 
 from tilescope.symbolic import intervals, piecewise, runtime, sums, tiles
@@ -287,6 +287,7 @@ def _flat(kind: Kind, args: Sequence[Expr]) -> Expr:
     return parts.pop() if len(parts) == 1 else node(kind, sorted(parts, key=order))
 
 
+@lru_cache(maxsize=4096)
 def _relation(kind: Kind, term: Expr, limit: int) -> Expr:
     terms, constant = sums.split(term)
     left = sums.join({monomial: k for monomial, k in terms.items() if k > 0})

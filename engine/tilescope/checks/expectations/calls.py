@@ -31,7 +31,8 @@ def first_breach(kernel: Kernel, expectation: Expectation) -> Breach | None:
     by_nest: dict[tuple[Loop, ...], list[Demand]] = {}
     for demand in expectation.demands:
         by_nest.setdefault(_nest(demand), []).append(demand)
-    for call, given in ((call, record.values(call)) for call in record.calls) if record else ():
+    for number, call in enumerate(record.calls if record else ()):
+        given = kernel.run.call_values(number)
         for nest, demands in by_nest.items():
             claims = {demand.premise.claim for demand in demands}
             with suppress(ExpressionError):

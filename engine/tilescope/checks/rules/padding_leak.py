@@ -277,16 +277,24 @@ def _causes_of_holes(site: Site, moves: Sequence[Move], position: Shape, valid: 
 def _arrivals(
     kernel: Kernel, site: Site, stored: Mapping[VariableId, list[tuple[Site, _Source, Taint]]]
 ) -> Iterator[_Source]:
-    """Padding that an earlier function left, as data, in one of this function's inputs."""
+    """Padding that an earlier function left, as data, in one of this function's inputs.
+
+    What the unrolled forms of one line leave has one cause, and is followed once.
+    """
+    arrives = auxiliary("arrives")
     for tensor in dict.fromkeys(site.result.function.incasts):
         variable = site.variable(tensor)
+        by_line: dict[tuple[object, Shape, frozenset[int]], tuple[_Origin, list[Case]]] = {}
         for writer, source, taint in stored.get(variable, []) if variable and site.readers(tensor) else ():
-            position, arrives = point(f"{tensor}.arrived", len(taint.position)), auxiliary("arrives")
+            origin, position = source.origin, point(f"{tensor}.arrived", len(taint.position))
             known = [true_at_guesses(kernel, name, c) for name, c in source.covers.items() if name is not arrives]
             case = while_running(writer, all_of(taint.condition, *known, *map(equal, position, taint.position)))
+            line = origin.site.line(origin.operation)[0] or (origin.site, origin.operation.id)
+            by_line.setdefault(((line, str(origin.what)), position, taint.axes), (origin, []))[1].append(Case(case))
+        for (_, position, axes), (origin, cases) in by_line.items():
             condition = all_of(equal(arrives, 1), inside(position, site.valid(tensor)))
-            cover = Cover([Case(case)], frozenset(position))
-            yield _Source(source.origin, tensor, [Taint(position, condition, taint.axes)], {arrives: cover})
+            cover = Cover(cases, frozenset(position))
+            yield _Source(origin, tensor, [Taint(position, condition, axes)], {arrives: cover})
 
 
 _EXAMPLE = """\

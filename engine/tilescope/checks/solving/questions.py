@@ -9,7 +9,7 @@ from tilescope.checks.solving.solver import Solver
 from tilescope.kernel.elements import Pinning, is_element, outside_elements
 from tilescope.kernel.preconditions.claims import parts_of
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Expr, all_of, any_of, call, integer, is_auxiliary, name_of, variables
+from tilescope.symbolic import Expr, Kind, all_of, any_of, apply, call, integer, is_auxiliary, name_of, variables
 from tilescope.symbolic.solve import UndecidedError
 
 _MAX_GUESSES = 16
@@ -97,7 +97,9 @@ class Question:
         for name, cover in self._covers.items():
             if equal(name, 1) not in conjuncts:
                 found.append(true_at_guesses(self._kernel, name, cover))
-            if equal(name, 0) not in conjuncts:
+            if apply(Kind.NE, name, 1) in conjuncts:
+                found.append(equal(name, 0))
+            elif equal(name, 0) not in conjuncts:
                 somewhere = any_of(*(self._renamed(name, cover, case) for case in cover.cases))
                 found.append(implies(negated(equal(name, 0)), somewhere))
         return found

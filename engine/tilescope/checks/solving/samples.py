@@ -22,8 +22,7 @@ def boundary_sizes(kernel: Kernel, terms: Sequence[Expr], given: Sequence[Expr])
 
 
 def _candidates(kernel: Kernel, terms: Sequence[Expr]) -> Iterator[dict[Expr, int]]:
-    record = kernel.run.record
-    recorded = record.values(record.calls[0]) if record and record.calls else {}
+    recorded = kernel.run.call_values()
     limits = [limit for site in kernel.sites for loop in site.result.scope.loops for limit in loop.limits]
     divisors = {term.args[1].constant for term in subterms(limits) if term.kind in (Kind.DIV, Kind.MOD)}
     block = max((n for n in (*divisors, *(limit.constant for limit in limits)) if n), default=1)

@@ -11,6 +11,8 @@ _SCALE_TYPES = ("UINT64", "INT64")
 _TF32_DROPPED_BITS = 13
 _TF32_MASK = np.uint32(0xFFFFFFFF >> _TF32_DROPPED_BITS << _TF32_DROPPED_BITS)
 _MX_GROUP = 32
+_EXACT_BYTE_PRODUCTS = 2**24 // 128**2
+"""So many products of two INT8 add up to a number that float32 holds."""
 TRANSPOSING_COPY = 3
 
 
@@ -23,8 +25,10 @@ def product(a: Block, b: Block) -> Block:
     if a.data.dtype.kind == "f":
         data = a.data @ b.data
     else:
-        # NumPy multiplies integer matrices slowly, and float64 holds these sums exactly.
-        data = (a.data.astype(np.float64) @ b.data.astype(np.float64)).astype(np.int64)
+        # NumPy multiplies integer matrices slowly, and these types hold the sums exactly.
+        is_short = a.data.dtype == b.data.dtype == np.int8 and a.data.shape[-1] <= _EXACT_BYTE_PRODUCTS
+        kind = np.float32 if is_short else np.float64
+        data = (a.data.astype(kind) @ b.data.astype(kind)).astype(np.int32 if is_short else np.int64)
     return Block(data, joined(along(a.poison, -1), along(b.poison, -2)))
 
 

@@ -4,8 +4,6 @@ Between the first tiled step and the last, a row holds pairs: a value, and the b
 sorted from large to small, so an ascending sort negates the values first and last.
 """
 
-from operator import itemgetter
-
 import numpy as np
 
 from tilescope.inference.opcodes import computes
@@ -63,8 +61,10 @@ def sort_runs(step: Step) -> Block:
     pairs = Block(
         np.stack(np.broadcast_arrays(values, indices), -1), None if source.poison is None else source.poison[..., None]
     )
-    runs = [itemgetter((..., slice(start, start + _RUN), slice(None))) for start in range(0, max(count, 1), _RUN)]
-    return concatenated([_sorted_row(pairs.moved(run)) for run in runs], -1)
+    rows, whole = source.data.shape[:-1], count - count % _RUN
+    runs = _sorted_row(pairs.moved(lambda a: a[..., :whole, :].reshape(*rows, whole // _RUN, _RUN, a.shape[-1])))
+    runs = runs.moved(lambda array: np.broadcast_to(array, runs.data.shape).reshape(*rows, 2 * whole))
+    return concatenated([runs, _sorted_row(pairs.moved(lambda array: array[..., whole:, :]))], -1)
 
 
 @computes("MRGSORT", "TWOTILEMRGSORT")
