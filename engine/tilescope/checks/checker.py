@@ -1,6 +1,7 @@
 """Runs every check, and makes one finding of each cause."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeAlias
 
 from tilescope.checks.account import account_of, source_lines_of
@@ -21,6 +22,8 @@ from tilescope.kernel.whole import Kernel, read_kernel
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Is told how many steps are done, and of how many."""
+Further: TypeAlias = Callable[[Kernel], AbstractContextManager[Callable[[Findings], Findings]]]
+"""Is entered once the kernel is read, and gives what completes its findings."""
 _STRUCTURAL = (
     Code.BAD_INPUT, Code.UNKNOWN_ATTRIBUTE, Code.SHAPE_MISMATCH, Code.NO_PRODUCER, Code.NO_OUTPUT, Code.UNUSED_RESULT,
 )  # fmt: skip
@@ -29,7 +32,7 @@ _CHOOSE_A_BODY = Message("Choose a tensor graph or a tile graph, or leave out --
 
 def check_run(
     run: Run, assume: Sequence[str], chip: str, version: Version | None, progress: Progress | None = None,
-    further: Callable[[Findings, Kernel], Findings] = lambda findings, _kernel: findings,
+    further: Further = lambda _kernel: nullcontext(lambda findings: findings),
 ) -> Findings:  # fmt: skip
     """With a function chosen, the whole kernel is still read, and the findings in other functions are left out."""
     if chip not in CAPACITY:
@@ -38,6 +41,12 @@ def check_run(
             Message("chip {chip} is unknown; choose from {known}", chip=chip, known=", ".join(CAPACITY)),
         )
     kernel, mistakes = stated_kernel(run, assume, version)
+    with further(kernel) as complete:
+        return complete(_check_stated(kernel, mistakes, chip, progress))
+
+
+def _check_stated(kernel: Kernel, mistakes: list[Finding], chip: str, progress: Progress | None) -> Findings:
+    run = kernel.run
     chosen = run.function.name if run.chosen_function else None
     stated, breaches = compare_calls(kernel)
     found = (
@@ -49,7 +58,7 @@ def check_run(
         cause = Message("there is nothing to check: no operation of {function} was read", function=chosen)
         found.append(Finding(Code.UNDECIDED, cause, _CHOOSE_A_BODY, Place(run.name)))
     found = presented(kernel, found)
-    return further(Findings(found, account_of(kernel, found, chosen), source_lines_of(kernel), stated), kernel)
+    return Findings(found, account_of(kernel, found, chosen), source_lines_of(kernel), stated)
 
 
 def structural_findings(run: Run) -> list[Finding]:

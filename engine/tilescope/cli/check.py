@@ -13,6 +13,7 @@ from tilescope.cli.annotating import write_annotations
 from tilescope.cli.baselines import only_new, open_baseline, write_baseline
 from tilescope.cli.bug_reports import save_bug_report
 from tilescope.cli.explain import codes_named, explanation
+from tilescope.cli.forking import can_fork, forked
 from tilescope.cli.output import BAD_INPUT, write_json, write_text
 from tilescope.cli.progress import progress
 from tilescope.cli.selection import open_run, source_of
@@ -23,7 +24,7 @@ from tilescope.formats.runs import enclosing_run
 from tilescope.graph.model import SourceLine, Version
 from tilescope.graph.run import Run
 from tilescope.mends.offering import with_mends
-from tilescope.miscompiles.checking import check_with_passes
+from tilescope.miscompiles.checking import check_with_passes, when_asked
 from tilescope.render import findings as rendering
 from tilescope.render import preconditions, verdicts
 from tilescope.render.text import aligned
@@ -45,6 +46,8 @@ def run_check(options: Namespace) -> int:
     checked: list[tuple[Run, Findings]] = []
     with naming_the_setting(options, "baseline"):
         baseline = open_baseline(options)
+    # A fork would share the command's place in an open archive.
+    start = forked if can_fork() and (source or options.path.is_dir()) else when_asked
     with progress("Checking") as report:
         checker = partial(check_with_passes, assume=options.assume, chip=options.chip, version=version, progress=report)
 
@@ -52,7 +55,7 @@ def run_check(options: Namespace) -> int:
         def check(run: Run) -> Findings:
             chosen = run.choose(options.pass_name, options.function)
             with naming_the_setting(options, "assume", about="assumption"):
-                findings = checker(chosen, tensor_only=options.tensor_only, effort=options.effort)
+                findings = checker(chosen, tensor_only=options.tensor_only, effort=options.effort, start=start)
             checked.append((chosen, findings))
             shown = apply_ignores(findings, chosen).only(selected - ignored)
             return with_mends(shown, findings, chosen, partial(checker, tensor_only=True))

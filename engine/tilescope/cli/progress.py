@@ -43,6 +43,13 @@ def line_wiped() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def line_still() -> Iterator[None]:
+    """For a fork, in which a lock that the line's thread holds for an import would never be freed."""
+    with _drawing:
+        yield
+
+
 class _Line(threading.Thread):
     """A thread, so that the clock runs during a step that reports nothing, and quick work never imports tqdm."""
 
@@ -58,11 +65,11 @@ class _Line(threading.Thread):
     def run(self) -> None:
         if self.finished.wait(DELAY_SECONDS):
             return
-        from tqdm import tqdm
-
-        tqdm.set_lock(_drawing)
-        tqdm.monitor_interval = 0
         with _drawing:
+            from tqdm import tqdm
+
+            tqdm.set_lock(_drawing)
+            tqdm.monitor_interval = 0
             bar = tqdm(desc=self._doing, bar_format="{desc}…", leave=False, dynamic_ncols=True)
             bar.start_t, self.wipe = self._began, bar.clear
         with bar:

@@ -47,7 +47,7 @@ def _named(shapes: Iterable[tuple[TensorId, Shape | None]]) -> dict[str, Expr]:
         f"sym_{tensor}_dim_{axis}": size
         for tensor, shape in shapes
         for axis, size in enumerate(shape or ())
-        if tensor not in map(runtime.owner_of_leaf_size, variables([size]))
+        if not any(runtime.owner_of_leaf_size(term) == tensor for term in variables([size]))
     }
 
 

@@ -1,8 +1,9 @@
 """Adds to a check of the tensor graphs the comparison of the last graphs with them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from tilescope.checks.checker import Progress, check_run
 from tilescope.checks.findings import Code, Finding
@@ -29,33 +30,69 @@ _NOT_COMPARED = N_("the last graph was not compared with the tensor graph: {caus
 _CHECK_LESS = Message("To check only the kernel as it is written, give --tensor-only.")
 
 
+class Comparison(NamedTuple):
+    found: Sequence[Finding]
+    left_out: Sequence[LeftOut]
+    compared: Compared
+
+
+Start: TypeAlias = Callable[
+    [Callable[[Progress], Comparison], Progress], AbstractContextManager[Callable[[], Comparison]]
+]
+"""Is given the comparison before the checks begin, and gives a function for its result."""
+
+
+def when_asked(
+    work: Callable[[Progress], Comparison], progress: Progress
+) -> AbstractContextManager[Callable[[], Comparison]]:
+    return nullcontext(partial(work, progress))
+
+
 def check_with_passes(
     run: Run, assume: Sequence[str], chip: str, version: Version | None, progress: Progress | None = None,
-    *, tensor_only: bool = False, effort: int = 1,
+    *, tensor_only: bool = False, effort: int = 1, start: Start = when_asked,
 ) -> Findings:  # fmt: skip
     """With a pass or a function chosen, only that one's shapes and regions are checked."""
-    further = _without_passes if tensor_only else partial(_with_passes, progress=progress, effort=effort)
+    report = progress or (lambda _done, _total: None)
+
+    @contextmanager
+    def further(kernel: Kernel) -> Iterator[Callable[[Findings], Findings]]:
+        if tensor_only:
+            yield _without_passes
+        elif run.chosen_pass or run.chosen_function or not _may_have_passes(run):
+            yield lambda findings: findings
+        else:
+            with start(partial(_comparison, kernel, effort), report) as result:
+                yield partial(_with_passes, kernel=kernel, effort=effort, progress=report, comparison=result)
+
     return check_run(run, assume, chip, version, progress, further)
 
 
-def _without_passes(findings: Findings, _kernel: Kernel) -> Findings:
+def _may_have_passes(run: Run) -> bool:
+    """Graphs that cannot be read count, so that the comparison says why."""
+    with suppress(InputError):
+        return bool(chain := chain_of(run)) and is_tiled(chain[-1].stage)
+    return True
+
+
+def _without_passes(findings: Findings) -> Findings:
     is_compiled = any(each.kind == LATER_PASSES for each in findings.checked.left_out)
     return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _TENSOR_ONLY)] * is_compiled)
 
 
-def _with_passes(findings: Findings, kernel: Kernel, progress: Progress | None, effort: int) -> Findings:
+def _with_passes(
+    findings: Findings, kernel: Kernel, effort: int, progress: Progress, comparison: Callable[[], Comparison]
+) -> Findings:
     run = kernel.run
-    if run.chosen_pass or run.chosen_function:
-        return findings
     errors = [f for f in apply_ignores(findings, run) if f.severity is Severity.ERROR or f.code in _RACES]
     try:
-        if not (chain := chain_of(run)) or not is_tiled(chain[-1].stage):
-            return findings
         # An error that only the tile graph has can be the compiler's.
-        own = [error for error in errors if error.pass_name in ("", chain[0].stage.name)]
+        first = chain_of(run)[0].stage.name
+        own = [error for error in errors if error.pass_name in ("", first)]
         if any(error.code not in _OMISSIONS for error in own):
             return _with_repairs(findings, kernel, own, effort)
-        return _with_comparison(findings, _survey(kernel, effort), progress, is_kernel_right=not own)
+        result = _comparison(kernel, effort, progress, is_kernel_right=False) if own else comparison()
+        return _with_account(findings, [*result.found, *findings], result)
     except InputError as error:
         if errors:
             return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
@@ -85,22 +122,20 @@ def _with_repairs(findings: Findings, kernel: Kernel, errors: Sequence[Finding],
     if all(error.code in REPAIRABLE for error in errors) and (
         mild := as_repaired(survey := _survey(kernel, effort), errors)
     ):
-        return _with_account(findings, [*mild, *(found for found in findings if found not in errors)], survey)
+        others = (found for found in findings if found not in errors)
+        return _with_account(findings, [*mild, *others], _outcome(survey))
     return _amended(findings, findings, [LeftOut(LATER_PASSES, 1, _HAS_ERRORS)])
 
 
-def _with_comparison(
-    findings: Findings, survey: "Survey", progress: Progress | None, *, is_kernel_right: bool
-) -> Findings:
+def _comparison(kernel: Kernel, effort: int, progress: Progress, *, is_kernel_right: bool = True) -> Comparison:
+    survey = _survey(kernel, effort)
     goals = len(survey.coverage.open)
-    trial = survey.first_difference(lambda: progress and progress(survey.coverage.reached, goals))
-    if trial:
+    if trial := survey.first_difference(lambda: progress(survey.coverage.reached, goals)):
         from tilescope.miscompiles.reporting import miscompiled
 
-        found = miscompiled(survey.tester, trial, is_kernel_right=is_kernel_right)
-        return _with_account(findings, [found, *findings], survey, is_cut_short=True)
+        return _outcome(survey, miscompiled(survey.tester, trial, is_kernel_right=is_kernel_right))
     if survey.tally.sizes:
-        return _with_account(findings, findings, survey)
+        return _outcome(survey)
     why = (
         Message("the tensor graph itself goes wrong, or a precondition does not hold, at every size that was tried")
         if survey.tally.rejected
@@ -109,17 +144,17 @@ def _with_comparison(
     raise InputError(Place(survey.tester.run.name), why)
 
 
-def _with_account(
-    findings: Findings, found: Iterable[Finding], survey: "Survey", *, is_cut_short: bool = False
-) -> Findings:
+def _outcome(survey: "Survey", *found: Finding) -> Comparison:
     from tilescope.miscompiles.account import left_out_by
 
     stopped = LeftOut("further-sizes", 1, Message("further sizes, because a difference was found"))
-    left_out = [stopped] * bool(survey.coverage.open) if is_cut_short else list(left_out_by(survey))
-    result = _amended(findings, found, left_out)
-    result.checked = result.checked._replace(
-        compared=Compared(survey.last.name, tuple(survey.tally.compared), survey.tester.facts)
-    )
+    left_out = [stopped] * bool(survey.coverage.open) if found else list(left_out_by(survey))
+    return Comparison(found, left_out, Compared(survey.last.name, tuple(survey.tally.compared), survey.tester.facts))
+
+
+def _with_account(findings: Findings, found: Iterable[Finding], comparison: Comparison) -> Findings:
+    result = _amended(findings, found, comparison.left_out)
+    result.checked = result.checked._replace(compared=comparison.compared)
     return result
 
 

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tilescope.checks.expectations.model import Demand, Expectation
 from tilescope.graph.record import Call
@@ -37,11 +37,15 @@ def first_breach(kernel: Kernel, expectation: Expectation) -> Breach | None:
             claims = {demand.premise.claim for demand in demands}
             with suppress(ExpressionError):
                 for indices in islice(_iterations(nest, given), _MOST_ITERATIONS):
-                    value = Evaluator(ChainMap(indices, given))
+                    value = _at(indices, given)
                     for demand in demands if 0 in map(value.attempt, claims) else ():
                         if _is_broken(demand, nest, value):
                             return Breach(call, demand, value.values)
     return None
+
+
+def _at(indices: dict[str, int], given: Mapping[str, int]) -> Evaluator:
+    return Evaluator(ChainMap(indices, cast("dict[str, int]", given)))
 
 
 def _nest(demand: Demand) -> tuple[Loop, ...]:
@@ -59,14 +63,14 @@ def _is_broken(demand: Demand, nest: tuple[Loop, ...], value: Evaluator) -> bool
     return value.attempt(premise.claim) == 0 and all(map(value.attempt, guard))
 
 
-def _iterations(nest: tuple[Loop, ...], given: dict[str, int]) -> Iterator[dict[str, int]]:
+def _iterations(nest: tuple[Loop, ...], given: Mapping[str, int]) -> Iterator[dict[str, int]]:
     """The last come first, since they reach furthest."""
     if not nest:
         yield {}
         return
     loop = nest[-1]
     for outer in _iterations(nest[:-1], given):
-        begin, end, step = map(Evaluator(ChainMap(outer, given)), loop.limits)
+        begin, end, step = map(_at(outer, given), loop.limits)
         turns = range(begin, end, step or 1)
         for index in dict.fromkeys([*reversed(turns[-_ENDS:]), *turns[:_ENDS]]):
             yield outer | {loop.index: index}
