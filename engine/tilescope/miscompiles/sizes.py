@@ -147,6 +147,8 @@ class Coverage:
         """Each knob at the value that reaches most by itself. Of the sizes that follow the accesses, one is set."""
 
         def gain(setting: Setting) -> int:
+            if self.affordable < 0 and self.is_limited:
+                return 0
             if self.forecast(setting).work > self.affordable:
                 self.is_limited = self.is_limited or not wanted.isdisjoint(self.forecast(setting).goals)
                 return 0

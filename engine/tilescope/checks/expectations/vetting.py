@@ -1,17 +1,20 @@
 """Keeps out a precondition that would pass a kernel by leaving it nothing to do."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from tilescope.checks.expectations.model import Expectation, Expects
 from tilescope.checks.solving.conditions import less
 from tilescope.checks.solving.premises import Premise
 from tilescope.checks.solving.solver import Solver
 from tilescope.graph.scope import Loop, conditions_of
-from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Expr, integer, variables
+from tilescope.kernel.whole import Kernel, is_size
+from tilescope.symbolic import Evaluator, Expr, integer, name_of, variables
 from tilescope.symbolic.solve import UndecidedError
 
 _MOST_DEMANDS = 8
+_MANY_INSTANCES, _ROUNDS, _TOLD_AT_ONCE = 24, 3, 4
+_AMPLE = 2**30
 
 
 class Vetting:
@@ -56,9 +59,23 @@ class Vetting:
         visible = self._kernel.indices.intersection(variables(needed))
         given = [instance for premise in premises for instance in premise.instances(visible)]
         try:
-            return self._solver.may_hold(given, needed)
+            return self._has_example(given, needed) or self._solver.may_hold(given, needed)
         except UndecidedError:
             return None
+
+    def _has_example(self, given: list[Expr], needed: list[Expr]) -> bool:
+        """Small sizes meet most premises anyway, so z3 is told only those that its last example broke."""
+        told: list[Expr] = []
+        with suppress(UndecidedError):
+            for _ in range(_ROUNDS if len(given) >= _MANY_INSTANCES else 0):
+                if (found := self._solver.example(needed, told)) is None:
+                    break
+                others = {term: _AMPLE if is_size(term) else 0 for term in variables(given)}
+                value = Evaluator({name_of(term): n for term, n in (others | found).items()})
+                if not (broken := [each for each in (*needed, *given) if not value.attempt(each)]):
+                    return True
+                told += broken[:_TOLD_AT_ONCE]
+        return False
 
     def _repeats(self, loops: tuple[Loop, ...]) -> Iterable[list[Expr]]:
         for loop in (loop for loop in loops if loop.end.constant is None and not loop.descends):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, NamedTuple, TypeAlias
 
 import z3
@@ -12,7 +12,7 @@ from tilescope.checks.solving.budget import Budget, Cost
 from tilescope.checks.solving.conditions import equal
 from tilescope.checks.solving.products import Products
 from tilescope.kernel.whole import Kernel
-from tilescope.symbolic import Assumptions, Expr, Simplifier, all_of, is_auxiliary
+from tilescope.symbolic import Assumptions, Expr, Simplifier, all_of, is_auxiliary, variables
 from tilescope.symbolic.solve import Translation, UndecidedError
 from tilescope.symbolic.terms import subterms
 
@@ -81,6 +81,11 @@ class Solver:
         if self._satisfy(fixed := linear.also(self._z3.truth(self._products.exact(linear.products, values)))) is None:
             raise UndecidedError
         return fixed
+
+    def example(self, *layers: Sequence[Expr]) -> dict[Expr, int] | None:
+        """Any values of their variables that meet the conditions."""
+        problem = self.solvable(*layers)
+        return None if problem is None else self._z3.values(self._model(problem), variables(chain(*layers)))
 
     def solvable_for_all(
         self, conditions: Sequence[Expr], cases: Mapping[Expr, Cases], common: Sequence[Expr]

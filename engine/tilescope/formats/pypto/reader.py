@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from tilescope.caching import shared
 from tilescope.diagnostics import Diagnostic, InputError, Message, Place, Severity
 from tilescope.formats.io import json_text
 from tilescope.formats.io.limits import MAX_BAD_RECORDS
@@ -52,7 +53,7 @@ def read_dump(records: Sequence[FunctionRecord], content: bytes) -> Document:
     version = _version(records)
     # The older front end puts a loop around every kernel, so a program of its own always has one.
     omits_loops = version is Version.MASTER and not has_loops and {KERNEL, _BODY} <= {r.functype for r in records}
-    spelling = Spelling(version)
+    spelling = shared((Spelling, version), lambda: Spelling(version))
 
     def build(header: Header) -> Function:
         return _FunctionReader(by_magic[header.magic], header, version, spelling).read()
@@ -99,13 +100,21 @@ class _Taken:
     """A type that msgspec does not know, and so asks a hook for at each item: a long list need not be held whole."""
 
 
+class _Decoded(NamedTuple):
+    """By their text. The functions and passes of a run repeat most of it."""
+
+    scalars: dict[bytes, Expr]
+    shapes: dict[bytes, Shape | None]
+    attributes: dict[tuple[str, bytes, bytes], dict[str, object]]
+
+
 class _FunctionReader:
     def __init__(self, record: FunctionRecord, header: Header, version: Version, spelling: Spelling) -> None:
         self._record, self._header, self._version, self._spelling = record, header, version, spelling
         self._problems: list[Diagnostic] = []
-        self._scalars: dict[bytes, Expr] = {}
-        self._shapes: dict[bytes, Shape | None] = {b"": None}
-        self._attributes: dict[tuple[str, bytes, bytes], dict[str, object]] = {}
+        self._scalars, self._shapes, self._attributes = shared(
+            (_Decoded, spelling), lambda: _Decoded({}, {b"": None}, {})
+        )
 
     def read(self) -> Function:
         record, header = self._record, self._header

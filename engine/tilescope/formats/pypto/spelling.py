@@ -6,7 +6,7 @@ from tilescope.symbolic.terms import fold, with_args
 
 
 class Spelling:
-    """One file's. It remembers what it has renamed, so that a term can be written back as the file has it."""
+    """It remembers what it has renamed, so that a term can be written back as its file has it."""
 
     def __init__(self, version: Version) -> None:
         self._prefixes_indices = version is not Version.RELEASE
