@@ -8,7 +8,7 @@ from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.kernel.boxes import overlapping_pairs
 from tilescope.kernel.joining import joined
 from tilescope.kernel.whole import read_kernel
-from tilescope.symbolic import Evaluator, evaluate, parse, simplify
+from tilescope.symbolic import Evaluator, all_of, evaluate, parse, simplify
 
 
 def test_overlapping_pairs_are_those_that_share_a_cell():
@@ -35,6 +35,15 @@ def test_a_claim_that_is_called_contradictory_never_holds():
             refuted += 1
             assert not any(evaluate(claim, {"n": n, "i": 4}) for n in range(17))
     assert refuted > 20
+
+
+def test_a_claim_need_not_be_simplified():
+    def claim(*parts):
+        return all_of(*map(parse, parts))
+
+    assert not is_contradictory(claim("n + n >= 4", "n <= 3"))
+    assert not is_contradictory(claim("5 + n >= 7", "n <= 2"))
+    assert is_contradictory(claim("n + n >= 7", "n <= 3"))
 
 
 def test_joined_tiles_touch_the_same_elements():

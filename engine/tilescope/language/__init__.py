@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
-from importlib.resources import files
 from io import BytesIO, StringIO
 
 ENGLISH = "en"
@@ -68,4 +67,6 @@ def compile_catalogue(po_text: str) -> GNUTranslations:
 def _catalogue(language: str) -> NullTranslations:
     if language == ENGLISH:
         return NullTranslations()
+    from importlib.resources import files
+
     return compile_catalogue((files(__name__) / f"{language}.po").read_text("utf-8"))

@@ -9,6 +9,7 @@ from tilescope.symbolic.assumptions import Assumptions, implied_ranges
 from tilescope.symbolic.intervals import ANYTHING, Interval
 from tilescope.symbolic.profiles import Profiles
 from tilescope.symbolic.terms import (
+    ADD,
     CALL,
     COMPARISONS,
     DIV,
@@ -95,7 +96,7 @@ class Simplifier:
         kind = term.kind
         if kind is INTEGER:
             return term
-        if runtime.is_view_dimension(term):
+        if kind is CALL and runtime.is_view_dimension(term):
             return _as_term(tiles.window(self._profiles, *args)) or self(runtime.definition(term) or term)
         if kind is MAX:
             return self._greatest(term)
@@ -107,11 +108,13 @@ class Simplifier:
             return self._extreme(kind, args)
         if kind is SUB:
             return self._reshaped(sums.difference(*args))
+        if kind is ADD:
+            return self._reshaped(sums.total(args))
+        if kind in COMPARISONS:
+            return self._comparison(kind, sums.difference(*args))
         match kind:
             case Kind.NEG:
                 return sums.combination([(-1, args[0])])
-            case Kind.ADD:
-                return self._reshaped(sums.combination((1, arg) for arg in args))
             case Kind.MUL:
                 return self._reshaped(reduce(sums.multiply, args))
             case Kind.DIV:
@@ -122,9 +125,7 @@ class Simplifier:
                 return self._negation(args[0])
             case Kind.AND | Kind.OR:
                 return self._junction(kind, args)
-            case Kind.SELECT:
-                return self._select(*args)
-        return self._comparison(kind, sums.difference(*args))
+        return self._select(*args)
 
     def _reshaped(self, term: Expr) -> Expr:
         """The term as a constant or a clamp, where it is one and that is no longer."""

@@ -1,7 +1,7 @@
 """Sums of products: the polynomial part of the normal form. Every term here is already simplified."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
@@ -37,15 +37,16 @@ def _monomial(factors: tuple[Expr, ...]) -> Expr:
 
 
 def split(term: Expr) -> tuple[dict[Expr, int], int]:
-    """Each monomial's coefficient, and the constant."""
+    """Each monomial's coefficient, and the constant. Their sum is the term, even if that is not simplified."""
     terms, constant = {}, 0
     for part in term.args if term.kind is ADD else (term,):
         if part.constant is not None:
-            constant = part.constant
+            constant += part.constant
         elif part.kind is MUL and (coefficient := part.args[0].constant) is not None:
-            terms[_monomial(part.args[1:])] = coefficient
+            monomial = _monomial(part.args[1:])
+            terms[monomial] = terms.get(monomial, 0) + coefficient
         else:
-            terms[part] = 1
+            terms[part] = terms.get(part, 0) + 1
     return terms, constant
 
 
@@ -72,9 +73,25 @@ def combination(weighted: Iterable[tuple[int, Expr]], constant: int = 0) -> Expr
     return join(terms, constant)
 
 
+def shifted(term: Expr, by: int) -> Expr:
+    """Unrolled bodies differ by such shifts, which leave the monomials and their order alone."""
+    parts = term.args if term.kind is ADD else (term,)
+    if (constant := parts[-1].constant) is not None:
+        parts, by = parts[:-1], by + constant
+    if by or not parts:
+        parts += (integer(by),)
+    return parts[0] if len(parts) == 1 else node(ADD, parts)
+
+
+def total(terms: Sequence[Expr]) -> Expr:
+    if len(terms) == 2 and (by := terms[1].constant) is not None:
+        return shifted(terms[0], by)
+    return combination([(1, term) for term in terms])
+
+
 @lru_cache(maxsize=8192)
 def difference(a: Expr, b: Expr) -> Expr:
-    return combination([(1, a), (-1, b)])
+    return combination([(1, a), (-1, b)]) if b.constant is None else shifted(a, -b.constant)
 
 
 def multiply(a: Expr, b: Expr) -> Expr:
@@ -118,6 +135,8 @@ def _leading(term: Expr) -> tuple[int, Counter[Expr]]:
 @lru_cache(maxsize=8192)
 def factor(term: Expr) -> Scaled:
     """Take the shift and the common factor out of a term that is not a constant."""
+    if term.kind is ADD and (shift := term.args[-1].constant):
+        return Scaled(*factor(shifted(term, -shift))[:2], shift)
     terms, shift = split(term)
     if len(terms) == 1:
         return Scaled(*terms.popitem(), shift)

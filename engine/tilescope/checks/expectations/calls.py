@@ -70,7 +70,7 @@ def _iterations(nest: tuple[Loop, ...], given: Mapping[str, int]) -> Iterator[di
         return
     loop = nest[-1]
     for outer in _iterations(nest[:-1], given):
-        begin, end, step = map(_at(outer, given), loop.limits)
+        begin, end, step = map(_at(outer, given), loop.plain_limits)
         turns = range(begin, end, step or 1)
         for index in dict.fromkeys([*reversed(turns[-_ENDS:]), *turns[:_ENDS]]):
             yield outer | {loop.index: index}

@@ -28,7 +28,6 @@ from tilescope.symbolic import (
     maximum,
     minimum,
     simplify,
-    substitute,
     symbol,
 )
 
@@ -81,8 +80,7 @@ def _by_next_iteration(
     """Only a fixed stride counts, since a last block may be moved back on purpose."""
     loops = site.result.scope.loops
     loop = loops[depth]
-    following = Substitution({loop.index: symbol(loop.index) + loop.step})
-    strides = [0 if at.constant is not None else simplify(following(at) - at).constant for at in move.offset]
+    following, strides = _following(loop), [_stride(at, loop) for at in move.offset]
     if None in strides or (site in readers and not any(strides)):
         return
     inside = [reader for reader in readers if reader.result.scope.loops[: depth + 1] == loops[: depth + 1]]
@@ -116,10 +114,20 @@ def _by_next_iteration(
     )
 
 
+@lru_cache(maxsize=16)
+def _following(loop: Loop) -> Substitution:
+    return Substitution({loop.index: symbol(loop.index) + loop.step})
+
+
+@lru_cache(maxsize=1024)
+def _stride(offset: Expr, loop: Loop) -> int | None:
+    return 0 if offset.constant is not None else simplify(_following(loop)(offset) - offset).constant
+
+
 @lru_cache(maxsize=256)
 def _is_neither(now: Expr, then: Expr, loop: Loop) -> Expr:
     """That the one does not hold in this iteration, nor the other in the next."""
-    return simplify(all_of(negated(now), negated(substitute(then, {loop.index: symbol(loop.index) + loop.step}))))
+    return simplify(all_of(negated(now), negated(_following(loop)(then))))
 
 
 def _may_run(sites: Sequence[Site], depth: int) -> Expr:

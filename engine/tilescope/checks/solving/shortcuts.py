@@ -7,7 +7,7 @@ from tilescope.symbolic.intervals import ANYTHING, Interval
 
 
 def is_contradictory(claim: Expr) -> bool:
-    """Whether a simplified claim surely never holds. False means only that it could not be shown."""
+    """Whether a claim surely never holds. False means only that it could not be shown."""
     if claim.constant is not None:
         return not claim.constant
     cases = _parts(claim, Kind.OR)
@@ -31,7 +31,8 @@ def _leaves_no_value(parts: Sequence[Expr]) -> bool:
     for part in parts:
         if part.kind not in (Kind.GE, Kind.LE):
             continue
-        slack = sums.difference(*(part.args if part.kind is Kind.GE else part.args[::-1]))
+        larger, smaller = part.args if part.kind is Kind.GE else part.args[::-1]
+        slack = sums.combination([(1, larger), (-1, smaller)])
         if slack.constant is None:
             base, scale, shift = sums.factor(slack)
             allowed = Interval(low=-(shift // scale)) if scale > 0 else Interval(high=shift // -scale)
