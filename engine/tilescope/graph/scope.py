@@ -25,6 +25,9 @@ class Loop:
     """How many of the kernel's iterations one of these holds."""
     source: SourceLine | None = field(default=None, compare=False)
 
+    def __hash__(self) -> int:
+        return hash((self.index, self.end.digest))
+
     @property
     def limits(self) -> Shape:
         return self.begin, self.end, self.step

@@ -133,8 +133,8 @@ class Kernel:
     @cached_property
     def free_sizes(self) -> frozenset[Expr]:
         """Sizes that bound a loop, or that a fact ties to one. The caller chooses the others to suit them."""
-        limits = [simplify(n) for site in self.sites for loop in site.result.scope.loops for n in loop.limits]
-        free = {term for term in variables(limits) if is_size(term)}
+        limits = {n for site in self.sites for loop in site.result.scope.loops for n in loop.limits}
+        free = {term for term in variables(map(simplify, limits)) if is_size(term)}
         for fact in self.facts:
             terms = variables([fact])
             if fact.kind is Kind.EQ and all(arg.kind is not Kind.MOD for arg in fact.args):
@@ -283,9 +283,10 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
         return replace(found, load_tiled=partial(tiled, twin, number)) if twin else found
 
     def tiled(entry: Entry, number: int) -> Site | None:
+        if late is None or (entry.header or entry.read().headers[0]).kind is not GraphKind.TILE:
+            return None
         function = entry.load()
-        is_tiled = late is not None and function.kind is GraphKind.TILE
-        return site(function, scopes_of(run, function)[number], late, number) if late and is_tiled else None
+        return site(function, scopes_of(run, function)[number], late, number)
 
     functions = [entry.load() for entry in entries]
     outermost = functions[:1] if bodies_in(functions[0]) else functions

@@ -58,6 +58,8 @@ def _searched_operands(term: Expr) -> Sequence[Expr]:
 def variables(terms: Iterable[Expr]) -> list[Expr]:
     """The symbols, sizes, elements and unknown calls that the terms need values for, in order of appearance."""
     roots = [term for term in terms if term.constant is None]
+    if len(roots) == 1:
+        return _variables_of(roots[0]).copy()
     if len(roots) > _MOST_REMEMBERED_ROOTS:
         return _variables_in(roots)
     return list(dict.fromkeys(chain.from_iterable(map(_variables_of, roots))))

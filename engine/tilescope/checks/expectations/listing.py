@@ -139,7 +139,7 @@ def _plainest(judge: Judge, demand: Demand) -> Expr:
 def _in_last_iteration(end: Expr, loops: Sequence[Loop]) -> Expr:
     """An index that names an element stays."""
     for loop in reversed(loops):
-        if symbol(loop.index) not in with_indices(elements_in([end])):
+        if (index := symbol(loop.index)) in variables([end]) and index not in with_indices(elements_in([end])):
             end = substitute(end, {loop.index: last_index(loop)})
     return end
 

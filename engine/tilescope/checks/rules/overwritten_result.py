@@ -137,16 +137,19 @@ def _may_run(sites: Sequence[Site], depth: int) -> Expr:
 
 def _by_later_write(kernel: Kernel, site: Site, move: Move, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:
     """Only a write over all of it counts, since a copy may be patched on purpose."""
-    later = [(s, m) for s, m in writes if s.result.scope.loops != site.result.scope.loops or _is_next(site, s)]
+    start = kernel.sites.index(site)
+    follow = {
+        s for s in kernel.sites[start + 1 :] if s.result.scope.loops != site.result.scope.loops or _is_next(site, s)
+    }
+    later = [(s, m) for s, m in writes if s in follow]
     if not later or not holds_new_data(site, move.operation.inputs[0], None, move.tensor):
         return
-    start = kernel.sites.index(site)
     for other, over in later:
         end, own = kernel.sites.index(other), site.result.scope.loops
         shared = sum(a is b for a, b in zip(own, other.result.scope.loops, strict=False))
         in_own_loop = [each for each in readers if shared < len(own) and own[shared] in each.result.scope.loops]
         is_read = in_own_loop or any(start < kernel.sites.index(each) <= end for each in readers)
-        if start < end and not is_read and _covers(other, over, site, move):
+        if not is_read and _covers(other, over, site, move):
             cause = Message(
                 "this write to {name} is overwritten at {line} before anything has read it",
                 name=site.name(move.tensor), line=other.line(over.operation)[0] or other.result.function.name,
