@@ -13,6 +13,14 @@ def cast(values, source, target, **attributes):
     return run("CAST", [given(values, source)], wanted([len(values)], target), **attributes).data.astype(float).tolist()
 
 
+@pytest.mark.parametrize("k", [1023, 1024, 1025, 5000])
+def test_a_product_of_bytes_is_exact_at_any_length(k):
+    a, b = np.full((1, k), -128), np.full((k, 1), -128)
+    a[0, 0] = b[0, 0] = 127
+    result = run("A_MUL_B", [given(a, "INT8"), given(b, "INT8")], wanted([1, 1], "INT32"))
+    assert result.data.tolist() == [[127**2 + (k - 1) * 128**2]]
+
+
 @pytest.mark.parametrize(("dtype", "last"), [("BF16", 256), ("FP16", 2048), ("FP8E4M3", 16), ("FP8E5M2", 8)])
 def test_a_sum_rounds_to_its_dtype_unless_the_run_is_exact(dtype, last):
     inputs = [given([last], dtype), given([1], dtype)]

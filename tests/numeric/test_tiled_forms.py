@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from numeric_cases import convolve, given, run, run_step, step_of, wanted
+from tilescope.rules.tile.numeric.interface import TAG
 
 RNG = np.random.default_rng(0)
 C0 = 8
@@ -34,6 +35,15 @@ def test_sorting_in_tiles_finds_the_best_values_and_their_indices(width, order, 
     assert places.data.tolist() == best
     assert values.data.tolist() == np.take_along_axis(x, np.array(best), 1).tolist()
     assert values.poison is places.poison is None
+
+
+def test_poison_spreads_only_through_its_own_run_of_a_first_sort():
+    tile = given(np.arange(140).reshape(2, 70))
+    tile.poison = np.zeros((2, 70), TAG)
+    tile.poison[0, 40] = tile.poison[1, 69] = 9
+    runs = run("BITSORT", [tile], wanted([2, 140]))
+    assert [np.flatnonzero(row).tolist() for row in runs.poison] == [[*range(64, 128)], [*range(128, 140)]]
+    assert runs.data[0, ::2].tolist() == [*range(31, -1, -1), *range(63, 31, -1), *range(69, 63, -1)]
 
 
 IMAGE, WEIGHTS = RNG.normal(size=(1, 10, 4, 5)), RNG.normal(size=(18, 10, 3, 2))

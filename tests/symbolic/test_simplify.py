@@ -195,10 +195,12 @@ def test_simplifiers_that_share_their_work_give_what_each_gives_alone():
 
 
 def test_a_run_gives_each_term_the_value_that_the_evaluator_does():
-    rng, compared = random.Random(0), 0
+    rng, compared, large = random.Random(0), 0, 0
     for _ in range(300):
-        term, evaluator = random_term(rng, 4, LEAVES), Evaluator(random_values(rng))
+        term, evaluator = random_term(rng, rng.choice([4, 4, 7]), LEAVES), Evaluator(random_values(rng))
         if (expected := evaluator.attempt(term)) is not None:
+            large += term.size > 48
             assert Scalars(lambda variable, _, evaluator=evaluator: evaluator(variable))(term) == expected
             compared += 1
     assert compared > 150
+    assert large > 10

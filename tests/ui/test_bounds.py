@@ -73,10 +73,14 @@ def test_no_page_leaves_a_graph_in_a_table_that_outlives_its_browser():
             assert not app.run().exception
         return weakref.ref(runs["mine"].function)
 
+    def await_threads(earlier):
+        """Streamlit reports the end of a run just before its threads end, and they hold the page."""
+        for thread in set(threading.enumerate()) - earlier:
+            thread.join(30)
+
+    threads = set(threading.enumerate())
     function = visit(open_bytes((SAMPLES / "dense_relu.json").read_bytes(), "mine"))
-    for thread in threading.enumerate():
-        if thread.name == "ScriptRunner.scriptThread":  # It reports the end of a run just before it ends.
-            thread.join()
+    await_threads(threads)
     gc.collect()
     assert function() is None
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from tilescope.symbolic import Expr, Shape
+from tilescope.symbolic import Expr, Kind, Shape
 from tilescope.symbolic.evaluate import formula_operands
 from tilescope.symbolic.terms import ADD, ARITHMETIC, CALL, MAX, MIN, fold
 
 _SMALL = 48
 """A term of at most so many nodes becomes one function. Larger ones are walked, since they repeat their parts."""
-_OF_TWO = ARITHMETIC | {ADD: operator.add, MIN: min, MAX: max}
+_OF_TWO: dict[Kind, Callable[..., int]] = {**ARITHMETIC, ADD: operator.add, MIN: min, MAX: max}
 _Formula: TypeAlias = Callable[["Scalars"], int]
 
 

@@ -38,7 +38,8 @@ def _monomial(factors: tuple[Expr, ...]) -> Expr:
 
 def split(term: Expr) -> tuple[dict[Expr, int], int]:
     """Each monomial's coefficient, and the constant. Their sum is the term, even if that is not simplified."""
-    terms, constant = {}, 0
+    terms: dict[Expr, int] = {}
+    constant = 0
     for part in term.args if term.kind is ADD else (term,):
         if part.constant is not None:
             constant += part.constant
