@@ -7,6 +7,7 @@ import pytest
 import tilescope
 from blocks import BLOCK, BLOCKS, TAIL, alarms, kernel, load, notes, store
 from graphs import op, run_of, tile
+from tilescope.checks.expectations import vetting
 from tilescope.checks.solving import questions
 from tilescope.checks.solving.products import Products
 from tilescope.graph.model import SourceLine
@@ -68,6 +69,18 @@ def test_a_static_output_limits_a_size():
 
 def test_a_precondition_that_lets_a_loop_run_only_once_is_none():
     assert ("write-outside", {"n": 17, "i": 1}) in alarms(kernel(load(), store("v"), y=16))
+
+
+@pytest.mark.parametrize("rows", [16, 32, 64])
+def test_an_example_admits_only_the_preconditions_that_the_solver_would(monkeypatch, rows):
+    def outcome():
+        run = kernel(load(TAIL, source="cache", offset="16*table[i]"), store("v"), cache=tile(["rows", 8]), y=rows)
+        return alarms(run), notes(run)
+
+    by_solver = outcome()
+    monkeypatch.setattr(vetting, "_MANY_INSTANCES", 0)
+    assert outcome() == by_solver
+    assert (f"needs n <= {rows}" in by_solver[1]) is (rows > 16)
 
 
 def test_an_index_from_a_table_lies_in_its_tensor():

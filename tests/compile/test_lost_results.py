@@ -81,3 +81,32 @@ def test_a_write_that_loses_nothing(codes, kernel):
 def test_a_scatter_keeps_what_earlier_iterations_wrote(compiled):
     findings = tilescope.check(compiled(CACHED).kernels[0].run)
     assert findings.checked.operations and "overwritten-result" not in [finding.code for finding in findings]
+
+
+HANDED_ON = """
+EXTRA = [0] * 5
+EXTRA[FORM] = 1
+
+
+@pypto.frontend.jit
+def handed_on(x: T([DYN, 64], F32), y: T([DYN, 64], F32)):
+    pypto.set_vec_tile_shapes(16, 64)
+    stage = pypto.tensor([256, 64], F32)
+    for i, times in pypto.loop_unroll(0, (x.shape[0] + 15) // 16, 1, unroll_list=[4, 2, 1]):
+        block = pypto.view(x, [16 * times, 64], [16 * i, 0]) * 2.0
+        rows = (x.shape[0] - 16 * i + EXTRA[times]).min(16 * times)
+        stage.assemble(pypto.view(block, [16 * times, 64], [0, 0], valid_shape=[rows, 64]) + 1.0, [16 * i, 0])
+    for _ in pypto.loop(1, submit_before_loop=True):
+        y.assemble(pypto.view(stage, [256, 64], [0, 0], valid_shape=[READ, 64]) * 3.0, [0, 0])
+handed_on(torch.ones(32, 64), torch.ones(48, 64))
+"""
+
+
+@pytest.mark.parametrize(("form", "least_rows"), [(1, 1), (2, 17), (4, 49)])
+def test_padding_that_one_unrolled_form_stores_is_followed_into_the_next_loop(compiled, form, least_rows):
+    def widenings(read):
+        findings = tilescope.check(compiled(slipped(HANDED_ON, "FORM", str(form), "READ", read)).kernels[0].run)
+        return [dict(each.witness) for each in findings if "takes padding" in str(each.message)]
+
+    assert widenings("x.shape[0]") == []
+    assert widenings("(x.shape[0] + 1).min(256)") == [{"x.shape[0]": least_rows}]

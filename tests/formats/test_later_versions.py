@@ -8,6 +8,7 @@ import pytest
 import tilescope
 from formats.later_layout import STRATEGY, later_run
 from graphs import shapes
+from tilescope.caching import sharing_work
 from tilescope.formats.runs import open_files
 from tilescope.graph.calls import scopes_of, uses_call_parameters
 from tilescope.symbolic import parse, readable, runtime, simplify
@@ -46,6 +47,18 @@ def test_shapes_read_as_those_of_0_2_0(later, ragged_folder, pass_name):
     new, old = (tilescope.infer(run, function=run.entries[-1].name) for run in runs)
     assert (shapes(new), new.scope.loops) == (shapes(old), old.scope.loops)
     assert (new.version, old.version) == ("9.1.0", "0.2.0")
+
+
+def test_files_that_share_their_decoded_scalars_are_read_and_spelled_as_each_alone(later, ragged_folder):
+    def sizes():
+        runs = [tilescope.load(path, pass_name="InferDynShape") for path in (later, ragged_folder)]
+        functions = [entry.load() for run in runs for entry in run.entries]
+        return [(n, f.as_written(n)) for f in functions for tensor in f.tensors.values() for n in tensor.declared or ()]
+
+    alone = sizes()
+    with sharing_work():
+        assert sizes() == alone
+    assert any(size is not written for size, written in alone)
 
 
 def test_every_leaf_is_followed_back_to_the_kernel(later):
