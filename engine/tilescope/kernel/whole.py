@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import groupby
 
 from msgspec import structs
@@ -269,6 +269,7 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
     stage = early or run.stage
     late = run.default_stage if early else None
     twins = {entry.name: entry for entry in late.entries} if late else {}
+    is_tiled = cache(lambda: late and (late.main.header or late.main.read().headers[0]).kind is not GraphKind.TENSOR)
     entries = [entry for entry in stage.entries if entry.kind not in _NOT_BODIES] or list(stage.entries)
     if run.program:
         ranks = {header.name: number for number, (header, _) in enumerate(run.program.sites())}
@@ -283,9 +284,8 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
         return replace(found, load_tiled=partial(tiled, twin, number)) if twin else found
 
     def tiled(entry: Entry, number: int) -> Site | None:
-        if late is None or (entry.header or entry.read().headers[0]).kind is not GraphKind.TILE:
+        if late is None or not is_tiled() or (function := entry.load()).kind is not GraphKind.TILE:
             return None
-        function = entry.load()
         return site(function, scopes_of(run, function)[number], late, number)
 
     functions = [entry.load() for entry in entries]

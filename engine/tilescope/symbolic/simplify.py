@@ -33,6 +33,8 @@ from tilescope.symbolic.terms import (
 
 _MAX_PAIRWISE = 8
 _OPPOSITE = {Kind.EQ: Kind.NE, Kind.NE: Kind.EQ, Kind.GE: Kind.LT, Kind.LE: Kind.GT}
+_AS_NOT_NEGATIVE = {Kind.GE: (1, 0), Kind.GT: (1, 1), Kind.LE: (-1, 0), Kind.LT: (-1, 1)}
+"""`gap <kind> 0` is `sign*gap - margin >= 0`."""
 _TRUTHS = COMPARISONS | {Kind.AND, Kind.OR}
 ZERO = integer(0)
 
@@ -137,7 +139,9 @@ class Simplifier:
         profile = self._profiles.of(term)
         if (point := profile.bounds.point) is not None:
             return integer(point)
-        if profile.base is term or (found := piecewise.as_clamp(profile.curve, profile.bounds)) is None:
+        if profile.base is sums.factor(term).base or profile.base is term:
+            return term
+        if (found := piecewise.as_clamp(profile.curve, profile.bounds)) is None:
             return term
         result = _spelled(found, profile.base)
         return result if result.size <= term.size + 2 else term
@@ -228,6 +232,12 @@ class Simplifier:
         if (truth := intervals.compare_with_zero(kind, self._profiles.bounds(gap)).point) is not None:
             return integer(truth)
         profile = self._profiles.of(gap)
+        if kind in _AS_NOT_NEGATIVE and len(profile.curve) == 1:
+            (sign, margin), (line,) = _AS_NOT_NEGATIVE[kind], profile.curve
+            slope, shift = sign * line.slope, sign * line.shift - margin
+            if slope > 0:
+                return _relation(Kind.GE, profile.base, -(shift // slope))
+            return _relation(Kind.LE, profile.base, shift // -slope)
         steps = piecewise.compare_with_zero(kind, profile.curve)
         if len(steps) == 1:
             return integer(steps[0].shift)

@@ -138,9 +138,8 @@ def _may_run(sites: Sequence[Site], depth: int) -> Expr:
 def _by_later_write(kernel: Kernel, site: Site, move: Move, writes: _Moves, readers: list[Site]) -> Iterator[Suspicion]:
     """Only a write over all of it counts, since a copy may be patched on purpose."""
     start = kernel.sites.index(site)
-    follow = {
-        s for s in kernel.sites[start + 1 :] if s.result.scope.loops != site.result.scope.loops or _is_next(site, s)
-    }
+    others = {s for s, _ in writes}.intersection(kernel.sites[start + 1 :])
+    follow = {s for s in others if s.result.scope.loops != site.result.scope.loops or _is_next(site, s)}
     later = [(s, m) for s, m in writes if s in follow]
     if not later or not holds_new_data(site, move.operation.inputs[0], None, move.tensor):
         return
