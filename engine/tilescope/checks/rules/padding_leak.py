@@ -1,6 +1,6 @@
 """Views, reshapes and scratch tensors that turn padding into data, where it then reaches something that matters."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -60,6 +60,8 @@ class _Source(NamedTuple):
     taints: list[Taint]
     covers: Mapping[Expr, Cover] = {}
     only_if: Sequence[Expr] = ()
+    beside_data: Callable[[], list[Taint]] = list
+    """Special cases of `taints`, which are built only if those can happen. They can add to `covers`."""
 
 
 def _suspicions(subject: Subject) -> Iterator[Suspicion]:
@@ -87,7 +89,7 @@ def _suspicions(subject: Subject) -> Iterator[Suspicion]:
                 continue
             if outcome is Outcome.FAULT and subject.is_consequence(begins):
                 continue
-            reach = spread.follow(site, source.tensor, source.taints, judge.budget)
+            reach = spread.follow(site, source.tensor, [*source.beside_data(), *source.taints], judge.budget)
             if outcome is not Outcome.FAULT:
                 # What cannot be decided needs no closer look.
                 yield from [begins] * any(reach)
@@ -252,15 +254,16 @@ def _holes(site: Site, tensor: TensorId, moves: list[tuple[Site, Move]], *, in_a
         return equal(name, 1)
 
     hole = all_of(inside(position, valid), negated(is_written(position)))
-    taints = [
-        Taint(position, all_of(hole, is_written(with_axis(position, axis, beside[axis]))), frozenset({axis}))
-        for axis in range(len(valid))
-    ]
+
+    def beside_data() -> list[Taint]:
+        neighbours = (with_axis(position, axis, at) for axis, at in enumerate(beside))
+        return [Taint(position, all_of(hole, is_written(at)), frozenset({axis})) for axis, at in enumerate(neighbours)]
+
     writer, last = moves[-1]
     what = Message("the writes to {name} leave a valid part of it unwritten", name=site.name(tensor))
     origin = _Origin(writer, last.operation, last.tensor, what, _UNWRITTEN, None)
     only_if = () if in_any_iteration else _causes_of_holes(site, [move for _, move in moves], position, valid)
-    return _Source(origin, tensor, [*taints, Taint(position, hole, frozenset())], covers, only_if)
+    return _Source(origin, tensor, [Taint(position, hole, frozenset())], covers, only_if, beside_data)
 
 
 def _causes_of_holes(site: Site, moves: Sequence[Move], position: Shape, valid: Shape) -> Sequence[Expr]:

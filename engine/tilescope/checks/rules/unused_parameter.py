@@ -18,7 +18,9 @@ def _findings(subject: Subject) -> Iterator[Finding]:
     kernel, record = subject.kernel, subject.kernel.run.record
     if record is None or not record.slots or not kernel.has_all_sites:
         return
-    used = _used_names(kernel) | {record.slots.get(slot) for slot in _used_slots(kernel)}
+    used = {*map(record.slots.get, _used_slots(kernel)), *map(runtime.indexed_tensor, kernel.variables)}
+    if not used.issuperset(parameter.name for parameter in record.parameters):
+        used |= _used_names(kernel)
     for position, name in enumerate(parameter.name for parameter in record.parameters):
         if name in used or name.startswith("_"):
             continue
