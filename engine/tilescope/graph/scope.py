@@ -26,6 +26,7 @@ class Loop:
     source: SourceLine | None = field(default=None, compare=False)
 
     def __hash__(self) -> int:
+        """Nests are the keys of many tables, and these two tell their loops apart."""
         return hash((self.index, self.end.digest))
 
     @property

@@ -114,7 +114,6 @@ def _by_next_iteration(
     )
 
 
-@lru_cache(maxsize=16)
 def _following(loop: Loop) -> Substitution:
     return Substitution({loop.index: symbol(loop.index) + loop.step})
 
