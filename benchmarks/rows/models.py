@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -62,16 +62,20 @@ def against_commit(
             raise RuntimeError(f"there is no commit {commit} with an engine")
         subprocess.run(["tar", "-x", "-C", checkout], input=archive.stdout, check=True)
         compileall.compile_dir(checkout, quiet=1)
+        programs = TILESCOPE, ["env", f"PYTHONPATH={checkout}/engine", *TILESCOPE]
         for name, kernel in _kernels(folder, only, inputs).items():
-            now = _seconds(sampler, "check", kernel.tensor_graphs)
-            then = _seconds(
-                sampler, "check", kernel.tensor_graphs, ["env", f"PYTHONPATH={checkout}/engine", *TILESCOPE]
-            )
+            pairs = sampler.repeat(partial(_checks_in_turn, programs, kernel.tensor_graphs))
+            now, then = map(sampler.seconds, zip(*pairs, strict=True))
             yield Comparison(f"`check`, the tensor graphs of {name}", now, f"itself at {commit}", then, _SPEED_UP)
 
 
-def _seconds(sampler: Sampler, command: str, run: Path, program: Command = TILESCOPE) -> list[float]:
-    return sampler.seconds(sampler.repeat(partial(cost_of, [*program, command, run], _STATUSES[command])))
+def _checks_in_turn(programs: Iterable[Command], run: Path) -> list[Cost]:
+    """A machine's pace drifts, and so it does for both alike."""
+    return [cost_of([*program, "check", run], _STATUSES["check"]) for program in programs]
+
+
+def _seconds(sampler: Sampler, command: str, run: Path) -> list[float]:
+    return sampler.seconds(sampler.repeat(partial(cost_of, [*TILESCOPE, command, run], _STATUSES[command])))
 
 
 def _kernels(folder: Path, only: re.Pattern[str], inputs: Inputs) -> dict[str, _Kernel]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
+from math import inf
 from typing import NamedTuple
 
 from tilescope.checks.expectations import values
@@ -92,7 +93,7 @@ class Expectations:
         return {(d.site, d.room.limit, d.room.end): each for each in rooms for d in each.demands if d.room}
 
     def instances(
-        self, expectation: Expectation, question: Question, site: Site | None, *, plain: bool = False
+        self, expectation: Expectation, question: Question, site: Site | None, most_loops: float = inf
     ) -> list[Expr]:
         """A demand on a tensor or an element that the question does not name is met by choosing that one."""
         known, premises = set(question.variables), list[Premise]()
@@ -102,7 +103,7 @@ class Expectations:
         loops = site.result.scope.loops if site else ()
         if loops and any(premise.loops == loops for premise in premises):
             premises = [premise for premise in premises if premise.loops in ((), loops[:-1], loops)]
-        chosen = (premise for premise in premises if not (plain and premise.loops))
+        chosen = (premise for premise in premises if len(premise.loops) <= most_loops)
         return list(dict.fromkeys(each for premise in chosen for each in premise.instances(question.indices)))
 
     def _by_claim(self, expectation: Expectation) -> list[_Claim]:

@@ -21,7 +21,7 @@ from tilescope.checks.solving.samples import boundary_sizes
 from tilescope.checks.solving.shortcuts import is_contradictory
 from tilescope.checks.solving.solver import Solver
 from tilescope.checks.suspicions import Suspicion, any_suspicion
-from tilescope.graph.scope import conditions_of
+from tilescope.graph.scope import Loop, conditions_of
 from tilescope.kernel.elements import is_element, outside_elements
 from tilescope.kernel.site import Site
 from tilescope.kernel.whole import Kernel
@@ -155,7 +155,7 @@ class Judge:
         return suspicion.condition if suspicion.is_global else site.result.simplify(suspicion.condition)
 
     def _is_false_in_any_loop(self, suspicion: Suspicion) -> bool:
-        """Without its inner loops a question is smaller, and branches and unrolled bodies share it."""
+        """Without its branch and its inner loops a question is smaller, and branches and unrolled bodies share it."""
         simplify = (suspicion.within or suspicion.site).result.simplify
         if suspicion.only_if and all(self._is_false(suspicion, simplify(each)) for each in suspicion.only_if):
             return True
@@ -169,14 +169,19 @@ class Judge:
             return False
         loops, terms = site.result.scope.loops, variables([claim])
         depth = max((depth for depth, loop in enumerate(loops, 1) if symbol(loop.index) in terms), default=0)
-        if depth == len(loops):
-            if self.kernel.positions.isdisjoint(terms):
-                return False
+        if depth == len(loops) and not self.kernel.positions.isdisjoint(terms):
             depth = 0
-        question = Question(self.kernel, self._solver, claim, conditions_of(loops[:depth]))
-        bearing = {
-            each: self.expectations.instances(each, question, site, plain=True) for each in self.expectations.relied_on
-        }
+        if depth < len(loops) and self._is_false_in(loops[:depth], suspicion, claim, premise_loops=0):
+            return True
+        # The premises about the innermost loop differ from branch to branch.
+        is_branch = bool(loops and site.result.scope.conditions) and not suspicion.points
+        return is_branch and self._is_false_in(loops, suspicion, claim, premise_loops=len(loops) - 1)
+
+    def _is_false_in(self, loops: Sequence[Loop], suspicion: Suspicion, claim: Expr, *, premise_loops: int) -> bool:
+        site = suspicion.within or suspicion.site
+        question = Question(self.kernel, self._solver, claim, conditions_of(loops))
+        instances = self.expectations.instances
+        bearing = {each: instances(each, question, site, premise_loops) for each in self.expectations.relied_on}
         with suppress(UndecidedError):
             if not question.may_hold(self._given(question, bearing, bearing)):
                 for each in filter(bearing.get, bearing):
