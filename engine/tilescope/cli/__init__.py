@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(1_000_000)
     if arguments is None:
         atexit.register(gc.freeze)  # Python's last collection would free them one by one.
-        # NumPy's idle threads would spin for 2**28 cycles after it is imported, and after each product.
+        # NumPy's idle threads would keep a core busy for a while after its import, and after each product.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # A stream that the shell has closed is None.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()

@@ -66,7 +66,7 @@ class Graphs:
         if not entries:
             cause = Message("it holds no tensor graph or tile graph")
             raise CannotRunError(Place(self.run.name), cause, Message("Open the whole run that it belongs to."))
-        found = [entry.header or entry.read().headers[0] for entry in entries]
+        found = [entry.read_header() for entry in entries]
         return sorted((header for header in found if header.kind not in _NOT_BODIES), key=lambda header: header.magic)
 
     @cached_property
@@ -127,7 +127,7 @@ class Graphs:
                 if entry.kind is GraphKind.LEAF:
                     # A pass names a leaf's file after its hash, which saves reading it.
                     is_named = "_LEAF_program_id_" in entry.name
-                    key = entry.name.rpartition("_")[2] if is_named else (entry.header or entry.read().headers[0]).hash
+                    key = entry.name.rpartition("_")[2] if is_named else entry.read_header().hash
                     found.setdefault(key, []).append(entry)
             return found
 

@@ -22,7 +22,7 @@ def find_callee(run: Run, stage: Stage, caller: Function, call: Operation) -> Ca
     for place in filter(None, (stage, run.find_stage(PROGRAM)) if wanted else ()):
         # A leaf's file is named after its hash, which saves reading the others.
         for entry in sorted(place.entries, key=lambda entry: not entry.name.endswith(wanted)):
-            if (entry.header or entry.read().headers[0]).hash == wanted:
+            if entry.read_header().hash == wanted:
                 sites = [scope.call for scope in scopes_of(run, entry.load())]
                 own = (k for k, s in enumerate(sites) if s and (s.caller, s.subgraph) == (caller.name, call.subgraph))
                 return Callee(place, entry, next(own, 0))

@@ -45,6 +45,10 @@ class Entry(NamedTuple):
     listing: Callable[[], bytes | None] = lambda: None
     """Reads the text listing beside its file, where there is one."""
 
+    def read_header(self) -> Header:
+        """It builds no function, and reads the file only if the header is not known yet."""
+        return self.header or self.read().headers[0]
+
     def load(self) -> Function:
         document = self.read()
         return document.function(self.header or document.headers[0])
@@ -211,7 +215,7 @@ class Run:
             and entry.kind is not GraphKind.CONTROL,
             lambda entry: folded in entry.name.casefold(),
             # A root's or a leaf's own name is inside its file, so this one comes last.
-            lambda entry: folded in (entry.header or entry.read().headers[0]).name.casefold(),
+            lambda entry: folded in entry.read_header().name.casefold(),
         ]  # fmt: skip
         matches = next(filter(None, ([entry for entry in entries if test(entry)] for test in tests)), [])
         if len(matches) == 1:

@@ -269,7 +269,7 @@ def read_kernel(run: Run, facts: Sequence[Expr] = (), version: Version | None = 
     stage = early or run.stage
     late = run.default_stage if early else None
     twins = {entry.name: entry for entry in late.entries} if late else {}
-    is_tiled = cache(lambda: late and (late.main.header or late.main.read().headers[0]).kind is not GraphKind.TENSOR)
+    is_tiled = cache(lambda: late and late.main.read_header().kind is not GraphKind.TENSOR)
     entries = [entry for entry in stage.entries if entry.kind not in _NOT_BODIES] or list(stage.entries)
     if run.program:
         ranks = {header.name: number for number, (header, _) in enumerate(run.program.sites())}

@@ -27,7 +27,7 @@ class Blame(NamedTuple):
 def entry_at(stage: Stage, file: str, function: str) -> Entry | None:
     """The entry of the graph that a place names. A leaf's own name is only inside its file."""
     named = (entry for entry in stage.entries if entry.name == function or file.endswith(f"_{entry.name}.json"))
-    by_header = (entry for entry in stage.entries if (entry.header or entry.read().headers[0]).name == function)
+    by_header = (entry for entry in stage.entries if entry.read_header().name == function)
     return next(named, None) or next(by_header, None)
 
 
